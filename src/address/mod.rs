@@ -1,0 +1,280 @@
+//! Addresses as values: parsed at the edge, printed through `Display`, never split as text.
+
+mod key;
+mod parse;
+mod pattern;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::{Borrow, Cow};
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+use std::sync::Arc;
+
+pub(crate) use key::{Key, Quoted, is_printable};
+pub(crate) use parse::Parser;
+pub(crate) use pattern::{Glob, Pattern};
+
+use crate::error::Error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Kind {
+    Managed,
+    Data,
+    Ephemeral,
+    Module,
+}
+
+/// What a module calls one of its blocks: `aws_instance.web`, `data.x.y` or `module.net`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Name {
+    pub kind: Kind,
+    /// Empty for a module call.
+    pub type_name: Box<str>,
+    pub label: Box<str>,
+}
+
+impl Name {
+    pub(crate) fn new(kind: Kind, type_name: &str, label: &str) -> Arc<Self> {
+        Arc::new(Self { kind, type_name: type_name.into(), label: label.into() })
+    }
+
+    pub(crate) fn module(label: &str) -> Arc<Self> {
+        Self::new(Kind::Module, "", label)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, type_name, label } = self;
+        match kind {
+            Kind::Managed => write!(f, "{type_name}.{label}"),
+            Kind::Data => write!(f, "data.{type_name}.{label}"),
+            Kind::Ephemeral => write!(f, "ephemeral.{type_name}.{label}"),
+            Kind::Module => write!(f, "module.{label}"),
+        }
+    }
+}
+
+/// One level of an address: a module call or a resource, with its key if it has one.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Step {
+    pub name: Arc<Name>,
+    pub key: Option<Key>,
+}
+
+impl Step {
+    pub(crate) fn with_key(&self, key: Option<Key>) -> Self {
+        Self { name: self.name.clone(), key }
+    }
+}
+
+/// Any run of steps: the root module (none), a module, a resource or one instance of either.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Path(Arc<[Step]>);
+
+impl Path {
+    pub(crate) fn join(head: &[Step], tail: &[Step]) -> Self {
+        head.iter().chain(tail).cloned().collect()
+    }
+
+    pub(crate) fn key(&self) -> Option<&Key> {
+        self.last()?.key.as_ref()
+    }
+
+    /// The same path with another key on its last step.
+    pub(crate) fn with_key(&self, key: Option<Key>) -> Self {
+        match self.split_last() {
+            Some((last, head)) => Self::join(head, &[last.with_key(key)]),
+            None => self.clone(),
+        }
+    }
+
+    /// The path as the configuration knows it, with no keys at all.
+    pub(crate) fn without_keys(&self) -> Self {
+        self.iter().map(|step| step.with_key(None)).collect()
+    }
+
+    pub(crate) fn is_module(&self) -> bool {
+        self.last().is_none_or(|step| step.name.kind == Kind::Module)
+    }
+
+    /// Whether `steps` is this, or inside it. A last step with no key covers every key.
+    pub(crate) fn covers(&self, steps: &[Step]) -> bool {
+        let Some((last, head)) = self.split_last() else { return true };
+        steps.starts_with(head)
+            && steps.get(head.len()).is_some_and(|step| {
+                step.name == last.name && (last.key.is_none() || last.key == step.key)
+            })
+    }
+}
+
+impl Deref for Path {
+    type Target = [Step];
+
+    fn deref(&self) -> &[Step] {
+        &self.0
+    }
+}
+
+impl Borrow<[Step]> for Path {
+    fn borrow(&self) -> &[Step] {
+        &self.0
+    }
+}
+
+impl From<Vec<Step>> for Path {
+    fn from(steps: Vec<Step>) -> Self {
+        Self(steps.into())
+    }
+}
+
+impl From<&[Step]> for Path {
+    fn from(steps: &[Step]) -> Self {
+        Self(steps.into())
+    }
+}
+
+impl FromIterator<Step> for Path {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl FromStr for Path {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Parser::default().path(text.trim())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, Step { name, key }) in self.iter().enumerate() {
+            if position > 0 {
+                f.write_str(".")?;
+            }
+            name.fmt(f)?;
+            key.iter().try_for_each(|key| key.fmt(f))?;
+        }
+        Ok(())
+    }
+}
+
+/// The absolute address of one resource instance, such as `module.net.aws_subnet.this["a"]`.
+///
+/// Addresses compare by their decoded keys, sort naturally (`[2]` before `[10]`) and print as
+/// the engine does.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address(Path);
+
+impl Address {
+    pub(crate) fn new(module: &[Step], resource: Step) -> Self {
+        debug_assert_ne!(resource.name.kind, Kind::Module);
+        Self(Path::join(module, &[resource]))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn module(&self) -> &[Step] {
+        &self.0[..self.0.len() - 1]
+    }
+
+    pub(crate) fn resource(&self) -> &Step {
+        &self.0[self.0.len() - 1]
+    }
+
+    pub(crate) fn type_name(&self) -> &str {
+        &self.resource().name.type_name
+    }
+
+    pub(crate) fn key(&self) -> Option<&Key> {
+        self.0.key()
+    }
+
+    /// The keys of every level, outermost first.
+    pub(crate) fn keys(&self) -> impl DoubleEndedIterator<Item = &Key> {
+        self.0.iter().filter_map(|step| step.key.as_ref())
+    }
+
+    pub(crate) fn is_managed(&self) -> bool {
+        self.resource().name.kind == Kind::Managed
+    }
+
+    /// The address as one word of a POSIX shell command.
+    pub(crate) fn shell_word(&self) -> String {
+        shell_word(&self.to_string())
+    }
+}
+
+/// Quotes text for a POSIX shell. Single quotes read best around the double quotes of a key.
+pub(crate) fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./=".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+impl Borrow<[Step]> for Address {
+    fn borrow(&self) -> &[Step] {
+        &self.0
+    }
+}
+
+impl FromStr for Address {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Parser::default().address(text.trim())
+    }
+}
+
+impl Path {
+    /// The address of a resource instance, unless the path ends at a module.
+    pub(crate) fn into_address(self) -> Option<Address> {
+        (!self.is_module()).then_some(Address(self))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl serde::Serialize for Path {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl serde::Serialize for Address {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl schemars::JsonSchema for Address {
+    fn schema_name() -> Cow<'static, str> {
+        "Address".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "type": "string",
+            "description": "An absolute address, spelled as `state list` spells it."
+        })
+    }
+}

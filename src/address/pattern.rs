@@ -1,0 +1,56 @@
+//! Patterns in which `*` is the only wildcard, since brackets and `?` occur in addresses.
+
+use std::convert::Infallible;
+use std::str::FromStr;
+
+use wildmatch::WildMatchPattern;
+
+use super::Address;
+
+/// Text to match whole, where `*` stands for anything.
+#[derive(Debug, Clone)]
+pub(crate) struct Glob(WildMatchPattern<'*', '\0'>);
+
+impl Glob {
+    pub(crate) fn new(pattern: &str) -> Self {
+        Self(WildMatchPattern::new(pattern))
+    }
+
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        self.0.matches(text)
+    }
+}
+
+/// Selects addresses. An exact address selects only itself, even if its key holds a `*`.
+#[derive(Debug, Clone)]
+pub(crate) enum Pattern {
+    Exact(Address),
+    Glob(Glob),
+}
+
+impl Pattern {
+    pub(crate) fn matches(&self, address: &Address) -> bool {
+        match self {
+            Self::Exact(exact) => exact == address,
+            Self::Glob(glob) => glob.matches(&address.to_string()),
+        }
+    }
+
+    /// A pattern that parses as an address is exact if `exists` knows it, or it has no `*`.
+    pub(crate) fn resolve(&self, exists: impl Fn(&Address) -> bool) -> Self {
+        match self {
+            Self::Exact(address) if address.to_string().contains('*') && !exists(address) => {
+                Self::Glob(Glob::new(&address.to_string()))
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(text.parse().map_or_else(|_| Self::Glob(Glob::new(text)), Self::Exact))
+    }
+}

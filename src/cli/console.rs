@@ -1,0 +1,112 @@
+//! Standard error: progress, questions and the error that ends a run.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::commands::generate::Answer;
+use crate::error::Error;
+use crate::matcher::Leftover;
+use crate::report::{printable, wrapped};
+
+/// The columns of a terminal, or `None` for a file or pipe.
+pub(super) fn width_of(is_terminal: bool) -> Option<usize> {
+    is_terminal.then(|| {
+        terminal_size::terminal_size().map_or(80, |(width, _)| usize::from(width.0).clamp(40, 120))
+    })
+}
+
+#[derive(Default)]
+pub(super) struct Console {
+    spinner: OnceLock<ProgressBar>,
+    last: Mutex<String>,
+}
+
+impl Console {
+    /// A spinner on a terminal, and a line for each step in a log.
+    pub(super) fn progress(&self, step: &str) {
+        if io::stderr().is_terminal() {
+            self.spinner.get_or_init(spinner).set_message(printable(step).into_owned());
+        } else if std::mem::replace(
+            &mut *self.last.lock().unwrap_or_else(PoisonError::into_inner),
+            step.to_owned(),
+        ) != step
+        {
+            // Progress that cannot be shown is no reason to stop.
+            let _ = writeln!(io::stderr(), "{}...", printable(step));
+        }
+    }
+
+    pub(super) fn finish(&self) {
+        self.spinner.get().into_iter().for_each(ProgressBar::finish_and_clear);
+    }
+
+    pub(super) fn ask(&self, leftover: &Leftover) -> Answer {
+        let ask = || {
+            question(leftover, &mut io::stdin().lock(), &mut anstream::stderr())
+                .unwrap_or(Answer::Stop)
+        };
+        self.spinner.get().map_or_else(ask, |spinner| spinner.suspend(ask))
+    }
+}
+
+fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::new_spinner().with_style(style);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
+}
+
+fn question(
+    leftover: &Leftover,
+    input: &mut impl BufRead,
+    out: &mut impl Write,
+) -> io::Result<Answer> {
+    let bold = Style::new().bold();
+    writeln!(
+        out,
+        "\n{bold}{}{bold:#} would be destroyed:\n  {}",
+        leftover.address,
+        printable(&leftover.reason)
+    )?;
+    for (number, candidate) in (1..).zip(&leftover.candidates) {
+        writeln!(out, "  {number}) {candidate}")?;
+    }
+    loop {
+        write!(out, "Which is the same object? Its number, Enter for none, q to stop: ")?;
+        out.flush()?;
+        let mut line = String::new();
+        let is_closed = input.read_line(&mut line)? == 0;
+        let chosen = line
+            .trim()
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| leftover.candidates.get(number.checked_sub(1)?));
+        match (line.trim(), chosen) {
+            _ if is_closed => return Ok(Answer::Stop),
+            (_, Some(candidate)) => return Ok(Answer::Pair(candidate.clone())),
+            ("" | "n" | "s", _) => return Ok(Answer::Skip),
+            ("q", _) => return Ok(Answer::Stop),
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn show_error(error: &Error) {
+    let (red, bold) = (AnsiColor::Red.on_default().bold(), Style::new().bold());
+    let (mut out, width) = (anstream::stderr(), width_of(io::stderr().is_terminal()));
+    // With standard error gone too, the exit status is all that is left to say.
+    let _ = writeln!(
+        out,
+        "{red}Error{red:#}: {}",
+        wrapped(&error.to_string(), "Error: ".len(), "  ", width).replace("\n  \n", "\n\n")
+    );
+    if let Some(step) = error.next_step() {
+        let width = width.filter(|_| !step.contains(" > "));
+        let _ = writeln!(out, "{bold}Next{bold:#}: {}", wrapped(step, "Next: ".len(), "  ", width));
+    }
+}

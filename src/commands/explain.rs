@@ -1,0 +1,83 @@
+//! `tfmoved explain`.
+
+use std::path::PathBuf;
+
+use super::generate::{Planner, Solution};
+use super::session::{Session, Settings, Workspace};
+use crate::address::Address;
+use crate::diagnostic::listed;
+use crate::error::{Error, Result};
+use crate::matcher::{Explanation, Options, Outcome, Pin};
+use crate::moves::MoveSet;
+use crate::values::IgnoreRule;
+
+pub(crate) struct Request {
+    pub address: Address,
+    pub plan: Option<PathBuf>,
+    pub pins: Vec<Pin>,
+    pub ignore: Vec<IgnoreRule>,
+}
+
+/// Does all that `generate` does short of writing, so that the answer is about the same decision.
+pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanation> {
+    let address = &request.address;
+    let options = Options {
+        pins: request.pins.clone(),
+        ignore: &request.ignore,
+        focus: Some(address),
+        ..Options::default()
+    };
+    let solution = if let Some(path) = &request.plan {
+        let workdir = settings.workdir()?;
+        let (name, plan) =
+            settings.saved_plans(&workdir, std::slice::from_ref(path))?.swap_remove(0);
+        let config = settings.files(&workdir)?;
+        Solution::unproved(
+            Workspace::of_saved_plan(name),
+            plan,
+            &Options { files: Some(&config), ..options },
+            &MoveSet::of(&config),
+        )?
+    } else {
+        if settings.workspaces.len() > 1 {
+            return Err(Error::new("explain looks at one workspace").next("give one --workspace"));
+        }
+        let session = Session::open_for_planning(settings)?;
+        let workspace = session.workspaces()?.0.swap_remove(0);
+        workspace.require_state()?;
+        let config = session.config()?;
+        let existing = MoveSet::of(&config);
+        let planner = Planner::new(&session, &config, &existing, &workspace);
+        planner.solve(
+            workspace,
+            None,
+            &Options { files: Some(&config), ..options },
+            &existing,
+            None,
+        )?
+    };
+
+    let plan = &solution.view;
+    let settled = || {
+        let change =
+            plan.live().find(|change| change.address == *address || change.origin() == address)?;
+        Some(Explanation {
+            address: address.clone(),
+            outcome: Outcome::Settled { from: change.origin().clone(), to: change.address.clone() },
+        })
+    };
+    solution.pairing.explanation.clone().or_else(settled).ok_or_else(|| {
+        let resource = address.path().without_keys();
+        let siblings: Vec<_> = plan
+            .live()
+            .map(|change| &change.address)
+            .filter(|other| other.path().without_keys() == resource)
+            .collect();
+        let next = if siblings.is_empty() {
+            "compare it with `state list`".into()
+        } else {
+            format!("name one instance; there are {}", listed(siblings))
+        };
+        Error::new(format!("the plan has no {address}")).next(next)
+    })
+}

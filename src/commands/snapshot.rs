@@ -1,0 +1,78 @@
+//! `tfmoved snapshot`.
+
+use std::path::{Path, PathBuf};
+
+use super::baseline;
+use super::session::{Session, Settings};
+use crate::error::{Error, Result};
+use crate::report::Snapshots;
+use crate::snapshot::{Copy, Draft, Manifest};
+use crate::state::{State, write_list};
+
+pub(crate) struct Request {
+    pub name: Option<String>,
+    pub state: Option<PathBuf>,
+    pub list: bool,
+    /// Whether to keep a copy in clear of an encrypted state.
+    pub decrypt: bool,
+}
+
+pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Snapshots> {
+    let snapshots = match &request.state {
+        _ if request.list => settings.workdir()?.snapshots()?,
+        Some(path) => vec![from_file(settings, path, request.name.as_deref())?],
+        None => from_engine(settings, request)?,
+    };
+    Ok(Snapshots { taken: !request.list, snapshots })
+}
+
+fn from_file(settings: &Settings<'_>, path: &Path, name: Option<&str>) -> Result<Manifest> {
+    let workdir = settings.workdir()?;
+    let [workspace] = &settings.chosen(&workdir)?[..] else {
+        return Err(Error::new("one state file is of one workspace").next("run it once for each"));
+    };
+    let state =
+        State::from_json(workdir.read_input(path)?).map_err(|error| error.about(path.display()))?;
+    let _lock = workdir.lock()?;
+    let draft = Draft {
+        workspace: &workspace.name,
+        engine: None,
+        automatic: false,
+        list: write_list(&state),
+        state: &state,
+        copy: Copy::Clear,
+    };
+    workdir.save_snapshot(draft, name)
+}
+
+fn from_engine(settings: &Settings<'_>, request: &Request) -> Result<Vec<Manifest>> {
+    let session = Session::open(settings)?;
+    session.engine.never_initialise();
+    let (workspaces, _) = session.workspaces()?;
+    // Everything that can be refused is, before the first snapshot is written.
+    let drafts = session.side_by_side(&workspaces, |workspace| {
+        workspace.require_state()?;
+        let name = request.name.as_ref().map(|name| {
+            if workspaces.len() > 1 {
+                baseline::name_in(name, &workspace.name)
+            } else {
+                name.clone()
+            }
+        });
+        name.as_deref().map(|name| session.workdir.check_snapshot_name(name)).transpose()?;
+        let copy =
+            if request.decrypt { Copy::Clear } else { baseline::copy(&session, &workspace.name)? };
+        Ok((name, session.engine.state_list(&workspace.name)?, copy))
+    })?;
+    let save = |(workspace, (name, list, copy)): (
+        &super::session::Workspace,
+        (Option<String>, String, Copy),
+    )| {
+        let (engine, state) = (Some(session.engine.name.clone()), workspace.require_state()?);
+        session.workdir.save_snapshot(
+            Draft { workspace: &workspace.name, engine, automatic: false, list, state, copy },
+            name.as_deref(),
+        )
+    };
+    workspaces.iter().zip(drafts).map(save).collect()
+}

@@ -1,0 +1,181 @@
+//! `tfmoved verify`.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use super::baseline;
+use super::session::{Session, Settings};
+use crate::config::Config;
+use crate::diagnostic::Diagnostic;
+use crate::engine::Planned;
+use crate::error::{Error, Result};
+use crate::matcher::{self, Lessons};
+use crate::moves::{MoveSet, implied_target};
+use crate::plan::Plan;
+use crate::report::{Judged, Verification};
+use crate::snapshot::Snapshot;
+use crate::state::{State, read_list};
+use crate::verifier::{self, Case, Policy, Verdict};
+use crate::workdir::leftovers;
+
+pub(crate) struct Request {
+    pub snapshot: Option<String>,
+    pub plans: Vec<PathBuf>,
+    /// The outputs of `state list` before and after.
+    pub lists: Option<(PathBuf, PathBuf)>,
+    pub policy: Policy,
+}
+
+pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Verification> {
+    match &request.lists {
+        Some((before, after)) => from_lists(settings, before, after, &request.policy),
+        None if request.plans.is_empty() => with_engine(settings, request),
+        None => from_saved_plans(settings, request),
+    }
+}
+
+fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verification> {
+    let session = Session::open_for_planning(settings)?;
+    let (workspaces, unchecked) = session.workspaces()?;
+    let config = session.config()?;
+    let blocks = MoveSet::of(&config);
+    let results = session.side_by_side(&workspaces, |workspace| {
+        let snapshot =
+            baseline::select(&session.workdir, request.snapshot.as_deref(), &workspace.name)?;
+        if snapshot.is_none() {
+            workspace.require_state()?;
+        }
+        let Planned { plan, errors } = session.plan(workspace, &[], true, "to verify")?;
+        let mut judged = match plan {
+            Some(plan) => judge(
+                &plan,
+                &config,
+                &blocks,
+                snapshot,
+                (&workspace.name, workspace.state.as_ref()),
+                &request.policy,
+            ),
+            // The blocks are what is under test, so their rejection is a finding.
+            None if errors.iter().all(crate::engine::Message::rejects_block) => {
+                Judged::unplanned(&workspace.name)
+            }
+            None => return Err(session.engine.failure("plan", &errors)),
+        };
+        judged.verdict.findings.extend(session.findings(&errors));
+        Ok(judged)
+    })?;
+    session.check_unchanged(&config)?;
+    let plans = session.engine.plans_made();
+    Ok(Verification {
+        engine: Some(session.engine.name.clone()),
+        plans,
+        results,
+        notes: unchecked.into_iter().collect(),
+    })
+}
+
+fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verification> {
+    let workdir = settings.workdir()?;
+    let plans = settings.saved_plans(&workdir, &request.plans)?;
+    let config = settings.files(&workdir)?;
+    let blocks = MoveSet::of(&config);
+    let had_leftovers = !leftovers(&workdir.root).is_empty();
+    if had_leftovers {
+        // Taking the lock clears them away, unless they belong to a run that is under way.
+        drop(workdir.lock());
+    }
+    let is_named =
+        plans.len() == 1 || !settings.workspaces.is_empty() || request.snapshot.is_some();
+    let mut results = Vec::new();
+    for (name, plan) in &plans {
+        let snapshot = if is_named {
+            baseline::select(&workdir, request.snapshot.as_deref(), name)?
+        } else {
+            None
+        };
+        let mut judged = judge(plan, &config, &blocks, snapshot, (name, None), &request.policy);
+        judged.verdict.findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
+        results.push(judged);
+    }
+    Ok(Verification { engine: None, plans: 0, results, notes: Vec::new() })
+}
+
+/// A plan made after a killed run has that run's candidate blocks in it.
+fn moved_by_leftovers(plan: &Plan, blocks: &MoveSet) -> Option<Diagnostic> {
+    let moved = plan.live().filter_map(|change| Some((change.previous.as_ref()?, &change.address)));
+    let mut unexplained = moved.filter(|&(from, to)| {
+        blocks.route(from).end != *to && implied_target(from).as_ref() != Some(to)
+    });
+    let (from, _) = unexplained.next()?;
+    let message = format!(
+        "{from} is moved by a temporary file that an interrupted run left behind, not by your blocks"
+    );
+    Some(
+        Diagnostic::new("leftover-blocks", message)
+            .about(from)
+            .help("run `tfmoved generate`, and make the plan again"),
+    )
+}
+
+fn judge(
+    plan: &Plan,
+    config: &Config,
+    blocks: &MoveSet,
+    snapshot: Option<Snapshot>,
+    (workspace, state): (&str, Option<&State>),
+    policy: &Policy,
+) -> Judged {
+    let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
+    let moves = matcher::pair(plan, &options, &Lessons::default()).unwrap_or_default().moves;
+    let likely: HashMap<_, _> = moves.into_iter().map(|pair| (pair.from, pair.to)).collect();
+    let mismatch = snapshot
+        .as_ref()
+        .and_then(|snapshot| baseline::mismatch(&snapshot.manifest, workspace, state));
+    let snapshot = snapshot.filter(|_| mismatch.is_none());
+    let case = Case { plan, files: Some(config), blocks, likely: &likely };
+    let mut verdict =
+        verifier::judge(case, snapshot.as_ref().map(|snapshot| &snapshot.objects[..]), policy);
+    verdict.findings.splice(0..0, mismatch);
+    Judged {
+        workspace: Some(workspace.to_owned()),
+        snapshot: snapshot.map(|snapshot| snapshot.manifest.name),
+        verdict,
+    }
+}
+
+impl Judged {
+    fn unplanned(workspace: &str) -> Self {
+        Self { workspace: Some(workspace.to_owned()), snapshot: None, verdict: Verdict::default() }
+    }
+}
+
+fn from_lists(
+    settings: &Settings<'_>,
+    before: &Path,
+    after: &Path,
+    policy: &Policy,
+) -> Result<Verification> {
+    let workdir = settings.workdir()?;
+    let read = |path: &Path| {
+        read_list(workdir.read_input(path)?).map_err(|error| error.about(path.display()))
+    };
+    if before == Path::new("-") && after == before {
+        return Err(Error::new("--before and --after cannot both be standard input")
+            .next("save one of them to a file"));
+    }
+    let (earlier, later) = (read(before)?, read(after)?);
+    if !earlier.iter().any(crate::Address::is_managed) {
+        return Err(Error::new("the list has no resources, so there is nothing to account for")
+            .about(before.display())
+            .next("make it before the refactor with: terraform state list > before.txt"));
+    }
+    let verdict =
+        verifier::compare_lists(&earlier, &later, &MoveSet::of(&settings.files(&workdir)?), policy);
+    let note = Diagnostic::new(
+        "lists-only",
+        "lists show addresses only, so a replaced or swapped object would go unseen",
+    );
+    let results = vec![Judged { workspace: None, snapshot: None, verdict }];
+    Ok(Verification { engine: None, plans: 0, results, notes: vec![note] })
+}

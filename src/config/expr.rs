@@ -1,0 +1,297 @@
+//! Expressions, reduced to what tracing, linting and rewriting need, with their byte spans.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use hcl_edit::expr::{BinaryOperator, UnaryOperator};
+
+use crate::address::{Key, Kind, Name, Path, Step};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Expr {
+    pub span: Range<usize>,
+    pub form: Form,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Form {
+    Null,
+    Bool(bool),
+    Number(f64),
+    Text(String),
+    List(Vec<Expr>),
+    Object(Vec<(Expr, Expr)>),
+    /// Parts joined into a string. Directives appear as conditionals and loops.
+    Template(Vec<Expr>),
+    Variable(String),
+    Traversal(Box<Expr>, Vec<Access>),
+    Call(String, Vec<Expr>),
+    /// A last argument followed by `...`.
+    Spread(Box<Expr>),
+    Conditional(Box<[Expr; 3]>),
+    Unary(UnaryOperator, Box<Expr>),
+    Binary(BinaryOperator, Box<[Expr; 2]>),
+    Loop(Box<Loop>),
+    Parenthesized(Box<Expr>),
+    /// Some function of these parts: all that a plan says of an expression.
+    Derived(Vec<Expr>),
+}
+
+/// `for key, value in collection : new_key => body if filter`.
+#[derive(Debug, Clone)]
+pub(crate) struct Loop {
+    pub key_name: Option<String>,
+    pub value_name: String,
+    pub collection: Expr,
+    pub new_key: Option<Expr>,
+    pub body: Expr,
+    pub filter: Option<Expr>,
+    pub groups: bool,
+}
+
+impl Loop {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.key_name.iter().chain([&self.value_name]).map(String::as_str)
+    }
+
+    /// The parts in which the loop's names are bound.
+    pub(crate) fn inside(&self) -> impl Iterator<Item = &Expr> {
+        self.new_key.iter().chain([&self.body]).chain(&self.filter)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Access {
+    pub span: Range<usize>,
+    pub by: By,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum By {
+    Attribute(String),
+    /// `[i]`, or the legacy `.0`.
+    Index(Expr),
+    /// `[*]`: everything after it applies to each element.
+    Splat,
+    /// `.*`: only the attributes right after it apply to each element.
+    LegacySplat,
+}
+
+impl Access {
+    pub(crate) fn attribute(&self) -> Option<&str> {
+        match &self.by {
+            By::Attribute(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_index(&self) -> Option<&Expr> {
+        match &self.by {
+            By::Index(index) => Some(index),
+            _ => None,
+        }
+    }
+
+    /// If the first access is a splat: those that it applies to each element, and the rest.
+    pub(crate) fn split_splat(accesses: &[Self]) -> Option<(&[Self], &[Self])> {
+        let (first, rest) = accesses.split_first()?;
+        match first.by {
+            By::Splat => Some((rest, &[])),
+            By::LegacySplat => {
+                Some(rest.split_at(rest.iter().take_while(|a| a.attribute().is_some()).count()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Roots that name something other than a resource.
+const BUILT_IN: [&str; 7] = ["var", "local", "each", "count", "path", "terraform", "self"];
+
+impl Expr {
+    /// An expression that stands in no file.
+    pub(crate) fn synthetic(form: Form) -> Self {
+        Self { span: 0..0, form }
+    }
+
+    /// The expression without parentheses, or the quotes of `"${...}"`.
+    pub(crate) fn bare(&self) -> &Self {
+        match &self.form {
+            Form::Parenthesized(inner) => inner.bare(),
+            Form::Template(parts) => match &parts[..] {
+                [only] if !matches!(only.form, Form::Loop(_)) => only.bare(),
+                _ => self,
+            },
+            _ => self,
+        }
+    }
+
+    /// A variable and the accesses on it.
+    pub(crate) fn reference(&self) -> Option<(&str, &[Access])> {
+        match &self.form {
+            Form::Variable(name) => Some((name, &[])),
+            Form::Traversal(base, accesses) => match &base.form {
+                Form::Variable(name) => Some((name, accesses)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub(crate) fn root(&self) -> Option<&str> {
+        self.reference().map(|(root, _)| root)
+    }
+
+    /// For `ROOT.name...`, such as `var.x[0]`: the name, and the accesses after it.
+    pub(crate) fn member_of(&self, root: &str) -> Option<(&str, &[Access])> {
+        let (_, accesses) = self.reference().filter(|(found, _)| *found == root)?;
+        let (first, rest) = accesses.split_first()?;
+        Some((first.attribute()?, rest))
+    }
+
+    /// The name, if the expression is exactly `ROOT.name`.
+    pub(crate) fn exactly(&self, root: &str) -> Option<&str> {
+        self.bare().member_of(root).filter(|(_, rest)| rest.is_empty()).map(|(name, _)| name)
+    }
+
+    pub(crate) fn is_count_index(&self) -> bool {
+        self.exactly("count") == Some("index")
+    }
+
+    /// The resource, data source or module call that a reference starts with, and the rest.
+    pub(crate) fn declared_name(&self) -> Option<(Arc<Name>, &[Access])> {
+        let (root, accesses) = self.reference().filter(|(root, _)| !BUILT_IN.contains(root))?;
+        declared_name(root, accesses)
+    }
+
+    /// The arguments, if this is a call of `function`.
+    pub(crate) fn call(&self, function: &str) -> Option<&[Self]> {
+        match &self.bare().form {
+            Form::Call(name, arguments) if name == function => Some(arguments),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        match &self.form {
+            Form::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The key that a literal index stands for.
+    pub(crate) fn as_key(&self) -> Option<Key> {
+        match &self.bare().form {
+            Form::Text(text) => Some(Key::name(text)),
+            Form::Number(number) => number.to_string().parse().ok().map(Key::Index),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_index(&self) -> Option<u64> {
+        self.as_key()?.index()
+    }
+
+    /// The address that an argument such as `from` spells. In JSON files it is a string.
+    pub(crate) fn as_path(&self) -> Option<Path> {
+        if let Some(text) = self.as_text() {
+            return text.parse().ok();
+        }
+        let (mut root, mut accesses) = self.reference()?;
+        let mut steps = Vec::new();
+        loop {
+            let (name, mut rest) = declared_name(root, accesses)?;
+            let mut key = None;
+            if let Some(index) = rest.first().and_then(Access::as_index) {
+                (key, rest) = (Some(index.as_key()?), &rest[1..]);
+            }
+            let is_module = name.kind == Kind::Module;
+            steps.push(Step { name, key });
+            match rest.split_first() {
+                None => return Some(steps.into()),
+                Some((next, after)) if is_module => (root, accesses) = (next.attribute()?, after),
+                Some(_) => return None,
+            }
+        }
+    }
+
+    /// The expressions directly inside this one.
+    pub(crate) fn children(&self) -> Vec<&Self> {
+        match &self.form {
+            Form::Null | Form::Bool(_) | Form::Number(_) | Form::Text(_) | Form::Variable(_) => {
+                Vec::new()
+            }
+            Form::List(parts) | Form::Template(parts) | Form::Derived(parts) => {
+                parts.iter().collect()
+            }
+            Form::Call(_, arguments) => arguments.iter().collect(),
+            Form::Object(items) => items.iter().flat_map(|(key, value)| [key, value]).collect(),
+            Form::Traversal(base, accesses) => {
+                // A variable and its accesses are one reference.
+                let base = Some(&**base).filter(|_| self.reference().is_none());
+                base.into_iter().chain(accesses.iter().filter_map(Access::as_index)).collect()
+            }
+            Form::Spread(inner) | Form::Unary(_, inner) | Form::Parenthesized(inner) => vec![inner],
+            Form::Conditional(parts) => parts.iter().collect(),
+            Form::Binary(_, parts) => parts.iter().collect(),
+            Form::Loop(parts) => [&parts.collection].into_iter().chain(parts.inside()).collect(),
+        }
+    }
+
+    /// Every reference inside, except to names that a loop inside binds.
+    pub(crate) fn references(&self) -> Vec<&Self> {
+        let mut found: Vec<&Self> = self.reference().map(|_| self).into_iter().collect();
+        if let Form::Loop(parts) = &self.form {
+            let is_free = |inner: &&Self| parts.names().all(|name| inner.root() != Some(name));
+            found.extend(parts.collection.references());
+            found.extend(parts.inside().flat_map(Self::references).filter(is_free));
+        } else {
+            found.extend(self.children().into_iter().flat_map(Self::references));
+        }
+        found
+    }
+
+    /// Whether two expressions say the same, wherever and however they are written.
+    pub(crate) fn same_as(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.bare(), other.bare());
+        let same_access = |(a, b): (&Access, &Access)| {
+            std::mem::discriminant(&a.by) == std::mem::discriminant(&b.by)
+                && a.attribute() == b.attribute()
+        };
+        let same_here = match (&ours.form, &theirs.form) {
+            (Form::Bool(a), Form::Bool(b)) => a == b,
+            (Form::Number(a), Form::Number(b)) => a.total_cmp(b).is_eq(),
+            (Form::Text(a), Form::Text(b))
+            | (Form::Variable(a), Form::Variable(b))
+            | (Form::Call(a, _), Form::Call(b, _)) => a == b,
+            (Form::Unary(a, _), Form::Unary(b, _)) => a == b,
+            (Form::Binary(a, _), Form::Binary(b, _)) => a == b,
+            (Form::Traversal(_, a), Form::Traversal(_, b)) => {
+                ours.root() == theirs.root()
+                    && a.len() == b.len()
+                    && a.iter().zip(b).all(same_access)
+            }
+            (Form::Loop(a), Form::Loop(b)) => {
+                a.names().eq(b.names())
+                    && (a.groups, a.new_key.is_some()) == (b.groups, b.new_key.is_some())
+            }
+            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        };
+        same_here && {
+            let (a, b) = (ours.children(), theirs.children());
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_as(b))
+        }
+    }
+}
+
+fn declared_name<'e>(root: &str, accesses: &'e [Access]) -> Option<(Arc<Name>, &'e [Access])> {
+    let word = |position: usize| accesses.get(position)?.attribute();
+    let (name, used) = match root {
+        "module" => (Name::module(word(0)?), 1),
+        "data" => (Name::new(Kind::Data, word(0)?, word(1)?), 2),
+        "ephemeral" => (Name::new(Kind::Ephemeral, word(0)?, word(1)?), 2),
+        "resource" if word(1).is_some() => (Name::new(Kind::Managed, word(0)?, word(1)?), 2),
+        _ => (Name::new(Kind::Managed, root, word(0)?), 1),
+    };
+    Some((name, &accesses[used..]))
+}

@@ -1,0 +1,389 @@
+//! Finds the edits to a module's text: the `count` lines, the uses of `count.index`, and every
+//! reference to a converted block.
+
+mod references;
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use super::Renaming;
+use super::family::{Family, Phrases};
+use crate::address::Name;
+use crate::config::count::{Guard, Listed, Source};
+use crate::config::expr::{Access, Expr, Form};
+use crate::config::{Attribute, Block, Body, File, Module, name_of};
+use crate::diagnostic::Diagnostic;
+use crate::edit::{Edit, FileChange, splice};
+use crate::error::Error;
+
+pub(super) enum Stop {
+    /// The number of the group that cannot be converted, and why.
+    Refused(usize, Box<Diagnostic>),
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+type Edits = Result<Vec<Edit>, Stop>;
+
+/// A converted block.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    name: &'a Name,
+    family: &'a Family<'a>,
+    listed: &'a Listed<'a>,
+}
+
+/// Where in the module the rewrite is.
+#[derive(Clone)]
+struct Site<'a> {
+    module: &'a Module,
+    members: &'a [Member<'a>],
+    notes: &'a RefCell<Vec<Diagnostic>>,
+    file: &'a File,
+    /// The converted block that this is inside.
+    own: Option<Member<'a>>,
+    /// Names bound by loops and `dynamic` blocks, innermost last, each with what a use becomes.
+    bound: Vec<(&'a str, Option<String>)>,
+}
+
+/// The changed files of a module, and notes on what still depends on the order.
+pub(super) fn module(
+    module: &Module,
+    families: &[Family<'_>],
+    renamings: &[Renaming],
+) -> Result<(Vec<FileChange>, Vec<Diagnostic>), Stop> {
+    let here = families.iter().filter(|family| family.group.module.dir == module.dir);
+    let members: Vec<Member<'_>> = here
+        .flat_map(|family| {
+            family.group.members.iter().map(move |(block, listed)| Member {
+                name: block.name,
+                family,
+                listed,
+            })
+        })
+        .collect();
+    let notes = RefCell::default();
+    let mut changes = Vec::new();
+    for file in &module.files {
+        let site =
+            Site { module, members: &members, notes: &notes, file, own: None, bound: Vec::new() };
+        let mut edits = Vec::new();
+        for block in &file.body.blocks {
+            edits.extend(site.top_level(block, renamings)?);
+        }
+        if !edits.is_empty() {
+            let after = splice(&file.text, 0..file.text.len(), edits)?;
+            // Distrust the result: it has to parse.
+            File::parse(file.path.clone(), after.clone())
+                .map_err(|error| error.about("the rewrite went wrong, and nothing was written"))?;
+            changes.push(FileChange {
+                path: file.path.clone(),
+                before: Some(file.text.clone()),
+                after: Some(after),
+            });
+        }
+    }
+    Ok((changes, notes.into_inner()))
+}
+
+impl<'a> Site<'a> {
+    fn member(&self, name: &Name) -> Option<Member<'a>> {
+        self.members.iter().copied().find(|member| member.name == name)
+    }
+
+    fn is_bound(&self, name: &str) -> bool {
+        self.bound.iter().any(|(bound, _)| *bound == name)
+    }
+
+    /// The converted block that a reference starts with, and the accesses after its name.
+    fn target<'e>(&self, expr: &'e Expr) -> Option<(Member<'a>, &'e [Access])> {
+        let (name, rest) = expr
+            .declared_name()
+            .filter(|_| !expr.root().is_some_and(|root| self.is_bound(root)))?;
+        Some((self.member(&name)?, rest))
+    }
+
+    fn refuse(&self, member: Member<'_>, span: &Range<usize>, reason: &str) -> Stop {
+        let refusal = member.family.group.refuse(reason).at(self.file.locate(span.clone()));
+        Stop::Refused(
+            member.family.group.number,
+            Box::new(
+                refusal
+                    .help("change that expression, or convert by hand and run `tfmoved generate`"),
+            ),
+        )
+    }
+
+    fn top_level(&self, block: &'a Block, renamings: &[Renaming]) -> Edits {
+        let own = name_of(block).and_then(|name| self.member(&name));
+        if self.file.is_json() || self.file.is_override() {
+            let references = block.body.expressions().into_iter().flat_map(Expr::references);
+            let mut involved = own
+                .into_iter()
+                .chain(references.filter_map(|reference| Some(self.target(reference)?.0)));
+            return involved.next().map_or(Ok(Vec::new()), |member| {
+                Err(self.refuse(
+                    member,
+                    &block.span,
+                    "a JSON or override file uses it, and those are not rewritten",
+                ))
+            });
+        }
+        match block.keyword.as_str() {
+            // Their addresses are history, which the new blocks continue.
+            "moved" | "removed" => Ok(Vec::new()),
+            "import" => self.import(block, renamings),
+            _ => Self { own, ..self.clone() }.body(&block.body, &block.keyword),
+        }
+    }
+
+    fn import(&self, block: &'a Block, renamings: &[Renaming]) -> Edits {
+        let mut edits = self.body(&block.body, "import")?;
+        let Some((to, path)) = block.body.value("to").and_then(|to| Some((to, to.as_path()?)))
+        else {
+            return Ok(edits);
+        };
+        edits.retain(|edit| !to.span.contains(&edit.range.start));
+        // Where workspaces differ, the proof fails and says so.
+        let renamed = renamings
+            .first()
+            .map(|renaming| renaming.apply(&path))
+            .filter(|renamed| *renamed != path);
+        edits.extend(renamed.map(|renamed| Edit::new(to.span.clone(), renamed.to_string())));
+        Ok(edits)
+    }
+
+    fn body(&self, body: &'a Body, keyword: &str) -> Edits {
+        let mut edits = Vec::new();
+        for attribute in &body.attributes {
+            edits.extend(self.attribute(attribute, keyword)?);
+        }
+        for block in &body.blocks {
+            let runs_on_destroy = block.body.value("when").and_then(Expr::root) == Some("destroy");
+            let index = block
+                .body
+                .expressions()
+                .into_iter()
+                .flat_map(Expr::references)
+                .find(|r| r.is_count_index());
+            if let Some((own, index)) = self.own.zip(index).filter(|_| runs_on_destroy) {
+                return Err(self.refuse(
+                    own,
+                    &index.span,
+                    "a destroy-time provisioner uses count.index, and may not read the list",
+                ));
+            }
+            let mut inside = self.clone();
+            inside.bound.extend(block.iterator().map(|name| (name, None)));
+            let collection = block.body.value("for_each").filter(|_| block.iterator().is_some());
+            edits.extend(
+                collection
+                    .map(|collection| self.expr(collection))
+                    .transpose()?
+                    .into_iter()
+                    .flatten(),
+            );
+            edits.extend(inside.body(&block.body, &block.keyword)?);
+        }
+        Ok(edits)
+    }
+
+    fn attribute(
+        &self,
+        Attribute { name, name_span, value }: &'a Attribute,
+        keyword: &str,
+    ) -> Edits {
+        let is_top_level =
+            matches!(keyword, "resource" | "data" | "ephemeral" | "module" | "output");
+        match (name.as_str(), self.own) {
+            ("count", Some(own)) if is_top_level => {
+                let collection = self.phrases(own, &value.span)?.for_each();
+                Ok(vec![
+                    Edit::new(name_span.clone(), "for_each"),
+                    Edit::new(value.span.clone(), collection),
+                ])
+            }
+            // It was rewritten outside the scope of its own iterator.
+            ("for_each" | "iterator", _) if keyword == "dynamic" => Ok(Vec::new()),
+            ("depends_on", _) if is_top_level => self.static_references(value, true),
+            ("replace_triggered_by", _) if keyword == "lifecycle" => {
+                self.static_references(value, false)
+            }
+            _ => self.expr(value),
+        }
+    }
+
+    /// Lists of bare addresses, where no expression may stand.
+    fn static_references(&self, list: &Expr, is_dependency: bool) -> Edits {
+        let mut edits = Vec::new();
+        for reference in list.children() {
+            let target = self.target(reference);
+            let accesses = reference.reference().map_or(&[][..], |(_, accesses)| accesses);
+            let Some((access, index)) =
+                accesses.iter().find_map(|access| Some((access, access.as_index()?)))
+            else {
+                continue;
+            };
+            let key = match (target, self.own) {
+                (Some((member, _)), _) if self.is_own_index(index, member) => {
+                    Some("[each.key]".to_owned())
+                }
+                // A dependency on one instance has always been one on the whole block.
+                (Some((member, rest)), _)
+                    if is_dependency
+                        && rest.len() == 1
+                        && member.name.kind != crate::address::Kind::Module =>
+                {
+                    Some(String::new())
+                }
+                (Some((member, _)), _) => index
+                    .as_index()
+                    .and_then(|at| member.family.key_at(at))
+                    .map(ToString::to_string),
+                (None, Some(_)) if index.references().iter().any(|r| r.is_count_index()) => None,
+                (None, _) => continue,
+            };
+            match (key, target.map(|(member, _)| member).or(self.own)) {
+                (Some(key), _) => edits.push(Edit::new(access.span.clone(), key)),
+                (None, Some(member)) => {
+                    return Err(self.refuse(
+                        member,
+                        &reference.span,
+                        "only a fixed key or each.key may stand here",
+                    ));
+                }
+                (None, None) => {}
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Whether an index is the `count.index` of a block with the same keys as `member`.
+    fn is_own_index(&self, index: &Expr, member: Member<'_>) -> bool {
+        index.is_count_index()
+            && !self.is_bound("count")
+            && self.own.is_some_and(|own| own.family.group.number == member.family.group.number)
+    }
+
+    /// The rewritten text of an expression of this file.
+    fn text(&self, expr: &'a Expr) -> Result<String, Stop> {
+        Ok(splice(&self.file.text, expr.span.clone(), self.expr(expr)?)?)
+    }
+
+    /// The text of a part of some `count`, to stand at `span`, in parentheses unless `is_safe`.
+    fn quote(
+        &self,
+        (file, expr): Source<'a>,
+        member: Member<'_>,
+        span: &Range<usize>,
+        is_safe: fn(&Form) -> bool,
+    ) -> Result<String, Stop> {
+        if let Some(hidden) =
+            expr.references().iter().filter_map(|r| r.root()).find(|root| self.is_bound(root))
+        {
+            return Err(self.refuse(
+                member,
+                span,
+                &format!("a loop here hides `{hidden}`, which the list needs"),
+            ));
+        }
+        let text = Self { file, own: None, bound: Vec::new(), ..self.clone() }.text(expr)?;
+        Ok(if is_safe(&expr.form) { text } else { format!("({text})") })
+    }
+
+    fn phrases(&self, member: Member<'a>, span: &Range<usize>) -> Result<Phrases<'a>, Stop> {
+        let Listed { list, guards, .. } = member.listed;
+        let is_operand: fn(&Form) -> bool = |form| !matches!(form, Form::Conditional(_));
+        let is_term: fn(&Form) -> bool =
+            |form| !matches!(form, Form::Conditional(_) | Form::Binary(..) | Form::Unary(..));
+        let is_indexable = list.1.reference().is_none_or(|(_, accesses)| {
+            accesses.iter().all(|a| Access::split_splat(std::slice::from_ref(a)).is_none())
+        });
+        let guard = |&Guard { condition, holds }: &Guard<'a>| {
+            let text = self.quote(
+                condition,
+                member,
+                span,
+                if holds && guards.len() == 1 { is_operand } else { is_term },
+            )?;
+            Ok(if holds { text } else { format!("!{text}") })
+        };
+        let mut conditions = guards.iter().map(guard).collect::<Result<Vec<_>, Stop>>()?;
+        conditions.dedup();
+        let in_list = self.module.sources(list.1);
+        let is_about_list = |guard: &Guard<'_>| {
+            self.module.sources(guard.condition.1).iter().any(|used| {
+                in_list.iter().any(|part| {
+                    part.root() == used.root()
+                        && part.member_of(part.root().unwrap_or_default()).map(|(name, _)| name)
+                            == used.member_of(used.root().unwrap_or_default()).map(|(name, _)| name)
+                })
+            })
+        };
+        // A list that reads a switched block exists only while that is on.
+        let reads_instance = in_list.iter().any(|part| {
+            part.declared_name()
+                .is_some_and(|(_, rest)| rest.first().is_some_and(|a| a.as_index().is_some()))
+        });
+        let is_nullable = list
+            .1
+            .exactly("var")
+            .and_then(|name| self.module.variable(name)?.value("default"))
+            .is_some_and(|default| matches!(default.form, Form::Null));
+        Ok(Phrases {
+            form: &member.family.form,
+            list: self.quote(*list, member, span, is_operand)?,
+            indexable: self.quote(
+                *list,
+                member,
+                span,
+                if is_indexable { is_term } else { |_| false },
+            )?,
+            guard: (!conditions.is_empty()).then(|| conditions.join(" && ")),
+            guard_protects_list: reads_instance || is_nullable || guards.iter().any(is_about_list),
+            item: self.item_name(list.1),
+        })
+    }
+
+    /// `server` for `var.servers`.
+    fn item_name(&self, list: &Expr) -> String {
+        const RESERVED: [&str; 13] = [
+            "var",
+            "local",
+            "each",
+            "count",
+            "path",
+            "data",
+            "module",
+            "self",
+            "terraform",
+            "resource",
+            "for",
+            "in",
+            "if",
+        ];
+        let plural = list
+            .reference()
+            .and_then(|(_, accesses)| accesses.last()?.attribute()?.rsplit(['_', '-']).next());
+        let singular = plural.and_then(|word| match word.strip_suffix('s')? {
+            stem if stem.ends_with("ie") => Some(format!("{}y", stem.strip_suffix("ie")?)),
+            stem if ["sse", "xe", "che", "ase"].iter().any(|end| stem.ends_with(end))
+                && !stem.ends_with("base") =>
+            {
+                stem.strip_suffix('e').map(str::to_owned)
+            }
+            stem => Some(stem.to_owned())
+                .filter(|stem| !stem.ends_with('s') && stem.starts_with(char::is_alphabetic)),
+        });
+        let spare = ["item".to_owned()]
+            .into_iter()
+            .chain((2..=self.bound.len() + 2).map(|n| format!("item{n}")));
+        let is_free = |name: &String| !RESERVED.contains(&name.as_str()) && !self.is_bound(name);
+        singular.into_iter().chain(spare).find(is_free).unwrap_or_default()
+    }
+}

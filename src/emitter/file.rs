@@ -1,0 +1,82 @@
+//! Blocks as text. A user's file only gains or loses whole blocks; its other bytes stay.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use crate::address::Path;
+use crate::config::File;
+use crate::edit::{Edit, splice};
+use crate::error::Result;
+use crate::moves::Statement;
+use crate::text::{BOM, newline_of};
+
+/// As `terraform fmt` would lay them out.
+pub(crate) fn render<'s>(blocks: impl IntoIterator<Item = &'s Statement>, newline: &str) -> String {
+    let mut text = String::new();
+    for Statement { from, to, .. } in blocks {
+        let gap = if text.is_empty() { "" } else { newline };
+        let _ = write!(
+            text,
+            "{gap}moved {{{newline}  from = {from}{newline}  to   = {to}{newline}}}{newline}"
+        );
+    }
+    text
+}
+
+/// The text of a file with the blocks that it lacks at its end. `None` if it lacks none.
+pub(crate) fn append(file: Option<&File>, blocks: &[Statement]) -> Option<String> {
+    let present: HashSet<(Path, Path)> = file
+        .into_iter()
+        .flat_map(|file| {
+            file.body
+                .blocks("moved")
+                .filter_map(|block| Statement::read(&Path::default(), file, block))
+        })
+        .map(|statement| (statement.from, statement.to))
+        .collect();
+    let is_missing = |block: &&Statement| {
+        present.is_empty() || !present.contains(&(block.from.clone(), block.to.clone()))
+    };
+    let original = file.map_or("", |file| &file.text);
+    let newline = newline_of(original);
+    let mut text = render(blocks.iter().filter(is_missing), newline);
+    if text.is_empty() {
+        return None;
+    }
+    let content = original.trim_start_matches(BOM);
+    let line_breaks = content[content.trim_end().len()..].matches('\n').count();
+    let missing = if content.is_empty() { 0 } else { 2_usize.saturating_sub(line_breaks) };
+    text.insert_str(0, &format!("{original}{}", newline.repeat(missing)));
+    Some(text)
+}
+
+/// The text of a file without the blocks at `spans`. Comments around them stay.
+pub(crate) fn remove(file: &File, spans: &[Range<usize>]) -> Result<String> {
+    let text = &file.text;
+    let is_blank = |part: &str| part.trim_start_matches(BOM).trim().is_empty();
+    let line_end = |from: usize| text[from..].find('\n').map_or(text.len(), |at| from + at + 1);
+    let mut edits: Vec<Edit> = Vec::new();
+    for span in spans {
+        let start = text[..span.start].trim_end_matches([' ', '\t']).len();
+        let mut end = span.end;
+        if is_blank(&text[end..line_end(end)]) {
+            end = line_end(end);
+            // One blank line goes with it, unless that would join two neighbours.
+            let above =
+                text[..start].strip_suffix('\n').and_then(|before| before.rsplit('\n').next());
+            if above.is_none_or(is_blank) && is_blank(&text[end..line_end(end)]) {
+                end = line_end(end);
+            }
+        }
+        edits.push(Edit::new(start..end, ""));
+    }
+    let reaches_end = edits.last().is_some_and(|edit| edit.range.end == text.len());
+    let mut rest = splice(text, 0..text.len(), edits)?;
+    if reaches_end && !is_blank(&rest) {
+        rest.truncate(rest.trim_end_matches(['\r', '\n']).len());
+        rest += newline_of(text);
+    }
+    Ok(rest)
+}

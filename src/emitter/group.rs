@@ -1,0 +1,192 @@
+//! Chooses for each move the outermost block that says exactly what is meant.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Grouping, Scene, implied_move};
+use crate::address::{Address, Path, Step};
+use crate::matcher::Move;
+use crate::moves::Statement;
+use crate::values::digest;
+
+/// The start of an address: one instance, or with `whole` every instance of that block.
+#[derive(Clone, Copy)]
+struct Span<'a> {
+    steps: &'a [Step],
+    whole: bool,
+}
+
+impl<'a> Span<'a> {
+    fn all_of(address: &'a Address) -> impl Iterator<Item = Self> {
+        let steps = address.path();
+        let starts = (1..=steps.len())
+            .flat_map(|end| [true, false].map(|whole| Self { steps: &steps[..end], whole }));
+        // The last would be the address itself, which is no group.
+        starts.take(2 * steps.len() - 1)
+    }
+
+    fn key(self) -> u64 {
+        let last = self.steps.split_last();
+        digest(last.map(|(last, outer)| (outer, &last.name, (!self.whole).then_some(&last.key))))
+    }
+
+    fn path(self) -> Path {
+        let path = Path::from(self.steps);
+        if self.whole { path.with_key(None) } else { path }
+    }
+}
+
+/// The groups that could carry an object from `at` to `to`, outermost first.
+fn candidates<'m>(at: &'m Address, to: &'m Address) -> impl Iterator<Item = (Span<'m>, Span<'m>)> {
+    Span::all_of(at).filter_map(move |source| {
+        let steps = to.path().strip_suffix(&at.path()[source.steps.len()..])?;
+        let keys = (&source.steps.last()?.key, &steps.last()?.key);
+        let fits = if source.whole { keys.0 == keys.1 } else { keys != (&None, &None) };
+        fits.then_some((source, Span { steps, whole: source.whole }))
+    })
+}
+
+#[derive(Default)]
+struct Group {
+    objects: u32,
+    /// How many of them the group's one target would suit.
+    agreeing: u32,
+    target: u64,
+    is_declared: bool,
+    holds_data: bool,
+}
+
+pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {
+    let groups = census(moves, scene);
+    let config = scene.files.unwrap_or(&scene.plan.outline);
+    let is_exact = |(source, target): &(Span<'_>, Span<'_>)| {
+        let is_vacant = |span: &Span<'_>| {
+            groups.get(&span.key()).is_none_or(|g| g.objects == 0 && !g.holds_data)
+        };
+        let is_in_files = || {
+            let (outer, key) = (
+                &source.steps[..source.steps.len() - 1],
+                source.steps.last().and_then(|s| s.key.as_ref()),
+            );
+            let declared =
+                config.declaration(source.steps).filter(|_| config.allows(outer) != Some(false));
+            declared.is_some_and(|block| source.whole || (key.is_none() && block.accepts(None)))
+        };
+        groups.get(&source.key()).is_some_and(|group| {
+            group.agreeing == group.objects && group.target == target.key() && !group.is_declared
+        }) && is_vacant(target)
+            && !is_in_files()
+    };
+
+    let mut sources: HashMap<Path, Vec<&Move>> = HashMap::default();
+    for pair in moves.iter().filter(|pair| pair.at.type_name() != pair.to.type_name()) {
+        sources.entry(pair.at.path().with_key(None)).or_default().push(pair);
+    }
+    let mut written = HashSet::default();
+    let mut blocks = Vec::new();
+    for pair in moves {
+        let start = start_of(pair, scene);
+        let group = candidates(&pair.at, &pair.to)
+            .filter(|_| grouping == Grouping::Fewest && *start == pair.at)
+            .find(is_exact);
+        if let Some((source, target)) = group {
+            blocks.extend(
+                written
+                    .insert(source.key())
+                    .then(|| Statement::in_root(source.path(), target.path())),
+            );
+        } else if let Some(detour) = type_change(pair, &sources, &groups) {
+            blocks.extend(detour);
+        } else {
+            blocks.push(Statement::in_root(start.path().clone(), pair.to.path().clone()));
+        }
+    }
+    blocks
+}
+
+/// Usually a new block continues the chain of existing ones. But it would switch an implied move
+/// off, and the blocks of a module instance that the object leaves would run after it.
+fn start_of<'m>(pair: &'m Move, scene: Scene<'_>) -> &'m Address {
+    if pair.at == pair.from {
+        return &pair.at;
+    }
+    let is_implied = scene
+        .plan
+        .change(pair.at.path())
+        .is_some_and(|c| implied_move(c, scene.existing).is_some());
+    let via = scene.existing.route(&pair.from).via;
+    let is_by_child =
+        !via.is_empty() && via.iter().all(|&at| !scene.existing.statements()[at].scope.is_empty());
+    if is_implied || (is_by_child && pair.at.module() != pair.to.module()) {
+        &pair.from
+    } else {
+        &pair.at
+    }
+}
+
+/// Terraform cannot change the type of two instances of one resource with a block each. It can
+/// change that of the whole resource, and then the keys.
+fn type_change(
+    pair: &Move,
+    sources: &HashMap<Path, Vec<&Move>>,
+    groups: &HashMap<u64, Group>,
+) -> Option<[Statement; 2]> {
+    if pair.at.type_name() == pair.to.type_name() {
+        return None;
+    }
+    let (source, target) = (pair.at.path().with_key(None), pair.to.path().with_key(None));
+    let siblings = sources.get(&source).filter(|siblings| siblings.len() > 1)?;
+    let is_vacant = groups
+        .get(&Span { steps: &target, whole: true }.key())
+        .is_none_or(|group| group.objects == 0);
+    let changes_key_kind = pair.at.key()?.index().is_some() != pair.to.key()?.index().is_some();
+    let goes_one_way = [siblings.first()?, siblings.last()?]
+        .iter()
+        .all(|other| other.to.path().with_key(None) == target);
+    let stop = target.with_key(pair.at.key().cloned());
+    (is_vacant && changes_key_kind && goes_one_way).then(|| {
+        [Statement::in_root(source, target), Statement::in_root(stop, pair.to.path().clone())]
+    })
+}
+
+fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
+    let mut groups: HashMap<u64, Group> = HashMap::default();
+    for pair in moves {
+        for (source, target) in candidates(&pair.at, &pair.to) {
+            let group = groups
+                .entry(source.key())
+                .or_insert(Group { target: target.key(), ..Group::default() });
+            group.agreeing += u32::from(group.target == target.key());
+            groups.entry(target.key()).or_default();
+        }
+        if pair.at.type_name() != pair.to.type_name() {
+            groups.entry(Span { steps: pair.to.path(), whole: true }.key()).or_default();
+        }
+    }
+    let mut mark = |address: &Address, change: &dyn Fn(&mut Group)| {
+        Span::all_of(address)
+            .for_each(|span| groups.get_mut(&span.key()).into_iter().for_each(change));
+    };
+    for change in &scene.plan.changes {
+        let is_only_deposed =
+            || scene.plan.change(change.address.path()).is_none_or(|current| !current.exists());
+        let counts = change.address.is_managed()
+            && change.exists()
+            && (!change.deposed || is_only_deposed());
+        mark(&change.address, &|group| {
+            group.objects += u32::from(counts);
+            group.is_declared |= change.is_declared();
+        });
+    }
+    for object in &scene.plan.unplanned {
+        mark(&object.address, &|group| group.objects += 1);
+    }
+    for object in scene
+        .state
+        .iter()
+        .flat_map(|state| &state.objects)
+        .filter(|object| !object.address.is_managed())
+    {
+        mark(&object.address, &|group| group.holds_data = true);
+    }
+    groups
+}

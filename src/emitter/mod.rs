@@ -1,0 +1,205 @@
+//! Says a set of moves in the fewest `moved` blocks that are safe, and writes them as text.
+//!
+//! Blocks go in the root and reach into modules, since each caller's list may differ.
+
+mod file;
+mod group;
+pub(crate) mod handoff;
+mod merge;
+mod parking;
+pub(crate) mod script;
+#[cfg(test)]
+mod tests;
+
+use foldhash::HashSet;
+
+pub(crate) use file::{append, remove, render};
+pub(crate) use merge::{Merged, Share, merge};
+pub(crate) use parking::Parking;
+
+use crate::address::{Address, Key, Path};
+use crate::config::Config;
+use crate::diagnostic::Diagnostic;
+use crate::matcher::Move;
+use crate::moves::{End, MoveSet, Statement};
+use crate::plan::{Change, Plan};
+use crate::state::State;
+
+/// What the new blocks will meet.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    /// The plan without the new blocks.
+    pub plan: &'a Plan,
+    pub files: Option<&'a Config>,
+    pub existing: &'a MoveSet,
+    /// Unlike the plan, it shows which data sources occupy a module.
+    pub state: Option<&'a State>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grouping {
+    Fewest,
+    PerInstance,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Emission {
+    /// In natural order, and so grouped by resource.
+    pub blocks: Vec<Statement>,
+    /// The moves that these or existing blocks make.
+    pub said: Vec<Move>,
+    /// The moves that no block can make, since the source is still declared or the target taken.
+    pub unsayable: Vec<Move>,
+    /// The moves that an existing block stands in the way of.
+    pub obstacles: Vec<Diagnostic>,
+}
+
+pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Emission {
+    let mut emission = Emission::default();
+    let in_place: HashSet<&Address> =
+        scene.plan.live().filter(|c| c.exists() && c.is_declared()).map(|c| &c.address).collect();
+    let mut open = moves;
+    let is_unsayable = |pair: &mut Move| {
+        !scene.plan.engine_has_blocks()
+            || in_place.contains(&pair.at)
+            || in_place.contains(&pair.to)
+    };
+    emission.unsayable = open.extract_if(.., is_unsayable).collect();
+    let mut stated = Vec::new();
+    open.retain(|pair| {
+        let route = scene.existing.route(&pair.from);
+        let Some(&last) = route.via.last().filter(|_| route.end != pair.at) else { return true };
+        if route.end == pair.to {
+            stated.push(pair.clone());
+        } else {
+            let cause = format!("an existing block sends it to {}", route.end);
+            emission.obstacles.push(obstacle(pair, &scene.existing.statements()[last], &cause));
+        }
+        false
+    });
+
+    let mut grouping = grouping;
+    emission.blocks = loop {
+        let blocks = blocks_for(&open, scene, grouping);
+        let clashes = clashes(&blocks, scene.existing);
+        if clashes.is_empty() {
+            break blocks;
+        }
+        if std::mem::replace(&mut grouping, Grouping::PerInstance) == Grouping::Fewest {
+            continue;
+        }
+        let mut rejected = MoveSet::default();
+        rejected.extend(clashes.iter().map(|(new, _)| blocks[*new].clone()));
+        let count = open.len();
+        open.retain(|pair| {
+            let ends =
+                [&pair.from, &pair.at].map(|address| rejected.covering(address.path(), End::From));
+            let Some(&clash) = ends.iter().flatten().next() else { return true };
+            emission.obstacles.push(obstacle(
+                pair,
+                &clashes[clash].1,
+                "its block would clash with another",
+            ));
+            false
+        });
+        if open.len() == count {
+            // Only the block for an implied move clashes; the engine will say what follows.
+            break blocks;
+        }
+    };
+    open.append(&mut stated);
+    emission.said = open;
+    emission
+}
+
+fn obstacle(pair: &Move, block: &Statement, cause: &str) -> Diagnostic {
+    Diagnostic::new(
+        "block-in-the-way",
+        format!("{} belongs at {}, but {cause}", pair.from, pair.to),
+    )
+    .about(&pair.from)
+    .at(block.location.clone())
+    .help(format!(
+        "correct or delete {}, from {} to {}",
+        block.describe(),
+        block.from,
+        block.to
+    ))
+}
+
+fn blocks_for(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {
+    let mut blocks = group::blocks(moves, scene, grouping);
+    for block in &mut blocks {
+        aim_at_chain_start(block, scene.existing);
+    }
+    blocks.extend(implied_moves_lost(&blocks, moves, scene));
+    blocks.sort_by(|a, b| a.from.cmp(&b.from));
+    blocks.dedup_by(|a, b| (&a.from, &a.to) == (&b.from, &b.to));
+    blocks
+}
+
+/// A target has only one source. If a child module's block claims it, let that block finish.
+fn aim_at_chain_start(block: &mut Statement, existing: &MoveSet) {
+    for _ in existing.statements() {
+        let claims = existing.ending_at(&block.to, block.is_whole(), End::To);
+        let mut claims = claims.into_iter().map(|at| &existing.statements()[at]);
+        let Some(child) = claims.find(|statement| !statement.scope.is_empty()) else { return };
+        block.to = child.carry(&block.to, End::To);
+    }
+}
+
+/// Where the engine moved an object unasked: the address up to the key that came or went.
+fn implied_move(change: &Change, existing: &MoveSet) -> Option<(Path, Path)> {
+    let (from, to) = (change.previous.as_ref()?.path(), change.address.path());
+    let depth = from.iter().zip(to.iter()).position(|(a, b)| a != b)?;
+    let toggles_count = matches!(
+        (&from[depth].key, &to[depth].key),
+        (None, Some(Key::Index(0))) | (Some(Key::Index(0)), None)
+    );
+    let is_implied = toggles_count
+        && from.without_keys() == to.without_keys()
+        && existing.covering(from, End::From).is_empty();
+    is_implied.then(|| (from[..=depth].into(), to[..=depth].into()))
+}
+
+/// A block that names a resource switches off the implied move between it and its `[0]`.
+fn implied_moves_lost(blocks: &[Statement], moves: &[Move], scene: Scene<'_>) -> Vec<Statement> {
+    let implied: Vec<_> =
+        scene.plan.live().filter_map(|c| Some((c, implied_move(c, scene.existing)?))).collect();
+    if implied.is_empty() {
+        return Vec::new();
+    }
+    let named: HashSet<Path> =
+        blocks.iter().flat_map(|b| [b.from.with_key(None), b.to.with_key(None)]).collect();
+    let moving: HashSet<&Address> = moves.iter().map(|pair| &pair.from).collect();
+    implied
+        .into_iter()
+        .filter(|(change, (from, _))| {
+            !moving.contains(change.origin()) && named.contains(&from.with_key(None))
+        })
+        .map(|(_, (from, to))| Statement::in_root(from, to))
+        .collect()
+}
+
+/// The new blocks that the engine would reject, each with a block that it clashes with.
+fn clashes(blocks: &[Statement], existing: &MoveSet) -> Vec<(usize, Statement)> {
+    // On their own, the blocks go from distinct undeclared addresses to distinct declared ones.
+    let first_new = existing.statements().len();
+    if first_new == 0 {
+        return Vec::new();
+    }
+    let mut all = existing.clone();
+    all.extend(blocks.iter().cloned());
+    let mut clashes = Vec::new();
+    for flaw in all.flaws() {
+        let (old, new): (Vec<_>, Vec<_>) =
+            flaw.statements().into_iter().partition(|&at| at < first_new);
+        for &at in &new {
+            clashes.push((
+                at - first_new,
+                all.statements()[old.first().copied().unwrap_or(at)].clone(),
+            ));
+        }
+    }
+    clashes
+}

@@ -1,0 +1,5 @@
+//! The `tfmoved` command.
+
+fn main() -> std::process::ExitCode {
+    tfmoved::main()
+}

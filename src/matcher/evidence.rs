@@ -1,0 +1,136 @@
+//! Why two addresses are one object.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::address::Address;
+
+/// The kinds of evidence, strongest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EvidenceKind {
+    /// The user said so, or `convert` made the key itself.
+    Stated,
+    /// Attribute values single the pair out.
+    Values,
+    /// It refers to a paired object, or a paired object refers to it.
+    Reference,
+    /// Other pairs showed which key its index or old key became.
+    KeyMap,
+    /// A guess that the proof's plan bore out.
+    Proof,
+    /// Its index in the list behind `count` and `for_each`.
+    ListOrder,
+    /// Nothing tells the members of its group apart, so any pairing is right.
+    Interchangeable,
+}
+
+impl fmt::Display for EvidenceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stated => "stated",
+            Self::Values => "values",
+            Self::Reference => "reference",
+            Self::KeyMap => "key map",
+            Self::Proof => "proof",
+            Self::ListOrder => "list order",
+            Self::Interchangeable => "interchangeable",
+        })
+    }
+}
+
+/// Why a pair was made. It prints as one line, which names attributes and never their values.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Evidence(pub(crate) Reason);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Pinned,
+    Converted,
+    Name(Arc<str>),
+    Value(Arc<str>),
+    AllValues,
+    RefersTo(Address),
+    UsedBy(Address),
+    Like(Address),
+    SameKey,
+    SpellsKey(Arc<str>),
+    Proof,
+    ListOrder,
+    Interchangeable(usize),
+}
+
+impl Evidence {
+    /// The kind of evidence, for a program to act on.
+    #[must_use]
+    pub fn kind(&self) -> EvidenceKind {
+        match self.0 {
+            Reason::Pinned | Reason::Converted => EvidenceKind::Stated,
+            Reason::Name(_) | Reason::Value(_) | Reason::AllValues => EvidenceKind::Values,
+            Reason::RefersTo(_) | Reason::UsedBy(_) => EvidenceKind::Reference,
+            Reason::Like(_) | Reason::SameKey | Reason::SpellsKey(_) => EvidenceKind::KeyMap,
+            Reason::Proof => EvidenceKind::Proof,
+            Reason::ListOrder => EvidenceKind::ListOrder,
+            Reason::Interchangeable(_) => EvidenceKind::Interchangeable,
+        }
+    }
+
+    /// Whether the pair stands even if a plan shows other differences.
+    pub(crate) fn is_certain(&self) -> bool {
+        matches!(self.0, Reason::Pinned | Reason::Converted | Reason::Name(_))
+    }
+
+    /// Whether it rests on no value or reference of the object itself.
+    pub(crate) fn is_guess(&self) -> bool {
+        self.kind() >= EvidenceKind::KeyMap
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Reason::Pinned => f.write_str("stated with --pair"),
+            Reason::Converted => f.write_str("the key of its item in the list"),
+            Reason::Name(attribute) | Reason::Value(attribute) => write!(f, "same {attribute}"),
+            Reason::AllValues => f.write_str("all known values agree, and fit no other"),
+            Reason::RefersTo(target) => write!(f, "refers to {target}"),
+            Reason::UsedBy(consumer) => write!(f, "used by {consumer}"),
+            Reason::Like(other) => write!(f, "goes with {other}"),
+            Reason::SameKey => f.write_str("same key"),
+            Reason::SpellsKey(attribute) => write!(f, "its {attribute} spells the new key"),
+            Reason::Proof => f.write_str("borne out by the proof's plan"),
+            Reason::ListOrder => f.write_str("list order alone"),
+            Reason::Interchangeable(size) => write!(f, "interchangeable: one of {size} alike"),
+        }
+    }
+}
+
+/// Why a pair was made.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Evidence")]
+struct Published {
+    kind: EvidenceKind,
+    /// For people; the wording may change.
+    detail: String,
+}
+
+impl Serialize for Evidence {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Published { kind: self.kind(), detail: self.to_string() }.serialize(serializer)
+    }
+}
+
+impl JsonSchema for Evidence {
+    fn schema_name() -> Cow<'static, str> {
+        Published::schema_name()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        Published::json_schema(generator)
+    }
+}

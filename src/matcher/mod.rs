@@ -1,0 +1,132 @@
+//! Pairs what a plan deletes with what it creates. `docs/pairing.md` explains the evidence.
+//!
+//! Small passes share one [`Board`]. They only propose; the board admits a pair if nothing speaks
+//! against it, and only when the choice is unique on both sides. After any progress the strongest
+//! pass runs again, so weak evidence never takes what strong evidence could have placed.
+
+mod board;
+mod census;
+mod compare;
+mod evidence;
+mod explain;
+mod leftovers;
+mod links;
+mod passes;
+mod pin;
+mod pools;
+mod proof;
+mod relation;
+mod shifts;
+mod sides;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod unsettled;
+
+use foldhash::HashSet;
+
+pub(crate) use evidence::Reason;
+pub use evidence::{Evidence, EvidenceKind};
+pub(crate) use explain::{Couple, Explanation, Outcome};
+pub(crate) use leftovers::Leftover;
+pub(crate) use pin::Pin;
+pub(crate) use proof::Lessons;
+pub(crate) use shifts::{Shift, shifts};
+
+use crate::address::Address;
+use crate::config::Config;
+use crate::error::Result;
+use crate::plan::{Action, Change, Plan};
+use crate::trace::Tracer;
+use crate::values::IgnoreRule;
+use board::Board;
+use links::Links;
+use sides::Sides;
+
+#[derive(Default, Clone)]
+pub(crate) struct Options<'a> {
+    /// The `.tf` files, if they are at hand.
+    pub files: Option<&'a Config>,
+    pub pins: Vec<Pin>,
+    pub ignore: &'a [IgnoreRule],
+    /// Whether a second plan will check the pairs, which makes a guess worth trying.
+    pub will_prove: bool,
+    /// An address to explain.
+    pub focus: Option<&'a Address>,
+}
+
+/// One object, and the address that it belongs at.
+#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Move {
+    /// Where the state has the object.
+    pub from: Address,
+    /// Where the configuration wants it.
+    pub to: Address,
+    /// Why they are the same object.
+    pub evidence: Evidence,
+    /// Where existing blocks leave it.
+    #[serde(skip)]
+    pub(crate) at: Address,
+    #[serde(skip)]
+    pub(crate) edits: Box<[Edited]>,
+}
+
+/// An attribute in which an object differs from its new configuration.
+#[derive(Debug, Clone)]
+pub(crate) struct Edited {
+    pub attribute: std::sync::Arc<str>,
+    /// Whether the edit is its own, rather than one that its siblings share.
+    pub is_own: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Pairing {
+    /// In the natural order of `from`.
+    pub moves: Vec<Move>,
+    /// What the plan still deletes.
+    pub leftovers: Vec<Leftover>,
+    /// What the plan still creates.
+    pub created: Vec<Address>,
+    pub explanation: Option<Explanation>,
+}
+
+/// Fails only for a pin that fits nothing.
+pub(crate) fn pair(plan: &Plan, options: &Options<'_>, lessons: &Lessons) -> Result<Pairing> {
+    pin::check(&options.pins, plan)?;
+    let unsettled = unsettled::find(plan, options);
+    let is_quiet =
+        unsettled.is_empty() && plan.live().all(|change| change.action != Action::Delete);
+    if is_quiet && options.focus.is_none() {
+        let creates = plan.live().filter(|change| change.action == Action::Create);
+        return Ok(Pairing {
+            created: creates.map(|c| c.address.clone()).collect(),
+            ..Pairing::default()
+        });
+    }
+    let is_doubtful = |change: &Change| {
+        unsettled.contains(&change.address) || lessons.guessed.contains(&change.address)
+    };
+    let tracer = Tracer::new(plan, options.files, &is_doubtful);
+    let mut sides = Sides::new(plan, options, &tracer, &unsettled, lessons);
+    let links = Links::new(&mut sides, &tracer, lessons);
+
+    let mut banned = HashSet::default();
+    let board = loop {
+        let mut board = Board::new(&sides, &links, &tracer, options, lessons, banned);
+        passes::run(&mut board);
+        let unfounded = board.unfounded();
+        if unfounded.is_empty() {
+            break board;
+        }
+        banned = board.into_banned();
+        banned.extend(unfounded);
+    };
+    let leftovers = leftovers::Finder::new(&board, plan);
+    Ok(Pairing {
+        moves: board.moves(),
+        created: leftovers.created(),
+        explanation: options.focus.and_then(|address| explain::explain(&leftovers, address)),
+        leftovers: leftovers.all(),
+    })
+}

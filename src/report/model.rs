@@ -1,0 +1,207 @@
+//! The reports. Their fields and doc comments are the published JSON schema.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::address::Address;
+use crate::config::display_path;
+use crate::convert::Converted;
+use crate::diagnostic::{Diagnostic, Location};
+use crate::edit::FileChange;
+use crate::matcher::{Explanation, Leftover, Move, Outcome};
+use crate::snapshot::Manifest;
+use crate::verifier::{Update, Verdict};
+
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub(crate) enum Report {
+    Snapshot(Snapshots),
+    Generate(Migration),
+    Verify(Verification),
+    Explain(Explanation),
+    Convert(Rewrite),
+    Lint(Lint),
+    Prune(Pruning),
+}
+
+impl Report {
+    /// Whether nothing needs a person.
+    pub(crate) fn is_safe(&self) -> bool {
+        match self {
+            Self::Snapshot(_) => true,
+            Self::Generate(migration) | Self::Convert(Rewrite { migration, .. }) => {
+                migration.is_safe()
+            }
+            Self::Verify(verification) => {
+                verification.results.iter().all(|result| result.verdict.findings.is_empty())
+            }
+            Self::Explain(explanation) => !matches!(explanation.outcome, Outcome::Deleted { .. }),
+            Self::Lint(lint) => lint.findings.is_empty(),
+            Self::Prune(pruning) => !pruning.is_check || pruning.removed.is_empty(),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Snapshots {
+    /// Whether these were just taken, rather than listed.
+    pub taken: bool,
+    pub snapshots: Vec<Manifest>,
+}
+
+/// An entry, with where it belongs if a run covers several workspaces or root modules.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Scoped{T}")]
+pub(crate) struct Scoped<T> {
+    #[serde(flatten)]
+    pub entry: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub workspace: Option<Arc<str>>,
+    /// For a move between root modules, the folders that it goes from and to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<[String; 2]>")]
+    pub roots: Option<Box<[Arc<str>; 2]>>,
+}
+
+impl<T> Scoped<T> {
+    pub(crate) fn new(workspace: Option<Arc<str>>, entry: T) -> Self {
+        Self { entry, workspace, roots: None }
+    }
+}
+
+impl<T> From<T> for Scoped<T> {
+    fn from(entry: T) -> Self {
+        Self::new(None, entry)
+    }
+}
+
+/// What the next apply does, once the blocks are written and the script is run.
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct Summary {
+    pub moved: usize,
+    /// Replaced objects count here, and as created.
+    pub destroyed: usize,
+    pub created: usize,
+    pub updated: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ChangedFile {
+    pub path: String,
+    /// False in a dry run or a check.
+    pub written: bool,
+    #[serde(skip)]
+    pub change: FileChange,
+}
+
+impl ChangedFile {
+    pub(crate) fn new(change: FileChange, written: bool) -> Self {
+        Self { path: display_path(&change.path), written, change }
+    }
+}
+
+/// Blocks for a person to check and add to a root module.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Proposal {
+    pub dir: String,
+    pub blocks: String,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct Migration {
+    /// Null when working from saved plans.
+    pub engine: Option<String>,
+    /// How many plans the engine made.
+    pub plans: usize,
+    /// Whether the engine planned with the new blocks.
+    pub proved: bool,
+    pub summary: Summary,
+    /// One entry for each instance that this run moves, however the blocks group them.
+    pub moves: Vec<Scoped<Move>>,
+    /// How many blocks say those moves.
+    pub blocks: usize,
+    pub leftovers: Vec<Scoped<Leftover>>,
+    /// Unpaired objects that `--allow-destroy` covers.
+    pub allowed: Vec<Address>,
+    pub created: Vec<Address>,
+    pub updated: Vec<Update>,
+    pub findings: Vec<Scoped<Diagnostic>>,
+    /// Worth knowing, and no reason to stop.
+    pub notes: Vec<Diagnostic>,
+    pub files: Vec<ChangedFile>,
+    /// The script that has to be run before the next apply.
+    pub script: Option<String>,
+    pub proposals: Vec<Proposal>,
+    /// The blocks, for `--out -`.
+    #[serde(skip)]
+    pub printed: Option<String>,
+}
+
+impl Migration {
+    pub(crate) fn is_safe(&self) -> bool {
+        self.findings.is_empty() && self.leftovers.is_empty() && self.script.is_none()
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Rewrite {
+    /// Empty if no file changes.
+    pub converted: Vec<Converted>,
+    /// How many changes the plan had before the conversion.
+    pub pending: usize,
+    #[serde(flatten)]
+    pub migration: Migration,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Verification {
+    pub engine: Option<String>,
+    /// How many plans the engine made.
+    pub plans: usize,
+    /// One for each workspace or saved plan.
+    pub results: Vec<Judged>,
+    pub notes: Vec<Diagnostic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Judged {
+    /// Null when comparing lists.
+    pub workspace: Option<String>,
+    /// The snapshot that served as "before". If null, the current state did.
+    pub snapshot: Option<String>,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Lint {
+    /// How many files were checked.
+    pub files: usize,
+    pub findings: Vec<Diagnostic>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct Pruning {
+    pub engine: String,
+    /// Those whose states were read.
+    pub workspaces: Vec<String>,
+    pub removed: Vec<Block>,
+    pub kept: Vec<Block>,
+    pub files: Vec<ChangedFile>,
+    pub notes: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub is_check: bool,
+}
+
+/// A `moved` block of the root module.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Block {
+    pub from: String,
+    pub to: String,
+    pub location: Option<Location>,
+    /// The workspaces that have not applied it.
+    pub needed_by: Vec<String>,
+}

@@ -1,0 +1,192 @@
+//! A snapshot: what a state held before the refactor. `docs/snapshots.md` gives the format.
+
+use std::fmt::Write;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::address::{Address, Parser};
+use crate::error::{Error, Result};
+use crate::state::{Identity, State};
+use crate::text::{BOM, decode};
+
+const FORMAT_VERSION: u32 = 1;
+
+pub(crate) const MANIFEST: &str = "manifest.json";
+const LIST: &str = "state-list.txt";
+const STATE: &str = "terraform.tfstate";
+const ENCRYPTED_STATE: &str = "encrypted.tfstate";
+const IDENTITIES: &str = "identities.json";
+
+/// Which state a snapshot is of, and when it was taken.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Manifest {
+    pub format_version: u32,
+    pub name: String,
+    /// In RFC 3339, UTC, with a fixed number of digits, so that it sorts as text.
+    pub created_at: String,
+    pub workspace: String,
+    pub lineage: String,
+    pub serial: u64,
+    /// Absent if the state came from a file.
+    pub engine: Option<String>,
+    pub engine_version: Option<String>,
+    /// Whether `generate` or `convert` took it unasked.
+    pub automatic: bool,
+    /// Managed objects, without data sources and deposed objects.
+    pub objects: usize,
+    /// Whether the state is encrypted, so that no copy in clear was kept.
+    pub encrypted: bool,
+    /// Of the file that objects are read from: the state, or the identities.
+    pub sha256: String,
+}
+
+impl Manifest {
+    /// Reads the version before the body, which a newer version may have changed.
+    pub(crate) fn from_json(bytes: Vec<u8>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u32,
+        }
+        let text = decode(bytes);
+        let text = text.trim_start_matches(BOM);
+        let Versioned { format_version } =
+            serde_json::from_str(text).map_err(|_| damaged(MANIFEST))?;
+        if format_version > FORMAT_VERSION {
+            let cause = format!("it has format version {format_version}, from a newer tfmoved");
+            return Err(Error::new(cause).next("upgrade tfmoved"));
+        }
+        serde_json::from_str(text).map_err(|_| damaged(MANIFEST))
+    }
+
+    /// The file that [`Snapshot::open`] needs.
+    pub(crate) fn objects_file(&self) -> &'static str {
+        if self.encrypted { IDENTITIES } else { STATE }
+    }
+}
+
+fn damaged(file: &str) -> Error {
+    Error::new(format!("its {file} is damaged"))
+        .next("restore it, or move its folder out of .tfmoved/snapshots and take a new snapshot")
+}
+
+/// What a snapshot is about to be made of.
+pub(crate) struct Draft<'a> {
+    pub workspace: &'a str,
+    pub engine: Option<String>,
+    pub automatic: bool,
+    /// The output of `state list`.
+    pub list: String,
+    pub state: &'a State,
+    pub copy: Copy,
+}
+
+/// How the state itself is kept.
+pub(crate) enum Copy {
+    Clear,
+    /// Not in clear. The encrypted file is kept if the backend is local.
+    Encrypted(Option<String>),
+}
+
+impl Draft<'_> {
+    /// The manifest, and every file of the snapshot with its content.
+    pub(crate) fn finish(
+        self,
+        name: String,
+        now: jiff::Timestamp,
+    ) -> Result<(Manifest, Vec<(&'static str, String)>)> {
+        let unwritable = |_| Error::new("the snapshot cannot be written as JSON");
+        let mut files = vec![(LIST, self.list)];
+        let encrypted = matches!(self.copy, Copy::Encrypted(_));
+        let (objects_file, content) = match self.copy {
+            Copy::Clear => (STATE, format!("{}\n", self.state.json())),
+            Copy::Encrypted(original) => {
+                files.extend(original.map(|text| (ENCRYPTED_STATE, text)));
+                let objects = Recorded::all(self.state);
+                let rows: Vec<_> = objects.iter().map(|o| (&o.address, &o.identity)).collect();
+                (IDENTITIES, serde_json::to_string(&rows).map_err(unwritable)?)
+            }
+        };
+        let manifest = Manifest {
+            format_version: FORMAT_VERSION,
+            name,
+            created_at: format!("{now:.6}"),
+            workspace: self.workspace.to_owned(),
+            lineage: self.state.lineage.clone(),
+            serial: self.state.serial,
+            engine: self.engine,
+            engine_version: self.state.engine_version.clone(),
+            automatic: self.automatic,
+            objects: self.state.live().count(),
+            encrypted,
+            sha256: sha256(content.as_bytes()),
+        };
+        files.push((objects_file, content));
+        files.push((MANIFEST, serde_json::to_string_pretty(&manifest).map_err(unwritable)? + "\n"));
+        Ok((manifest, files))
+    }
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// An object at the address that it had, and what it is recognised by elsewhere.
+#[derive(Debug, Clone)]
+pub(crate) struct Recorded {
+    pub address: Address,
+    pub identity: Identity,
+}
+
+impl Recorded {
+    pub(crate) fn all(state: &State) -> Vec<Self> {
+        let record = |object: &crate::state::Object| Self {
+            address: object.address.clone(),
+            identity: Identity::of(object.attributes.node()),
+        };
+        state.live().map(record).collect()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Snapshot {
+    pub manifest: Manifest,
+    pub objects: Vec<Recorded>,
+}
+
+impl Snapshot {
+    /// `content` is that of [`Manifest::objects_file`].
+    pub(crate) fn open(manifest: Manifest, content: Vec<u8>) -> Result<Self> {
+        if sha256(&content) != manifest.sha256 {
+            return Err(damaged(manifest.objects_file()));
+        }
+        let objects = if manifest.encrypted {
+            let rows: Vec<(String, Identity)> =
+                serde_json::from_slice(&content).map_err(|_| damaged(IDENTITIES))?;
+            let mut parser = Parser::default();
+            let record = |(address, identity): (String, Identity)| {
+                Ok(Recorded { address: parser.address(&address)?, identity })
+            };
+            rows.into_iter().map(record).collect::<Result<_>>()?
+        } else {
+            Recorded::all(&State::from_json(content)?)
+        };
+        Ok(Self { manifest, objects })
+    }
+}
+
+/// A name becomes a folder, so it must not lead anywhere else.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    let is_allowed = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    if name.starts_with(char::is_alphanumeric) && name.len() <= 100 && name.chars().all(is_allowed)
+    {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{name}` cannot be the name of a snapshot")).next(
+        "use up to 100 letters, digits, dots, dashes and underscores, and start with a letter",
+    ))
+}

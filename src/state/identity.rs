@@ -1,0 +1,116 @@
+//! Recognises an object across states, whatever its address.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::json::{Node, Shape};
+
+/// Attributes that an object gets at birth, by the conventions of providers. Where the id is just
+/// a name, these show that an object of that name was made anew.
+const BIRTHMARKS: [&str; 14] = [
+    "id",
+    "arn",
+    "uid",
+    "unique_id",
+    "instance_id",
+    "resource_id",
+    "self_link",
+    "create_date",
+    "create_time",
+    "created_at",
+    "created_date",
+    "created_time",
+    "creation_date",
+    "creation_timestamp",
+];
+/// Birthmarks that are as often a reference to some other object, unless `id` is the name.
+const AMBIGUOUS: [&str; 2] = ["instance_id", "resource_id"];
+/// What tells objects apart where there is no id.
+const STAND_INS: [&str; 3] = ["result", "base64", "name"];
+
+/// Digests of the attributes that make an object itself. They reveal no value.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Identity(Vec<(String, u64)>);
+
+impl Identity {
+    pub(crate) fn of(attributes: Node<'_>) -> Self {
+        let values = scalars(attributes);
+        let value = |name: &str| values.iter().find(|(n, _)| n == name).map(|(_, value)| value);
+        let is_named = value("id").is_some() && value("id") == value("name");
+        let pick = |names: &[&str]| {
+            let present = names.iter().filter(|name| is_named || !AMBIGUOUS.contains(name));
+            present.filter_map(|&name| Some((name.to_owned(), digest(value(name)?)))).collect()
+        };
+        let mut marks: Vec<_> = pick(&BIRTHMARKS);
+        if marks.is_empty() {
+            marks = pick(&STAND_INS);
+        }
+        if marks.is_empty() {
+            marks = values.iter().map(|(name, text)| (name.to_string(), digest(text))).collect();
+            marks.sort();
+        }
+        Self(marks)
+    }
+
+    /// The strongest mark, by which to look an object up.
+    pub(crate) fn handle(&self) -> Option<u64> {
+        self.0.first().map(|(_, digest)| *digest)
+    }
+
+    /// Whether both can be one object. A provider upgrade may have added or dropped a mark.
+    pub(crate) fn matches(&self, other: &Self) -> bool {
+        let theirs = |name: &str| other.0.iter().find(|(n, _)| n == name).map(|(_, digest)| digest);
+        let mut shared = self.0.iter().filter_map(|(name, ours)| Some(theirs(name)? == ours));
+        match shared.next() {
+            Some(first) => first && shared.all(|agrees| agrees),
+            None => self.0.is_empty() && other.0.is_empty(),
+        }
+    }
+}
+
+/// The top-level strings that say something. `none` and `-` are placeholders for an id.
+fn scalars(attributes: Node<'_>) -> Vec<(Cow<'_, str>, Cow<'_, str>)> {
+    let mut scalars = Vec::new();
+    attributes.each_member(|name, value| {
+        let text = match value.shape() {
+            Shape::Text(text) => text,
+            Shape::Literal(number) if name == "id" => number.into(),
+            _ => return,
+        };
+        if !(text.is_empty() || (name == "id" && matches!(&*text, "none" | "-"))) {
+            scalars.push((name, text));
+        }
+    });
+    scalars
+}
+
+/// 48 bits, which every JSON reader can hold as a number.
+fn digest(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(6).fold(0, |digest, &byte| digest << 8 | u64::from(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn same(a: &str, b: &str) -> bool {
+        let identity = |json| Identity::of(Node::embedded_in(json).unwrap());
+        identity(a).matches(&identity(b))
+    }
+
+    #[test]
+    fn an_edit_keeps_the_identity() {
+        assert!(same(r#"{"id":"i-1","size":"s"}"#, r#"{"size":"l","id":"i-1","arn":"new"}"#));
+        assert!(same(r#"{"id":"e","instance_id":"i-1"}"#, r#"{"id":"e","instance_id":"i-2"}"#));
+    }
+
+    #[test]
+    fn an_object_made_anew_has_another() {
+        assert!(!same(r#"{"id":"i-1"}"#, r#"{"id":"i-2"}"#));
+        assert!(!same(r#"{"id":"r","unique_id":"A"}"#, r#"{"id":"r","unique_id":"B"}"#));
+        assert!(!same(r#"{"id":"none","result":"a"}"#, r#"{"id":"none","result":"b"}"#));
+        assert!(!same(r#"{"id":"i-1"}"#, "{}"));
+    }
+}

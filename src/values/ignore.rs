@@ -1,0 +1,68 @@
+//! `--ignore` rules, in tfautomv's syntax.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use crate::address::Glob;
+use crate::error::Error;
+
+/// A difference that does not count when values are compared.
+#[derive(Debug, Clone)]
+pub(crate) struct IgnoreRule {
+    effect: Effect,
+    type_name: Glob,
+    path: Glob,
+    /// Everything inside `path`.
+    inside: Glob,
+}
+
+#[derive(Debug, Clone)]
+enum Effect {
+    Everything,
+    Whitespace,
+    Prefix(String),
+}
+
+impl IgnoreRule {
+    pub(super) fn applies_to(&self, type_name: &str, path: &str) -> bool {
+        self.type_name.matches(type_name) && (self.path.matches(path) || self.inside.matches(path))
+    }
+
+    /// What is left of a value to compare.
+    pub(super) fn apply<'t>(&self, text: Cow<'t, str>) -> Cow<'t, str> {
+        match &self.effect {
+            Effect::Everything => "".into(),
+            Effect::Whitespace => text.split_whitespace().collect::<String>().into(),
+            Effect::Prefix(prefix) => text.strip_prefix(prefix).unwrap_or(&text).to_owned().into(),
+        }
+    }
+}
+
+impl FromStr for IgnoreRule {
+    type Err = Error;
+
+    fn from_str(rule: &str) -> Result<Self, Error> {
+        let (effect, type_name, path) = match rule.splitn(4, ':').collect::<Vec<_>>()[..] {
+            ["everything", type_name, path] => (Effect::Everything, type_name, path),
+            ["whitespace", type_name, path] => (Effect::Whitespace, type_name, path),
+            ["prefix", type_name, path, prefix] => (Effect::Prefix(prefix.into()), type_name, path),
+            _ => (Effect::Everything, "", ""),
+        };
+        if type_name.is_empty() || path.is_empty() {
+            return Err(Error::new(
+                "a rule is everything:TYPE:PATH, whitespace:TYPE:PATH or prefix:TYPE:PATH:PREFIX",
+            ));
+        }
+        // Paths have no list positions here, so a rule for one element covers the whole list.
+        let is_position = |part: &&str| *part == "#" || part.bytes().all(|c| c.is_ascii_digit());
+        let mut parts: Vec<_> = path.split('.').collect();
+        parts.retain(|part| !is_position(part));
+        let path = parts.join(".").replace(".*.", "*.");
+        Ok(Self {
+            effect,
+            type_name: Glob::new(type_name),
+            inside: Glob::new(&format!("{path}.*")),
+            path: Glob::new(&path),
+        })
+    }
+}

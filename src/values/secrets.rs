@@ -1,0 +1,142 @@
+//! What must never be printed. The engine's marks miss copies, so secrets are known by content.
+
+use foldhash::HashSet;
+
+use crate::address::Quoted;
+use crate::json::{MAX_DEPTH, Node, Shape};
+use crate::plan::Plan;
+use crate::state::State;
+
+const HIDDEN: &str = "(sensitive)";
+/// Shorter secrets are hidden as whole values only, or they would blot out ordinary words.
+const SHORTEST_IN_TEXT: usize = 4;
+
+#[derive(Default, Clone)]
+pub(crate) struct Secrets {
+    values: HashSet<String>,
+    /// The keys of secret maps.
+    keys: HashSet<String>,
+}
+
+impl Secrets {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let mut secrets = Self::default();
+        secrets.add_plan(plan);
+        secrets
+    }
+
+    pub(crate) fn add_plan(&mut self, plan: &Plan) {
+        for change in plan.changes.iter().chain(&plan.outputs) {
+            self.add_marked(change.before.node(), change.before_sensitive.node());
+            self.add_marked(change.after.node(), change.after_sensitive.node());
+        }
+        for object in &plan.unplanned {
+            self.add_marked(object.values.node(), object.sensitive.node());
+        }
+        plan.variables.node().each_member(|name, variable| {
+            if plan.outline.module.is_sensitive(&name) {
+                self.add(variable.get("value"), 0);
+            }
+        });
+    }
+
+    pub(crate) fn add_state(&mut self, state: &State) {
+        for object in &state.objects {
+            object.sensitive.node().each_item(|path| {
+                self.add(path.items().into_iter().fold(object.attributes.node(), step_into), 0);
+            });
+        }
+        state.outputs.node().each_member(|_, output| {
+            if output.get("sensitive").is_true() {
+                self.add(output.get("value"), 0);
+            }
+        });
+    }
+
+    pub(crate) fn add_text(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.values.insert(text.to_owned());
+        }
+    }
+
+    fn add_marked(&mut self, value: Node<'_>, mask: Node<'_>) {
+        if mask.is_true() {
+            self.add(value, 0);
+        } else if mask.raw().contains("true") {
+            mask.each_member(|name, inner| {
+                if inner.raw().contains("true") {
+                    self.add_marked(value.get(&name), inner);
+                }
+            });
+            for (item, inner) in value.items().into_iter().zip(mask.items()) {
+                self.add_marked(item, inner);
+            }
+        }
+    }
+
+    fn add(&mut self, value: Node<'_>, depth: usize) {
+        match value.shape() {
+            Shape::Null | Shape::Literal("true" | "false") => {}
+            Shape::Literal(number) => self.add_text(number),
+            Shape::Text(text) => {
+                self.add_text(&text);
+                if let Some(json) = Node::embedded_in(&text).filter(|_| depth < MAX_DEPTH) {
+                    self.add(json, depth + 1);
+                }
+            }
+            Shape::Array => value.each_item(|item| self.add(item, depth + 1)),
+            Shape::Object => value.each_member(|name, member| {
+                self.keys.insert(name.into_owned());
+                self.add(member, depth + 1);
+            }),
+        }
+    }
+
+    pub(crate) fn is_secret(&self, text: &str) -> bool {
+        self.values.contains(text)
+    }
+
+    pub(crate) fn hides_key(&self, key: &str) -> bool {
+        self.keys.contains(key) || self.values.contains(key)
+    }
+
+    /// Whether a value is a secret, holds one or is a part of one.
+    pub(crate) fn hides(&self, text: &str) -> bool {
+        let holds =
+            |whole: &str, part: &str| part.len() >= SHORTEST_IN_TEXT && whole.contains(part);
+        self.is_secret(text) || self.values.iter().any(|s| holds(text, s) || holds(s, text))
+    }
+
+    /// A message of the engine with every secret taken out, also where it is escaped.
+    pub(crate) fn redact(&self, message: &str) -> String {
+        let mut spellings: Vec<String> = Vec::new();
+        for secret in self.values.iter().filter(|secret| secret.len() >= SHORTEST_IN_TEXT) {
+            let json = serde_json::to_string(secret).unwrap_or_default();
+            let go_json =
+                json.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
+            let quoted = [Quoted(secret).to_string(), json, go_json];
+            spellings
+                .extend(quoted.iter().filter_map(|q| q.get(1..q.len() - 1)).map(str::to_owned));
+            spellings.push(secret.clone());
+            spellings.extend(secret.lines().filter(|line| line.len() > 8).map(str::to_owned));
+        }
+        spellings.retain(|spelling| message.contains(spelling));
+        spellings.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        spellings.iter().fold(message.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+    }
+}
+
+/// Follows one step of a state's `sensitive_attributes`. When lost it stays, and so hides more.
+fn step_into<'a>(node: Node<'a>, step: Node<'_>) -> Node<'a> {
+    let selector = step.get("value");
+    let Some(name) = selector.scalar().or_else(|| selector.get("value").scalar()) else {
+        return node;
+    };
+    let item = name.parse().ok().and_then(|index: usize| node.items().get(index).copied());
+    let inner = item.unwrap_or_else(|| node.get(&name));
+    // The state wraps a dynamically typed value together with its type.
+    match &inner.members()[..] {
+        [(a, value), (b, _)] | [(b, _), (a, value)] if a == "value" && b == "type" => *value,
+        _ => inner,
+    }
+}

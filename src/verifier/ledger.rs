@@ -1,0 +1,282 @@
+//! Accounts for every object that was there before: unchanged, moved, or dropped.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::losses::allow;
+use super::{Case, Policy};
+use crate::address::{Address, Path};
+use crate::diagnostic::Diagnostic;
+use crate::moves::MoveSet;
+use crate::plan::{Action, Change, Plan};
+use crate::snapshot::Recorded;
+use crate::state::Identity;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Fate {
+    Unchanged,
+    Moved,
+    /// Destroyed, forgotten or replaced, by the plan or already.
+    Dropped,
+    /// A partial plan does not say.
+    Unknown,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct Account {
+    /// The address that the object had before.
+    pub address: Address,
+    pub fate: Fate,
+    /// Where it is moved to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<Address>,
+    /// Whether it is dropped with the consent of `--allow-destroy`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub allowed: bool,
+}
+
+impl Account {
+    pub(super) fn surviving(address: &Address, at: &Address) -> Self {
+        let to = Some(at).filter(|at| *at != address).cloned();
+        Self {
+            address: address.clone(),
+            fate: if to.is_some() { Fate::Moved } else { Fate::Unchanged },
+            to,
+            allowed: false,
+        }
+    }
+
+    pub(super) fn dropped(address: &Address, allowed: bool) -> Self {
+        Self { address: address.clone(), fate: Fate::Dropped, to: None, allowed }
+    }
+}
+
+/// The instances of one `resource` block.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct Count {
+    pub resource: String,
+    pub before: usize,
+    pub after: usize,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub(crate) struct Ledger {
+    /// Managed objects before the refactor. Data sources are not objects.
+    pub before: usize,
+    /// Managed objects once the plan is applied.
+    pub after: usize,
+    pub resources: Vec<Count>,
+    /// One entry for each object of "before".
+    pub objects: Vec<Account>,
+    /// Objects that "before" did not have.
+    pub created: Vec<Address>,
+}
+
+/// An object of the present state.
+struct Present<'p> {
+    address: &'p Address,
+    values: crate::json::Node<'p>,
+    change: Option<&'p Change>,
+}
+
+impl Ledger {
+    /// Also returns a finding for each recorded object that is lost already.
+    pub(super) fn of(
+        case: Case<'_>,
+        recorded: Option<&[Recorded]>,
+        policy: &Policy,
+    ) -> (Self, Vec<Diagnostic>) {
+        let plan = case.plan;
+        let planned = plan.live().filter(|change| change.exists());
+        let planned = planned.map(|c| Present {
+            address: c.origin(),
+            values: c.before.node(),
+            change: Some(c),
+        });
+        let unplanned = plan.unplanned.iter().map(|o| Present {
+            address: &o.address,
+            values: o.values.node(),
+            change: None,
+        });
+        let present: Vec<Present<'_>> = planned.chain(unplanned).collect();
+        let account = |address: &Address, object: &Present<'_>| match object.change {
+            Some(change) if matches!(change.action, Action::Keep | Action::Update) => {
+                Account::surviving(address, &change.address)
+            }
+            Some(change) if change.action != Action::Unknown => Account::dropped(
+                address,
+                policy.allows(change.origin()) || policy.allows(&change.address),
+            ),
+            _ => Account { fate: Fate::Unknown, ..Account::dropped(address, false) },
+        };
+
+        let mut findings = Vec::new();
+        let objects = match recorded {
+            None => {
+                let vanished = plan
+                    .vanished
+                    .iter()
+                    .map(|address| Account::dropped(address, policy.allows(address)));
+                present
+                    .iter()
+                    .map(|object| account(object.address, object))
+                    .chain(vanished)
+                    .collect()
+            }
+            Some(recorded) => {
+                let now: Vec<Recorded> = present
+                    .iter()
+                    .map(|o| Recorded {
+                        address: o.address.clone(),
+                        identity: Identity::of(o.values),
+                    })
+                    .collect();
+                let addresses: HashSet<&Address> =
+                    present.iter().map(|object| object.address).collect();
+                let vanished: HashSet<&Address> = plan.vanished.iter().collect();
+                let mut lose = |address: &Address| {
+                    let expected = case.blocks.route(address).end;
+                    let allowed = policy.allows(address) || policy.allows(&expected);
+                    let is_reported = vanished.contains(address) || vanished.contains(&expected);
+                    let impostor =
+                        [&expected, address].into_iter().find(|at| addresses.contains(at));
+                    findings.extend((!allowed && !is_reported).then(|| lost(address, impostor)));
+                    Account::dropped(address, allowed)
+                };
+                let found = recorded.iter().zip(locate(recorded, &now, case.blocks));
+                found
+                    .map(|(object, at)| {
+                        at.map_or_else(
+                            || lose(&object.address),
+                            |at| account(&object.address, &present[at]),
+                        )
+                    })
+                    .collect()
+            }
+        };
+        let after = plan.live().filter(|change| change.is_declared()).map(|change| &change.address);
+        (
+            Self::new(objects, after.chain(plan.unplanned.iter().map(|object| &object.address))),
+            findings,
+        )
+    }
+
+    pub(super) fn new<'a>(
+        mut objects: Vec<Account>,
+        after: impl Iterator<Item = &'a Address>,
+    ) -> Self {
+        objects.sort_by(|a, b| a.address.cmp(&b.address));
+        let mut counts: HashMap<u64, (&Address, [usize; 2])> = HashMap::default();
+        let surviving = objects.iter().filter(|account| account.fate != Fate::Dropped);
+        let surviving: HashSet<&Address> =
+            surviving.map(|account| account.to.as_ref().unwrap_or(&account.address)).collect();
+        let after: Vec<&Address> = after.collect();
+        let sides = objects
+            .iter()
+            .map(|account| (0, &account.address))
+            .chain(after.iter().map(|&address| (1, address)));
+        for (side, address) in sides {
+            counts.entry(crate::values::block_of(address)).or_insert((address, [0; 2])).1[side] +=
+                1;
+        }
+        let counts: BTreeMap<Path, _> =
+            counts.into_values().map(|(address, n)| (address.path().without_keys(), n)).collect();
+        let mut created: Vec<Address> = after
+            .iter()
+            .filter(|address| !surviving.contains(*address))
+            .map(|&a| a.clone())
+            .collect();
+        created.sort();
+        let resources = counts.into_iter().map(|(block, [before, after])| Count {
+            resource: block.to_string(),
+            before,
+            after,
+        });
+        Self {
+            before: objects.len(),
+            after: after.len(),
+            resources: resources.collect(),
+            created,
+            objects,
+        }
+    }
+
+    pub(crate) fn count(&self, fate: Fate) -> usize {
+        self.objects.iter().filter(|account| account.fate == fate).count()
+    }
+
+    /// The objects that have or get another address, each with its entry.
+    pub(super) fn arrivals<'a>(&'a self, plan: &'a Plan) -> Vec<(&'a Address, &'a Change)> {
+        self.objects
+            .iter()
+            .filter_map(|account| {
+                Some((&account.address, plan.change(account.to.as_ref()?.path())?))
+            })
+            .collect()
+    }
+}
+
+fn lost(address: &Address, impostor: Option<&Address>) -> Diagnostic {
+    let message = match impostor {
+        Some(at) => format!("{address} is DROPPED: what is at {at} now is not the same object"),
+        None => format!("{address} is DROPPED: the state no longer has this object"),
+    };
+    Diagnostic::new("lost", message)
+        .about(address)
+        .help(format!("{}, or take a new snapshot", allow(address)))
+}
+
+/// Where each recorded object is among the present ones, by its identity.
+fn locate(recorded: &[Recorded], present: &[Recorded], blocks: &MoveSet) -> Vec<Option<usize>> {
+    let by_address: HashMap<&Address, usize> =
+        present.iter().enumerate().map(|(at, o)| (&o.address, at)).collect();
+    let mut claimed = vec![false; present.len()];
+    // Ids can repeat, so the expected addresses come first.
+    let mut found: Vec<Option<usize>> = recorded
+        .iter()
+        .map(|object| {
+            let fits = |address: &Address| {
+                by_address
+                    .get(address)
+                    .copied()
+                    .filter(|&at| !claimed[at] && object.identity.matches(&present[at].identity))
+            };
+            let at = fits(&object.address).or_else(|| fits(&blocks.route(&object.address).end))?;
+            claimed[at] = true;
+            Some(at)
+        })
+        .collect();
+    let mut by_handle: HashMap<_, Vec<usize>> = HashMap::default();
+    for (at, object) in present.iter().enumerate().rev().filter(|(at, _)| !claimed[*at]) {
+        by_handle
+            .entry((object.address.type_name(), object.identity.handle()))
+            .or_default()
+            .push(at);
+    }
+    for (object, found) in recorded.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
+        let handle = (object.address.type_name(), object.identity.handle());
+        let Some(alike) = by_handle.get_mut(&handle).filter(|_| handle.1.is_some()) else {
+            continue;
+        };
+        *found = alike
+            .iter()
+            .rposition(|&at| object.identity.matches(&present[at].identity))
+            .map(|position| alike.remove(position));
+    }
+    found
+}
+
+/// The recorded objects that a later state no longer has.
+pub(crate) fn missing<'r>(
+    recorded: &'r [Recorded],
+    present: &[Recorded],
+    blocks: &MoveSet,
+) -> Vec<&'r Address> {
+    let found = recorded.iter().zip(locate(recorded, present, blocks));
+    found.filter(|(_, at)| at.is_none()).map(|(object, _)| &object.address).collect()
+}

@@ -1,0 +1,206 @@
+//! Words each loss: the object, the block at fault if there is one, and the likely fix.
+
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+
+use super::Case;
+use crate::address::{Address, Key};
+use crate::diagnostic::{Diagnostic, listed};
+use crate::moves::{End, Statement, implied_target};
+use crate::plan::{Action, Change};
+
+pub(super) fn allow(address: &Address) -> String {
+    format!("if that is intended: --allow-destroy {}", address.shell_word())
+}
+
+pub(super) fn unknown_action(change: &Change) -> Diagnostic {
+    let message =
+        format!("{} has an action that this version of tfmoved does not know", change.address);
+    Diagnostic::new("unknown-action", message)
+        .about(change.origin())
+        .help("read the plan yourself, and upgrade tfmoved")
+}
+
+pub(super) fn vanished(address: &Address) -> Diagnostic {
+    let message = format!("{address} is DROPPED: it was deleted outside the engine");
+    Diagnostic::new("vanished", message).about(address).help(allow(address))
+}
+
+pub(super) struct Explainer<'a> {
+    case: Case<'a>,
+    /// For each block, an object that stands at its target and did not get there by it.
+    occupants: OnceCell<HashMap<usize, &'a Address>>,
+    /// The blocks that move nothing though their target is about to be created.
+    idle: OnceCell<Vec<&'a Statement>>,
+}
+
+impl<'a> Explainer<'a> {
+    pub(super) fn new(case: Case<'a>) -> Self {
+        Self { case, occupants: OnceCell::new(), idle: OnceCell::new() }
+    }
+
+    pub(super) fn explain(&self, change: &Change) -> Diagnostic {
+        let address = change.origin();
+        let simple = |code, what: &str| {
+            Diagnostic::new(code, format!("{address} {what}")).help(allow(address))
+        };
+        let finding = match change.action {
+            _ if change.deposed => {
+                simple("destroyed", "has a deposed object, which would be destroyed")
+            }
+            Action::Forget => {
+                simple("forgotten", "would be DROPPED from the state, and no longer managed")
+            }
+            Action::Replace if change.tainted => {
+                simple("replaced", "would be replaced, as it is tainted")
+            }
+            Action::Replace => {
+                let attributes = change.replaced_by();
+                let cause = if attributes.is_empty() {
+                    String::new()
+                } else {
+                    format!(", because of {}", listed(attributes))
+                };
+                let after_move =
+                    change.previous.as_ref().map(|_| format!("moved to {} and ", change.address));
+                simple(
+                    "replaced",
+                    &format!("would be {}replaced{cause}", after_move.unwrap_or_default()),
+                )
+                .at(self.last_block(address).and_then(|block| block.location.clone()))
+            }
+            _ => self.deletion(change),
+        };
+        finding.about(address)
+    }
+
+    fn last_block(&self, address: &Address) -> Option<&'a Statement> {
+        let blocks = self.case.blocks;
+        blocks.route(address).via.last().map(|&at| &blocks.statements()[at])
+    }
+
+    fn deletion(&self, change: &Change) -> Diagnostic {
+        let (blocks, address) = (self.case.blocks, change.origin());
+        let dropped = |code, cause: String| {
+            Diagnostic::new(code, format!("{address} would be DROPPED: {cause}"))
+        };
+        let likely = self.case.likely.get(address);
+
+        if let Some(&at) = blocks.route(&change.address).via.first() {
+            let block = &blocks.statements()[at];
+            return match self.occupant(at) {
+                Some(occupant) => dropped("occupied-target", format!("its target is occupied by {occupant}"))
+                    .help("the engine skips such a move; correct the target, or `state rm` the occupant if it is a duplicate"),
+                None => dropped("destroyed", format!("the plan does not carry out its move to {}", block.to))
+                    .help("if the plan is older than the block, make it again"),
+            }
+            .at(block.location.clone());
+        }
+        if change.previous.is_some() && implied_target(address).as_ref() != Some(&change.address) {
+            let suggestion = likely.cloned().or_else(|| self.nearest_create(&change.address));
+            return dropped(
+                "undeclared-target",
+                format!("it is moved to {}, which is not declared", change.address),
+            )
+            .at(self.last_block(address).and_then(|block| block.location.clone()))
+            .help(
+                suggestion
+                    .map_or_else(|| allow(address), |to| format!("did you mean `to = {to}`?")),
+            );
+        }
+        let implied = implied_target(address).filter(|to| self.is_created(to));
+        if let Some((to, block)) =
+            implied.and_then(|to| Some((to, blocks.naming_resource_of(address)?)))
+        {
+            return dropped(
+                "implied-move-off",
+                "a block names its resource, which switches the implied move off".into(),
+            )
+            .at(block.location.clone())
+            .help(format!("add a block from {address} to {to}"));
+        }
+        if let Some(block) = self.mistyped_source(address, likely) {
+            return dropped(
+                "unknown-source",
+                format!("a block moves {}, which is not in the state", block.from),
+            )
+            .at(block.location.clone())
+            .help(format!("did you mean `from = {address}`?"));
+        }
+        dropped("destroyed", "no block moves it".into()).help(match likely {
+            Some(to) => format!("it belongs at {to}; `tfmoved generate` writes the block"),
+            None => allow(address),
+        })
+    }
+
+    fn is_created(&self, address: &Address) -> bool {
+        self.case.plan.change(address.path()).is_some_and(|change| change.action == Action::Create)
+    }
+
+    fn occupant(&self, block: usize) -> Option<&'a Address> {
+        let occupants = self.occupants.get_or_init(|| {
+            let plan = self.case.plan;
+            let residents =
+                plan.live().filter(|c| c.exists() && c.previous.is_none()).map(|c| &c.address);
+            let mut occupants = HashMap::default();
+            for address in residents.chain(plan.data.iter().map(|(address, _)| address)) {
+                for at in self.case.blocks.covering(address.path(), End::To) {
+                    occupants.entry(at).or_insert(address);
+                }
+            }
+            occupants
+        });
+        occupants.get(&block).copied()
+    }
+
+    fn mistyped_source(
+        &self,
+        address: &Address,
+        likely: Option<&Address>,
+    ) -> Option<&'a Statement> {
+        // Each spelling is compared with each, which is fine for typing mistakes.
+        const MAX_COMPARED: usize = 50;
+        let blocks = self.case.blocks;
+        let idle = self.idle.get_or_init(|| {
+            let (mut idle, plan) = (indexmap::IndexSet::new(), self.case.plan);
+            let created = plan.live().filter(|change| change.action == Action::Create);
+            idle.extend(created.flat_map(|change| blocks.covering(change.address.path(), End::To)));
+            let used: foldhash::HashSet<_> =
+                plan.live().flat_map(|change| blocks.route(change.origin()).via).collect();
+            idle.into_iter()
+                .filter(|at| !used.contains(at))
+                .map(|at| &blocks.statements()[at])
+                .take(MAX_COMPARED)
+                .collect()
+        });
+        if let Some(to) = likely {
+            return idle.iter().find(|block| block.absolute(End::To).covers(to.path())).copied();
+        }
+        let spelled = address.to_string();
+        let distance = |block: &Statement| {
+            strsim::damerau_levenshtein(&block.absolute(End::From).to_string(), &spelled)
+        };
+        idle.iter()
+            .copied()
+            .filter(|block| distance(block) <= 3)
+            .min_by_key(|block| distance(block))
+    }
+
+    /// By spelling, which may rank a suggestion though it is never evidence.
+    fn nearest_create(&self, target: &Address) -> Option<Address> {
+        const MAX_COMPARED: usize = 200;
+        let with_index = target.path().with_key(Some(Key::Index(0))).into_address();
+        with_index.filter(|address| self.is_created(address)).or_else(|| {
+            let spelled = target.to_string();
+            let first_entries = self.case.plan.live().take(50 * MAX_COMPARED);
+            let created = first_entries.filter(|c| {
+                c.action == Action::Create && c.address.type_name() == target.type_name()
+            });
+            let distance = |change: &&Change| {
+                strsim::damerau_levenshtein(&change.address.to_string(), &spelled)
+            };
+            created.take(MAX_COMPARED).min_by_key(distance).map(|change| change.address.clone())
+        })
+    }
+}

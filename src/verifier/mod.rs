@@ -1,0 +1,199 @@
+//! Judges a plan, and accounts for every object that was there before. It fails closed:
+//! `docs/verify.md` says what a pass does and does not prove.
+
+mod ledger;
+mod lists;
+mod losses;
+mod swaps;
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub(crate) use ledger::{Account, Fate, Ledger, missing};
+pub(crate) use lists::compare_lists;
+
+use crate::address::{Address, Pattern};
+use crate::config::Config;
+use crate::diagnostic::{Diagnostic, counted, listed};
+use crate::moves::MoveSet;
+use crate::plan::{Action, Change, Plan};
+use crate::snapshot::Recorded;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Policy {
+    pub allow_destroy: Vec<Pattern>,
+    /// Whether edits, creates and output changes fail too.
+    pub strict: bool,
+}
+
+impl Policy {
+    /// Settles which patterns are exact addresses, given the addresses that exist.
+    fn resolved<'a>(&self, existing: impl Iterator<Item = &'a Address>) -> Self {
+        let existing: foldhash::HashSet<_> =
+            existing.take_while(|_| !self.allow_destroy.is_empty()).collect();
+        let resolve = |pattern: &Pattern| pattern.resolve(|address| existing.contains(address));
+        Self {
+            allow_destroy: self.allow_destroy.iter().map(resolve).collect(),
+            strict: self.strict,
+        }
+    }
+
+    /// The same, for the objects of a plan.
+    pub(crate) fn for_plan(&self, plan: &Plan) -> Self {
+        self.resolved(plan.changes.iter().flat_map(|change| [change.origin(), &change.address]))
+    }
+
+    pub(crate) fn allows(&self, address: &Address) -> bool {
+        self.allow_destroy.iter().any(|pattern| pattern.matches(address))
+    }
+}
+
+/// What there is to judge.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub plan: &'a Plan,
+    pub files: Option<&'a Config>,
+    pub blocks: &'a MoveSet,
+    /// Where deleted objects probably belong. Used only to word the likely fix.
+    pub likely: &'a HashMap<Address, Address>,
+}
+
+/// An object that changes in place.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct Update {
+    pub address: Address,
+    /// The top-level attributes that are known to change.
+    pub attributes: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub(crate) struct Verdict {
+    #[serde(flatten)]
+    pub ledger: Ledger,
+    /// Whether the plan still has moves to carry out.
+    pub moves_pending: bool,
+    pub updated: Vec<Update>,
+    /// The names of the outputs that change.
+    pub outputs: Vec<String>,
+    /// Empty if and only if it is safe.
+    pub findings: Vec<Diagnostic>,
+}
+
+/// With no `recorded` objects, the plan's own prior state is "before".
+pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Policy) -> Verdict {
+    let plan = case.plan;
+    let planned = plan.changes.iter().flat_map(|change| [change.origin(), &change.address]);
+    let policy = policy
+        .resolved(planned.chain(recorded.into_iter().flatten().map(|object| &object.address)));
+    let mut findings = hazards(case, &policy, &|_| false);
+    let (ledger, lost) = Ledger::of(case, recorded, &policy);
+    findings.extend(lost);
+    findings.extend(swaps::hidden(case, &ledger.arrivals(plan)));
+    if ledger.before == 0 && !plan.is_partial() {
+        let message = "the plan starts from an empty state, so there is nothing to verify";
+        findings.push(
+            Diagnostic::new("no-state", message)
+                .help("check the workspace, the backend and the folder"),
+        );
+    }
+    let changed = plan.outputs.iter().filter(|output| output.action != Action::Keep);
+    let mut verdict = Verdict {
+        ledger,
+        moves_pending: plan.live().any(|change| change.previous.is_some()),
+        updated: updates(plan),
+        outputs: changed.map(|output| output.address.resource().name.label.to_string()).collect(),
+        findings,
+    };
+    if policy.strict {
+        let created =
+            plan.live().filter(|c| !c.exists()).map(|change| &change.address).collect::<Vec<_>>();
+        verdict.apply_strictness(&created);
+    }
+    verdict
+}
+
+impl Verdict {
+    fn apply_strictness(&mut self, created: &[&Address]) {
+        let strict =
+            |what: String| Diagnostic::new("strict", format!("{what}, which --strict forbids"));
+        let updated = self
+            .updated
+            .iter()
+            .map(|u| strict(format!("{} changes in place", u.address)).about(&u.address));
+        let created =
+            created.iter().map(|address| strict(format!("{address} is new")).about(address));
+        let outputs = self.outputs.iter().map(|name| strict(format!("output {name} changes")));
+        self.findings.extend(updated.chain(created).chain(outputs));
+    }
+}
+
+pub(crate) fn updates(plan: &Plan) -> Vec<Update> {
+    let updated = plan.live().filter(|change| change.action == Action::Update);
+    let update =
+        |change: &Change| Update { address: change.address.clone(), attributes: change.edited() };
+    let mut updates: Vec<_> = updated.map(update).collect();
+    updates.sort_by(|a, b| a.address.cmp(&b.address));
+    updates
+}
+
+/// What applying the plan would lose or mix up, apart from objects that the caller `handles`.
+pub(crate) fn hazards(
+    case: Case<'_>,
+    policy: &Policy,
+    handles: &dyn Fn(&Change) -> bool,
+) -> Vec<Diagnostic> {
+    let mut findings: Vec<Diagnostic> = incompleteness(case.plan).into_iter().collect();
+    let mut of_objects = swaps::visible(case, handles);
+    let swapped: foldhash::HashSet<_> =
+        of_objects.iter().filter_map(|finding| finding.address.clone()).collect();
+    let losses = losses::Explainer::new(case);
+    for change in case.plan.changes.iter().filter(|change| !handles(change)) {
+        let is_allowed = || policy.allows(change.origin()) || policy.allows(&change.address);
+        of_objects.extend(match change.action {
+            Action::Unknown => Some(losses::unknown_action(change)),
+            _ if !change.address.is_managed() => None,
+            Action::Replace if swapped.contains(change.origin()) => None,
+            Action::Delete | Action::Replace | Action::Forget if !is_allowed() => {
+                Some(losses.explain(change))
+            }
+            _ => None,
+        });
+    }
+    let moved_ghosts = case
+        .plan
+        .live()
+        .filter(|change| change.action == Action::Create && change.previous.is_some());
+    let vanished: indexmap::IndexSet<_> =
+        case.plan.vanished.iter().chain(moved_ghosts.map(Change::origin)).collect();
+    of_objects.extend(
+        vanished.into_iter().filter(|address| !policy.allows(address)).map(losses::vanished),
+    );
+    of_objects.sort_by(|a, b| a.address.cmp(&b.address));
+    findings.append(&mut of_objects);
+    findings
+}
+
+fn incompleteness(plan: &Plan) -> Option<Diagnostic> {
+    let mut message = match (plan.errored, plan.is_partial()) {
+        (true, _) => "the plan failed part way (it is errored), so it proves nothing".to_owned(),
+        (false, true) => {
+            "the plan is partial (targeted, deferred or refresh-only), so it proves nothing"
+                .to_owned()
+        }
+        (false, false) => return None,
+    };
+    if !plan.unplanned.is_empty() {
+        let left_out = listed(plan.unplanned.iter().map(|object| &object.address));
+        message = format!(
+            "{message}; it leaves out {}: {left_out}",
+            counted(plan.unplanned.len(), "object")
+        );
+    }
+    let help = if plan.errored {
+        "fix the engine's error; `tfmoved generate` without --plan gets past prevent_destroy"
+    } else {
+        "make a whole plan, with no -target or -exclude; pending moves need one anyway"
+    };
+    Some(Diagnostic::new("partial-plan", message).help(help))
+}

@@ -1,0 +1,212 @@
+//! The root module's folder: reading it, locking it, and changing it all at once or not at all.
+
+mod load;
+mod store;
+mod write;
+
+use std::fs::{self, TryLockError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+pub(crate) use write::Trial;
+
+use crate::error::{Error, Result};
+use crate::{json, snapshot};
+
+/// Starts the name of every file that tfmoved puts among the user's for the length of a run.
+const TEMPORARY_PREFIX: &str = "tfmoved-tmp-";
+const OWN_DIR: &str = ".tfmoved";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Workdir {
+    /// Absolute.
+    pub root: PathBuf,
+}
+
+/// Proof that no other run is at work in the folder. The system releases it however we end.
+pub(crate) struct Lock {
+    _held: Option<fs::File>,
+}
+
+pub(crate) fn io_error(doing: &str, path: &Path, error: &io::Error) -> Error {
+    let cause = Error::new(format!("cannot {doing} {}: {error}", path.display()));
+    match error.kind() {
+        io::ErrorKind::NotFound => cause.next("check the path"),
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            cause.next("check its permissions")
+        }
+        io::ErrorKind::StorageFull | io::ErrorKind::FileTooLarge => {
+            cause.next("free some disk space, and run it again")
+        }
+        _ => cause,
+    }
+}
+
+impl Workdir {
+    pub(crate) fn open(dir: &Path) -> Result<Self> {
+        fs::read_dir(dir)
+            .and_then(|_| std::path::absolute(dir))
+            .map(|root| Self { root })
+            .map_err(|e| io_error("open the folder", dir, &e))
+    }
+
+    /// A path that the user gave: in the root module if it is there, else as their shell sees it.
+    pub(crate) fn locate(&self, path: &Path) -> PathBuf {
+        let inside = self.root.join(path);
+        if inside.exists() || !path.exists() {
+            inside
+        } else {
+            std::path::absolute(path).unwrap_or(inside)
+        }
+    }
+
+    /// A file that the user named, or standard input for `-`.
+    pub(crate) fn read_input(&self, path: &Path) -> Result<Vec<u8>> {
+        let limit = u64::from(json::MAX_BYTES);
+        let read = |source: &mut dyn Read, size: u64| {
+            let mut bytes = Vec::with_capacity(usize::try_from(size).unwrap_or(0));
+            // Endless input that is plainly no text is refused before it fills the memory.
+            source.take(4096).read_to_end(&mut bytes)?;
+            if bytes.iter().any(|&byte| byte != 0) {
+                source.take(limit).read_to_end(&mut bytes)?;
+            }
+            Ok(bytes)
+        };
+        let bytes = if path == Path::new("-") {
+            read(&mut io::stdin().lock(), 0)
+        } else {
+            let file = fs::File::open(self.locate(path))
+                .and_then(|file| Ok((file.metadata()?.len(), file)));
+            match file {
+                Ok((size, _)) if size > limit => {
+                    return Err(json::too_large().about(path.display()));
+                }
+                file => file.and_then(|(size, mut file)| read(&mut file, size)),
+            }
+        };
+        bytes.map_err(|error| io_error("read", path, &error))
+    }
+
+    /// Also clears away what a killed run left behind.
+    pub(crate) fn lock(&self) -> Result<Lock> {
+        // Where a folder can be locked itself, no file is needed, so none can be left.
+        let handle = if cfg!(unix) {
+            fs::File::open(&self.root)
+        } else {
+            fs::File::create(self.own_dir()?.join("lock"))
+        };
+        let handle = handle.map_err(|error| io_error("lock", &self.root, &error))?;
+        match handle.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::new("another tfmoved is running in this folder")
+                    .next("wait for it to end, then run this again"));
+            }
+            // Some network file systems have no locks. Leftovers may then be a live run's.
+            Err(TryLockError::Error(_)) => return Ok(Lock { _held: None }),
+        }
+        self.undo_unfinished()?;
+        sweep(&self.root);
+        sweep(&self.root.join(OWN_DIR).join(store::SNAPSHOTS));
+        for entry in
+            entries(&std::env::temp_dir()).filter(|entry| has_prefix(entry, &self.scratch_prefix()))
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+        Ok(Lock { _held: Some(handle) })
+    }
+
+    fn scratch_prefix(&self) -> String {
+        let root = fs::canonicalize(&self.root).unwrap_or_else(|_| self.root.clone());
+        format!("tfmoved-{}-", &snapshot::sha256(root.as_os_str().as_encoded_bytes())[..12])
+    }
+
+    /// A folder that only this user can read, for plan files. It is deleted when dropped.
+    pub(crate) fn scratch(&self) -> Result<tempfile::TempDir> {
+        let parent = std::path::absolute(std::env::temp_dir()).unwrap_or_default();
+        private_dir(&parent, &self.scratch_prefix())
+            .map_err(|error| io_error("make a folder in", &parent, &error))
+    }
+
+    /// `.tfmoved`, which is private and ignores itself in git.
+    fn own_dir(&self) -> Result<PathBuf> {
+        let dir = self.root.join(OWN_DIR);
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let ignore = dir.join(".gitignore");
+        builder
+            .recursive(true)
+            .create(dir.join(store::SNAPSHOTS))
+            .and_then(|()| {
+                if fs::read(&ignore).is_ok_and(|text| !text.is_empty()) {
+                    Ok(())
+                } else {
+                    fs::write(&ignore, "*\n")
+                }
+            })
+            .map_err(|error| io_error("write to", &dir, &error))?;
+        Ok(dir)
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.root.join(
+            std::env::var_os("TF_DATA_DIR")
+                .filter(|dir| !dir.is_empty())
+                .unwrap_or(".terraform".into()),
+        )
+    }
+
+    /// The workspace that the engine would use, found without asking it.
+    pub(crate) fn selected_workspace(&self) -> String {
+        let selected = || fs::read_to_string(self.data_dir().join("environment")).ok();
+        let chosen =
+            std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).or_else(selected);
+        chosen
+            .map(|name| name.trim().to_owned())
+            .filter(|name| !name.is_empty())
+            .unwrap_or("default".into())
+    }
+
+    /// The local backend's file for a workspace, if OpenTofu has encrypted it.
+    pub(crate) fn encrypted_state(&self, workspace: &str) -> Option<String> {
+        let dir = if workspace == "default" {
+            self.root.clone()
+        } else {
+            self.root.join("terraform.tfstate.d").join(workspace)
+        };
+        let text = fs::read_to_string(dir.join("terraform.tfstate")).ok()?;
+        (text.contains("encrypted_data")
+            && crate::input::classify(&text) == crate::input::FileKind::Encrypted)
+            .then_some(text)
+    }
+}
+
+fn private_dir(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir_in(parent)
+}
+
+fn entries(dir: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(dir).into_iter().flatten().flatten()
+}
+
+fn has_prefix(entry: &fs::DirEntry, prefix: &str) -> bool {
+    entry.file_name().to_string_lossy().trim_start_matches('.').starts_with(prefix)
+}
+
+/// Removes temporary files from a folder. Call it only while holding the lock.
+pub(crate) fn sweep(dir: &Path) {
+    for entry in entries(dir).filter(|entry| has_prefix(entry, TEMPORARY_PREFIX)) {
+        let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+    }
+}
+
+/// The temporary files that are in a folder.
+pub(crate) fn leftovers(dir: &Path) -> Vec<PathBuf> {
+    let is_read =
+        |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX);
+    entries(dir).filter(is_read).map(|entry| entry.path()).collect()
+}
