@@ -18,7 +18,7 @@ pub(crate) struct Diagnostic {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Address>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub location: Option<Location>,
+    pub location: Option<Box<Location>>,
     /// The likely fix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
@@ -35,7 +35,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn at(mut self, location: impl Into<Option<Location>>) -> Self {
-        self.location = location.into();
+        self.location = location.into().map(Box::new);
         self
     }
 

@@ -18,6 +18,8 @@ pub(crate) use pattern::{Glob, Pattern};
 
 use crate::error::Error;
 
+const TEMPORARY: &str = "tfmoved_";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
     Managed,
@@ -28,6 +30,7 @@ pub(crate) enum Kind {
 
 /// What a module calls one of its blocks: `aws_instance.web`, `data.x.y` or `module.net`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::struct_field_names, reason = "`type` is a keyword")]
 pub(crate) struct Name {
     pub kind: Kind,
     /// Empty for a module call.
@@ -38,6 +41,15 @@ pub(crate) struct Name {
 impl Name {
     pub(crate) fn new(kind: Kind, type_name: &str, label: &str) -> Arc<Self> {
         Arc::new(Self { kind, type_name: type_name.into(), label: label.into() })
+    }
+
+    /// A name for a block that exists for one plan only.
+    pub(crate) fn temporary(type_name: &str, purpose: &str, number: usize) -> Arc<Self> {
+        Self::new(Kind::Managed, type_name, &format!("{TEMPORARY}{purpose}_{number}"))
+    }
+
+    pub(crate) fn is_temporary(&self) -> bool {
+        self.label.starts_with(TEMPORARY)
     }
 
     pub(crate) fn module(label: &str) -> Arc<Self> {

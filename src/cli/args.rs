@@ -1,5 +1,7 @@
 //! The command line. Doc comments here are the help text.
 
+#![expect(clippy::doc_markdown, reason = "backticks would show in the help")]
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -48,7 +50,7 @@ pub(super) struct Global {
     /// List everything, however long
     #[arg(long, global = true)]
     pub full: bool,
-    /// When to use colour; `NO_COLOR` is honoured
+    /// When to use colour; NO_COLOR is honoured
     #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t = clap::ColorChoice::Auto)]
     pub color: clap::ColorChoice,
 }
@@ -110,12 +112,12 @@ pub(super) enum Command {
     /// Show why an address was paired or not
     #[command(after_help = "Example:\n  tfmoved explain 'aws_instance.web[1]'")]
     Explain(Explain),
-    /// Rewrite count over a list to for_each, write the blocks, and prove an empty plan
+    /// Rewrite count over a list to `for_each`, write the blocks, and prove an empty plan
     #[command(
         after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert --all --dry-run"
     )]
     Convert(Convert),
-    /// Find the traps of count, for_each and moved; needs no engine
+    /// Find the traps of count, `for_each` and moved; needs no engine
     #[command(after_help = "Example:\n  tfmoved lint --recursive")]
     Lint(Lint),
     /// Remove the moved blocks that every workspace has applied

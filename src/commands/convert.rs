@@ -12,12 +12,12 @@ use crate::edit::FileChange;
 use crate::emitter::{self, Grouping, Share};
 use crate::engine::Planned;
 use crate::error::{Error, Result};
-use crate::matcher::Pairing;
 use crate::moves::MoveSet;
 use crate::plan::{Action, Plan};
 use crate::report::{Migration, Rewrite, Scoped};
 use crate::text::BOM;
 use crate::verifier::Policy;
+use crate::workdir::Trial;
 
 pub(crate) struct Request {
     /// Empty for `--all`.
@@ -36,19 +36,9 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite>
     })?;
     let wanted: Vec<Path> = request.blocks.iter().map(Path::without_keys).collect();
     let selection = convert::select(&config, &wanted)?;
-    let unchanged = |findings: Vec<Diagnostic>| {
-        let (engine, plans) = (Some(session.engine.name.clone()), session.engine.plans_made());
-        let migration = Migration {
-            engine,
-            plans,
-            findings: findings.into_iter().map(Scoped::from).collect(),
-            ..Migration::default()
-        };
-        Ok(Rewrite { converted: Vec::new(), pending: 0, migration })
-    };
     let is_refused = |refusals: &[Diagnostic]| !wanted.is_empty() && !refusals.is_empty();
     if selection.groups.is_empty() || is_refused(&selection.refusals) {
-        return unchanged(selection.refusals);
+        return Ok(unchanged(&session, selection.refusals));
     }
 
     let probed = probe(&session, &workspaces, &selection, request.key.as_ref())?;
@@ -59,34 +49,28 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite>
         request.key.as_ref(),
     )?;
     if conversion.changes.is_empty() || is_refused(&conversion.refusals) {
-        return unchanged(conversion.refusals);
+        return Ok(unchanged(&session, conversion.refusals));
     }
     conversion.changes.iter_mut().try_for_each(|change| keep_formatted(&session, change))?;
 
     let existing = MoveSet::of(&config);
-    let mut solutions = Vec::new();
+    let (mut baselines, mut solutions) = (Vec::new(), Vec::new());
     for ((workspace, plan), renaming) in
         workspaces.into_iter().zip(probed).zip(&conversion.renamings)
     {
-        let view = without_probes(&session, &workspace, plan)?;
-        let mut solution = Solution {
-            workspace,
-            view,
-            pairing: Pairing::default(),
-            emission: emitter::Emission::default(),
-            proof: None,
-            errors: Vec::new(),
-        };
-        let scene = solution.scene(None, &existing);
+        let baseline = without_probes(&session, &workspace, plan)?;
+        let mut solution = Solution::new(workspace, after_rewrite(&baseline, renaming));
         solution.emission = emitter::emit(
-            renaming.moves(scene.plan),
-            emitter::Scene { plan: &after_rewrite(scene.plan, renaming), ..scene },
+            renaming.moves(&baseline),
+            solution.scene(Some(&config), &existing),
             Grouping::Fewest,
         );
+        baselines.push(baseline);
         solutions.push(solution);
     }
-    if let obstacles @ [_, ..] = &obstacles(&solutions, &config, &existing, request)[..] {
-        return unchanged(obstacles.to_vec());
+    let obstacles = obstacles(&solutions, &config, &existing, request);
+    if !obstacles.is_empty() {
+        return Ok(unchanged(&session, obstacles));
     }
 
     let delivery =
@@ -99,40 +83,46 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite>
         }
         session.check_unchanged(&config)?;
         trial = Some(session.workdir.try_out(&conversion.changes)?);
-        if let differences @ [_, ..] = &prove(&session, &mut solutions, &conversion)?[..] {
-            return unchanged(differences.to_vec());
+        let differences = prove(&session, &mut solutions, &baselines, &conversion)?;
+        if !differences.is_empty() {
+            return Ok(unchanged(&session, differences));
         }
         session.interrupts.check()?;
     }
-    let is_pending = |change: &&crate::plan::Change| change.action != Action::Keep;
-    let pending = solutions
-        .iter()
-        .map(|s| s.view.live().chain(&s.view.outputs).filter(is_pending).count())
-        .sum();
+    let changes = std::mem::take(&mut conversion.changes);
     let mut migration =
-        delivery.with_rewrite(conversion.changes).deliver(solutions, None, &Policy::default())?;
-    trial.map(crate::workdir::Trial::keep).transpose()?;
-
-    migration.proved = request.destination.mode == Mode::Write;
-    notes.append(&mut conversion.notes);
-    notes.extend((pending > 0).then(|| {
-        Diagnostic::new(
-            "pending",
-            format!(
-                "{} pending before the conversion, which neither made nor altered any",
-                counted(pending, "change")
-            ),
-        )
-    }));
-    notes.extend((!migration.proved).then(|| {
-        Diagnostic::new(
-            "not-proved",
-            "a dry run changes no file, so the rewrite is not proved by a plan",
-        )
-    }));
+        delivery.with_rewrite(changes).deliver(solutions, None, &Policy::default())?;
+    migration.proved = trial.map(Trial::keep).transpose()?.is_some();
     migration.notes.splice(0..0, notes);
+    Ok(report(migration, conversion, &baselines))
+}
+
+fn unchanged(session: &Session<'_>, reasons: Vec<Diagnostic>) -> Rewrite {
+    let (engine, plans) = (Some(session.engine.name.clone()), session.engine.plans_made());
+    let findings = reasons.into_iter().map(Scoped::from).collect();
+    let migration = Migration { engine, plans, findings, ..Migration::default() };
+    Rewrite { converted: Vec::new(), pending: 0, migration }
+}
+
+fn report(mut migration: Migration, conversion: Conversion, baselines: &[Plan]) -> Rewrite {
+    let entries = || baselines.iter().flat_map(|plan| plan.live().chain(&plan.outputs));
+    let pending = entries().filter(|change| change.action != Action::Keep).count();
+    migration.summary.created +=
+        entries().filter(|change| change.action == Action::Create && !change.is_output()).count();
+    migration.notes.extend(conversion.notes);
+    if pending > 0 {
+        let message = format!(
+            "{} pending before the conversion, and just the same after it",
+            counted(pending, "change")
+        );
+        migration.notes.push(Diagnostic::new("pending", message));
+    }
+    if !migration.proved {
+        let message = "a dry run changes no file, so the rewrite is not proved by a plan";
+        migration.notes.push(Diagnostic::new("not-proved", message));
+    }
     migration.findings.extend(conversion.refusals.into_iter().map(Scoped::from));
-    Ok(Rewrite { converted: conversion.converted, pending, migration })
+    Rewrite { converted: conversion.converted, pending, migration }
 }
 
 /// The plan of each workspace as things are, with the values of the lists in it.
@@ -155,8 +145,11 @@ fn probe(
 /// A probe in a module makes data sources that depend on that module wait for the apply. If any
 /// waits, the plan is made again without the probes.
 fn without_probes(session: &Session<'_>, workspace: &Workspace, mut plan: Plan) -> Result<Plan> {
-    let (probes, others): (Vec<_>, Vec<_>) =
-        plan.changes.iter().cloned().partition(|change| convert::is_probe(&change.address));
+    let (probes, others): (Vec<_>, Vec<_>) = plan
+        .changes
+        .iter()
+        .cloned()
+        .partition(|change| change.address.resource().name.is_temporary());
     if probes.iter().any(|probe| !probe.address.module().is_empty())
         && others.iter().any(|change| change.action == Action::Read)
     {
@@ -203,7 +196,8 @@ fn obstacles(
     });
     solutions
         .iter()
-        .flat_map(|solution| solution.emission.obstacles.clone())
+        .flat_map(|solution| &solution.emission.obstacles)
+        .map(|(_, finding)| finding.clone())
         .chain(conflicts)
         .collect()
 }
@@ -212,10 +206,13 @@ fn obstacles(
 fn prove(
     session: &Session<'_>,
     solutions: &mut [Solution],
+    baselines: &[Plan],
     conversion: &Conversion,
 ) -> Result<Vec<Diagnostic>> {
     let mut differences = Vec::new();
-    for (solution, renaming) in solutions.iter_mut().zip(&conversion.renamings) {
+    for ((solution, baseline), renaming) in
+        solutions.iter_mut().zip(baselines).zip(&conversion.renamings)
+    {
         let Planned { plan, errors } = session.plan(
             &solution.workspace,
             &solution.emission.blocks,
@@ -224,7 +221,7 @@ fn prove(
         )?;
         differences.extend(session.findings(&errors));
         if let Some(plan) = plan.filter(|_| errors.is_empty()) {
-            differences.extend(convert::compare(&solution.view, &plan, renaming));
+            differences.extend(convert::compare(baseline, &plan, renaming));
             solution.proof = Some(plan);
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::deliver::Mode;
-use super::session::{Session, Settings, WorkspaceChoice};
+use super::session::{Session, Settings, Workspace, WorkspaceChoice};
 use crate::address::Path;
 use crate::diagnostic::{Diagnostic, listed};
 use crate::edit::FileChange;
@@ -34,21 +34,7 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     }
     let config = session.config()?;
     let blocks = MoveSet::of(&config);
-    let mut needs: HashMap<(&Path, &Path), BTreeSet<&str>> = HashMap::default();
-    for workspace in &workspaces {
-        for object in workspace
-            .state
-            .iter()
-            .flat_map(|state| &state.objects)
-            .filter(|object| object.address.is_managed())
-        {
-            for block in
-                blocks.route(&object.address).via.into_iter().map(|at| &blocks.statements()[at])
-            {
-                needs.entry((&block.from, &block.to)).or_default().insert(&workspace.name);
-            }
-        }
-    }
+    let needs = needs(&blocks, &workspaces);
 
     let mut report = Pruning {
         engine: session.engine.name.clone(),
@@ -128,4 +114,26 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     report.files =
         changes.into_iter().map(|change| ChangedFile::new(change, mode == Mode::Write)).collect();
     Ok(report)
+}
+
+/// The workspaces that need each block, by its two ends.
+type Needs<'a> = HashMap<(&'a Path, &'a Path), BTreeSet<&'a str>>;
+
+fn needs<'a>(blocks: &'a MoveSet, workspaces: &'a [Workspace]) -> Needs<'a> {
+    let mut needs = Needs::default();
+    for workspace in workspaces {
+        for object in workspace
+            .state
+            .iter()
+            .flat_map(|state| &state.objects)
+            .filter(|object| object.address.is_managed())
+        {
+            for block in
+                blocks.route(&object.address).via.into_iter().map(|at| &blocks.statements()[at])
+            {
+                needs.entry((&block.from, &block.to)).or_default().insert(&workspace.name);
+            }
+        }
+    }
+    needs
 }

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 
 use super::family::{Family, KeyForm};
 use super::select::{Group, Selection};
-use crate::address::{Address, Key, Kind, Path};
+use crate::address::{Key, Kind, Name, Path};
 use crate::config::expr::{Expr, Form};
 use crate::config::{Config, parse};
 use crate::diagnostic::Diagnostic;
@@ -23,8 +23,6 @@ use crate::json::{Node, Shape};
 use crate::plan::{Change, Plan};
 use crate::trace::{Tracer, Value};
 use crate::values::Secrets;
-
-const PROBE: &str = "tfmoved_probe_";
 
 /// `--key`: an expression of `item`.
 #[derive(Debug, Clone)]
@@ -68,8 +66,8 @@ impl CustomKey {
     }
 }
 
-pub(crate) fn is_probe(address: &Address) -> bool {
-    address.resource().name.label.starts_with(PROBE)
+fn probe_name(group: &Group<'_>) -> Arc<Name> {
+    Name::temporary("terraform_data", "probe", group.number)
 }
 
 /// The probes for each folder.
@@ -99,9 +97,9 @@ pub(crate) fn probes(
         });
         let _ = writeln!(
             files.entry(group.module.dir.clone()).or_default(),
-            "resource \"terraform_data\" \"{PROBE}{}\" {{\n  input = {{\n    items = ({on} ? {list} : null)\n    \
+            "resource \"terraform_data\" \"{}\" {{\n  input = {{\n    items = ({on} ? {list} : null)\n    \
              is_list = can(concat({list}, []))\n    keys = {keys}\n  }}\n}}",
-            group.number
+            probe_name(group).label
         );
     }
     files
@@ -167,10 +165,10 @@ pub(super) fn choose<'g>(
     plans: &[&Plan],
     custom: Option<&CustomKey>,
 ) -> Result<Family<'g>, Diagnostic> {
-    let label = format!("{PROBE}{}", group.number);
+    let probe = probe_name(group);
     let mut readings = Vec::new();
     for (plan, changes) in plans.iter().map(|plan| &plan.changes).enumerate() {
-        let own = changes.iter().filter(|change| *change.address.resource().name.label == label);
+        let own = changes.iter().filter(|change| change.address.resource().name == probe);
         readings.extend(own.map(|change| Reading {
             plan,
             module: change.address.module().into(),
@@ -288,7 +286,7 @@ fn declared_form(group: &Group<'_>) -> Option<KeyForm> {
     let (file, list) = group.list();
     let variable = group.module.variable(group.module.resolve(file, list).1.exactly("var")?)?;
     let element = variable.value("type")?.call("list")?.first()?;
-    match (element.root(), element.call("object").map(|fields| &fields[..])) {
+    match (element.root(), element.call("object").map(|fields| fields)) {
         (Some("string"), _) => Some(KeyForm::Strings),
         (Some("number"), _) => Some(KeyForm::Numbers),
         (_, Some([Expr { form: Form::Object(fields), .. }])) => {

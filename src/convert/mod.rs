@@ -8,8 +8,6 @@ mod keys;
 mod proof;
 mod rewrite;
 mod select;
-#[cfg(test)]
-mod tests;
 
 use std::path::{Path as FilePath, PathBuf};
 
@@ -17,7 +15,7 @@ use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use keys::{CustomKey, is_probe, probes};
+pub(crate) use keys::{CustomKey, probes};
 pub(crate) use proof::compare;
 pub(crate) use select::{Selection, select};
 

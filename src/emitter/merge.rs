@@ -3,7 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Grouping, Scene, emit};
+use super::{Emission, Grouping, Scene, emit};
 use crate::address::{Address, Path};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::matcher::Move;
@@ -69,7 +69,16 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
                 .push(Diagnostic::new("workspaces-disagree", message).about(&pair.from));
         }
         *disputed = unsafe_moves;
-        let blocks = emit(safe, *scene, Grouping::PerInstance).blocks;
+        let Emission { blocks, unsayable, obstacles, .. } =
+            emit(safe, *scene, Grouping::PerInstance);
+        for pair in unsayable.into_iter().chain(obstacles.into_iter().map(|(pair, _)| pair)) {
+            let message =
+                format!("{} has no block of its own that suits every workspace", pair.from);
+            merged
+                .conflicts
+                .push(Diagnostic::new("workspaces-disagree", message).about(&pair.from));
+            disputed.push(pair);
+        }
         merged.blocks.extend(blocks.into_iter().filter(|block| written.insert(ends(block))));
     }
     merged.blocks.sort_by(|a, b| a.from.cmp(&b.from));

@@ -51,7 +51,14 @@ pub(crate) struct Emission {
     /// The moves that no block can make, since the source is still declared or the target taken.
     pub unsayable: Vec<Move>,
     /// The moves that an existing block stands in the way of.
-    pub obstacles: Vec<Diagnostic>,
+    pub obstacles: Vec<(Move, Diagnostic)>,
+}
+
+impl Emission {
+    /// Leaves the obstructed moves to a script, which runs before any block does.
+    pub(crate) fn script_obstacles(&mut self) {
+        self.unsayable.extend(self.obstacles.drain(..).map(|(pair, _)| pair));
+    }
 }
 
 pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Emission {
@@ -112,8 +119,8 @@ pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Em
     emission
 }
 
-fn obstacle(pair: &Move, block: &Statement, cause: &str) -> Diagnostic {
-    Diagnostic::new(
+fn obstacle(pair: &Move, block: &Statement, cause: &str) -> (Move, Diagnostic) {
+    let finding = Diagnostic::new(
         "block-in-the-way",
         format!("{} belongs at {}, but {cause}", pair.from, pair.to),
     )
@@ -124,7 +131,8 @@ fn obstacle(pair: &Move, block: &Statement, cause: &str) -> Diagnostic {
         block.describe(),
         block.from,
         block.to
-    ))
+    ));
+    (pair.clone(), finding)
 }
 
 fn blocks_for(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {

@@ -73,11 +73,7 @@ impl<'a> Parking<'a> {
                 .is_some_and(|change| change.action != Action::Delete)
         };
         for at in named.into_iter().filter(|at| !is_replaced(at)) {
-            let name = Name::new(
-                Kind::Managed,
-                at.type_name(),
-                &format!("tfmoved_parked_{}", self.spots.len()),
-            );
+            let name = Name::temporary(at.type_name(), "parked", self.spots.len());
             self.spots.entry(at).or_insert_with(|| Address::new(&[], Step { name, key: None }));
         }
         self.spots.len() > before

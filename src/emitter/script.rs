@@ -61,7 +61,8 @@ pub(crate) fn sequence(moves: &[Move], state: &State) -> Vec<Shift> {
 struct Lot {
     /// Past every index in use.
     first_free_index: u64,
-    spots: HashMap<Path, u64>,
+    /// For each block, the items that are parked in it.
+    spots: HashMap<Path, indexmap::IndexSet<Option<Key>>>,
 }
 
 impl Lot {
@@ -78,17 +79,17 @@ impl Lot {
     fn spot(&mut self, pair: &Move) -> Address {
         let steps = pair.to.path();
         let differs = |&depth: &usize| pair.from.path().get(depth) != steps.get(depth);
-        let keyed = (0..steps.len()).filter(|&depth| steps[depth].key.is_some());
-        let depth = keyed.clone().find(differs).or(keyed.last()).unwrap_or(steps.len() - 1);
-        let count = u64::try_from(self.spots.len()).unwrap_or(0);
-        let number = *self.spots.entry(steps[..=depth].into()).or_insert(count);
+        let mut keyed = (0..steps.len()).filter(|&depth| steps[depth].key.is_some());
+        let depth = keyed.clone().find(differs).or(keyed.next_back()).unwrap_or(steps.len() - 1);
+        let parked = self.spots.entry(Path::from(&steps[..=depth]).with_key(None)).or_default();
+        let number = u64::try_from(parked.insert_full(steps[depth].key.clone()).0).unwrap_or(0);
         let mut steps = steps.to_vec();
         let Step { name, key } = &mut steps[depth];
         match key {
             Some(Key::Index(index)) => *index = self.first_free_index.saturating_add(number),
             Some(key) => *key = Key::name(&format!("tfmoved-parked-{number}")),
             None => {
-                *name = Name::new(name.kind, &name.type_name, &format!("{}_parked", name.label))
+                *name = Name::new(name.kind, &name.type_name, &format!("{}_parked", name.label));
             }
         }
         Path::from(steps).into_address().unwrap_or_else(|| pair.to.clone())

@@ -23,13 +23,13 @@ impl Engine<'_> {
         (self.progress)("Rehearsing the script on a copy of the state");
         let unwritable =
             |error| Error::new(format!("cannot copy the state for a rehearsal: {error}"));
-        let stage = tempfile::tempdir_in(scratch).map_err(unwritable)?;
+        let folder = tempfile::tempdir_in(scratch).map_err(unwritable)?;
         let copy = |state, name| {
-            std::fs::write(stage.path().join(name), understudy(state)?).map_err(unwritable)
+            std::fs::write(folder.path().join(name), understudy(state)?).map_err(unwritable)
         };
         let numbers = |name| -> Result<HashMap<Address, String>> {
             let state =
-                State::from_json(std::fs::read(stage.path().join(name)).map_err(unwritable)?)?;
+                State::from_json(std::fs::read(folder.path().join(name)).map_err(unwritable)?)?;
             Ok(state
                 .live()
                 .map(|object| {
@@ -55,7 +55,7 @@ impl Engine<'_> {
             ];
             let arguments: Vec<_> =
                 arguments.into_iter().filter(|word| *word != "-state-out=source").collect();
-            self.succeed(&mut self.offline(&arguments, stage.path())?, "state mv", None)
+            self.succeed(&mut self.offline(&arguments, folder.path())?, "state mv", None)
                 .map_err(|error| error.about("rehearsing the script"))?;
             let number = into
                 .map_or_else(|| expected.remove(from), |_| None)

@@ -96,7 +96,7 @@ impl<'m> Walk<'m> {
                 self.expr(&parts.collection);
                 self.under(Some(&parts.collection), None, |walk| {
                     walk.under(parts.filter.as_ref(), None, |walk| {
-                        parts.inside().for_each(|part| walk.expr(part))
+                        parts.inside().for_each(|part| walk.expr(part));
                     });
                 });
             }

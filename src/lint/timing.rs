@@ -20,7 +20,7 @@ enum Timing<'c> {
     Object(Rc<[(&'c str, Timing<'c>)]>),
 }
 
-impl<'c> Timing<'c> {
+impl Timing<'_> {
     fn collection(keys: Self, items: Self) -> Self {
         Self::Collection(Rc::new([keys, items]))
     }

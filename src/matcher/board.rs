@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::compare::{Gap, compare};
 use super::evidence::{Evidence, Reason};
-use super::links::Links;
+use super::links::{Link, Links};
 use super::relation::Relation;
 use super::sides::{Id, Side, Sides};
 use super::survey::{Levels, Survey};
@@ -71,6 +71,8 @@ pub(super) enum Refusal {
     Differs,
     OtherReference,
     OtherModule,
+    /// Other resources over the collection put its index at another key.
+    OtherKey,
     /// The new object belongs to an item that is new, as this object of it shows.
     NewItem(Id),
     UnpairedTarget,
@@ -226,6 +228,11 @@ impl<'b> Board<'b> {
             );
         }
         if basis.is_guess() {
+            let items = self.levels().innermost(old).zip(self.levels().innermost(new));
+            let is_arbitrary = matches!(basis, Basis::Interchangeable(2..));
+            let is_disputed =
+                items.is_some_and(|(old, new)| self.survey().contradicts_item(old, new));
+            unless(is_arbitrary && is_disputed, Refusal::OtherKey)?;
             unless(relation == Relation::Pending, Refusal::UnpairedTarget)?;
             let has_values = !self.sides[old].leaves.is_empty() || relation == Relation::Blind;
             let has_common_ground =
@@ -270,28 +277,37 @@ impl<'b> Board<'b> {
 
     /// Whether references exist that could prove a guess wrong, and that could not be compared.
     fn needs_proof(&self, &Placed { old, new, basis }: &Placed, relation: Relation) -> bool {
-        if let Basis::Interchangeable(size) = basis {
-            let is_placed_by = |link: &super::links::Link| {
+        if let Basis::Interchangeable(_) | Basis::ListOrder = basis {
+            let is_placed_by = |link: &Link| {
                 let is_sole =
                     self.links.of(link.from).iter().filter(|l| l.path == link.path).count() == 1;
                 is_sole && !self.is_free(link.from) && !self.sides[link.from].change.is_output()
             };
             let is_watched = || {
-                self.links.to(new).any(is_placed_by)
+                // What a partial plan leaves out may be the very users that tell twins apart.
+                self.sides.is_partial
+                    || self.links.to(new).any(is_placed_by)
                     || self.survey().has_hidden_users(self.sides, old)
             };
-            return relation == Relation::Blind || (size > 1 && is_watched());
+            if relation == Relation::Blind || (basis != Basis::Interchangeable(1) && is_watched()) {
+                return true;
+            }
+            if basis != Basis::ListOrder {
+                return false;
+            }
         }
-        // `[i]` does not always refer to `[i]`, and then the index says little about the key.
-        let item = |id| self.levels().innermost(id);
-        let is_skewed = |other| {
-            item(old)
-                .zip(item(other))
-                .is_some_and(|(a, b)| a.container == b.container && a.item != b.item)
-        };
-        let refers_askew =
-            relation == Relation::Blind && self.links.of(old).iter().any(|link| is_skewed(link.to));
-        refers_askew || self.links.to(old).any(|link| is_skewed(link.from))
+        let is_used_askew = self.links.to(old).any(|link| self.are_askew(old, link.from));
+        is_used_askew || (relation == Relation::Blind && self.refers_askew(old))
+    }
+
+    /// `[i]` does not always refer to `[i]`, and then the index says little about the key.
+    pub(super) fn refers_askew(&self, old: Id) -> bool {
+        self.links.of(old).iter().any(|link| self.are_askew(old, link.to))
+    }
+
+    fn are_askew(&self, one: Id, other: Id) -> bool {
+        let levels = self.levels().innermost(one).zip(self.levels().innermost(other));
+        levels.is_some_and(|(a, b)| a.container == b.container && a.item != b.item)
     }
 
     pub(super) fn evidence(&self, basis: Basis) -> Evidence {
@@ -314,7 +330,7 @@ impl<'b> Board<'b> {
     }
 
     pub(super) fn moves(&self) -> Vec<Move> {
-        let moved = |pair: &&Placed| {
+        let is_move = |pair: &&Placed| {
             !std::ptr::eq(self.sides[pair.old].change, self.sides[pair.new].change)
         };
         let to_move = |&Placed { old, new, basis }: &Placed| {
@@ -334,7 +350,7 @@ impl<'b> Board<'b> {
                 edits: gaps.map(edit).collect(),
             }
         };
-        let mut pairs: Vec<&Placed> = self.placed.iter().filter(moved).collect();
+        let mut pairs: Vec<&Placed> = self.placed.iter().filter(is_move).collect();
         pairs.sort_unstable_by_key(|pair| pair.old);
         let mut moves: Vec<Move> = pairs.into_iter().map(to_move).collect();
         moves.sort_by(|a, b| a.from.cmp(&b.from));

@@ -174,6 +174,7 @@ impl<'f, 'b> Finder<'f, 'b> {
             Err(Refusal::Differs) => format!("the nearest differs in {}", paths()),
             Err(Refusal::OtherType) => "the nearest is of another type".into(),
             Err(Refusal::OtherReference) => "references lead to another object".into(),
+            Err(Refusal::OtherKey) => "other resources disagree on the key of its index".into(),
             Err(Refusal::OtherModule) => "the rest of its module went elsewhere".into(),
             Err(Refusal::NewItem(witness)) if witness == new => {
                 format!("the nearest differs in {}", paths())

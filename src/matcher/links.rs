@@ -72,11 +72,11 @@ impl Links {
         }
         let undeclared = links.add_new(sides, tracer);
         links.add_revealed(sides, lessons);
-        let traced = links.all.len();
-        if traced > 0 || !links.opaque.is_empty() || !undeclared.is_empty() {
+        let new_links = links.all.len();
+        if new_links > 0 || !links.opaque.is_empty() || !undeclared.is_empty() {
             links.add_old(sides, &undeclared);
         }
-        if links.all.len() > traced {
+        if links.all.len() > new_links {
             links.opaque.extend(undeclared);
         }
         links.all.sort_unstable();
@@ -359,7 +359,7 @@ fn identifiers(
                 first_seen
                     .entry((family, scalar.path))
                     .and_modify(|(first, repeated)| {
-                        is_third = *first == value && std::mem::replace(repeated, true)
+                        is_third = *first == value && std::mem::replace(repeated, true);
                     })
                     .or_insert((value, false));
                 scalar.is_string && !is_third

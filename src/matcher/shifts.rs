@@ -36,7 +36,8 @@ pub(crate) fn shifts<'a>(moves: &'a [Move], plan: &Plan) -> Vec<Shift<'a>> {
             displaced: Vec::new(),
         });
         shift.moves.push(pair);
-        let is_occupied = plan.change(pair.to.path()).is_some_and(|change| change.exists());
+        let is_occupied =
+            plan.change(pair.to.path()).is_some_and(super::super::plan::Change::exists);
         shift.displaced.extend((is_occupied && !moving.contains(&pair.to)).then_some(&pair.to));
     }
     shifts.into_values().collect()

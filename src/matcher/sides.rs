@@ -82,6 +82,7 @@ pub(super) struct Sides<'p> {
     pub flattener: Flattener<'p>,
     /// The kinds with objects to pair on both sides.
     pub open_kinds: HashSet<u64>,
+    pub is_partial: bool,
     masks: IndexSet<Mask, foldhash::fast::RandomState>,
     new_by_address: HashMap<&'p Address, Id>,
 }
@@ -118,6 +119,7 @@ impl<'p> Sides<'p> {
             flattener: Flattener::new(options.ignore),
             open_kinds: &deleted.iter().map(|t| kind(t)).collect::<HashSet<_>>()
                 & &created.iter().map(|t| kind(t)).collect(),
+            is_partial: plan.is_partial(),
             masks: IndexSet::from_iter([Mask::default()]),
             new_by_address: HashMap::default(),
         };

@@ -89,6 +89,9 @@ impl<K: std::hash::Hash + Eq, V: Copy> Agreed<K, V> {
     }
 }
 
+/// One way of grouping families, each given by a member.
+type Stage<'a> = &'a dyn Fn(&[Id]) -> Vec<Pool>;
+
 /// How sure it is that an item is new.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Novelty {
@@ -102,6 +105,8 @@ enum Novelty {
 pub(super) struct Survey<'b> {
     /// From an old item and a new container to the new item, and a new object that shows it.
     items: Agreed<(u64, u64), (u64, Id)>,
+    /// The rank of the pairs that taught each of `items`.
+    teachers: HashMap<(u64, u64), u8>,
     /// For each old container, the new ones that it has items in.
     containers: HashMap<u64, Vec<u64>>,
     /// From an old module instance to its new one, and a new object that shows it.
@@ -118,13 +123,19 @@ impl<'b> Survey<'b> {
     pub(super) fn new(board: &Board<'b>) -> Self {
         let mut survey = Self::default();
         let (mut families, mut placed_items) = (Agreed::default(), HashSet::default());
-        for &Placed { old, new, .. } in board.placed() {
-            survey.learn_items(board.levels().of(old), board.levels().of(new), new);
-            survey.learn_modules(
-                board.sides[old].address().module(),
-                board.sides[new].address().module(),
-                new,
-            );
+        // A pair that follows a rotated reference has a rotated key map of its own, so the more
+        // direct pairs teach first, and the others only fill the gaps.
+        let directness = |pair: &Placed| {
+            let is_by_reference = matches!(pair.basis, Basis::RefersTo(_) | Basis::UsedBy(_));
+            u8::from(is_by_reference) + 2 * u8::from(board.refers_askew(pair.old))
+        };
+        let mut pairs: Vec<(u8, &Placed)> =
+            board.placed().iter().map(|pair| (directness(pair), pair)).collect();
+        pairs.sort_by_key(|(rank, _)| *rank);
+        for (rank, &Placed { old, new, .. }) in pairs {
+            survey.learn_items(board.levels().of(old), board.levels().of(new), new, rank);
+            let [from, to] = [old, new].map(|id| board.sides[id].address().module());
+            survey.learn_modules(from, to, new);
             families.learn(board.sides[old].family, board.sides[new].family, |a, b| a == b);
             placed_items.extend(board.levels().of(new).iter().map(|level| level.item));
         }
@@ -134,10 +145,13 @@ impl<'b> Survey<'b> {
         survey
     }
 
-    fn learn_items(&mut self, old: &[Level], new: &[Level], witness: Id) {
+    fn learn_items(&mut self, old: &[Level], new: &[Level], witness: Id, rank: u8) {
         let depth = if old.len() == new.len() { old.len() } else { 1 };
         for (old, new) in old.iter().rev().zip(new.iter().rev()).take(depth) {
-            self.items.learn((old.item, new.container), (new.item, witness), |a, b| a.0 == b.0);
+            let place = (old.item, new.container);
+            if *self.teachers.entry(place).or_insert(rank) == rank {
+                self.items.learn(place, (new.item, witness), |a, b| a.0 == b.0);
+            }
             let containers = self.containers.entry(old.container).or_default();
             // One old collection feeds only so many new ones; beyond that, keys are coincidence.
             if !containers.contains(&new.container) && containers.len() < 32 {
@@ -214,7 +228,7 @@ impl<'b> Survey<'b> {
         };
         let label =
             |id: Id| digest((sides[id].kind, &sides[id].latest_address().resource().name.label));
-        let stages: [&dyn Fn(&[Id]) -> Vec<Pool>; 3] = [
+        let stages: [Stage<'_>; 3] = [
             &|open| Pool::split(sides, open.iter().copied(), name),
             &|open| Pool::split(sides, open.iter().copied(), label),
             &|open| {

@@ -51,7 +51,7 @@ fn body(node: Node<'_>) -> Body {
         "for_each_expression" => attributes.push(attribute("for_each", expression(value))),
         "expressions" => {
             value.each_member(|name, argument| {
-                attributes.push(attribute(&name, expression(argument)))
+                attributes.push(attribute(&name, expression(argument)));
             });
         }
         _ => {}

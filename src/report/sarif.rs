@@ -36,7 +36,7 @@ fn result(finding: &Diagnostic) -> Value {
         "ruleId": finding.code,
         "level": "warning",
         "message": { "text": format!("{}{help}", finding.message) },
-        "locations": finding.location.iter().map(place).collect::<Vec<_>>(),
+        "locations": finding.location.as_deref().into_iter().map(place).collect::<Vec<_>>(),
     })
 }
 

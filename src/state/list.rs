@@ -39,10 +39,10 @@ pub(crate) fn read_list(bytes: Vec<u8>) -> Result<Vec<Address>> {
 /// Prose from a wrapper or a hook: several words, of which none starts like an address.
 fn is_log_line(line: &str) -> bool {
     let is_address = |word: &str| {
-        Parser::default().leading_path(word).is_some_and(|(path, _)| {
-            path.iter()
-                .any(|step| step.name.type_name.is_empty() || step.name.type_name.contains('_'))
-        })
+        let name = word.split('[').next().unwrap_or_default();
+        let is_typical = name.starts_with("module.")
+            || name.split('.').next().is_some_and(|first| first.contains('_'));
+        (is_typical || name != word) && Parser::default().leading_path(name).is_some()
     };
     let is_json = line.starts_with(['{', '"']) || line.starts_with("[\"");
     let is_prose = line.contains(' ') || line.starts_with("::");

@@ -36,7 +36,7 @@ impl Tracer<'_> {
         let (last, module) = path.split_last()?;
         let repetition = self.declaration(path)?.repetition()?;
         let collection = match repetition.call("length") {
-            Some([list]) => self.evaluate(list, module),
+            Some([counted]) => self.evaluate(counted, module),
             _ if self.declaration(path)?.count().is_some() => self.evaluate(repetition, module),
             _ => self.for_each(module, &last.name),
         };

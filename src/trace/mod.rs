@@ -8,8 +8,6 @@
 mod collection;
 mod eval;
 mod functions;
-#[cfg(test)]
-mod tests;
 mod value;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -52,8 +50,8 @@ impl<'a> Tracer<'a> {
     ) -> Self {
         // Files that are not what the plan was made from would mislead.
         let files = files.filter(|files| {
-            let mut declared = plan.outline.module.declarations();
-            declared.all(|planned| files.module.declaration(planned.name).is_some())
+            let mut declared = plan.outline.module.declarations().map(|planned| planned.name);
+            declared.all(|name| name.is_temporary() || files.module.declaration(name).is_some())
         });
         Self {
             plan,

@@ -1,6 +1,5 @@
 //! `--ignore` rules, in tfautomv's syntax.
 
-use std::borrow::Cow;
 use std::str::FromStr;
 
 use crate::address::Glob;
@@ -29,11 +28,11 @@ impl IgnoreRule {
     }
 
     /// What is left of a value to compare.
-    pub(super) fn apply<'t>(&self, text: Cow<'t, str>) -> Cow<'t, str> {
+    pub(super) fn apply(&self, text: &str) -> String {
         match &self.effect {
-            Effect::Everything => "".into(),
-            Effect::Whitespace => text.split_whitespace().collect::<String>().into(),
-            Effect::Prefix(prefix) => text.strip_prefix(prefix).unwrap_or(&text).to_owned().into(),
+            Effect::Everything => String::new(),
+            Effect::Whitespace => text.split_whitespace().collect(),
+            Effect::Prefix(prefix) => text.strip_prefix(prefix).unwrap_or(text).to_owned(),
         }
     }
 }

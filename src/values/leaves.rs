@@ -201,7 +201,7 @@ impl<'r> Flattener<'r> {
                 rules.iter().filter(|rule| rule.applies_to(type_name, &path)).collect()
             });
             for rule in rules {
-                scalar.text = rule.apply(std::mem::take(&mut scalar.text));
+                scalar.text = rule.apply(&scalar.text).into();
             }
         }
         scalars.retain(|scalar| !scalar.text.is_empty());

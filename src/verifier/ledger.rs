@@ -85,12 +85,13 @@ struct Present<'p> {
 }
 
 impl Ledger {
-    /// Also returns a finding for each recorded object that is lost already.
+    /// Also returns a finding for each recorded object that is lost already, and the present
+    /// addresses of those that the policy allows to go under the address that they had.
     pub(super) fn of(
         case: Case<'_>,
         recorded: Option<&[Recorded]>,
         policy: &Policy,
-    ) -> (Self, Vec<Diagnostic>) {
+    ) -> (Self, Vec<Diagnostic>, HashSet<Address>) {
         let plan = case.plan;
         let planned = plan.live().filter(|change| change.exists());
         let planned = planned.map(|c| Present {
@@ -104,14 +105,18 @@ impl Ledger {
             change: None,
         });
         let present: Vec<Present<'_>> = planned.chain(unplanned).collect();
-        let account = |address: &Address, object: &Present<'_>| match object.change {
+        let mut consented = HashSet::default();
+        let mut account = |address: &Address, object: &Present<'_>| match object.change {
             Some(change) if matches!(change.action, Action::Keep | Action::Update) => {
                 Account::surviving(address, &change.address)
             }
-            Some(change) if change.action != Action::Unknown => Account::dropped(
-                address,
-                policy.allows(change.origin()) || policy.allows(&change.address),
-            ),
+            Some(change) if change.action != Action::Unknown => {
+                let allowed = [address, change.origin(), &change.address]
+                    .into_iter()
+                    .any(|at| policy.allows(at));
+                consented.extend(allowed.then(|| change.origin().clone()));
+                Account::dropped(address, allowed)
+            }
             _ => Account { fate: Fate::Unknown, ..Account::dropped(address, false) },
         };
 
@@ -163,6 +168,7 @@ impl Ledger {
         (
             Self::new(objects, after.chain(plan.unplanned.iter().map(|object| &object.address))),
             findings,
+            consented,
         )
     }
 

@@ -86,8 +86,10 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
     let planned = plan.changes.iter().flat_map(|change| [change.origin(), &change.address]);
     let policy = policy
         .resolved(planned.chain(recorded.into_iter().flatten().map(|object| &object.address)));
-    let mut findings = hazards(case, &policy, &|_| false);
-    let (ledger, lost) = Ledger::of(case, recorded, &policy);
+    let (ledger, lost, consented) = Ledger::of(case, recorded, &policy);
+    let may_go =
+        |change: &Change| change.action == Action::Delete && consented.contains(change.origin());
+    let mut findings = hazards(case, &policy, &may_go);
     findings.extend(lost);
     findings.extend(swaps::hidden(case, &ledger.arrivals(plan)));
     if ledger.before == 0 && !plan.is_partial() {
@@ -129,10 +131,10 @@ impl Verdict {
 }
 
 pub(crate) fn updates(plan: &Plan) -> Vec<Update> {
-    let updated = plan.live().filter(|change| change.action == Action::Update);
+    let in_place = plan.live().filter(|change| change.action == Action::Update);
     let update =
         |change: &Change| Update { address: change.address.clone(), attributes: change.edited() };
-    let mut updates: Vec<_> = updated.map(update).collect();
+    let mut updates: Vec<_> = in_place.map(update).collect();
     updates.sort_by(|a, b| a.address.cmp(&b.address));
     updates
 }

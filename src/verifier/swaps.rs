@@ -70,14 +70,16 @@ pub(super) fn visible(case: Case<'_>, handles: &dyn Fn(&Change) -> bool) -> Vec<
             continue;
         }
         let moved = moved_blocks.get_or_insert_with(|| {
-            case.plan
-                .live()
-                .filter_map(|c| Some((block_of(c.previous.as_ref()?), c)))
-                .collect::<HashMap<_, _>>()
+            let mut origins: Vec<_> =
+                case.plan.live().filter_map(|c| c.previous.as_ref()).collect();
+            // Collected last first, so that each block keeps its first object.
+            origins.sort_unstable_by(|a, b| b.cmp(a));
+            origins.into_iter().map(|origin| (block_of(origin), origin)).collect::<HashMap<_, _>>()
         });
-        let upstream =
-            blocks_in(taker.depends_on.node()).into_iter().filter_map(|block| moved.get(&block));
-        if let Some(source) = upstream.map(|change| change.origin()).min() {
+        let upstream = blocks_in(taker.depends_on.node())
+            .into_iter()
+            .filter_map(|block| moved.get(&block).copied());
+        if let Some(source) = upstream.min() {
             let message = format!(
                 "{own} would take the {attribute} of {other}, and both are made from objects that move"
             );

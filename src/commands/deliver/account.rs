@@ -8,9 +8,10 @@ use super::{Crossing, Delivery};
 use crate::address::Address;
 use crate::commands::generate::Solution;
 use crate::diagnostic::{Diagnostic, counted};
+use crate::emitter::Emission;
 use crate::matcher::{self, Move};
 use crate::plan::{Action, Change, Plan};
-use crate::report::{Migration, Scoped};
+use crate::report::{Migration, Scoped, Summary};
 use crate::verifier::{self, Case, Policy, Update};
 
 /// A script settles a disagreement, so with one it is only worth a note.
@@ -77,134 +78,169 @@ fn unsayable(moves: &[Move], plan: &Plan, config: &crate::config::Config) -> Vec
     matcher::shifts(moves, plan).into_iter().map(finding).collect()
 }
 
+/// The objects whose entries in the last plan are not what will happen to them, because blocks
+/// that it was made without, or a script, take them elsewhere.
+struct Redirected<'s> {
+    sources: HashSet<&'s Address>,
+    /// The addresses at which a script puts other objects.
+    taken_over: HashSet<&'s Address>,
+}
+
+impl<'s> Redirected<'s> {
+    fn of(solution: &'s Solution, crossing: &'s Crossing) -> Self {
+        let Emission { said, unsayable, .. } = &solution.emission;
+        let unplanned = said.iter().filter(|_| solution.proof.is_none());
+        let leaving = crossing.transfers.iter().filter(|transfer| transfer.source == 0);
+        let moves = unplanned.chain(leaving.flat_map(|transfer| &transfer.moves)).chain(unsayable);
+        Self {
+            sources: moves.map(|pair| &pair.from).collect(),
+            taken_over: unsayable.iter().map(|pair| &pair.to).collect(),
+        }
+    }
+
+    fn contains(&self, change: &Change) -> bool {
+        !change.deposed
+            && (self.sources.contains(change.origin()) || self.taken_over.contains(&change.address))
+    }
+}
+
 impl Delivery<'_> {
+    /// `name` is that of the workspace, if there are several.
     pub(super) fn account(
         &self,
         solution: Solution,
-        disputed: Vec<Move>,
+        disputed: &[Move],
         crossing: &Crossing,
         policy: &Policy,
-        is_shared: bool,
+        name: Option<&Arc<str>>,
         report: &mut Migration,
     ) {
-        let Solution { workspace, view, pairing, emission, proof, errors } = solution;
-        let name: Option<Arc<str>> = is_shared.then(|| workspace.name.as_str().into());
-        let scoped = |finding| Scoped::new(name.clone(), finding);
-        let (plan, policy) = (proof.as_ref().unwrap_or(&view), policy.for_plan(&view));
-        let is_scripted = report.script.is_some();
-
-        // What the plan does to these is not what will happen, or is said in other words.
-        let unplanned = emission.said.iter().filter(|_| proof.is_none());
-        let handed_over = crossing
-            .transfers
-            .iter()
-            .filter(|transfer| transfer.source == 0)
-            .flat_map(|transfer| &transfer.moves);
-        let redirected: HashSet<&Address> = unplanned
-            .chain(handed_over)
-            .chain(&emission.unsayable)
-            .map(|pair| &pair.from)
-            .collect();
-        let taken_over: HashSet<&Address> =
-            emission.unsayable.iter().map(|pair| &pair.to).collect();
-        let is_redirected = |change: &Change| {
-            !change.deposed
-                && (redirected.contains(change.origin()) || taken_over.contains(&change.address))
-        };
-        let is_explained: HashSet<&Address> =
-            pairing.leftovers.iter().map(|leftover| &leftover.address).collect();
-        let is_obstructed: HashSet<&Address> =
-            emission.obstacles.iter().filter_map(|finding| finding.address.as_ref()).collect();
-        let handles = |change: &Change| {
-            is_redirected(change)
-                || (!change.deposed
-                    && (is_explained.contains(change.origin())
-                        || is_obstructed.contains(change.origin())))
-        };
-        // `convert` has compared whole plans, and what was pending before is not its doing.
-        if self.rewritten.is_empty() {
-            let case = Case {
-                plan,
-                files: Some(self.config),
-                blocks: self.existing,
-                likely: &HashMap::default(),
-            };
-            let mut hazards = verifier::hazards(case, &policy, &handles);
-            let may_clear = proof.is_none() && !emission.blocks.is_empty() || is_scripted;
-            for hazard in hazards.iter_mut().filter(|hazard| may_clear && hazard.code == "replaced")
-            {
-                hazard.help = Some("the moves may clear this; `tfmoved verify` will tell".into());
-            }
-            report.findings.extend(hazards.into_iter().map(scoped));
-        }
-        report.findings.extend(
-            self.session.into_iter().flat_map(|session| session.findings(&errors)).map(scoped),
-        );
-        if !is_scripted {
-            report
-                .findings
-                .extend(unsayable(&emission.unsayable, &view, self.config).into_iter().map(scoped));
-        }
-
-        let is_undone = |change: &Change| {
-            is_redirected(change) && (is_scripted || emission.unsayable.is_empty())
-        };
-        let summary = &mut report.summary;
-        for change in
-            plan.changes.iter().filter(|change| change.address.is_managed() && !is_undone(change))
-        {
-            summary.moved +=
-                usize::from(change.previous.is_some() && change.is_declared() && !change.deposed);
-            summary.destroyed += usize::from(matches!(
-                change.action,
-                Action::Delete | Action::Replace | Action::Forget
-            ));
-            summary.created += usize::from(change.action == Action::Replace);
-        }
-        summary.moved += if proof.is_none() { emission.said.len() } else { 0 };
-        summary.created += pairing.created.len();
-        if is_scripted {
-            summary.moved += emission.unsayable.len();
-            summary.destroyed += pairing
-                .leftovers
-                .iter()
-                .filter(|leftover| taken_over.contains(&leftover.address))
-                .count();
-        } else {
-            summary.moved = summary.moved.saturating_sub(disputed.len());
-            summary.destroyed += disputed.len();
-            summary.created += disputed.len();
-        }
-
-        let expected = emission
-            .said
-            .iter()
-            .filter(|pair| proof.is_none() && !pair.edits.is_empty())
-            .map(|pair| {
-                let attributes: indexmap::IndexSet<String> =
-                    pair.edits.iter().map(|edit| edit.attribute.to_string()).collect();
-                Update { address: pair.to.clone(), attributes: attributes.into_iter().collect() }
-            });
-        let planned = verifier::updates(plan).into_iter().filter(|update| {
-            plan.change(update.address.path()).is_none_or(|change| !is_redirected(change))
-        });
-        report.updated.extend(expected.chain(planned));
-        report.summary.updated = report.updated.len();
-
-        let (allowed, leftovers): (Vec<_>, Vec<_>) =
-            pairing.leftovers.into_iter().partition(|leftover| policy.allows(&leftover.address));
-        report.allowed.extend(allowed.into_iter().map(|leftover| leftover.address));
+        let (policy, is_scripted) = (policy.for_plan(&solution.view), report.script.is_some());
+        let redirected = Redirected::of(&solution, crossing);
+        let findings = self.findings(&solution, &redirected, &policy, is_scripted);
         report
-            .leftovers
-            .extend(leftovers.into_iter().map(|leftover| Scoped::new(name.clone(), leftover)));
+            .findings
+            .extend(findings.into_iter().map(|finding| Scoped::new(name.cloned(), finding)));
+        count(&solution, &redirected, disputed.len(), is_scripted, &mut report.summary);
+        report.updated.extend(updates(&solution, &redirected));
+        report.summary.updated = report.updated.len();
+        drop(redirected);
+
+        let Solution { pairing, emission, .. } = solution;
+        for leftover in pairing.leftovers {
+            if policy.allows(&leftover.address) {
+                report.allowed.push(leftover.address);
+            } else {
+                report.leftovers.push(Scoped::new(name.cloned(), leftover));
+            }
+        }
         report.created.extend(pairing.created);
-        report.findings.extend(emission.obstacles.into_iter().map(scoped));
-        let unmade: HashSet<Address> =
-            disputed.into_iter().filter(|_| !is_scripted).map(|pair| pair.from).collect();
+        let unmade: HashSet<&Address> =
+            disputed.iter().filter(|_| !is_scripted).map(|pair| &pair.from).collect();
         let mut moves = emission.said;
         moves.retain(|pair| !unmade.contains(&pair.from));
         moves.extend(emission.unsayable.into_iter().filter(|_| is_scripted));
         moves.sort_by(|a, b| a.from.cmp(&b.from));
-        report.moves.extend(moves.into_iter().map(|pair| Scoped::new(name.clone(), pair)));
+        report.moves.extend(moves.into_iter().map(|pair| Scoped::new(name.cloned(), pair)));
     }
+
+    fn findings(
+        &self,
+        solution: &Solution,
+        redirected: &Redirected<'_>,
+        policy: &Policy,
+        is_scripted: bool,
+    ) -> Vec<Diagnostic> {
+        let Solution { pairing, emission, .. } = solution;
+        let mut findings = Vec::new();
+        // `convert` has compared whole plans, and what was pending before is not its doing.
+        if self.rewritten.is_empty() {
+            let obstructed = emission.obstacles.iter().map(|(pair, _)| &pair.from);
+            let explained: HashSet<_> = pairing
+                .leftovers
+                .iter()
+                .map(|leftover| &leftover.address)
+                .chain(obstructed)
+                .collect();
+            let handles = |change: &Change| {
+                redirected.contains(change)
+                    || (!change.deposed && explained.contains(change.origin()))
+            };
+            let (plan, likely) = (solution.last_plan(), &HashMap::default());
+            let case = Case { plan, files: Some(self.config), blocks: self.existing, likely };
+            findings = verifier::hazards(case, policy, &handles);
+        }
+        if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {
+            for finding in findings.iter_mut().filter(|finding| finding.code == "replaced") {
+                finding.help = Some("the moves may clear this; `tfmoved verify` will tell".into());
+            }
+        }
+        findings.extend(
+            self.session.into_iter().flat_map(|session| session.findings(&solution.errors)),
+        );
+        if !is_scripted {
+            findings.extend(unsayable(&emission.unsayable, &solution.view, self.config));
+        }
+        findings.extend(emission.obstacles.iter().map(|(_, finding)| finding.clone()));
+        findings
+    }
+}
+
+fn count(
+    solution: &Solution,
+    redirected: &Redirected<'_>,
+    disputed: usize,
+    is_scripted: bool,
+    summary: &mut Summary,
+) {
+    let Solution { pairing, emission, .. } = solution;
+    let unsaid: HashSet<&Address> = emission
+        .unsayable
+        .iter()
+        .filter(|_| !is_scripted)
+        .flat_map(|pair| [&pair.at, &pair.to])
+        .collect();
+    let happens =
+        |change: &&Change| !redirected.contains(change) || unsaid.contains(&change.address);
+    for change in
+        solution.last_plan().changes.iter().filter(|c| c.address.is_managed()).filter(happens)
+    {
+        summary.moved +=
+            usize::from(change.previous.is_some() && change.is_declared() && !change.deposed);
+        summary.destroyed +=
+            usize::from(matches!(change.action, Action::Delete | Action::Replace | Action::Forget));
+        summary.created += usize::from(change.action == Action::Replace);
+    }
+    summary.moved += if solution.proof.is_none() { emission.said.len() } else { 0 };
+    summary.created += pairing.created.len();
+    if is_scripted {
+        summary.moved += emission.unsayable.len();
+        summary.destroyed +=
+            pairing.leftovers.iter().filter(|l| redirected.taken_over.contains(&l.address)).count();
+    } else {
+        summary.moved = summary.moved.saturating_sub(disputed);
+        summary.destroyed += disputed;
+        summary.created += disputed;
+    }
+}
+
+/// With no proof, the differences that pairing saw stand in for the plan's updates.
+fn updates(solution: &Solution, redirected: &Redirected<'_>) -> Vec<Update> {
+    let plan = solution.last_plan();
+    let edited = solution
+        .emission
+        .said
+        .iter()
+        .filter(|pair| solution.proof.is_none() && !pair.edits.is_empty());
+    let expected = edited.map(|pair| {
+        let mut attributes: Vec<String> =
+            pair.edits.iter().map(|edit| edit.attribute.to_string()).collect();
+        attributes.sort();
+        attributes.dedup();
+        Update { address: pair.to.clone(), attributes }
+    });
+    let stands = |update: &Update| {
+        plan.change(update.address.path()).is_none_or(|change| !redirected.contains(change))
+    };
+    expected.chain(verifier::updates(plan).into_iter().filter(stands)).collect()
 }

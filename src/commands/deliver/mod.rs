@@ -118,11 +118,14 @@ impl<'a> Delivery<'a> {
 
     pub(super) fn deliver(
         self,
-        solutions: Vec<Solution>,
+        mut solutions: Vec<Solution>,
         crossing: Option<Crossing>,
         policy: &Policy,
     ) -> Result<Migration> {
         let mut crossing = crossing.unwrap_or_default();
+        for solution in solutions.iter_mut().filter(|_| self.script.is_some()) {
+            solution.emission.script_obstacles();
+        }
         let shares: Vec<Share<'_>> =
             solutions.iter().map(|solution| solution.share(self.config, self.existing)).collect();
         let merged = emitter::merge(&shares);
@@ -159,7 +162,8 @@ impl<'a> Delivery<'a> {
         account::crossing(&mut crossing, &mut report);
         let is_shared = solutions.len() > 1;
         for (solution, disputed) in solutions.into_iter().zip(merged.disputed) {
-            self.account(solution, disputed, &crossing, policy, is_shared, &mut report);
+            let name = is_shared.then(|| solution.workspace.name.as_str().into());
+            self.account(solution, &disputed, &crossing, policy, name.as_ref(), &mut report);
         }
 
         let writes = self.destination.mode == Mode::Write;
@@ -254,7 +258,7 @@ impl<'a> Delivery<'a> {
                     .failure("plan", &planned.errors)
                     .about(format!("in workspace {}", solution.workspace.name))
             })?;
-            let proved = solution.proof.as_ref().unwrap_or(&solution.view);
+            let proved = solution.last_plan();
             let doomed = proved
                 .live()
                 .filter(|change| change.action == Action::Delete)

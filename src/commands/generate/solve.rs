@@ -37,6 +37,16 @@ pub(in crate::commands) struct Solution {
 }
 
 impl Solution {
+    /// With no moves yet.
+    pub(in crate::commands) fn new(workspace: Workspace, view: Plan) -> Self {
+        let (pairing, emission) = Default::default();
+        Self { workspace, view, pairing, emission, proof: None, errors: Vec::new() }
+    }
+
+    pub(in crate::commands) fn last_plan(&self) -> &Plan {
+        self.proof.as_ref().unwrap_or(&self.view)
+    }
+
     /// Pairs and emits from one plan alone.
     pub(in crate::commands) fn unproved(
         workspace: Workspace,
@@ -44,14 +54,7 @@ impl Solution {
         options: &Options<'_>,
         existing: &MoveSet,
     ) -> Result<Self> {
-        let mut solution = Self {
-            workspace,
-            view,
-            pairing: Pairing::default(),
-            emission: Emission::default(),
-            proof: None,
-            errors: Vec::new(),
-        };
+        let mut solution = Self::new(workspace, view);
         solution.pair(options, &Lessons::default(), existing, Grouping::Fewest)?;
         Ok(solution)
     }
@@ -266,7 +269,7 @@ impl<'a> Planner<'a> {
                 proof.lessons.refute(
                     pair,
                     format!("the engine cannot turn it into a {}", pair.to.type_name()),
-                )
+                );
             });
             return Ok(true);
         }

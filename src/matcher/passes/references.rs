@@ -12,6 +12,9 @@ use crate::values::{PathId, unordered};
 /// An attribute, and the new family that it refers to.
 type Channel = (PathId, u32);
 
+/// Picks among several couples in one slot.
+type Refinement<'a> = &'a dyn Fn(&(Id, Id)) -> bool;
+
 /// An object's references to paired objects, each given as the new one of the pair.
 fn paired_targets<'a>(board: &'a Board<'_>, id: Id) -> impl Iterator<Item = (Channel, Id)> + 'a {
     let sides = board.sides;
@@ -150,7 +153,7 @@ pub(super) fn backward(board: &mut Board<'_>) -> bool {
             };
             let mut couples = board.mismatches(&slot);
             couples.retain(|&(old, new)| is_sole(&slot.old, old) && is_sole(slot.new, new));
-            let refinements: [&dyn Fn(&(Id, Id)) -> bool; 2] = [
+            let refinements: [Refinement<'_>; 2] = [
                 &|&(old, new)| {
                     sides[old].address().resource().name == sides[new].address().resource().name
                 },

@@ -1,0 +1,17 @@
+//! Tests of the real binary, most of them with real engines.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail the test that calls them")]
+
+mod convert;
+mod docs;
+mod generate;
+mod inputs;
+mod lint;
+mod recorded;
+mod refactors;
+#[cfg(unix)]
+mod safety;
+mod snapshot;
+mod support;
+#[cfg(unix)]
+mod teams;
+mod verify;
