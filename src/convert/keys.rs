@@ -177,13 +177,14 @@ pub(super) fn choose<'g>(
     }
     for reading in &readings {
         let items = reading.input.get("items");
-        let reason = match () {
-            () if items.sensitive.is_true() => SENSITIVE,
-            () if items.unknown.is_true() => LATE,
-            () if !items.value.is_null() && reading.input.get("is_list").value.raw() == "false" => {
-                "what it counts is a map, a set or a string, not a list"
-            }
-            () => continue,
+        let reason = if items.sensitive.is_true() {
+            SENSITIVE
+        } else if items.unknown.is_true() {
+            LATE
+        } else if !items.value.is_null() && reading.input.get("is_list").value.raw() == "false" {
+            "what it counts is a map, a set or a string, not a list"
+        } else {
+            continue;
         };
         return Err(group
             .refuse(reason)
@@ -286,7 +287,7 @@ fn declared_form(group: &Group<'_>) -> Option<KeyForm> {
     let (file, list) = group.list();
     let variable = group.module.variable(group.module.resolve(file, list).1.exactly("var")?)?;
     let element = variable.value("type")?.call("list")?.first()?;
-    match (element.root(), element.call("object").map(|fields| fields)) {
+    match (element.root(), element.call("object")) {
         (Some("string"), _) => Some(KeyForm::Strings),
         (Some("number"), _) => Some(KeyForm::Numbers),
         (_, Some([Expr { form: Form::Object(fields), .. }])) => {

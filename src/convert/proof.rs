@@ -48,6 +48,8 @@ pub(crate) fn compare(before: &Plan, after: &Plan, renaming: &Renaming) -> Vec<D
     }
     let mut absent: Vec<&Change> = earlier.into_values().collect();
     absent.sort_by_key(|change| &change.address);
-    absent.into_iter().for_each(|change| differs(change, "is missing from the plan".into()));
+    for change in absent {
+        differs(change, "is missing from the plan".into());
+    }
     differences
 }

@@ -141,7 +141,7 @@ fn blocks_for(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<State
         aim_at_chain_start(block, scene.existing);
     }
     blocks.extend(implied_moves_lost(&blocks, moves, scene));
-    blocks.sort_by(|a, b| a.from.cmp(&b.from));
+    blocks.sort_unstable_by(|a, b| (&a.from, &a.to).cmp(&(&b.from, &b.to)));
     blocks.dedup_by(|a, b| (&a.from, &a.to) == (&b.from, &b.to));
     blocks
 }

@@ -33,7 +33,7 @@ impl<'a> Parking<'a> {
                 .map(|step| step.with_key(step.key.clone().or(Some(Key::Index(0)))));
             let toggled = |depth: usize, step: &Step| {
                 Path::join(
-                    &Path::join(&address.path()[..depth], &[step.clone()]),
+                    &Path::join(&address.path()[..depth], std::slice::from_ref(step)),
                     &address.path()[depth + 1..],
                 )
             };

@@ -63,7 +63,9 @@ impl<'m> Walk<'m> {
     }
 
     fn body(&mut self, body: &'m Body, repetition: Option<&'m Expr>) {
-        repetition.into_iter().for_each(|repetition| self.expr(repetition));
+        if let Some(repetition) = repetition {
+            self.expr(repetition);
+        }
         self.under(repetition, None, |walk| {
             let is_value = |name: &str| !["depends_on", "replace_triggered_by"].contains(&name);
             let values = body

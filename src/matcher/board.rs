@@ -6,10 +6,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::compare::{Gap, compare};
 use super::evidence::{Evidence, Reason};
+use super::levels::Levels;
 use super::links::{Link, Links};
 use super::relation::Relation;
 use super::sides::{Id, Side, Sides};
-use super::survey::{Levels, Survey};
+use super::survey::Survey;
 use super::{Edited, Lessons, Move, Options};
 use crate::trace::Tracer;
 use crate::values::{PathId, Role};
@@ -231,7 +232,7 @@ impl<'b> Board<'b> {
             let items = self.levels().innermost(old).zip(self.levels().innermost(new));
             let is_arbitrary = matches!(basis, Basis::Interchangeable(2..));
             let is_disputed =
-                items.is_some_and(|(old, new)| self.survey().contradicts_item(old, new));
+                items.is_some_and(|(old, new)| self.survey().keys.contradicts(old, new));
             unless(is_arbitrary && is_disputed, Refusal::OtherKey)?;
             unless(relation == Relation::Pending, Refusal::UnpairedTarget)?;
             let has_values = !self.sides[old].leaves.is_empty() || relation == Relation::Blind;
@@ -297,7 +298,11 @@ impl<'b> Board<'b> {
             }
         }
         let is_used_askew = self.links.to(old).any(|link| self.are_askew(old, link.from));
-        is_used_askew || (relation == Relation::Blind && self.refers_askew(old))
+        let shows_alignment = !self.links.of(old).is_empty() && !self.refers_askew(old);
+        is_used_askew
+            || (relation == Relation::Blind
+                && !shows_alignment
+                && self.sides.family(old).members.len() > 1)
     }
 
     /// `[i]` does not always refer to `[i]`, and then the index says little about the key.
@@ -350,10 +355,9 @@ impl<'b> Board<'b> {
                 edits: gaps.map(edit).collect(),
             }
         };
-        let mut pairs: Vec<&Placed> = self.placed.iter().filter(is_move).collect();
-        pairs.sort_unstable_by_key(|pair| pair.old);
-        let mut moves: Vec<Move> = pairs.into_iter().map(to_move).collect();
-        moves.sort_by(|a, b| a.from.cmp(&b.from));
+        let mut moves = Vec::with_capacity(self.placed.len() - self.sides.staying.len());
+        moves.extend(self.placed.iter().filter(is_move).map(to_move));
+        moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
         moves
     }
 }

@@ -47,7 +47,7 @@ pub(super) fn run_at(leaves: &[Leaf], path: PathId) -> &[Leaf] {
 fn extra(run: &[Leaf], others: &[Leaf]) -> Option<Leaf> {
     let is_missing =
         |leaf: &Leaf| others.binary_search_by_key(&leaf.value, |other| other.value).is_err();
-    run.iter().copied().filter(|leaf| !leaf.is_zero()).find(is_missing)
+    run.iter().copied().find(is_missing)
 }
 
 pub(super) fn compare(sides: &Sides<'_>, old: Id, new: Id) -> Comparison {
@@ -64,26 +64,30 @@ pub(super) fn compare(sides: &Sides<'_>, old: Id, new: Id) -> Comparison {
                 continue;
             }
             (Some(_), None) if paths.is_within(path, &mask.unknown) => {
-                comparison.agreeing += usize::from(has.iter().any(|leaf| !leaf.is_zero()));
+                comparison.agreeing += usize::from(!has.is_empty());
                 continue;
             }
             (Some(_), None) if paths.is_within(path, &mask.defaulted) => Gap::Default,
-            (Some(was), Some(now)) => grade(sides, (old, was), (new, now)),
-            (Some(was), None) if has.iter().any(|leaf| leaf.is_zero()) => {
-                grade(sides, (old, was), (new, has[0]))
+            (Some(was), now) if now.is_some() || sides.is_zero_at(new, path) => {
+                grade(sides, (old, was), (new, now))
             }
+
             _ => Gap::Unset,
         };
         comparison.gaps.push((path, gap));
     }
 
-    // One shared edit can come with a rename. Several make it another resource.
+    // One shared edit can come with a rename. Several make it another resource, and so does a
+    // value that was not edited at all, since other objects have the old or the new one.
     if sides[old].block != sides[new].block {
         let is_setting =
             |(path, gap): &(PathId, Gap)| *gap == Gap::Shared && !paths.is_label(*path);
         let settings = comparison.gaps.iter().filter(|gap| is_setting(gap)).count();
         for (path, gap) in &mut comparison.gaps {
-            if *gap == Gap::Shared && (settings > 1 || paths.role(*path) == Role::Caption) {
+            let lives_on = [old, new].iter().any(|&id| sides.family(id).column(*path).overlaps);
+            if *gap == Gap::Shared
+                && (settings > 1 || lives_on || paths.role(*path) == Role::Caption)
+            {
                 *gap = Gap::Own;
             }
         }
@@ -91,42 +95,34 @@ pub(super) fn compare(sides: &Sides<'_>, old: Id, new: Id) -> Comparison {
     comparison
 }
 
-fn grade(sides: &Sides<'_>, (old, was): (Id, Leaf), (new, now): (Id, Leaf)) -> Gap {
-    let (path, paths, kind) = (was.path, sides.paths(), sides[old].kind);
+/// `now` is `None` for a value that became `false` or `0`.
+fn grade(sides: &Sides<'_>, (old, was): (Id, Leaf), (new, now): (Id, Option<Leaf>)) -> Gap {
+    let (path, paths) = (was.path, sides.paths());
     let (olds, news) = (sides.family(old), sides.family(new));
     let (before, after) = (olds.column(path), news.column(path));
-    let old_holders = |leaf: Leaf| sides.census.holders(kind, leaf.value, Side::Old);
-    let is_shared = match before.spread {
-        Spread::Uniform => true,
-        Spread::Unique => false,
-        _ => old_holders(was) > 1,
-    };
-    let is_name = news.is_named_at(path) || olds.is_named_at(path);
-    let role = paths.role(path);
+    let old_holders = |leaf: Leaf| sides.census.holders(sides[old].kind, leaf.value, Side::Old);
+    let (role, is_name) = (paths.role(path), news.is_named_at(path) || olds.is_named_at(path));
+
     // A whole `triggers` value can be an image that all siblings share, and is then no name.
-    let is_identity = role == Role::Identity && !(before.spread == Spread::Uniform && !is_name);
-    let is_incidental = !now.is_string() || paths.is_label(path);
-    match () {
-        () if was.is_in_id() || is_identity => Gap::Identity,
-        () if before.spells_key
-            && after.spells_key
-            && (olds.has_names || !before.overlaps || !news.has_names) =>
-        {
-            Gap::SpellsKey
-        }
-        () if before.spread == Spread::Unique
-            && old_holders(now) > 0
-            && (is_name || !is_incidental) =>
-        {
-            Gap::Taken
-        }
-        () if before.spread == Spread::Unique && old_holders(now) > 0 => Gap::Name,
-        () if before.overlaps && before.spread != Spread::Uniform && is_name => Gap::Name,
-        () if is_shared => Gap::Shared,
-        () if before.spread != Spread::Single && before.overlaps && role == Role::Caption => {
-            Gap::Name
-        }
-        () if paths.is_label(path) => Gap::Label,
-        () => Gap::Own,
+    if was.is_in_id() || (role == Role::Identity && (is_name || before.spread != Spread::Uniform)) {
+        return Gap::Identity;
+    }
+    // Names such as `web-1` that other objects kept spell their indexes only by chance.
+    let is_by_chance = before.overlaps && !olds.has_names && news.has_names;
+    if before.spells_key && after.spells_key && !is_by_chance {
+        return Gap::SpellsKey;
+    }
+    if let Some(taken) = now.filter(|&now| before.spread == Spread::Unique && old_holders(now) > 0)
+    {
+        let is_incidental = !is_name && (!taken.is_string() || paths.is_label(path));
+        return if is_incidental { Gap::Name } else { Gap::Taken };
+    }
+    match before.spread {
+        Spread::Uniform => Gap::Shared,
+        _ if before.overlaps && is_name => Gap::Name,
+        Spread::Single | Spread::Mixed if old_holders(was) > 1 => Gap::Shared,
+        Spread::Mixed | Spread::Unique if before.overlaps && role == Role::Caption => Gap::Name,
+        _ if paths.is_label(path) => Gap::Label,
+        _ => Gap::Own,
     }
 }

@@ -232,22 +232,18 @@ impl Links {
             let first = self.all.len();
             for scalar in scalars.iter().filter(|scalar| !scalar.is_zero()) {
                 let mut owners = needles.find(&scalar.text, is_plausible);
-                // Other objects hold copies of an id. Keep the one that the new side would read.
-                let read = sources.get(&(kind, sides.paths().attribute(scalar.path)));
-                let rank = |&(_, source): &(Id, PathId)| {
-                    (read.is_some_and(|read| read.contains(&Some(source))), source == id_path)
-                };
-                let ranked: Vec<_> =
-                    owners.iter().map(|owner| (sides[owner.0].kind, rank(owner))).collect();
-                let is_whole = |owner: &(Id, PathId)| {
-                    ranked
-                        .iter()
-                        .all(|&(kind, best)| kind != sides[owner.0].kind || best.0 <= rank(owner).0)
-                };
-                owners.retain(|owner| is_whole(owner));
-                if owners.len() > 1 {
-                    drop_copies(sides, &mut owners, id_path, read);
+                if !owners.is_empty() && owners.iter().all(|(_, source)| *source != id_path) {
+                    // A string that another object holds too may still be built from an id.
+                    owners.extend(
+                        needles
+                            .find(&scalar.text, |owner| owner.1 == id_path && is_plausible(owner)),
+                    );
                 }
+                let read = sources.get(&(kind, sides.paths().attribute(scalar.path)));
+                let is_read = |source| read.is_some_and(|read| read.contains(&Some(source)));
+                drop_copies(sides, &mut owners, |source| {
+                    if is_read(source) { 2 } else { u8::from(source == id_path) }
+                });
                 let link = |&(to, source): &(Id, PathId)| Link {
                     from,
                     path: scalar.path,
@@ -313,20 +309,15 @@ fn channel(sides: &Sides<'_>, link: &Link) -> Channel {
     (sides[link.from].kind, sides.paths().attribute(link.path), sides[link.to].kind)
 }
 
-/// Where the attribute read is not known, an object that merely holds another's id is no target.
-fn drop_copies(
-    sides: &Sides<'_>,
-    owners: &mut Vec<&(Id, PathId)>,
-    id_path: PathId,
-    read: Option<&HashSet<Option<PathId>>>,
-) {
-    let with_id: Vec<u64> =
-        owners.iter().filter(|(_, s)| *s == id_path).map(|(to, _)| sides[*to].kind).collect();
-    owners.retain(|&&(to, source)| {
-        source == id_path
-            || read.is_some_and(|read| read.contains(&Some(source)))
-            || !with_id.contains(&sides[to].kind)
-    });
+/// Other objects hold copies of an id. Of each kind, keeps those whose attribute ranks highest.
+fn drop_copies(sides: &Sides<'_>, owners: &mut Vec<&(Id, PathId)>, rank: impl Fn(PathId) -> u8) {
+    if owners.len() > 1 {
+        let ranked: Vec<_> =
+            owners.iter().map(|&&(to, source)| (sides[to].kind, rank(source))).collect();
+        owners.retain(|&&(to, source)| {
+            ranked.iter().all(|&(kind, other)| kind != sides[to].kind || other <= rank(source))
+        });
+    }
 }
 
 /// The generated values that single an old object out among its siblings.
@@ -374,7 +365,9 @@ fn identifiers(
         }
         let place = |&(_, (id, source)): &(u64, (Id, PathId))| (sides[id].family, source);
         let mut holders: HashMap<_, usize> = HashMap::default();
-        owners.iter().for_each(|owner| *holders.entry(place(owner)).or_default() += 1);
+        for owner in owners {
+            *holders.entry(place(owner)).or_default() += 1;
+        }
         let is_rare = |source| source == id_path || holders.len() <= MAX_SOURCES;
         owners.iter().map(|owner| holders[&place(owner)] == 1 && is_rare(place(owner).1)).collect()
     });

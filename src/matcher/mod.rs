@@ -10,7 +10,9 @@ mod compare;
 mod evidence;
 mod explain;
 mod leftovers;
+mod levels;
 mod links;
+mod long_forms;
 mod passes;
 mod pin;
 mod pools;
@@ -21,6 +23,7 @@ mod sides;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod type_changes;
 mod unsettled;
 
 use foldhash::HashSet;

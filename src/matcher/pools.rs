@@ -80,7 +80,9 @@ impl Pool {
                 old: Vec::with_capacity(olds),
                 new: Vec::with_capacity(members.len() - olds),
             };
-            members.iter().for_each(|&(_, id)| pool.push(sides[id].side, id));
+            for &(_, id) in members {
+                pool.push(sides[id].side, id);
+            }
             pool
         };
         placed.chunk_by(|a, b| a.0 == b.0).map(gather).collect()
@@ -141,8 +143,7 @@ pub(super) fn blind_paths(sides: &Sides<'_>, new: Id, likeness: Likeness) -> Vec
 
 /// A digest of an object's values outside the sorted paths `blind`.
 pub(super) fn signature(sides: &Sides<'_>, id: Id, blind: &[PathId], likeness: Likeness) -> u64 {
-    let seen =
-        sides[id].leaves.iter().filter(|l| !l.is_zero() && !sides.paths().is_within(l.path, blind));
+    let seen = sides[id].leaves.iter().filter(|l| !sides.paths().is_within(l.path, blind));
     unordered(
         seen.map(|leaf| (leaf.value, if likeness == Likeness::Exact { leaf.spelling } else { 0 })),
     )

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::Move;
-use super::unsettled::{block, levels};
+use super::levels::{block, levels};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::listed;
 use crate::plan::{Action, Plan};

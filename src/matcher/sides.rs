@@ -9,11 +9,12 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::census::Census;
-use super::{Lessons, Options, links, pin};
+use super::long_forms::LongForms;
+use super::{Lessons, Options, links, pin, type_changes};
 use crate::address::Address;
 use crate::plan::{Action, Change, Plan};
 use crate::trace::Tracer;
-use crate::values::{Flattener, Leaf, PathId, Paths, Scalar, block_of, digest, family_of};
+use crate::values::{Flattener, Leaf, PathId, Paths, block_of, digest, family_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Id(u32);
@@ -54,6 +55,8 @@ pub(super) struct Object<'p> {
     pub block: u64,
     pub leaves: Box<[Leaf]>,
     pub mask: u32,
+    /// Where a new object has `false` or `0`, as a position among the sets of such paths.
+    zeros: u32,
     /// Where a pin puts it.
     pub pinned: Option<Address>,
     /// Whether it stands on both sides as the same address without being paired.
@@ -84,6 +87,7 @@ pub(super) struct Sides<'p> {
     pub open_kinds: HashSet<u64>,
     pub is_partial: bool,
     masks: IndexSet<Mask, foldhash::fast::RandomState>,
+    zeros: IndexSet<Vec<PathId>, foldhash::fast::RandomState>,
     new_by_address: HashMap<&'p Address, Id>,
 }
 
@@ -109,7 +113,7 @@ impl<'p> Sides<'p> {
             changes.map(|change| change.address.type_name()).collect()
         };
         let (deleted, created) = (types_of(Action::Delete), types_of(Action::Create));
-        let successors = type_changes(&deleted, &created, options.will_prove);
+        let successors = type_changes::successors(&deleted, &created, options.will_prove);
         let kind =
             |type_name: &str| digest(successors.get(type_name).copied().unwrap_or(type_name));
         let mut sides = Self {
@@ -121,6 +125,7 @@ impl<'p> Sides<'p> {
                 & &created.iter().map(|t| kind(t)).collect(),
             is_partial: plan.is_partial(),
             masks: IndexSet::from_iter([Mask::default()]),
+            zeros: IndexSet::from_iter([Vec::new()]),
             new_by_address: HashMap::default(),
         };
         if successors.contains_key("null_resource") {
@@ -157,8 +162,18 @@ impl<'p> Sides<'p> {
                 (side == Side::Old).then(|| pin::destination(&options.pins, change)).flatten();
             let block = block_of(pinned.as_ref().unwrap_or(&change.address));
             let leaves = Box::default();
-            let object =
-                Object { change, side, kind, family: 0, block, leaves, mask: 0, pinned, unsettled };
+            let object = Object {
+                change,
+                side,
+                kind,
+                family: 0,
+                block,
+                leaves,
+                mask: 0,
+                zeros: 0,
+                pinned,
+                unsettled,
+            };
             self.objects.push(object);
             Id::at(self.objects.len() - 1)
         };
@@ -169,91 +184,99 @@ impl<'p> Sides<'p> {
 
     /// New objects come first: they say which old attributes are worth keeping.
     fn flatten(&mut self, tracer: &Tracer<'_>, has_doubtful_targets: bool) {
-        let mut masks_by_text = HashMap::default();
-        let mut comparable: HashSet<(u64, PathId)> = HashSet::default();
         let mut long_forms = LongForms::default();
+        let mut unknown_by_mask = HashMap::default();
         for id in self.ids(Side::New).collect::<Vec<_>>() {
-            let Object { change, kind, .. } = self[id];
-            let unknown = masks_by_text.entry(change.after_unknown.node().raw());
-            let mut mask = Mask {
-                unknown: unknown
-                    .or_insert_with(|| self.flattener.marked(change.after_unknown.node()))
-                    .clone(),
-                defaulted: Vec::new(),
-            };
-            let is_open = self.open_kinds.contains(&kind);
+            let mask = self[id].change.after_unknown.node();
+            let unknown =
+                unknown_by_mask.entry(mask.raw()).or_insert_with(|| self.flattener.marked(mask));
+            let is_open = self.open_kinds.contains(&self[id].kind);
             let hidden = self.hidden_paths(id, tracer, has_doubtful_targets && is_open);
-            if is_open {
-                let (mut leaves, scalars) =
-                    self.flattener.leaves(change.after.node(), &change.address, |path, value| {
-                        mask.defaulted.extend((value.raw() == "[]").then_some(path));
-                        true
-                    });
-                leaves.retain(|leaf| !self.paths().is_within(leaf.path, &hidden));
-                scalars.iter().for_each(|scalar| long_forms.note(scalar));
-                self.objects[id.position()].leaves = leaves.into();
-            }
-            mask.unknown.extend(hidden);
-            mask.unknown.sort_unstable();
-            mask.defaulted.sort_unstable();
-            self.objects[id.position()].mask = Id::at(self.masks.insert_full(mask).0).0;
+            let defaulted =
+                if is_open { self.flatten_new(id, &hidden, &mut long_forms) } else { Vec::new() };
+            let mut unknown = [unknown, &hidden[..]].concat();
+            unknown.sort_unstable();
+            self.objects[id.position()].mask =
+                Id::at(self.masks.insert_full(Mask { unknown, defaulted }).0).0;
         }
 
-        let is_mover =
-            |object: &&Object<'_>| object.unsettled || object.change.action == Action::Create;
-        let movers = self.objects.iter().filter(|object| object.side == Side::New).filter(is_mover);
-        let mut masks_of_kind: HashMap<u64, HashSet<u32>> = HashMap::default();
-        for object in movers {
-            masks_of_kind.entry(object.kind).or_default().insert(object.mask);
-            comparable.extend(
-                object.leaves.iter().map(|l| (object.kind, self.paths().attribute(l.path))),
-            );
-        }
-        let masks = &self.masks;
-        let mut verdicts = HashMap::default();
-        let mut is_comparable = |kind: u64, attribute: PathId| {
-            *verdicts.entry((kind, attribute)).or_insert_with(|| {
-                let knows =
-                    |&mask: &u32| masks[mask as usize].unknown.binary_search(&attribute).is_err();
-                comparable.contains(&(kind, attribute))
-                    || masks_of_kind.get(&kind).is_some_and(|masks| masks.iter().any(knows))
-            })
-        };
-        for object in
-            self.objects.iter_mut().filter(|object| self.open_kinds.contains(&object.kind))
-        {
-            let kind = object.kind;
-            if object.side == Side::New {
-                let paths = &self.flattener.paths;
-                if object.change.action != Action::Create {
-                    let kept = object
-                        .leaves
-                        .iter()
-                        .filter(|l| is_comparable(kind, paths.attribute(l.path)));
-                    object.leaves = kept.copied().collect();
+        let computed = self.computed_attributes();
+        let is_comparable = |kind, attribute| !computed.contains(&(kind, attribute));
+        for side in [Side::New, Side::Old] {
+            let open = self
+                .objects
+                .iter_mut()
+                .filter(|o| o.side == side && self.open_kinds.contains(&o.kind));
+            for object in open {
+                let (kind, change) = (object.kind, object.change);
+                if side == Side::Old {
+                    let wanted = |path, _| is_comparable(kind, path);
+                    let (mut leaves, scalars) =
+                        self.flattener.leaves(change.before.node(), object.address(), wanted);
+                    // Many providers store zero for "not set", so an old zero proves nothing.
+                    leaves.retain(|leaf| !leaf.is_zero());
+                    long_forms.align(&mut leaves, &scalars, |value| {
+                        self.census.holders(kind, value, Side::New) > 0
+                    });
+                    object.leaves = leaves[..].into();
+                } else if change.action != Action::Create {
+                    let is_kept = |leaf: &&Leaf| {
+                        is_comparable(kind, self.flattener.paths.attribute(leaf.path))
+                    };
+                    object.leaves = object.leaves.iter().filter(is_kept).copied().collect();
                 }
-                self.census.count(object.side, kind, &object.leaves);
-            }
-        }
-        for object in
-            self.objects.iter_mut().filter(|object| self.open_kinds.contains(&object.kind))
-        {
-            let kind = object.kind;
-            if object.side == Side::Old {
-                let before = object.change.before.node();
-                let (mut leaves, scalars) =
-                    self.flattener
-                        .leaves(before, object.address(), |path, _| is_comparable(kind, path));
-                // Many providers store zero for "not set", so an old zero proves nothing.
-                leaves.retain(|leaf| !leaf.is_zero());
-                long_forms.align(&mut leaves, &scalars, |value| {
-                    self.census.holders(kind, value, Side::New) > 0
-                });
-                object.leaves = leaves.into();
-                self.census.count(object.side, kind, &object.leaves);
+                self.census.count(side, kind, &object.leaves);
             }
         }
         self.group_families();
+    }
+
+    /// Returns the sorted paths of the blocks that it leaves empty.
+    fn flatten_new(
+        &mut self,
+        id: Id,
+        hidden: &[PathId],
+        long_forms: &mut LongForms,
+    ) -> Vec<PathId> {
+        let (change, mut defaulted) = (self[id].change, Vec::new());
+        let (mut leaves, scalars) =
+            self.flattener.leaves(change.after.node(), &change.address, |path, value| {
+                defaulted.extend((value.raw() == "[]").then_some(path));
+                true
+            });
+        for scalar in &scalars {
+            long_forms.note(scalar);
+        }
+        leaves.retain(|leaf| !self.paths().is_within(leaf.path, hidden));
+        let zeros = leaves.extract_if(.., |leaf| leaf.is_zero()).map(|leaf| leaf.path).collect();
+        let object = &mut self.objects[id.position()];
+        object.zeros = Id::at(self.zeros.insert_full(zeros).0).0;
+        object.leaves = leaves[..].into();
+        defaulted.sort_unstable();
+        defaulted
+    }
+
+    /// For each kind, the attributes that none of its new objects knows before the apply.
+    fn computed_attributes(&self) -> HashSet<(u64, PathId)> {
+        let is_arriving = |o: &&Object<'_>| {
+            o.side == Side::New && (o.unsettled || o.change.action == Action::Create)
+        };
+        let mut masks: HashMap<u64, HashSet<u32>> = HashMap::default();
+        let mut partly_known = HashSet::default();
+        for object in self.objects.iter().filter(is_arriving) {
+            masks.entry(object.kind).or_default().insert(object.mask);
+            partly_known.extend(
+                object.leaves.iter().map(|leaf| (object.kind, self.paths().attribute(leaf.path))),
+            );
+        }
+        let unknown = |mask: &u32| &self.masks[*mask as usize].unknown;
+        let in_all = masks.iter().flat_map(|(&kind, masks)| {
+            let first = masks.iter().take(1).flat_map(unknown);
+            first
+                .filter(|path| masks.iter().all(|mask| unknown(mask).contains(path)))
+                .map(move |&path| (kind, path))
+        });
+        in_all.filter(|attribute| !partly_known.contains(attribute)).collect()
     }
 
     /// Values of a new object that only mirror whichever object sits at some address for now.
@@ -322,76 +345,11 @@ impl<'p> Sides<'p> {
         &self.masks[self[id].mask as usize]
     }
 
+    pub(super) fn is_zero_at(&self, id: Id, path: PathId) -> bool {
+        self.zeros[self[id].zeros as usize].contains(&path)
+    }
+
     pub(super) fn family(&self, id: Id) -> &super::census::Family {
         &self.census.families[self[id].family as usize]
-    }
-}
-
-/// For each deleted type that may turn into a created one, that type.
-///
-/// Only the provider knows which changes it supports, so apart from the built-in one they are
-/// tried only where a proof will ask it, and only between types whose names differ by one word.
-fn type_changes<'t>(
-    deleted: &HashSet<&'t str>,
-    created: &HashSet<&'t str>,
-    will_prove: bool,
-) -> HashMap<&'t str, &'t str> {
-    let lacks_one_word = |short: &str, long: &str| {
-        let words: Vec<_> = long.split('_').collect();
-        (1..words.len()).any(|at| [&words[..at], &words[at + 1..]].concat().join("_") == short)
-    };
-    let successor = |old: &'t str| {
-        if old == "null_resource" && created.contains("terraform_data") {
-            return Some((old, "terraform_data"));
-        }
-        let mut related = created
-            .difference(deleted)
-            .filter(|new| lacks_one_word(old, new) || lacks_one_word(new, old));
-        let only = related.next().filter(|_| related.next().is_none())?;
-        (will_prove && !created.contains(old)).then_some((old, *only))
-    };
-    deleted.iter().copied().filter_map(successor).collect()
-}
-
-/// Providers turn a name into a self link, an ARN or `b/name`, and sometimes back.
-#[derive(Default)]
-struct LongForms {
-    /// From the value of a short form to that of the one new long form that ends in it.
-    by_short: HashMap<u64, Option<u64>>,
-}
-
-impl LongForms {
-    fn short_forms<'s>(scalar: &'s Scalar<'_>) -> impl Iterator<Item = u64> + 's {
-        let text = &*scalar.text;
-        let is_long = text.contains("://")
-            || ["arn:", "projects/", "/subscriptions/"].iter().any(|start| text.starts_with(start))
-            || (text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.get(1..2) == Some("/"));
-        let cuts = is_long.then(|| text.rmatch_indices('/').take(8)).into_iter().flatten();
-        cuts.map(|(at, _)| Leaf::value_of(scalar.path, &text[at + 1..]))
-    }
-
-    fn note(&mut self, scalar: &Scalar<'_>) {
-        for short in Self::short_forms(scalar) {
-            let long = Some(Leaf::value_of(scalar.path, &scalar.text));
-            let known = self.by_short.entry(short).or_insert(long);
-            known.take_if(|known| Some(*known) != long);
-        }
-    }
-
-    /// Gives an old leaf that no new object has the value of its other form, if one has that.
-    fn align(&self, leaves: &mut [Leaf], scalars: &[Scalar<'_>], is_new: impl Fn(u64) -> bool) {
-        for scalar in scalars.iter().filter(|s| !self.by_short.is_empty() || s.text.contains('/')) {
-            let value = Leaf::value_of(scalar.path, &scalar.text);
-            let shorter = Self::short_forms(scalar).filter(|&short| is_new(short)).last();
-            if let Some(other) =
-                shorter.or_else(|| *self.by_short.get(&value)?).filter(|_| !is_new(value))
-            {
-                leaves
-                    .iter_mut()
-                    .filter(|leaf| leaf.value == value)
-                    .for_each(|leaf| leaf.value = other);
-                leaves.sort_unstable_by_key(|leaf| (leaf.path, leaf.value));
-            }
-        }
     }
 }

@@ -4,68 +4,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::board::{Basis, Board, Placed};
 use super::census::Spread;
+use super::levels::{Directness, KeyMap};
 use super::pools::{Likeness, Pool};
 use super::sides::{Id, Side, Sides};
-use super::unsettled::{block, levels};
 use crate::address::{Address, Path, Step};
-use crate::trace::Tracer;
 use crate::values::{PathId, Role, block_of, blocks_in, digest, family_of, unordered};
-
-/// One key of an address, as an item of the collection that it came from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Level {
-    /// The same for blocks of one module instance that range over the same collection. The old
-    /// configuration is gone, so there it is just the same set of keys.
-    pub container: u64,
-    pub item: u64,
-}
-
-/// The levels of every object, outermost first.
-pub(super) struct Levels {
-    all: Vec<Level>,
-    ends: Vec<u32>,
-}
-
-impl Levels {
-    pub(super) fn new(sides: &Sides<'_>, tracer: &Tracer<'_>) -> Self {
-        let ids = || (0..sides.len()).map(Id::at);
-        let key = |level: &[Step]| digest(level.last().map(|step| &step.key));
-        let (mut key_sets, mut seen) = (HashMap::<_, u64>::default(), HashSet::default());
-        for id in ids() {
-            for level in levels(sides[id].address()) {
-                let place = (sides[id].side, block(level));
-                if seen.insert(digest((place, key(level)))) {
-                    let sum = key_sets.entry(place).or_default();
-                    *sum = sum.wrapping_add(key(level));
-                }
-            }
-        }
-        let mut containers = HashMap::default();
-        let mut found =
-            Self { all: Vec::with_capacity(sides.len()), ends: Vec::with_capacity(sides.len()) };
-        for id in ids() {
-            for level in levels(sides[id].address()) {
-                let place @ (side, _) = (sides[id].side, block(level));
-                let container = *containers.entry(place).or_insert_with(|| {
-                    let collection = (side == Side::New).then(|| tracer.collection(level));
-                    digest((&level[..level.len() - 1], key_sets[&place], collection))
-                });
-                found.all.push(Level { container, item: digest((container, key(level))) });
-            }
-            found.ends.push(u32::try_from(found.all.len()).unwrap_or(u32::MAX));
-        }
-        found
-    }
-
-    pub(super) fn of(&self, id: Id) -> &[Level] {
-        let start = id.position().checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.all[start as usize..self.ends[id.position()] as usize]
-    }
-
-    pub(super) fn innermost(&self, id: Id) -> Option<Level> {
-        self.of(id).last().copied()
-    }
-}
 
 /// A map in which a key with two values has none.
 struct Agreed<K, V>(HashMap<K, Option<V>>);
@@ -103,12 +46,7 @@ enum Novelty {
 
 #[derive(Default)]
 pub(super) struct Survey<'b> {
-    /// From an old item and a new container to the new item, and a new object that shows it.
-    items: Agreed<(u64, u64), (u64, Id)>,
-    /// The rank of the pairs that taught each of `items`.
-    teachers: HashMap<(u64, u64), u8>,
-    /// For each old container, the new ones that it has items in.
-    containers: HashMap<u64, Vec<u64>>,
+    pub keys: KeyMap,
     /// From an old module instance to its new one, and a new object that shows it.
     modules: Agreed<&'b [Step], (&'b [Step], Id)>,
     module_origins: Agreed<&'b [Step], &'b [Step]>,
@@ -123,17 +61,18 @@ impl<'b> Survey<'b> {
     pub(super) fn new(board: &Board<'b>) -> Self {
         let mut survey = Self::default();
         let (mut families, mut placed_items) = (Agreed::default(), HashSet::default());
-        // A pair that follows a rotated reference has a rotated key map of its own, so the more
-        // direct pairs teach first, and the others only fill the gaps.
-        let directness = |pair: &Placed| {
-            let is_by_reference = matches!(pair.basis, Basis::RefersTo(_) | Basis::UsedBy(_));
-            u8::from(is_by_reference) + 2 * u8::from(board.refers_askew(pair.old))
+        let directness = |pair: &Placed| match pair.basis {
+            Basis::RefersTo(_) | Basis::UsedBy(_) => Directness::ByReference,
+            _ => Directness::Own,
         };
-        let mut pairs: Vec<(u8, &Placed)> =
-            board.placed().iter().map(|pair| (directness(pair), pair)).collect();
-        pairs.sort_by_key(|(rank, _)| *rank);
-        for (rank, &Placed { old, new, .. }) in pairs {
-            survey.learn_items(board.levels().of(old), board.levels().of(new), new, rank);
+        for wanted in [Directness::Own, Directness::ByReference] {
+            let teachers = board.placed().iter().filter(|pair| directness(pair) == wanted);
+            // A pair that follows a rotated reference has a rotated key map of its own.
+            for &Placed { old, new, .. } in teachers.filter(|pair| !board.refers_askew(pair.old)) {
+                survey.keys.learn(board.levels().of(old), board.levels().of(new), new, wanted);
+            }
+        }
+        for &Placed { old, new, .. } in board.placed() {
             let [from, to] = [old, new].map(|id| board.sides[id].address().module());
             survey.learn_modules(from, to, new);
             families.learn(board.sides[old].family, board.sides[new].family, |a, b| a == b);
@@ -145,21 +84,6 @@ impl<'b> Survey<'b> {
         survey
     }
 
-    fn learn_items(&mut self, old: &[Level], new: &[Level], witness: Id, rank: u8) {
-        let depth = if old.len() == new.len() { old.len() } else { 1 };
-        for (old, new) in old.iter().rev().zip(new.iter().rev()).take(depth) {
-            let place = (old.item, new.container);
-            if *self.teachers.entry(place).or_insert(rank) == rank {
-                self.items.learn(place, (new.item, witness), |a, b| a.0 == b.0);
-            }
-            let containers = self.containers.entry(old.container).or_default();
-            // One old collection feeds only so many new ones; beyond that, keys are coincidence.
-            if !containers.contains(&new.container) && containers.len() < 32 {
-                containers.push(new.container);
-            }
-        }
-    }
-
     fn learn_modules(&mut self, old: &'b [Step], new: &'b [Step], witness: Id) {
         let outer = if old.len() == new.len() { old.len().saturating_sub(1) } else { 0 };
         for up in (0..=outer).filter(|_| !old.is_empty()) {
@@ -167,20 +91,6 @@ impl<'b> Survey<'b> {
             self.modules.learn(old, (new, witness), |a, b| a.0 == b.0);
             self.module_origins.learn(new, old, |a, b| a == b);
         }
-    }
-
-    /// The new items that an old one has become, each with a new object that shows it.
-    pub(super) fn successors(&self, old: Level) -> impl Iterator<Item = (u64, Id)> {
-        let containers = self.containers.get(&old.container).into_iter().flatten();
-        containers.filter_map(move |&container| self.items.get(&(old.item, container)))
-    }
-
-    /// Whether the pairs so far put an old item at another key of the same collection.
-    pub(super) fn contradicts_item(&self, old: Level, new: Level) -> bool {
-        self.items
-            .0
-            .get(&(old.item, new.container))
-            .is_some_and(|known| known.is_none_or(|(item, _)| item != new.item))
     }
 
     /// The same address in the new instance of its module, and a new object that shows that one.
@@ -263,9 +173,12 @@ impl<'b> Survey<'b> {
         for (family, kind) in orphans.into_iter().filter(|(family, _)| !succeeded.contains(family))
         {
             let family = &sides.census.families[family as usize];
-            orphaned_paths.extend(
-                family.paths().filter(|&path| family.is_telling_at(path)).map(|path| (kind, path)),
-            );
+            let is_telling = |&path: &PathId| {
+                family.is_telling_at(path)
+                    || (sides.paths().role(path) == Role::Identity
+                        && family.column(path).spread == Spread::Unique)
+            };
+            orphaned_paths.extend(family.paths().filter(is_telling).map(|path| (kind, path)));
         }
 
         for id in board.free(Side::New) {
@@ -279,8 +192,7 @@ impl<'b> Survey<'b> {
                 .get(&sides[id].family)
                 .map(|&old| &sides.census.families[old as usize]);
             let unseen = sides[id].leaves.iter().filter(|leaf| {
-                !leaf.is_zero()
-                    && family.is_telling_at(leaf.path)
+                family.is_telling_at(leaf.path)
                     && sides.census.holders(kind, leaf.value, Side::Old) == 0
             });
             let novelty = unseen.filter_map(|leaf| {
@@ -290,11 +202,13 @@ impl<'b> Survey<'b> {
                         .then_some(Novelty::Possible);
                 };
                 let column = old.column(leaf.path);
+                let is_identity = sides.paths().role(leaf.path) == Role::Identity;
                 // A caption that spelled the old key and spells the new one may be a renamed key.
-                let is_name = sides.paths().role(leaf.path) == Role::Identity
-                    || (family.is_named_at(leaf.path) && !old.is_named_at(leaf.path));
+                let is_name =
+                    is_identity || (family.is_named_at(leaf.path) && !old.is_named_at(leaf.path));
                 let is_certain = is_name && column.overlaps && column.spread == Spread::Unique;
-                old.is_telling_at(leaf.path).then_some(if is_certain {
+                let had_names = is_identity && column.spread == Spread::Unique;
+                (had_names || old.is_telling_at(leaf.path)).then_some(if is_certain {
                     Novelty::Certain
                 } else {
                     Novelty::Possible

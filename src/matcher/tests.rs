@@ -196,7 +196,7 @@ fn refactor(
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(seeded(800))]
 
     #[test]
     fn random_refactors_get_no_wrong_pair_in_any_order(

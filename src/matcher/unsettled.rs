@@ -4,6 +4,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Options;
+use super::levels::{block, levels};
 use crate::address::{Address, Step};
 use crate::plan::{Change, Plan};
 use crate::trace::Tracer;
@@ -45,15 +46,4 @@ pub(super) fn find(plan: &Plan, options: &Options<'_>) -> HashSet<Address> {
         }
     }
     unsettled
-}
-
-/// The leading parts of an address that end in a key.
-pub(super) fn levels(address: &Address) -> impl DoubleEndedIterator<Item = &[Step]> {
-    let steps = address.path();
-    (1..=steps.len()).map(|end| &steps[..end]).filter(|level| level[level.len() - 1].key.is_some())
-}
-
-/// The same for levels that differ only in their last key.
-pub(super) fn block(level: &[Step]) -> u64 {
-    digest(level.split_last().map(|(last, outer)| (outer, &last.name)))
 }

@@ -139,7 +139,9 @@ pub(super) fn plan(bytes: Vec<u8>) -> Result<Plan> {
 
     let mut reader = Reader { document: &document, addresses: Parser::default() };
     let entries = raw.resource_changes.unwrap_or_default();
-    let changes = entries.into_iter().map(|entry| reader.change(&entry)).collect::<Result<_>>()?;
+    let mut changes =
+        entries.into_iter().map(|entry| reader.change(&entry)).collect::<Result<Vec<_>>>()?;
+    changes.shrink_to_fit();
     let gone = raw.resource_drift.iter().filter(|entry| entry.change.actions == Action::Delete);
     let vanished = gone.map(|entry| reader.change(entry)).collect::<Result<Vec<_>>>()?;
     let outputs = raw.output_changes.iter().map(|(name, change)| reader.output(name, change));

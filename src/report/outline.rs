@@ -265,20 +265,19 @@ fn verification(report: &Verification, is_safe: bool, mut page: Page) -> Page {
             .flat_map(|result| &result.verdict.findings)
             .any(|finding| finding.code == code)
     };
-    page.next = match () {
-        () if has("lost") => Some(
-            "find out what became of them; docs/snapshots.md tells how to restore a state".into(),
-        ),
-        () if !is_safe => {
-            Some("do not apply; settle the problems above, then run this again".into())
-        }
-        () if report.results.iter().any(|result| result.verdict.moves_pending) => Some(format!(
+    page.next = if has("lost") {
+        Some("find out what became of them; docs/snapshots.md tells how to restore a state".into())
+    } else if !is_safe {
+        Some("do not apply; settle the problems above, then run this again".into())
+    } else if report.results.iter().any(|result| result.verdict.moves_pending) {
+        Some(format!(
             "run `{} apply`, then `tfmoved verify` once more",
             report.engine.as_deref().unwrap_or("terraform")
-        )),
-        () => (fate(Fate::Moved) > 0).then(|| {
+        ))
+    } else {
+        (fate(Fate::Moved) > 0).then(|| {
             "the moves are applied; `tfmoved prune` removes blocks that no workspace needs".into()
-        }),
+        })
     };
     page
 }
@@ -421,10 +420,11 @@ fn pruning(report: &Pruning, mut page: Page) -> Page {
         report.engine,
         listed(&report.workspaces),
     );
-    page.next = match () {
-        () if is_preview => Some("run `tfmoved prune`".into()),
-        () => (!report.kept.is_empty())
-            .then(|| "apply in the workspaces that lag, then prune again".into()),
+    page.next = if is_preview {
+        Some("run `tfmoved prune`".into())
+    } else {
+        (!report.kept.is_empty())
+            .then(|| "apply in the workspaces that lag, then prune again".into())
     };
     page
 }

@@ -205,7 +205,9 @@ fn generated_values(
         let mut holders: HashMap<(u64, PathId), usize> = HashMap::default();
         let keys: Vec<_> =
             owners.iter().map(|&(_, (at, path))| (family_of(origin(at)), path)).collect();
-        keys.iter().for_each(|key| *holders.entry(*key).or_default() += 1);
+        for key in &keys {
+            *holders.entry(*key).or_default() += 1;
+        }
         keys.iter().map(|key| holders[key] == 1 && holders.len() <= 16).collect()
     });
     needles

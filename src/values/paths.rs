@@ -89,12 +89,16 @@ impl Paths {
         let is_label = above.is_label || LABELS.contains(&name);
         let (is_top, is_second) = (parent == Self::ROOT, above.parent == Self::ROOT);
         let is_name = name.eq_ignore_ascii_case("name");
-        let role = match () {
-            () if is_top && (is_name || TRIGGERS.contains(&name)) => Role::Identity,
-            () if is_name && above.role == Role::Identity => Role::Identity,
-            () if is_name && (is_second || is_label) => Role::Caption,
-            () if is_label => Role::Label,
-            () => Role::Setting,
+        let role = if is_top && (is_name || TRIGGERS.contains(&name)) {
+            Role::Identity
+        } else if is_name && above.role == Role::Identity {
+            Role::Identity
+        } else if is_name && (is_second || is_label) {
+            Role::Caption
+        } else if is_label {
+            Role::Label
+        } else {
+            Role::Setting
         };
         let attribute = if is_top { id } else { above.attribute };
         self.entries.push(Entry { name: name.into(), parent, attribute, role, is_label, embedded });

@@ -140,7 +140,7 @@ impl Delivery<'_> {
         let mut moves = emission.said;
         moves.retain(|pair| !unmade.contains(&pair.from));
         moves.extend(emission.unsayable.into_iter().filter(|_| is_scripted));
-        moves.sort_by(|a, b| a.from.cmp(&b.from));
+        moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
         report.moves.extend(moves.into_iter().map(|pair| Scoped::new(name.cloned(), pair)));
     }
 

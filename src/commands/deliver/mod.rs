@@ -285,15 +285,15 @@ impl<'a> Delivery<'a> {
 /// `moved.tf`, unless another file would hide it or it would hide another.
 fn default_file(workdir: &Workdir, config: &Config) -> &'static str {
     let is_read = |name: &str| config.module.files.iter().any(|file| file.path == Path::new(name));
-    match () {
-        () if is_read("moved.tofu") && workdir.root.join("moved.tofu").exists() => "moved.tofu",
+    if is_read("moved.tofu") && workdir.root.join("moved.tofu").exists() {
+        "moved.tofu"
+    } else if (is_read("moved.tf") || is_read("moved.tofu"))
+        && !workdir.root.join("moved.tf").exists()
+    {
         // Terragrunt lays a unit's files over those of its source.
-        () if (is_read("moved.tf") || is_read("moved.tofu"))
-            && !workdir.root.join("moved.tf").exists() =>
-        {
-            "moved_unit.tf"
-        }
-        () => "moved.tf",
+        "moved_unit.tf"
+    } else {
+        "moved.tf"
     }
 }
 

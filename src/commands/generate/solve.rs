@@ -265,12 +265,12 @@ impl<'a> Planner<'a> {
             if refused.iter().any(|pair| said.contains(pair.from.type_name())) {
                 refused.retain(|pair| said.contains(pair.from.type_name()));
             }
-            refused.into_iter().for_each(|pair| {
+            for pair in refused {
                 proof.lessons.refute(
                     pair,
                     format!("the engine cannot turn it into a {}", pair.to.type_name()),
                 );
-            });
+            }
             return Ok(true);
         }
         // The engine skips or rejects a whole move for reasons that no plan shows beforehand.

@@ -44,8 +44,10 @@ pub(super) fn collections(board: &mut Board<'_>) -> bool {
             Some(&family) => sides[new].family == family,
             None => !spoken_for.contains(&sides[new].family),
         };
-        for (item, witness) in
-            levels.innermost(old).into_iter().flat_map(|level| board.survey().successors(level))
+        for (item, witness) in levels
+            .innermost(old)
+            .into_iter()
+            .flat_map(|level| board.survey().keys.successors(level))
         {
             let candidates = by_item
                 .get(&(item, sides[old].kind))
@@ -79,7 +81,7 @@ pub(super) fn fits_known_pairs(board: &Board<'_>, pairs: &[Placed]) -> bool {
         let items = board.levels().innermost(old).zip(board.levels().innermost(new));
         board.partner(old).is_none_or(|partner| partner == new)
             && board.partner(new).is_none_or(|partner| partner == old)
-            && !items.is_some_and(|(old, new)| board.survey().contradicts_item(old, new))
+            && !items.is_some_and(|(old, new)| board.survey().keys.contradicts(old, new))
     })
 }
 
@@ -124,9 +126,9 @@ pub(super) fn spelled_keys(board: &mut Board<'_>) -> bool {
         let paths: HashSet<PathId> = sampled.map(|(path, _)| path).collect();
         let mut columns: indexmap::IndexMap<PathId, Vec<(Id, Id)>> = indexmap::IndexMap::new();
         for &old in pool.old.iter().filter(|_| !paths.is_empty()) {
-            spelled(old, Some(&paths))
-                .into_iter()
-                .for_each(|(path, new)| columns.entry(path).or_default().push((old, new)));
+            for (path, new) in spelled(old, Some(&paths)) {
+                columns.entry(path).or_default().push((old, new));
+            }
         }
         for (path, couples) in columns {
             let distinct: HashSet<Id> = couples.iter().flat_map(|&(old, new)| [old, new]).collect();

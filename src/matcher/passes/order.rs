@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::key_maps::{fits_known_pairs, own_key, successions};
 use crate::address::Key;
 use crate::matcher::board::{Basis, Board, Placed};
+use crate::matcher::levels::levels;
 use crate::matcher::sides::Id;
-use crate::matcher::unsettled::levels;
 
 /// The `named` siblings in the order of the collection behind the new object `new`, and whether
 /// that is a list with a name.

@@ -144,14 +144,17 @@ fn weigh(sides: &Sides<'_>, old: Id, new: Id, leaf: Leaf, is_unique: bool) -> Op
     let tells_siblings_apart =
         [olds, news].iter().any(|family| family.column(path).spread == Spread::Unique)
             && [olds, news].iter().all(|family| family.column(path).spread != Spread::Mixed);
-    Some(match () {
-        () if is_unique && is_identity => (5, Basis::Name(path)),
-        () if is_unique && is_key && sides[old].block == sides[new].block => (4, Basis::Name(path)),
-        () if is_unique && is_caption => (3, Basis::Name(path)),
-        () if is_alone && leaf.is_network() => (2, Basis::Value(path)),
-        () if is_identity || is_caption || is_key || (tells_siblings_apart && leaf.is_string()) => {
-            (1, Basis::Value(path))
-        }
-        () => return None,
+    Some(if is_unique && is_identity {
+        (5, Basis::Name(path))
+    } else if is_unique && is_key && sides[old].block == sides[new].block {
+        (4, Basis::Name(path))
+    } else if is_unique && is_caption {
+        (3, Basis::Name(path))
+    } else if is_alone && leaf.is_network() {
+        (2, Basis::Value(path))
+    } else if is_identity || is_caption || is_key || (tells_siblings_apart && leaf.is_string()) {
+        (1, Basis::Value(path))
+    } else {
+        return None;
     })
 }
