@@ -131,7 +131,7 @@ fn scale(criterion: &mut Criterion) {
     measure(criterion, "start-up", &[6], (GENERATE, 0), refactored);
     measure(criterion, "generate", &instances, (GENERATE, 0), refactored);
     measure(criterion, "generate, nothing matches", &instances, (GENERATE, 2), |dir, size| {
-        write_plan(dir, size, Stage::Unrecognisable)
+        write_plan(dir, size, Stage::Unrecognisable);
     });
     measure(criterion, "generate, blocks exist", &[1_000, 10_000], (GENERATE, 0), |dir, size| {
         refactored(dir, size);

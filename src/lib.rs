@@ -78,3 +78,20 @@ pub fn main() -> std::process::ExitCode {
         |thread| thread.join().unwrap_or(std::process::ExitCode::FAILURE),
     )
 }
+
+/// Gives the fuzz target the readers that are not public.
+#[cfg(fuzzing)]
+pub fn fuzz_private_readers(bytes: &[u8]) {
+    if let Ok(state) = state::State::from_json(bytes.to_vec()) {
+        values::Secrets::default().add_state(&state);
+        state::write_list(&state);
+        snapshot::Recorded::all(&state);
+    }
+    drop(state::read_list(bytes.to_vec()));
+    for name in ["main.tf", "main.tf.json"] {
+        if let Ok(file) = config::File::parse(name.into(), text::decode(bytes.to_vec())) {
+            let module = config::Module::new("".into(), vec![file]);
+            lint::check(&[&config::Config::new(module, Vec::new())]);
+        }
+    }
+}

@@ -279,15 +279,14 @@ impl<'b> Board<'b> {
     /// Whether references exist that could prove a guess wrong, and that could not be compared.
     fn needs_proof(&self, &Placed { old, new, basis }: &Placed, relation: Relation) -> bool {
         if let Basis::Interchangeable(_) | Basis::ListOrder = basis {
-            let is_placed_by = |link: &Link| {
-                let is_sole =
-                    self.links.of(link.from).iter().filter(|l| l.path == link.path).count() == 1;
-                is_sole && !self.is_free(link.from) && !self.sides[link.from].change.is_output()
+            // An output may list them in any order, so it only says that their names matter.
+            let is_user = |link: &Link| {
+                basis != Basis::ListOrder || !self.sides[link.from].change.is_output()
             };
             let is_watched = || {
                 // What a partial plan leaves out may be the very users that tell twins apart.
                 self.sides.is_partial
-                    || self.links.to(new).any(is_placed_by)
+                    || self.links.to(new).chain(self.links.to(old)).any(is_user)
                     || self.survey().has_hidden_users(self.sides, old)
             };
             if relation == Relation::Blind || (basis != Basis::Interchangeable(1) && is_watched()) {

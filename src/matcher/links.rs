@@ -6,9 +6,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::Lessons;
 use super::sides::{Id, Side, Sides};
-use crate::plan::Change;
-use crate::trace::{MAX_SOURCES, Sources, Tracer, Value};
-use crate::values::{Needles, PathId, Paths, block_of, blocks_in};
+use super::skeletons::Skeleton;
+use crate::edit::{Edit, splice};
+use crate::plan::{Action, Change};
+use crate::trace::{HOLE, MAX_SOURCES, Sources, Tracer, Value};
+use crate::values::{Needles, PathId, Paths, Scalar, block_of, blocks_in};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Link {
@@ -18,6 +20,8 @@ pub(super) struct Link {
     pub to: Id,
     /// The attribute of `to` that is read, if that is known.
     pub source: Option<PathId>,
+    /// Its place in a longer string, or zero. See [`Skeleton::hole`].
+    pub hole: u32,
 }
 
 /// The kind of the referring object, its attribute, and the kind referred to.
@@ -33,6 +37,7 @@ pub(super) struct Links {
     opaque: HashSet<Id>,
     /// The channels that both sides use.
     common: HashSet<Channel>,
+    pub skeletons: Vec<Skeleton>,
 }
 
 /// What each part of the `wanted` arguments is made from.
@@ -118,13 +123,21 @@ impl Links {
                 undeclared.push(id);
                 continue;
             };
-            if arguments.is_empty() {
+            // What an unchanged object is to refer to shows nowhere, because of `ignore_changes`.
+            let ignores_changes = sides[id].is_dependent && change.action == Action::Keep;
+            if arguments.is_empty() && !ignores_changes {
                 continue;
             }
-            let is_unknown = |name: &str| arguments.iter().any(|argument| **argument == *name);
+            let is_unknown = |name: &str| {
+                ignores_changes || arguments.iter().any(|argument| **argument == *name)
+            };
             for (path, sources) in trace(change, tracer, &mut sides.flattener.paths, &is_unknown) {
-                self.opaque.extend((sources.opaque && !change.is_output()).then_some(id));
-                for (target, attribute) in sources.objects {
+                self.opaque.extend(
+                    (sources.opaque && !change.is_output() && !ignores_changes).then_some(id),
+                );
+                let skeleton = sources.text.and_then(|text| Skeleton::new(id, path, text));
+                for (ordinal, (target, attribute)) in sources.objects.into_iter().enumerate() {
+                    let hole = skeleton.as_ref().map_or(0, |skeleton| skeleton.hole(ordinal));
                     let source =
                         attribute.map(|name| sides.flattener.paths.child(Paths::ROOT, &name));
                     self.all.extend(sides.new_at(&target).map(|to| Link {
@@ -132,8 +145,10 @@ impl Links {
                         path,
                         to,
                         source,
+                        hole,
                     }));
                 }
+                self.skeletons.extend(skeleton);
             }
         }
         undeclared
@@ -145,7 +160,7 @@ impl Links {
         for (consumer, attribute, target) in &lessons.revealed {
             let path = sides.flattener.paths.child(Paths::ROOT, attribute);
             let ends = sides.new_at(consumer).zip(sides.new_at(target));
-            revealed.extend(ends.map(|(from, to)| Link { from, path, to, source: None }));
+            revealed.extend(ends.map(|(from, to)| Link { from, path, to, source: None, hole: 0 }));
         }
         let slot =
             |link: &Link| (link.from, sides.paths().attribute(link.path), sides[link.to].family);
@@ -225,35 +240,49 @@ impl Links {
             let depends_on =
                 &*dependencies.entry(depends_on.raw()).or_insert_with(|| blocks_in(depends_on));
             let is_plausible = |&(to, source): &(Id, PathId)| {
-                let may_depend =
-                    || depends_on.is_empty() || depends_on.contains(&block_of(sides[to].address()));
+                let may_depend = || // The plan has rewritten the dependencies of an object that stays.
+depends_on.is_empty() || change.is_declared() || depends_on.contains(&block_of(sides[to].address()));
                 sides[to].family != sides[from].family && (source == id_path || may_depend())
             };
             let first = self.all.len();
             for scalar in scalars.iter().filter(|scalar| !scalar.is_zero()) {
-                let mut owners = needles.find(&scalar.text, is_plausible);
-                if !owners.is_empty() && owners.iter().all(|(_, source)| *source != id_path) {
+                let mut found = needles.locate(&scalar.text, is_plausible);
+                if !found.is_empty() && found.iter().all(|(_, (_, source))| *source != id_path) {
                     // A string that another object holds too may still be built from an id.
-                    owners.extend(
-                        needles
-                            .find(&scalar.text, |owner| owner.1 == id_path && is_plausible(owner)),
+                    found.extend(
+                        needles.locate(&scalar.text, |owner| {
+                            owner.1 == id_path && is_plausible(owner)
+                        }),
                     );
                 }
                 let read = sources.get(&(kind, sides.paths().attribute(scalar.path)));
                 let is_read = |source| read.is_some_and(|read| read.contains(&Some(source)));
-                drop_copies(sides, &mut owners, |source| {
+                drop_copies(sides, &mut found, |source| {
                     if is_read(source) { 2 } else { u8::from(source == id_path) }
                 });
-                let link = |&(to, source): &(Id, PathId)| Link {
-                    from,
-                    path: scalar.path,
-                    to,
-                    source: Some(source),
-                };
-                self.all.extend(owners.into_iter().map(link));
+                self.add_found(from, scalar, &found);
             }
             self.drop_crowds(first);
         }
+    }
+
+    fn add_found(&mut self, from: Id, scalar: &Scalar<'_>, found: &[Found<'_>]) {
+        let mut spans: Vec<_> = found.iter().map(|(span, _)| span.clone()).collect();
+        spans.dedup();
+        let holes = spans.iter().map(|span| Edit::new(span.clone(), HOLE)).collect();
+        let text = Some(&scalar.text)
+            .filter(|_| !spans.is_empty())
+            .and_then(|text| splice(text, 0..text.len(), holes).ok());
+        let skeleton = text.and_then(|text| Skeleton::new(from, scalar.path, text));
+        for &(ref span, &(to, source)) in found {
+            let ordinal = spans.iter().position(|other| other == span);
+            let hole = skeleton
+                .as_ref()
+                .zip(ordinal)
+                .map_or(0, |(skeleton, ordinal)| skeleton.hole(ordinal));
+            self.all.push(Link { from, path: scalar.path, to, source: Some(source), hole });
+        }
+        self.skeletons.extend(skeleton);
     }
 
     /// A list of very many ids says nothing about any one of them.
@@ -309,12 +338,15 @@ fn channel(sides: &Sides<'_>, link: &Link) -> Channel {
     (sides[link.from].kind, sides.paths().attribute(link.path), sides[link.to].kind)
 }
 
+/// Where in a string an attribute of an old object stands.
+type Found<'n> = (Range<usize>, &'n (Id, PathId));
+
 /// Other objects hold copies of an id. Of each kind, keeps those whose attribute ranks highest.
-fn drop_copies(sides: &Sides<'_>, owners: &mut Vec<&(Id, PathId)>, rank: impl Fn(PathId) -> u8) {
-    if owners.len() > 1 {
+fn drop_copies(sides: &Sides<'_>, found: &mut Vec<Found<'_>>, rank: impl Fn(PathId) -> u8) {
+    if found.len() > 1 {
         let ranked: Vec<_> =
-            owners.iter().map(|&&(to, source)| (sides[to].kind, rank(source))).collect();
-        owners.retain(|&&(to, source)| {
+            found.iter().map(|&(_, &(to, source))| (sides[to].kind, rank(source))).collect();
+        found.retain(|&(_, &(to, source))| {
             ranked.iter().all(|&(kind, other)| kind != sides[to].kind || other <= rank(source))
         });
     }

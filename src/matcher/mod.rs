@@ -20,6 +20,7 @@ mod proof;
 mod relation;
 mod shifts;
 mod sides;
+mod skeletons;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -112,7 +113,9 @@ pub(crate) fn pair(plan: &Plan, options: &Options<'_>, lessons: &Lessons) -> Res
     };
     let tracer = Tracer::new(plan, options.files, &is_doubtful);
     let mut sides = Sides::new(plan, options, &tracer, &unsettled, lessons);
-    let links = Links::new(&mut sides, &tracer, lessons);
+    let mut links = Links::new(&mut sides, &tracer, lessons);
+    let revealed = skeletons::leaves(&mut sides, &std::mem::take(&mut links.skeletons));
+    sides.finish(revealed);
 
     let mut banned = HashSet::default();
     let board = loop {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Move;
+use super::{Move, Reason};
 use crate::address::Address;
 use crate::diagnostic::listed;
+use crate::json::Json;
 use crate::plan::{Action, Change, Plan};
 use crate::values::{Handover, block_of, blocks_in, handovers, repointings};
 
@@ -59,7 +60,7 @@ impl Lessons {
     pub(crate) fn review(&mut self, view: &mut Plan, tried: &[Move], proof: &Plan) -> bool {
         let suspects = self.learn_from_swaps(view, tried, proof);
         let refuted_before = self.refuted.len();
-        if suspects.is_empty() {
+        if suspects.is_empty() && !self.doubt_guesses(view, tried, proof) {
             for pair in tried {
                 if let Some(reason) = objection(view, proof, pair) {
                     self.refute(pair, reason);
@@ -69,6 +70,55 @@ impl Lessons {
         let is_sound = suspects.is_empty() && self.refuted.len() == refuted_before;
         let grew = self.absorb(view, tried, proof, is_sound);
         grew || !is_sound
+    }
+
+    /// Refutes the bare guesses that something else is computed from, if that now comes out
+    /// differently. A hash or an encoding shows no id to follow. Says whether there were any.
+    fn doubt_guesses(&mut self, view: &Plan, tried: &[Move], proof: &Plan) -> bool {
+        let is_bare = |pair: &&Move| {
+            matches!(pair.evidence.0, Reason::ListOrder | Reason::Interchangeable(_))
+        };
+        let guesses: Vec<&Move> = tried.iter().filter(is_bare).collect();
+        let mut users = HashMap::default();
+        for change in proof.live().filter(|change| {
+            !guesses.is_empty() && matches!(change.action, Action::Update | Action::Replace)
+        }) {
+            let text = |values: &Json, name: &str| {
+                let mut bytes = values.node().get(name).raw().as_bytes().to_vec();
+                bytes.sort_unstable();
+                bytes
+            };
+            // The same ids in another order are what `values(...)` does to a list.
+            let is_reordered =
+                |name: &String| text(&change.before, name) == text(&change.after, name);
+            let surprises = surprises(view, change);
+            if !surprises.is_empty() {
+                let user = (!surprises.iter().all(is_reordered), &change.address);
+                let earlier = view.change(change.origin().path()).unwrap_or(change);
+                for list in [&change.depends_on, &earlier.depends_on] {
+                    for block in blocks_in(list.node()) {
+                        let known = users.entry(block).or_insert(user);
+                        *known = user.max(*known);
+                    }
+                }
+            }
+        }
+        let before = self.refuted.len();
+        for pair in guesses {
+            let user =
+                [&pair.from, &pair.to].iter().find_map(|address| users.get(&block_of(address)));
+            let Some((_, user)) = user
+                .filter(|(is_new_content, _)| *is_new_content || pair.to.keys().next().is_none())
+            else {
+                continue;
+            };
+            self.refuted.insert((pair.from.clone(), Some(pair.to.clone())));
+            self.reasons.insert(
+                pair.from.clone(),
+                format!("it looks like others, and the guess that was tried changes {user}"),
+            );
+        }
+        self.refuted.len() > before
     }
 
     /// Returns the objects that a mix-up involves.
@@ -194,6 +244,18 @@ fn new_handovers<'p>(view: &Plan, proof: &'p Plan) -> Vec<Handover<'p>> {
     found
 }
 
+/// The attributes that were unknown without the blocks, and with them turn out to change.
+fn surprises(view: &Plan, change: &Change) -> Vec<String> {
+    let is_unknown =
+        |change: &Change, name: &str| change.after_unknown.node().get(name).marks_anything();
+    let first = view.change(change.address.path());
+    let mut edited = change.edited();
+    edited.retain(|name| {
+        first.is_some_and(|first| is_unknown(first, name)) && !is_unknown(change, name)
+    });
+    edited
+}
+
 /// Why the plan speaks against a pair, if it does.
 fn objection(view: &Plan, proof: &Plan, pair: &Move) -> Option<String> {
     let Some(after) = proof.change(pair.to.path()).filter(|change| *change.origin() == pair.from)
@@ -203,19 +265,14 @@ fn objection(view: &Plan, proof: &Plan, pair: &Move) -> Option<String> {
     if pair.evidence.is_certain() || !matches!(after.action, Action::Update | Action::Replace) {
         return None;
     }
-    let first = view.change(pair.to.path())?;
-    let was_unknown = |name: &str| first.after_unknown.node().get(name).marks_anything();
-    let is_unknown = |name: &str| after.after_unknown.node().get(name).marks_anything();
-    let edited = after.edited();
-    let is_surprise =
-        |name: &String| was_unknown(name) && !is_unknown(name) && edited.contains(name);
+    let surprises = surprises(view, after);
     let is_own =
         |name: &String| pair.edits.iter().any(|edit| edit.is_own && *edit.attribute == **name);
     let mut decisive = after.replaced_by();
-    decisive.retain(|name| is_own(name) || is_surprise(name));
+    decisive.retain(|name| is_own(name) || surprises.contains(name));
     let is_renamed = block_of(&pair.at) != block_of(&pair.to);
     if decisive.is_empty() && is_renamed && pair.evidence.kind() != super::EvidenceKind::Reference {
-        decisive.extend(edited.iter().filter(|name| is_surprise(name)).cloned());
+        decisive = surprises;
     }
     (!decisive.is_empty()).then(|| format!("the proof's plan showed another {}", listed(decisive)))
 }

@@ -1,8 +1,11 @@
 //! What the references of two objects say about their being one, given the pairs so far.
 
-use super::board::Board;
+use foldhash::{HashMap, HashSet};
+
+use super::board::{Basis, Board, Placed};
 use super::links::Link;
-use super::sides::Id;
+use super::sides::{Id, Side};
+use crate::values::{block_of, blocks_in};
 
 /// One place in a pair of objects, with where the old and the new references lead.
 pub(super) struct Slot<'l> {
@@ -106,7 +109,7 @@ impl<'b> Board<'b> {
         })
     }
 
-    /// Pairs whose references lead to objects that stayed unpaired to the end: each is probably
+    /// Pairs whose targets or users stayed unpaired to the end: each is probably
     /// the look-alike part of something that was really removed.
     pub(super) fn unfounded(&self) -> Vec<(Id, Id)> {
         if self.links.is_empty() || self.is_done() {
@@ -114,7 +117,7 @@ impl<'b> Board<'b> {
         }
         let id_of =
             |id: Id| self.sides[id].change.before.node().get("id").scalar().unwrap_or_default();
-        let is_unfounded = |placed: &&super::board::Placed| {
+        let is_unfounded = |placed: &&Placed| {
             let slots = self.slots(placed.old, placed.new);
             let mut loose = slots.iter().flat_map(|slot| self.mismatches(slot));
             loose.any(|(old, new)| {
@@ -129,6 +132,37 @@ impl<'b> Board<'b> {
             })
         };
         let inferred = self.placed().iter().filter(|placed| !placed.basis.is_given());
-        inferred.filter(is_unfounded).map(|placed| (placed.old, placed.new)).collect()
+        let abandoned = self.abandoned_blocks();
+        let is_abandoned = |placed: &Placed| {
+            let was_used = |link: &Link| {
+                abandoned.contains(&(
+                    self.sides[link.from].kind,
+                    block_of(self.sides[placed.old].address()),
+                ))
+            };
+            let users = || {
+                self.links.to(placed.new).filter(|link| !self.sides[link.from].change.is_output())
+            };
+            matches!(placed.basis, Basis::ListOrder | Basis::Interchangeable(_))
+                && users().all(|link| self.is_free(link.from))
+                && users().any(was_used)
+        };
+        let unfounded = inferred.filter(|placed| is_unfounded(placed) || is_abandoned(placed));
+        unfounded.map(|placed| (placed.old, placed.new)).collect()
+    }
+
+    /// The blocks that unpaired old objects depend on, each with the kind of such an object.
+    fn abandoned_blocks(&self) -> HashSet<(u64, u64)> {
+        let lists: HashMap<_, _> = self
+            .free(Side::Old)
+            .map(|id| (self.sides[id].kind, self.sides[id].change.depends_on.node()))
+            .map(|(kind, list)| ((kind, list.raw()), list))
+            .collect();
+        lists
+            .into_iter()
+            .flat_map(|((kind, _), list)| {
+                blocks_in(list).into_iter().map(move |block| (kind, block))
+            })
+            .collect()
     }
 }

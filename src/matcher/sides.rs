@@ -14,7 +14,7 @@ use super::{Lessons, Options, links, pin, type_changes};
 use crate::address::Address;
 use crate::plan::{Action, Change, Plan};
 use crate::trace::Tracer;
-use crate::values::{Flattener, Leaf, PathId, Paths, block_of, digest, family_of};
+use crate::values::{Flattener, Leaf, PathId, Paths, block_of, blocks_in, digest, family_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Id(u32);
@@ -61,6 +61,8 @@ pub(super) struct Object<'p> {
     pub pinned: Option<Address>,
     /// Whether it stands on both sides as the same address without being paired.
     pub unsettled: bool,
+    /// Whether it depends on a resource with objects to pair.
+    pub is_dependent: bool,
 }
 
 impl<'p> Object<'p> {
@@ -135,16 +137,38 @@ impl<'p> Sides<'p> {
         // In a fixed order, so that the answer does not depend on the plan's.
         let mut changes: Vec<&Change> = plan.live().chain(&plan.outputs).collect();
         changes.sort_by(|a, b| a.address.cmp(&b.address));
+        let is_moving =
+            |change: &&&Change| matches!(change.action, Action::Create | Action::Delete);
+        let moving: HashSet<u64> =
+            changes.iter().filter(is_moving).map(|change| block_of(change.origin())).collect();
+        let mut dependents = HashMap::default();
         for change in changes {
+            let depends_on = change.depends_on.node();
+            let is_dependent = *dependents
+                .entry(depends_on.raw())
+                .or_insert_with(|| !blocks_in(depends_on).is_disjoint(&moving));
             let is_unsettled = unsettled.contains(&change.address);
-            sides.add(change, kind(change.address.type_name()), is_unsettled, options);
+            sides.add(
+                change,
+                kind(change.address.type_name()),
+                is_unsettled,
+                is_dependent,
+                options,
+            );
         }
         sides.flatten(tracer, !unsettled.is_empty() || !lessons.guessed.is_empty());
         sides
     }
 
-    fn add(&mut self, change: &'p Change, kind: u64, unsettled: bool, options: &Options<'_>) {
-        let matters = self.open_kinds.contains(&kind) || change.previous.is_some();
+    fn add(
+        &mut self,
+        change: &'p Change,
+        kind: u64,
+        unsettled: bool,
+        is_dependent: bool,
+        options: &Options<'_>,
+    ) {
+        let matters = self.open_kinds.contains(&kind) || change.previous.is_some() || is_dependent;
         let (old, new) = match change.action {
             _ if change.importing
                 || (change.is_output() && !(change.exists() && change.is_declared())) =>
@@ -173,6 +197,7 @@ impl<'p> Sides<'p> {
                 zeros: 0,
                 pinned,
                 unsettled,
+                is_dependent,
             };
             self.objects.push(object);
             Id::at(self.objects.len() - 1)
@@ -228,7 +253,7 @@ impl<'p> Sides<'p> {
                 self.census.count(side, kind, &object.leaves);
             }
         }
-        self.group_families();
+        self.number_families();
     }
 
     /// Returns the sorted paths of the blocks that it leaves empty.
@@ -308,21 +333,29 @@ impl<'p> Sides<'p> {
         hidden
     }
 
-    fn group_families(&mut self) {
-        let mut positions = HashMap::default();
-        let mut members: Vec<Vec<Id>> = Vec::new();
-        for (at, object) in self.objects.iter_mut().enumerate() {
-            let position = *positions
-                .entry((object.side, family_of(object.address())))
-                .or_insert(members.len());
-            if position == members.len() {
-                members.push(Vec::new());
-            }
-            members[position].push(Id::at(at));
-            object.family = Id::at(position).0;
+    fn number_families(&mut self) {
+        let mut numbers = HashMap::default();
+        for object in &mut self.objects {
+            let next = Id::at(numbers.len()).0;
+            object.family =
+                *numbers.entry((object.side, family_of(object.address()))).or_insert(next);
         }
+    }
+
+    /// Completes the census, with the leaves that only the references could reveal.
+    pub(super) fn finish(&mut self, revealed: HashMap<Id, Vec<Leaf>>) {
+        for (id, mut leaves) in revealed {
+            let object = &mut self.objects[id.position()];
+            self.census.count(object.side, object.kind, &leaves);
+            leaves.extend(&object.leaves);
+            leaves.sort_unstable_by_key(|leaf| (leaf.path, leaf.value));
+            object.leaves = leaves.into();
+        }
+        let mut ids: Vec<Id> = (0..self.len()).map(Id::at).collect();
+        ids.sort_by_key(|&id| self[id].family);
+        let families = ids.chunk_by(|&a, &b| self[a].family == self[b].family);
         self.census.families =
-            members.into_iter().map(|ids| self.census.family(ids, &self.objects)).collect();
+            families.map(|members| self.census.family(members.to_vec(), &self.objects)).collect();
     }
 
     pub(super) fn len(&self) -> usize {

@@ -117,9 +117,27 @@ impl Tracer<'_> {
             ("lookup", [instance @ Value::Instance(_), name, ..]) => self.index(instance, name),
             _ => functions::call(function, arguments).unwrap_or_else(|| match function {
                 "element" | "lookup" | "slice" => self.one_of(arguments),
+                "join" => self.joined(arguments).unwrap_or_else(|| self.derived(arguments)),
                 _ => self.derived(arguments),
             }),
         }
+    }
+
+    /// A string whose unknown parts are all attributes of objects.
+    fn joined(&self, arguments: &[Value]) -> Option<Value> {
+        let [separator, Value::List(parts)] = arguments else { return None };
+        let (mut objects, mut texts) = (Vec::new(), Vec::new());
+        for part in parts.iter() {
+            let sources = self.sources(part);
+            texts.push(part.text().map(|text| text.to_string()).or(sources.text)?);
+            objects.extend(sources.objects);
+        }
+        let text = Some(texts.join(&separator.text()?));
+        (objects.len() <= MAX_SOURCES).then_some(Value::Unknown(Sources {
+            objects,
+            opaque: false,
+            text,
+        }))
     }
 
     fn object(&self, items: Vec<(Value, Value)>, from_list: bool) -> Value {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-pub(crate) use value::{MAX_SOURCES, Sources, Value};
+pub(crate) use value::{HOLE, MAX_SOURCES, Sources, Value};
 
 use crate::address::{Address, Key, Kind, Name, Path, Step};
 use crate::config::expr::{Access, Expr};
@@ -90,6 +90,18 @@ impl<'a> Tracer<'a> {
     pub(crate) fn declaration(&self, path: &[Step]) -> Option<Declaration<'a>> {
         let (last, module) = path.split_last()?;
         self.module(module)?.declaration(&last.name)
+    }
+
+    /// Whether any expression of its module names a block.
+    pub(crate) fn is_mentioned(&self, path: &[Step]) -> bool {
+        let Some((last, module)) = path.split_last() else { return false };
+        let files = self.module(module).into_iter().flat_map(|module| &module.files);
+        let blocks =
+            files.flat_map(|file| &file.body.blocks).filter(|block| block.keyword != "moved");
+        let mut references =
+            blocks.flat_map(|block| block.body.expressions()).flat_map(Expr::references);
+        references
+            .any(|reference| reference.declared_name().is_some_and(|(name, _)| name == last.name))
     }
 
     /// The block as its file has it, with what a plan leaves out, such as `lifecycle`.
@@ -266,6 +278,7 @@ impl<'a> Tracer<'a> {
             _ => Value::Unknown(Sources {
                 objects: vec![(address, name.map(Rc::from))],
                 opaque: false,
+                text: Some(HOLE.into()),
             }),
         }
     }

@@ -7,6 +7,9 @@ use indexmap::IndexMap;
 use crate::address::{Address, Key, Path};
 use crate::json::{Node, Shape};
 
+/// Stands for an unknown part of a string.
+pub(crate) const HOLE: char = '\0';
+
 /// A value that draws on more objects than this says nothing about any one of them.
 pub(crate) const MAX_SOURCES: usize = 16;
 
@@ -41,6 +44,9 @@ pub(crate) struct Sources {
     pub objects: Vec<(Address, Option<Rc<str>>)>,
     /// Whether there may be others, which could not be traced.
     pub opaque: bool,
+    /// For a string that is put together from text and these objects: that text, with a [`HOLE`]
+    /// for each of them in turn.
+    pub text: Option<String>,
 }
 
 impl Sources {
@@ -56,7 +62,7 @@ impl Sources {
 
 impl Value {
     pub(super) fn opaque() -> Self {
-        Self::Unknown(Sources { objects: Vec::new(), opaque: true })
+        Self::Unknown(Sources { opaque: true, ..Sources::default() })
     }
 
     /// Unknown here, but made from no object.

@@ -131,7 +131,8 @@ pub(crate) struct Repointing<'p> {
 
 /// Where `now` has been moved, and `was` is a sibling of it.
 pub(crate) fn repointings(plan: &Plan) -> Vec<Repointing<'_>> {
-    let consumers: Vec<_> = plan.live().filter(|change| is_edited(change)).collect();
+    let consumers: Vec<_> =
+        plan.live().chain(&plan.outputs).filter(|change| is_edited(change)).collect();
     let moved = plan.live().filter(|change| change.previous.is_some());
     let active: HashSet<u64> = moved.filter(|_| !consumers.is_empty()).flat_map(circles).collect();
     if active.is_empty() {
@@ -167,11 +168,22 @@ pub(crate) fn repointings(plan: &Plan) -> Vec<Repointing<'_>> {
             let dropped =
                 alike.find(|l| after.binary_search(l).is_err() && is_sibling(targets[l.2]));
             if let Some(&(_, _, was)) = dropped {
-                let attribute = flattener.paths.attribute_name(path).clone();
+                // The keys of an output are no schema's, and may be secret.
+                let attribute = if consumer.is_output() {
+                    "value".into()
+                } else {
+                    flattener.paths.attribute_name(path).clone()
+                };
                 found.push(Repointing { consumer, attribute, was: targets[was], now });
             }
         }
     }
+    // An output may be pointed at another object on purpose. Entries that trade objects are not.
+    let gained: HashSet<_> =
+        found.iter().map(|turn| (&turn.consumer.address, &turn.now.address)).collect();
+    found.retain(|turn| {
+        !turn.consumer.is_output() || gained.contains(&(&turn.consumer.address, &turn.was.address))
+    });
     found
 }
 

@@ -209,6 +209,12 @@ impl<'r> Flattener<'r> {
 }
 
 impl Leaf {
+    /// The leaf of a string that is in no JSON.
+    pub(crate) fn of_text(path: PathId, text: &str, address: &Address) -> Self {
+        let own = Own { key: address.keys().next_back(), id: "".into(), arn: "".into() };
+        own.leaf(&Scalar { path, text: text.into(), is_string: true, position: 0 }, false)
+    }
+
     /// The `value` that this text would have at a path.
     pub(crate) fn value_of(path: PathId, text: &str) -> u64 {
         let trimmed = text.trim();

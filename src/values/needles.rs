@@ -59,9 +59,22 @@ impl<T> Needles<T> {
 
     /// The `wanted` owners of the text itself, or else of the longest needles inside it.
     pub(crate) fn find(&self, text: &str, wanted: impl Fn(&T) -> bool) -> Vec<&T> {
+        self.locate(text, wanted).into_iter().map(|(_, owner)| owner).collect()
+    }
+
+    /// The same, each with where it stands, in the order of the text.
+    pub(crate) fn locate(
+        &self,
+        text: &str,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Vec<(Range<usize>, &T)> {
         let text = folded(text);
-        let owners = |span: Range<usize>| self.owners_of(&text[span]).filter(|owner| wanted(owner));
-        let whole: Vec<&T> = owners(0..text.len()).collect();
+        let owners = |span: Range<usize>| {
+            self.owners_of(&text[span.clone()])
+                .filter(|owner| wanted(owner))
+                .map(move |owner| (span.clone(), owner))
+        };
+        let whole: Vec<_> = owners(0..text.len()).collect();
         if !whole.is_empty() {
             return whole;
         }

@@ -89,9 +89,9 @@ impl Paths {
         let is_label = above.is_label || LABELS.contains(&name);
         let (is_top, is_second) = (parent == Self::ROOT, above.parent == Self::ROOT);
         let is_name = name.eq_ignore_ascii_case("name");
-        let role = if is_top && (is_name || TRIGGERS.contains(&name)) {
-            Role::Identity
-        } else if is_name && above.role == Role::Identity {
+        let role = if (is_top && TRIGGERS.contains(&name))
+            || (is_name && (is_top || above.role == Role::Identity))
+        {
             Role::Identity
         } else if is_name && (is_second || is_label) {
             Role::Caption
@@ -104,6 +104,21 @@ impl Paths {
         self.entries.push(Entry { name: name.into(), parent, attribute, role, is_label, embedded });
         self.children.insert(key, id);
         id
+    }
+
+    /// A twin of a path for what is known of its value, which no mask of unknown values covers.
+    pub(crate) fn known_part_of(&mut self, path: PathId) -> PathId {
+        let next = PathId(u32::try_from(self.entries.len()).unwrap_or(u32::MAX));
+        let twin = *self.children.entry((path, digest(path))).or_insert(next);
+        if twin == next {
+            let entry = Entry {
+                name: self.attribute_name(path).clone(),
+                parent: Self::ROOT,
+                ..*self.entry(path)
+            };
+            self.entries.push(entry);
+        }
+        twin
     }
 
     /// Reads one top-level attribute as another, for a change of type that renames it.

@@ -105,6 +105,8 @@ refactors! {
     module_gains_count
     module_into_itself
     module_outputs_and_inputs
+    names_around_a_suffix
+    names_become_keys
     new_image_replaces
     out_of_a_module
     own_provider_block
@@ -120,8 +122,12 @@ refactors! {
     reshuffled_values
     right_blocks_and_one_item_goes
     rotation_through_locals
+    singleton_companion_goes_too
     singular_setting_is_no_name
     subset_maps
+    twins_behind_ignore_changes
+    twins_in_one_hash
+    twins_in_one_string
     twins_told_by_an_output
     two_lists_in_other_orders
     two_modules_renamed

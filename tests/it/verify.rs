@@ -157,6 +157,27 @@ fn swapped_twins_show_in_what_uses_them() {
 }
 
 #[test]
+fn swapped_twins_show_in_an_output_map() {
+    let code = |repetition: &str, value: &str| {
+        format!(
+            "resource \"terraform_data\" \"web\" {{\n  {repetition}\n}}\noutput \"ids\" {{\n  value = {value}\n}}\n"
+        )
+    };
+    let root = Root::applied(
+        "terraform",
+        &code("count = 3", &format!("zipmap({NAMES}, terraform_data.web[*].id)")),
+    );
+    root.write(
+        "main.tf",
+        code(
+            &format!("for_each = toset({NAMES})"),
+            "{ for k, w in terraform_data.web : k => w.id }",
+        ),
+    );
+    fails(root.write("moved.tf", blocks(&SWAPPED)), &["output.ids", "look swapped"]);
+}
+
+#[test]
 fn edits_creates_and_outputs_pass_unless_strict() {
     let root = refactored("terraform");
     let edited = keyed(NAMES, REPLACING).replace(

@@ -152,7 +152,16 @@ pub(super) fn backward(board: &mut Board<'_>) -> bool {
                 links.iter().find(|link| link.to == id).and_then(|link| link.source)
             };
             let mut couples = board.mismatches(&slot);
-            couples.retain(|&(old, new)| is_sole(&slot.old, old) && is_sole(slot.new, new));
+            let hole =
+                |links: &[Link], id| links.iter().find(|link| link.to == id).map(|link| link.hole);
+            let fills_same_hole = |&(old, new): &(Id, Id)| {
+                hole(&slot.old, old).is_some_and(|at| at != 0 && hole(slot.new, new) == Some(at))
+            };
+            if couples.iter().any(fills_same_hole) {
+                couples.retain(fills_same_hole);
+            } else {
+                couples.retain(|&(old, new)| is_sole(&slot.old, old) && is_sole(slot.new, new));
+            }
             let refinements: [Refinement<'_>; 2] = [
                 &|&(old, new)| {
                     sides[old].address().resource().name == sides[new].address().resource().name

@@ -2,13 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::key_maps::successions;
+use super::key_maps::{own_key, successions};
 use super::order::written_order;
 use super::references::{attachment, shared_channels};
 use crate::matcher::board::{Basis, Board, Placed};
+use crate::matcher::levels::levels;
 use crate::matcher::pools::{Likeness, Pool, Reach, signature};
-use crate::matcher::sides::Id;
+use crate::matcher::sides::{Id, Sides};
 use crate::matcher::survey::usage;
+use crate::values::longest_key_in;
 
 /// Pairs the nearest groups and stops, since each choice decides others through references.
 pub(super) fn interchangeable(board: &mut Board<'_>) -> bool {
@@ -20,10 +22,12 @@ pub(super) fn interchangeable(board: &mut Board<'_>) -> bool {
         );
     }
     drop(pools);
+    let mut orders = HashMap::default();
     for stage in stages {
         for by_usage in [true, false] {
             let groups = stage.iter().flat_map(|pool| groups(board, pool, by_usage));
-            let pairs = independent(board, groups.filter_map(|group| pair_up(board, group)));
+            let pairs =
+                independent(board, groups.filter_map(|group| pair_up(board, group, &mut orders)));
             if board.place_all(pairs) {
                 return true;
             }
@@ -85,17 +89,77 @@ fn is_one_refactor(board: &Board<'_>, group: &Pool) -> bool {
     is_one_block(&group.old) || is_one_block(&group.new) || are_singletons
 }
 
-/// In a stable order: the old by address, the new as their collection is written.
-fn pair_up(board: &Board<'_>, mut group: Pool) -> Option<Vec<Placed>> {
-    if let Some((ordered, _)) =
-        (group.new.len() > 1).then(|| written_order(board, group.new[0], &group.new)).flatten()
-    {
-        group.new = ordered;
+/// Whether the new objects have roles that the plan does not show, so that a pairing could be wrong.
+fn have_unseen_roles(board: &Board<'_>, group: &Pool, order: Option<&[Id]>) -> bool {
+    let sides = board.sides;
+    let (old, new) = (group.old[0], group.new[0]);
+    // A list that could not be read would have said which key each index had.
+    let was_counted = own_key(sides, old).is_some_and(|key| key.index().is_some());
+    let collection = levels(sides[new].address())
+        .next_back()
+        .and_then(|level| board.tracer.declaration(level)?.for_each());
+    let hides_order = was_counted
+        && order.is_none()
+        && collection.is_some_and(|expr| !expr.references().is_empty());
+    // Separate resources that something unseen reads by name, such as a data source.
+    let is_read_unseen = |&id: &Id| {
+        board.links.fan_in(id) == 0 && board.tracer.is_mentioned(sides[id].address().path())
+    };
+    let are_separate = group.new.iter().any(|&id| sides[id].block != sides[new].block);
+    hides_order || (are_separate && group.new.iter().any(is_read_unseen))
+}
+
+/// In a stable order: the old by address, and the new as their collection is written. An old
+/// resource takes the key that is its name.
+fn pair_up(
+    board: &Board<'_>,
+    mut group: Pool,
+    orders: &mut HashMap<u32, Option<Vec<Id>>>,
+) -> Option<Vec<Placed>> {
+    let (sides, size, first) = (board.sides, group.old.len(), group.new[0]);
+    if size > 1 {
+        let order = orders
+            .entry(sides[first].family)
+            .or_insert_with(|| Some(written_order(board, first, &sides.family(first).members)?.0));
+        if have_unseen_roles(board, &group, order.as_deref()) {
+            return None;
+        }
+        if let Some(order) = order.as_ref().filter(|order| {
+            order.len() == size
+                && group.new.iter().all(|&id| sides[id].family == sides[first].family)
+        }) {
+            group.new.clone_from(order);
+        }
+        place_namesakes(sides, &mut group);
     }
-    let basis = Basis::Interchangeable(group.old.len());
-    let pairs: Vec<_> =
-        group.old.iter().zip(&group.new).map(|(&old, &new)| Placed { old, new, basis }).collect();
-    pairs.iter().all(|pair| board.admit(pair).is_ok()).then_some(pairs)
+    let basis = Basis::Interchangeable(size);
+    let attempt = |news: &mut dyn Iterator<Item = &Id>| {
+        let pairs: Vec<_> =
+            group.old.iter().zip(news).map(|(&old, &new)| Placed { old, new, basis }).collect();
+        pairs.iter().all(|pair| board.admit(pair).is_ok()).then_some(pairs)
+    };
+    // If the proof refutes one way to pair two, there is just one other.
+    attempt(&mut group.new.iter())
+        .or_else(|| attempt(&mut group.new.iter().rev()).filter(|_| size == 2))
+}
+
+fn place_namesakes(sides: &Sides<'_>, group: &mut Pool) {
+    let singletons = group.old.iter().enumerate().filter(|(_, id)| own_key(sides, **id).is_none());
+    let labels: HashMap<&str, usize> =
+        singletons.map(|(at, &id)| (&*sides[id].address().resource().name.label, at)).collect();
+    let mut seats: Vec<Option<Id>> = vec![None; group.new.len()];
+    let mut others = Vec::new();
+    for &new in &group.new {
+        let name = own_key(sides, new)
+            .and_then(|key| key.as_name())
+            .unwrap_or(&sides[new].address().resource().name.label);
+        match longest_key_in(name, &labels).filter(|&seat| seats[seat].is_none()) {
+            Some(seat) => seats[seat] = Some(new),
+            None => others.push(new),
+        }
+    }
+    let mut others = others.into_iter();
+    group.new = seats.into_iter().filter_map(|seat| seat.or_else(|| others.next())).collect();
 }
 
 /// The groups whose choices cannot clash: they share no collection and no user.
