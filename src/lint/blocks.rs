@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use foldhash::HashSet;
 
 use crate::address::{Key, Path};
-use crate::config::Config;
+use crate::config::{Config, Module};
 use crate::config::count::Count;
 use crate::diagnostic::Diagnostic;
 use crate::moves::{End, MoveSet, Statement};
@@ -123,6 +123,12 @@ fn is_declared(config: &Config, block: &Statement, end: End) -> Option<bool> {
     Some(config.allows(outer)? && config.descend(outer)?.module.declaration(&last.name).is_some())
 }
 
+/// Such a module puts a switch on nearly everything, so a renamed switch has had `count` all along.
+fn is_reusable(module: &Module) -> bool {
+    let is_root = module.blocks("provider").next().is_some() || ["backend", "cloud"].iter().any(|name| module.has_setting(name));
+    module.has_setting("required_providers") && !is_root
+}
+
 fn lost_implied_move(config: &Config, set: &MoveSet, block: &Statement) -> Option<(Path, Path)> {
     let both = |path: &Path| (path.with_key(None), path.with_key(Some(Key::Index(0))));
     let is_said = |path: &Path, end| !set.ending_at(path, false, end).is_empty();
@@ -134,7 +140,7 @@ fn lost_implied_move(config: &Config, set: &MoveSet, block: &Statement) -> Optio
         let (module, declared) =
             (&config.descend(&plain[..plain.len() - 1])?.module, config.declaration(&plain)?);
         let has_one = declared.count()?.as_index() == Some(1)
-            || matches!(module.count_of(declared)?, Count::Switch(_));
+            || (matches!(module.count_of(declared)?, Count::Switch(_)) && !is_reusable(&config.module));
         return (has_one && !is_said(&plain, End::From) && !is_said(&first, End::To))
             .then_some((plain, first));
     }

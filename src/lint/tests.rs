@@ -95,6 +95,13 @@ fn blocks_that_cannot_work_are_found() {
 }
 
 #[test]
+fn a_reusable_module_may_rename_its_switches() {
+    let text = "terraform {\nrequired_providers {}\n}\nmoved {\nfrom = t.old\nto = t.switch\n}";
+    assert_eq!(codes(text), [""; 0]);
+    assert_eq!(codes(&format!("{text}\nprovider \"t\" {{}}")), ["moved-disables-implied"]);
+}
+
+#[test]
 fn every_rule_is_documented() {
     let page = include_str!("../../docs/lint.md");
     assert!(RULES.iter().all(|(rule, _)| page.contains(&format!("| `{rule}` |"))));

@@ -72,6 +72,7 @@ pub(super) fn compare(sides: &Sides<'_>, old: Id, new: Id) -> Comparison {
                 grade(sides, (old, was), (new, now))
             }
 
+            _ if paths.role(paths.attribute(path)) == Role::Identity => Gap::Own,
             _ => Gap::Unset,
         };
         comparison.gaps.push((path, gap));

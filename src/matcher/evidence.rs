@@ -85,6 +85,11 @@ impl Evidence {
         matches!(self.0, Reason::Pinned | Reason::Converted | Reason::Name(_))
     }
 
+    /// Whether not even another pair speaks for it.
+    pub(crate) fn is_bare_guess(&self) -> bool {
+        self.kind() >= EvidenceKind::ListOrder
+    }
+
     /// Whether it rests on no value or reference of the object itself.
     pub(crate) fn is_guess(&self) -> bool {
         self.kind() >= EvidenceKind::KeyMap

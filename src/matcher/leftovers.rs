@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Pin;
-use super::board::{Basis, Board, Placed, Refusal};
+use super::board::{Basis, Board, Placed};
 use super::compare::{Comparison, Gap, compare};
+use super::gate::Refusal;
 use super::sides::{Id, Side};
 use crate::address::Address;
 use crate::diagnostic::listed;

@@ -9,6 +9,7 @@ mod census;
 mod compare;
 mod evidence;
 mod explain;
+mod gate;
 mod leftovers;
 mod levels;
 mod links;

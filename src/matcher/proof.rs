@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Move, Reason};
+use super::Move;
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::json::Json;
@@ -75,10 +75,8 @@ impl Lessons {
     /// Refutes the bare guesses that something else is computed from, if that now comes out
     /// differently. A hash or an encoding shows no id to follow. Says whether there were any.
     fn doubt_guesses(&mut self, view: &Plan, tried: &[Move], proof: &Plan) -> bool {
-        let is_bare = |pair: &&Move| {
-            matches!(pair.evidence.0, Reason::ListOrder | Reason::Interchangeable(_))
-        };
-        let guesses: Vec<&Move> = tried.iter().filter(is_bare).collect();
+        let guesses: Vec<&Move> =
+            tried.iter().filter(|pair| pair.evidence.is_bare_guess()).collect();
         let mut users = HashMap::default();
         for change in proof.live().filter(|change| {
             !guesses.is_empty() && matches!(change.action, Action::Update | Action::Replace)
@@ -269,7 +267,10 @@ fn objection(view: &Plan, proof: &Plan, pair: &Move) -> Option<String> {
     let is_own =
         |name: &String| pair.edits.iter().any(|edit| edit.is_own && *edit.attribute == **name);
     let mut decisive = after.replaced_by();
-    decisive.retain(|name| is_own(name) || surprises.contains(name));
+    decisive.retain(|name| {
+        let stays_unknown = after.after_unknown.node().get(name).marks_anything();
+        is_own(name) || surprises.contains(name) || (stays_unknown && pair.evidence.is_bare_guess())
+    });
     let is_renamed = block_of(&pair.at) != block_of(&pair.to);
     if decisive.is_empty() && is_renamed && pair.evidence.kind() != super::EvidenceKind::Reference {
         decisive = surprises;

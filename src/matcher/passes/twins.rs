@@ -7,6 +7,7 @@ use super::order::written_order;
 use super::references::{attachment, shared_channels};
 use crate::matcher::board::{Basis, Board, Placed};
 use crate::matcher::levels::levels;
+use crate::matcher::links::Link;
 use crate::matcher::pools::{Likeness, Pool, Reach, signature};
 use crate::matcher::sides::{Id, Sides};
 use crate::matcher::survey::usage;
@@ -106,7 +107,17 @@ fn have_unseen_roles(board: &Board<'_>, group: &Pool, order: Option<&[Id]>) -> b
         board.links.fan_in(id) == 0 && board.tracer.is_mentioned(sides[id].address().path())
     };
     let are_separate = group.new.iter().any(|&id| sides[id].block != sides[new].block);
-    hides_order || (are_separate && group.new.iter().any(is_read_unseen))
+    // No proof shows what a user that ignores changes would have got.
+    let is_ignored = |link: &Link| {
+        let user = board.tracer.declaration_in_files(sides[link.from].address().path());
+        !board.is_free(link.from)
+            && user.is_some_and(|user| {
+                user.ignores_changes_to(sides.paths().attribute_name(link.path))
+            })
+    };
+    hides_order
+        || (are_separate && (!board.will_prove || group.new.iter().any(is_read_unseen)))
+        || group.new.iter().any(|&id| board.links.to(id).any(is_ignored))
 }
 
 /// In a stable order: the old by address, and the new as their collection is written. An old
