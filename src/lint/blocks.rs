@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use foldhash::HashSet;
 
 use crate::address::{Key, Path};
-use crate::config::{Config, Module};
 use crate::config::count::Count;
+use crate::config::{Config, Module};
 use crate::diagnostic::Diagnostic;
 use crate::moves::{End, MoveSet, Statement};
 
@@ -125,7 +125,8 @@ fn is_declared(config: &Config, block: &Statement, end: End) -> Option<bool> {
 
 /// Such a module puts a switch on nearly everything, so a renamed switch has had `count` all along.
 fn is_reusable(module: &Module) -> bool {
-    let is_root = module.blocks("provider").next().is_some() || ["backend", "cloud"].iter().any(|name| module.has_setting(name));
+    let is_root = module.blocks("provider").next().is_some()
+        || ["backend", "cloud"].iter().any(|name| module.has_setting(name));
     module.has_setting("required_providers") && !is_root
 }
 
@@ -140,7 +141,8 @@ fn lost_implied_move(config: &Config, set: &MoveSet, block: &Statement) -> Optio
         let (module, declared) =
             (&config.descend(&plain[..plain.len() - 1])?.module, config.declaration(&plain)?);
         let has_one = declared.count()?.as_index() == Some(1)
-            || (matches!(module.count_of(declared)?, Count::Switch(_)) && !is_reusable(&config.module));
+            || (matches!(module.count_of(declared)?, Count::Switch(_))
+                && !is_reusable(&config.module));
         return (has_one && !is_said(&plain, End::From) && !is_said(&first, End::To))
             .then_some((plain, first));
     }
