@@ -1,5 +1,6 @@
 //! Finds the JSON document in a saved file, and says what a wrong file is instead.
 
+use memchr::memmem;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::error::Category;
@@ -7,6 +8,9 @@ use serde_json::error::Category;
 use crate::error::{Error, Result};
 use crate::json;
 use crate::text::{BOM, without_colour};
+
+/// How a binary plan starts.
+const ZIP: &str = "PK\x03\x04";
 
 /// What a file turned out to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,8 +117,15 @@ struct Telltales {
     serial: Option<IgnoredAny>,
 }
 
+/// Whether a file is a binary or an encrypted plan, which only the engine can read.
+pub(crate) fn needs_engine(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(2048)];
+    start.starts_with(ZIP.as_bytes())
+        || (start.starts_with(b"{\"") && memmem::find(start, b"\"encrypted_data\"").is_some())
+}
+
 pub(crate) fn classify(text: &str) -> FileKind {
-    if text.starts_with("PK\x03\x04") {
+    if text.starts_with(ZIP) {
         return FileKind::BinaryPlan;
     }
     let mut fallback = None;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::commands::generate::Answer;
+use crate::commands::Answer;
 use crate::error::Error;
 use crate::matcher::Leftover;
 use crate::report::{printable, wrapped};

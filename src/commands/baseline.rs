@@ -1,11 +1,12 @@
 //! Which snapshot is "before", and when one is taken unasked.
 
-use super::session::{Session, Workspace};
+use super::session::Session;
+use super::workspaces::Workspace;
 use crate::diagnostic::{Diagnostic, counted, listed};
 use crate::error::{Error, Result};
 use crate::moves::MoveSet;
 use crate::snapshot::{Copy, Draft, Manifest, Recorded, Snapshot};
-use crate::state::{State, write_list};
+use crate::state::write_list;
 use crate::verifier::missing;
 use crate::workdir::Workdir;
 
@@ -44,24 +45,18 @@ pub(super) fn select(
     }
 }
 
-/// Why a snapshot cannot be "before" for this workspace and state, if it cannot.
-pub(super) fn mismatch(
-    snapshot: &Manifest,
-    workspace: &str,
-    state: Option<&State>,
-) -> Option<Diagnostic> {
+/// Why a snapshot cannot be "before" for this workspace, if it cannot.
+pub(super) fn mismatch(snapshot: &Manifest, workspace: &Workspace) -> Option<Diagnostic> {
     let name = &snapshot.name;
-    let message = if snapshot.workspace != workspace {
-        format!("snapshot {name} is of workspace {}, not {workspace}", snapshot.workspace)
-    } else if state?.lineage != snapshot.lineage {
+    let message = if snapshot.workspace != workspace.name {
+        format!("snapshot {name} is of workspace {}, not {}", snapshot.workspace, workspace.name)
+    } else if workspace.state.as_ref()?.lineage != snapshot.lineage {
         format!("snapshot {name} is of another state: its lineage differs")
     } else {
         return None;
     };
-    Some(
-        Diagnostic::new("other-state", message)
-            .help("check the backend and the workspace; if they are right, run `tfmoved snapshot`"),
-    )
+    let help = "check the backend and the workspace; if they are right, run `tfmoved snapshot`";
+    Some(Diagnostic::new("other-state", message).help(help))
 }
 
 /// How a state may be copied: `state pull` prints an encrypted one in clear.
@@ -89,7 +84,7 @@ pub(super) fn ensure(
         .into_iter()
         .rfind(|manifest| manifest.workspace == workspace.name);
     if let Some(latest) = latest {
-        if let Some(mismatch) = mismatch(&latest, &workspace.name, Some(state)) {
+        if let Some(mismatch) = mismatch(&latest, workspace) {
             return Ok(Some(mismatch));
         }
         if latest.serial == state.serial {

@@ -2,8 +2,10 @@
 
 use super::baseline;
 use super::deliver::{Delivery, Destination, Mode};
-use super::generate::Solution;
-use super::session::{Session, Settings, Workspace};
+use super::session::Session;
+use super::settings::Settings;
+use super::solution::Solution;
+use super::workspaces::Workspace;
 use crate::address::Path;
 use crate::config::Config;
 use crate::convert::{self, Conversion, CustomKey, Selection};

@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::generate::{Planner, Solution};
-use super::session::{Session, Settings, Workspace};
+use super::planner::Planner;
+use super::session::Session;
+use super::settings::Settings;
+use super::solution::Solution;
+
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::error::{Error, Result};
@@ -29,11 +32,10 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanat
     };
     let solution = if let Some(path) = &request.plan {
         let workdir = settings.workdir()?;
-        let (name, plan) =
-            settings.saved_plans(&workdir, std::slice::from_ref(path))?.swap_remove(0);
+        let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
         Solution::unproved(
-            Workspace::of_saved_plan(name),
+            workspace,
             plan,
             &Options { files: Some(&config), ..options },
             &MoveSet::of(&config),

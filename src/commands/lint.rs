@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::generate::Solution;
-use super::session::{Settings, Workspace};
+use super::settings::Settings;
+use super::solution::Solution;
+
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint;
@@ -43,16 +44,10 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
         .collect();
     findings.extend(lint::check(&configs.iter().map(|config| &**config).collect::<Vec<_>>()));
     if let Some(path) = &request.plan {
-        let (name, plan) =
-            settings.saved_plans(&workdir, std::slice::from_ref(path))?.swap_remove(0);
+        let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
         let options = Options { files: Some(&config), ..Options::default() };
-        let solution = Solution::unproved(
-            Workspace::of_saved_plan(name),
-            plan,
-            &options,
-            &MoveSet::of(&config),
-        )?;
+        let solution = Solution::unproved(workspace, plan, &options, &MoveSet::of(&config))?;
         findings.extend(lint::check_plan(&solution.emission.unsayable, &solution.view, &config));
     }
     Ok(Lint { files, findings })

@@ -7,10 +7,16 @@ mod deliver;
 pub(crate) mod explain;
 pub(crate) mod generate;
 pub(crate) mod lint;
+mod planner;
 pub(crate) mod prune;
+mod saved_plans;
 mod session;
+mod settings;
 pub(crate) mod snapshot;
+mod solution;
 pub(crate) mod verify;
+mod workspaces;
 
 pub(crate) use deliver::{Destination, Mode};
-pub(crate) use session::{Settings, WorkspaceChoice};
+pub(crate) use settings::{Settings, WorkspaceChoice};
+pub(crate) use solution::Answer;

@@ -5,14 +5,18 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::deliver::Mode;
-use super::session::{Session, Settings, Workspace, WorkspaceChoice};
+use super::session::Session;
+use super::settings::{Settings, WorkspaceChoice};
+use super::workspaces::Workspace;
 use crate::address::Path;
+use crate::config::File;
 use crate::diagnostic::{Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::emitter;
 use crate::error::{Error, Result};
 use crate::moves::{MoveSet, Statement};
 use crate::report::{Block, ChangedFile, Pruning};
+use crate::text::BOM;
 
 pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     let session = Session::open(settings)?;
@@ -45,54 +49,9 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     };
     let mut changes = Vec::new();
     // A file of a Terragrunt source has other users, like a child module.
-    for file in
-        config.module.files.iter().filter(|file| session.workdir.root.join(&file.path).exists())
-    {
-        let mut applied = Vec::new();
-        for (span, block) in file
-            .body
-            .blocks("moved")
-            .filter_map(|b| Some((b.span.clone(), Statement::read(&Path::default(), file, b)?)))
-        {
-            let needed_by: Vec<String> = needs
-                .get(&(&block.from, &block.to))
-                .into_iter()
-                .flatten()
-                .map(|&name| name.to_owned())
-                .collect();
-            let entry = Block {
-                from: block.from.to_string(),
-                to: block.to.to_string(),
-                location: block.location,
-                needed_by,
-            };
-            match (entry.needed_by.is_empty(), file.is_json()) {
-                (false, _) => report.kept.push(entry),
-                (true, true) => report.notes.push(
-                    Diagnostic::new(
-                        "json-file",
-                        format!(
-                            "the block from {} is applied; JSON files are not edited",
-                            entry.from
-                        ),
-                    )
-                    .at(entry.location),
-                ),
-                (true, false) => {
-                    applied.push(span);
-                    report.removed.push(entry);
-                }
-            }
-        }
-        if !applied.is_empty() {
-            let rest = Some(emitter::remove(file, &applied)?)
-                .filter(|rest| !rest.trim_start_matches(crate::text::BOM).trim().is_empty());
-            changes.push(FileChange {
-                path: file.path.clone(),
-                before: Some(file.text.clone()),
-                after: rest,
-            });
-        }
+    let is_own = |file: &&File| session.workdir.root.join(&file.path).exists();
+    for file in config.module.files.iter().filter(is_own) {
+        changes.extend(prune(file, &needs, &mut report)?);
     }
     let in_modules: BTreeSet<String> = blocks
         .statements()
@@ -116,22 +75,51 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     Ok(report)
 }
 
+/// Takes the blocks that no workspace needs out of a file, and reports on each block.
+fn prune(file: &File, needs: &Needs<'_>, report: &mut Pruning) -> Result<Option<FileChange>> {
+    let mut applied = Vec::new();
+    for block in file.body.blocks("moved") {
+        let Some(statement) = Statement::read(&Path::default(), file, block) else { continue };
+        let workspaces = needs.get(&statement.ends()).into_iter().flatten();
+        let entry = Block {
+            needed_by: workspaces.map(|&name| name.to_owned()).collect(),
+            from: statement.from.to_string(),
+            to: statement.to.to_string(),
+            location: statement.location,
+        };
+        if !entry.needed_by.is_empty() {
+            report.kept.push(entry);
+        } else if file.is_json() {
+            let from = entry.from;
+            let message = format!("the block from {from} is applied; JSON files are not edited");
+            report.notes.push(Diagnostic::new("json-file", message).at(entry.location));
+        } else {
+            applied.push(block.span.clone());
+            report.removed.push(entry);
+        }
+    }
+    if applied.is_empty() {
+        return Ok(None);
+    }
+    let rest = emitter::remove(file, &applied)?;
+    let is_empty = rest.trim_start_matches(BOM).trim().is_empty();
+    Ok(Some(FileChange {
+        path: file.path.clone(),
+        before: Some(file.text.clone()),
+        after: (!is_empty).then_some(rest),
+    }))
+}
+
 /// The workspaces that need each block, by its two ends.
 type Needs<'a> = HashMap<(&'a Path, &'a Path), BTreeSet<&'a str>>;
 
 fn needs<'a>(blocks: &'a MoveSet, workspaces: &'a [Workspace]) -> Needs<'a> {
     let mut needs = Needs::default();
     for workspace in workspaces {
-        for object in workspace
-            .state
-            .iter()
-            .flat_map(|state| &state.objects)
-            .filter(|object| object.address.is_managed())
-        {
-            for block in
-                blocks.route(&object.address).via.into_iter().map(|at| &blocks.statements()[at])
-            {
-                needs.entry((&block.from, &block.to)).or_default().insert(&workspace.name);
+        let objects = workspace.state.iter().flat_map(|state| &state.objects);
+        for object in objects.filter(|object| object.address.is_managed()) {
+            for at in blocks.route(&object.address).via {
+                needs.entry(blocks.statements()[at].ends()).or_default().insert(&workspace.name);
             }
         }
     }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::baseline;
-use super::session::{Session, Settings};
+use super::session::Session;
+use super::settings::Settings;
 use crate::error::{Error, Result};
 use crate::report::Snapshots;
 use crate::snapshot::{Copy, Draft, Manifest};
@@ -64,15 +65,17 @@ fn from_engine(settings: &Settings<'_>, request: &Request) -> Result<Vec<Manifes
             if request.decrypt { Copy::Clear } else { baseline::copy(&session, &workspace.name)? };
         Ok((name, session.engine.state_list(&workspace.name)?, copy))
     })?;
-    let save = |(workspace, (name, list, copy)): (
-        &super::session::Workspace,
-        (Option<String>, String, Copy),
-    )| {
-        let (engine, state) = (Some(session.engine.name.clone()), workspace.require_state()?);
-        session.workdir.save_snapshot(
-            Draft { workspace: &workspace.name, engine, automatic: false, list, state, copy },
-            name.as_deref(),
-        )
-    };
-    workspaces.iter().zip(drafts).map(save).collect()
+    let mut manifests = Vec::new();
+    for (workspace, (name, list, copy)) in workspaces.iter().zip(drafts) {
+        let draft = Draft {
+            workspace: &workspace.name,
+            engine: Some(session.engine.name.clone()),
+            automatic: false,
+            list,
+            state: workspace.require_state()?,
+            copy,
+        };
+        manifests.push(session.workdir.save_snapshot(draft, name.as_deref())?);
+    }
+    Ok(manifests)
 }

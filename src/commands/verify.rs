@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::baseline;
-use super::session::{Session, Settings};
+use super::session::Session;
+use super::settings::Settings;
+use super::workspaces::Workspace;
+use crate::address::Address;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
-use crate::engine::Planned;
+use crate::engine::{Message, Planned};
 use crate::error::{Error, Result};
 use crate::matcher::{self, Lessons};
 use crate::moves::{MoveSet, implied_target};
 use crate::plan::Plan;
 use crate::report::{Judged, Verification};
 use crate::snapshot::Snapshot;
-use crate::state::{State, read_list};
-use crate::verifier::{self, Case, Policy, Verdict};
+use crate::state::read_list;
+use crate::verifier::{self, Case, Policy};
 use crate::workdir::leftovers;
 
 pub(crate) struct Request {
@@ -48,17 +51,10 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
         }
         let Planned { plan, errors } = session.plan(workspace, &[], true, "to verify")?;
         let mut judged = match plan {
-            Some(plan) => judge(
-                &plan,
-                &config,
-                &blocks,
-                snapshot,
-                (&workspace.name, workspace.state.as_ref()),
-                &request.policy,
-            ),
+            Some(plan) => judge(&plan, &config, &blocks, snapshot, workspace, &request.policy),
             // The blocks are what is under test, so their rejection is a finding.
-            None if errors.iter().all(crate::engine::Message::rejects_block) => {
-                Judged::unplanned(&workspace.name)
+            None if errors.iter().all(Message::rejects_block) => {
+                Judged { workspace: Some(workspace.name.clone()), ..Judged::default() }
             }
             None => return Err(session.engine.failure("plan", &errors)),
         };
@@ -88,13 +84,13 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
     let is_named =
         plans.len() == 1 || !settings.workspaces.is_empty() || request.snapshot.is_some();
     let mut results = Vec::new();
-    for (name, plan) in &plans {
+    for (workspace, plan) in &plans {
         let snapshot = if is_named {
-            baseline::select(&workdir, request.snapshot.as_deref(), name)?
+            baseline::select(&workdir, request.snapshot.as_deref(), &workspace.name)?
         } else {
             None
         };
-        let mut judged = judge(plan, &config, &blocks, snapshot, (name, None), &request.policy);
+        let mut judged = judge(plan, &config, &blocks, snapshot, workspace, &request.policy);
         judged.verdict.findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
         results.push(judged);
     }
@@ -109,7 +105,8 @@ fn moved_by_leftovers(plan: &Plan, blocks: &MoveSet) -> Option<Diagnostic> {
     });
     let (from, _) = unexplained.next()?;
     let message = format!(
-        "{from} is moved by a temporary file that an interrupted run left behind, not by your blocks"
+        "{from} is moved by a temporary file that an interrupted run left behind, \
+         not by your blocks"
     );
     Some(
         Diagnostic::new("leftover-blocks", message)
@@ -123,30 +120,23 @@ fn judge(
     config: &Config,
     blocks: &MoveSet,
     snapshot: Option<Snapshot>,
-    (workspace, state): (&str, Option<&State>),
+    workspace: &Workspace,
     policy: &Policy,
 ) -> Judged {
     let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
     let moves = matcher::pair(plan, &options, &Lessons::default()).unwrap_or_default().moves;
     let likely: HashMap<_, _> = moves.into_iter().map(|pair| (pair.from, pair.to)).collect();
-    let mismatch = snapshot
-        .as_ref()
-        .and_then(|snapshot| baseline::mismatch(&snapshot.manifest, workspace, state));
+    let mismatch =
+        snapshot.as_ref().and_then(|snapshot| baseline::mismatch(&snapshot.manifest, workspace));
     let snapshot = snapshot.filter(|_| mismatch.is_none());
     let case = Case { plan, files: Some(config), blocks, likely: &likely };
     let mut verdict =
         verifier::judge(case, snapshot.as_ref().map(|snapshot| &snapshot.objects[..]), policy);
     verdict.findings.splice(0..0, mismatch);
     Judged {
-        workspace: Some(workspace.to_owned()),
+        workspace: Some(workspace.name.clone()),
         snapshot: snapshot.map(|snapshot| snapshot.manifest.name),
         verdict,
-    }
-}
-
-impl Judged {
-    fn unplanned(workspace: &str) -> Self {
-        Self { workspace: Some(workspace.to_owned()), snapshot: None, verdict: Verdict::default() }
     }
 }
 
@@ -165,7 +155,7 @@ fn from_lists(
             .next("save one of them to a file"));
     }
     let (earlier, later) = (read(before)?, read(after)?);
-    if !earlier.iter().any(crate::Address::is_managed) {
+    if !earlier.iter().any(Address::is_managed) {
         return Err(Error::new("the list has no resources, so there is nothing to account for")
             .about(before.display())
             .next("make it before the refactor with: terraform state list > before.txt"));

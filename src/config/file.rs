@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::expr::Expr;
-use super::parse;
+use super::{json, parse};
 use crate::diagnostic::Location;
 use crate::error::{Error, Result};
 use crate::text::BOM;
@@ -23,7 +23,7 @@ impl File {
         let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         let mut file = Self { path, text, body: Body::default(), line_starts };
-        let parsed = if file.is_json() { parse::json(&file.text) } else { parse::hcl(&file.text) };
+        let parsed = if file.is_json() { json::body(&file.text) } else { parse::hcl(&file.text) };
         file.body = parsed.map_err(|(problem, offset)| {
             Error::new(format!("cannot read the configuration: {problem}"))
                 .about(file.locate(offset..offset))
@@ -45,7 +45,7 @@ impl File {
     /// Whether the engine merges the file's blocks into those of other files.
     pub(crate) fn is_override(&self) -> bool {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name.split(".t").next().unwrap_or_default();
+        let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
         stem == "override" || stem.ends_with("_override")
     }
 

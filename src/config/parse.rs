@@ -1,4 +1,4 @@
-//! Parses `.tf` and `.tf.json` files into the model of [`super`], keeping byte spans exact.
+//! Parses `.tf` files into the model of [`super`], keeping byte spans exact.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use hcl_edit::{Span, structure};
 
 use super::expr::{Access, By, Expr, Form, Loop};
 use super::{Attribute, Block, Body};
-use crate::json::{Node, Shape};
+
 use crate::text::BOM;
 
 /// What is wrong with a file, and the offset where.
@@ -41,6 +41,10 @@ pub(super) fn hcl(text: &str) -> Result<Body, Problem> {
 
 pub(crate) fn expression(text: &str) -> Option<Expr> {
     hcl_edit::parser::parse_expr(text).ok().map(|parsed| Lowering { text }.expr(&parsed))
+}
+
+pub(super) fn template(text: &str) -> Option<Expr> {
+    hcl_edit::parser::parse_template(text).ok().map(|parsed| Lowering { text }.template(&parsed))
 }
 
 fn span(node: &impl Span) -> Range<usize> {
@@ -188,89 +192,4 @@ impl Lowering<'_> {
             })),
         }
     }
-}
-
-pub(super) fn json(text: &str) -> Result<Body, Problem> {
-    let root = Node::embedded_in(text.trim_start_matches(BOM))
-        .ok_or_else(|| ("this is not a JSON object".to_owned(), 0))?;
-    let mut blocks = Vec::new();
-    root.each_member(|keyword, content| {
-        let depth = match &*keyword {
-            "resource" | "data" | "ephemeral" => 2,
-            "module" | "variable" | "output" | "provider" => 1,
-            _ => 0,
-        };
-        JsonBlocks { text, keyword: &keyword, blocks: &mut blocks }.add(content, &[], depth);
-    });
-    Ok(Body { attributes: Vec::new(), blocks })
-}
-
-struct JsonBlocks<'a> {
-    text: &'a str,
-    keyword: &'a str,
-    blocks: &'a mut Vec<Block>,
-}
-
-impl JsonBlocks<'_> {
-    /// Each label is one more level of objects, and an array at any level repeats the block.
-    fn add(&mut self, node: Node<'_>, labels: &[String], depth: usize) {
-        node.each_item(|item| self.add(item, labels, depth));
-        if labels.len() < depth {
-            node.each_member(|label, inner| {
-                self.add(inner, &[labels, &[label.into_owned()]].concat(), depth);
-            });
-        } else if let Shape::Object = node.shape() {
-            let (keyword, labels) = (self.keyword.to_owned(), labels.to_vec());
-            let block = Block { keyword, labels, span: self.span(node), body: self.body(node) };
-            self.blocks.push(block);
-        }
-    }
-
-    fn body(&self, node: Node<'_>) -> Body {
-        let mut body = Body::default();
-        node.each_member(|name, content| {
-            if matches!(&*name, "lifecycle" | "encryption" | "backend" | "cloud") {
-                let nested =
-                    &mut JsonBlocks { text: self.text, keyword: &name, blocks: &mut body.blocks };
-                return nested.add(content, &[], 0);
-            }
-            let is_address = matches!(&*name, "from" | "to") && self.keyword != "resource";
-            let mut value = json_value(content, !is_address);
-            value.span = self.span(content);
-            body.attributes.push(Attribute {
-                name: name.into(),
-                name_span: value.span.clone(),
-                value,
-            });
-        });
-        body
-    }
-
-    fn span(&self, node: Node<'_>) -> Range<usize> {
-        let start = node.raw().as_ptr().addr() - self.text.as_ptr().addr();
-        start..start + node.raw().len()
-    }
-}
-
-/// A JSON value as an expression. In a configuration file, its strings are templates.
-pub(crate) fn json_value(node: Node<'_>, templates: bool) -> Expr {
-    let string = |text: &str| {
-        let is_template = templates && (text.contains("${") || text.contains("%{"));
-        match is_template.then(|| hcl_edit::parser::parse_template(text)) {
-            Some(Ok(template)) => Lowering { text }.template(&template),
-            _ => Expr::synthetic(Form::Text(text.to_owned())),
-        }
-    };
-    Expr::synthetic(match node.shape() {
-        Shape::Null => Form::Null,
-        Shape::Literal(word @ ("true" | "false")) => Form::Bool(word == "true"),
-        Shape::Literal(number) => number.parse().map_or(Form::Null, Form::Number),
-        Shape::Text(text) => return string(&text),
-        Shape::Array => {
-            Form::List(node.items().iter().map(|&i| json_value(i, templates)).collect())
-        }
-        Shape::Object => Form::Object(
-            node.members().iter().map(|(k, v)| (string(k), json_value(*v, templates))).collect(),
-        ),
-    })
 }

@@ -1,4 +1,6 @@
+use super::expr::Expr;
 use super::*;
+use crate::address::Key;
 use crate::testing::config;
 
 #[test]
@@ -48,4 +50,18 @@ fn json_files_give_the_same_blocks() {
 fn a_syntax_error_names_its_line() {
     let error = File::parse("main.tf".into(), "locals {\n  a = \n}\n".into()).unwrap_err();
     assert!(error.to_string().starts_with("main.tf:2: "), "{error}");
+}
+
+#[test]
+fn only_the_last_part_of_a_name_makes_an_override_file() {
+    let is_override = |name: &str| {
+        let text = if name.contains(".json") { "{}" } else { "" };
+        File::parse(name.into(), text.to_owned()).unwrap().is_override()
+    };
+    assert!(
+        ["override.tf", "a.test_override.tf", "x_override.tofu.json"].map(is_override) == [true; 3]
+    );
+    assert!(
+        ["override.old.tf", "overrides.tf", "x_override.b.tf.json"].map(is_override) == [false; 3]
+    );
 }

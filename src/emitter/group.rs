@@ -78,7 +78,7 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
     };
 
     let mut sources: HashMap<Path, Vec<&Move>> = HashMap::default();
-    for pair in moves.iter().filter(|pair| pair.at.type_name() != pair.to.type_name()) {
+    for pair in moves.iter().filter(|pair| pair.changes_type()) {
         sources.entry(pair.at.path().with_key(None)).or_default().push(pair);
     }
     let mut written = HashSet::default();
@@ -130,7 +130,7 @@ fn type_change(
     sources: &HashMap<Path, Vec<&Move>>,
     groups: &HashMap<u64, Group>,
 ) -> Option<[Statement; 2]> {
-    if pair.at.type_name() == pair.to.type_name() {
+    if !pair.changes_type() {
         return None;
     }
     let (source, target) = (pair.at.path().with_key(None), pair.to.path().with_key(None));
@@ -158,7 +158,7 @@ fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
             group.agreeing += u32::from(group.target == target.key());
             groups.entry(target.key()).or_default();
         }
-        if pair.at.type_name() != pair.to.type_name() {
+        if pair.changes_type() {
             groups.entry(Span { steps: pair.to.path(), whole: true }.key()).or_default();
         }
     }

@@ -4,7 +4,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Emission, Grouping, Scene, emit};
-use crate::address::{Address, Path};
+use crate::address::Address;
 use crate::diagnostic::{Diagnostic, listed};
 use crate::matcher::Move;
 use crate::moves::Statement;
@@ -16,71 +16,105 @@ pub(crate) struct Merged {
     pub conflicts: Vec<Diagnostic>,
 }
 
-/// A workspace's name, what its blocks meet, the moves that they make and those blocks.
-pub(crate) type Share<'a> = (&'a str, Scene<'a>, &'a [Move], &'a [Statement]);
+/// What one workspace would write if it were alone.
+pub(crate) struct Share<'a> {
+    pub workspace: &'a str,
+    pub scene: Scene<'a>,
+    pub moves: &'a [Move],
+    pub blocks: &'a [Statement],
+}
 
 pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
-    let ends = |block: &Statement| (block.from.clone(), block.to.clone());
     let mut merged = Merged {
         blocks: Vec::new(),
         disputed: vec![Vec::new(); shares.len()],
         conflicts: Vec::new(),
     };
-    let Some(((.., first), others)) = shares.split_first() else { return merged };
-    if others.iter().all(|(.., blocks)| blocks.iter().map(ends).eq(first.iter().map(ends))) {
-        merged.blocks = first.to_vec();
+    let Some((first, others)) = shares.split_first() else { return merged };
+    let ends = Statement::ends;
+    if others.iter().all(|other| other.blocks.iter().map(ends).eq(first.blocks.iter().map(ends))) {
+        merged.blocks = first.blocks.to_vec();
         return merged;
     }
 
-    let goals: Vec<HashMap<&Address, &Address>> = shares
-        .iter()
-        .map(|(_, _, moves, _)| moves.iter().map(|pair| (&pair.at, &pair.to)).collect())
-        .collect();
-    let fates = |at: &Address| -> Vec<(&str, Option<&Address>)> {
-        let present = shares
-            .iter()
-            .zip(&goals)
-            .filter(|((_, scene, ..), _)| scene.plan.change(at.path()).is_some());
-        present.map(|((name, ..), goals)| (*name, goals.get(at).copied())).collect()
-    };
-    let is_agreed = |pair: &Move| fates(&pair.at).iter().all(|(_, to)| *to == Some(&pair.to));
-    let mut sources: HashMap<&Address, HashSet<&Address>> = HashMap::default();
-    for pair in shares.iter().flat_map(|(_, _, moves, _)| *moves).filter(|pair| is_agreed(pair)) {
-        sources.entry(&pair.to).or_default().insert(&pair.at);
-    }
-
+    let poll = Poll::new(shares);
     let mut reported = HashSet::default();
-    let mut written: HashSet<(Path, Path)> = HashSet::default();
-    for ((_, scene, moves, _), disputed) in shares.iter().zip(&mut merged.disputed) {
-        let is_safe = |pair: &Move| is_agreed(pair) && sources[&pair.to].len() == 1;
-        let (safe, unsafe_moves): (Vec<Move>, Vec<Move>) = moves.iter().cloned().partition(is_safe);
-        for pair in unsafe_moves.iter().filter(|pair| reported.insert(pair.at.clone())) {
-            let message = if is_agreed(pair) {
-                format!("{} would have several sources, {} among them", pair.to, pair.at)
-            } else {
-                let fate = |(name, to): (&str, Option<&Address>)| match to {
-                    Some(to) => format!("goes to {to} in {name}"),
-                    None => format!("does not move in {name}"),
-                };
-                format!("{} {}", pair.at, listed(fates(&pair.at).into_iter().map(fate)))
+    for (share, disputed) in shares.iter().zip(&mut merged.disputed) {
+        let mut conflict = |pair: &Move, message| {
+            merged
+                .conflicts
+                .push(Diagnostic::new("workspaces-disagree", message).about(&pair.from));
+        };
+        let mut safe = Vec::new();
+        for pair in share.moves {
+            let Some(objection) = poll.objection(pair) else {
+                safe.push(pair.clone());
+                continue;
             };
-            merged
-                .conflicts
-                .push(Diagnostic::new("workspaces-disagree", message).about(&pair.from));
+            if reported.insert(&pair.at) {
+                conflict(pair, objection);
+            }
+            disputed.push(pair.clone());
         }
-        *disputed = unsafe_moves;
         let Emission { blocks, unsayable, obstacles, .. } =
-            emit(safe, *scene, Grouping::PerInstance);
+            emit(safe, share.scene, Grouping::PerInstance);
         for pair in unsayable.into_iter().chain(obstacles.into_iter().map(|(pair, _)| pair)) {
-            let message =
-                format!("{} has no block of its own that suits every workspace", pair.from);
-            merged
-                .conflicts
-                .push(Diagnostic::new("workspaces-disagree", message).about(&pair.from));
+            let from = &pair.from;
+            conflict(&pair, format!("{from} has no block of its own that suits every workspace"));
             disputed.push(pair);
         }
-        merged.blocks.extend(blocks.into_iter().filter(|block| written.insert(ends(block))));
+        merged.blocks.extend(blocks);
     }
-    merged.blocks.sort_by(|a, b| a.from.cmp(&b.from));
+    merged.blocks.sort_by(|a, b| a.ends().cmp(&b.ends()));
+    merged.blocks.dedup_by(|a, b| a.ends() == b.ends());
     merged
+}
+
+/// Where each workspace wants each address to go.
+struct Poll<'a> {
+    goals: Vec<(&'a Share<'a>, HashMap<&'a Address, &'a Address>)>,
+    /// By target, the sources that every workspace agrees on.
+    sources: HashMap<&'a Address, HashSet<&'a Address>>,
+}
+
+impl<'a> Poll<'a> {
+    fn new(shares: &'a [Share<'a>]) -> Self {
+        let goals = |share: &'a Share<'a>| {
+            (share, share.moves.iter().map(|pair| (&pair.at, &pair.to)).collect())
+        };
+        let mut poll =
+            Self { goals: shares.iter().map(goals).collect(), sources: HashMap::default() };
+        for pair in shares.iter().flat_map(|share| share.moves) {
+            if poll.is_agreed(pair) {
+                poll.sources.entry(&pair.to).or_default().insert(&pair.at);
+            }
+        }
+        poll
+    }
+
+    /// The workspaces that have an address, each with where it goes there.
+    fn fates(&self, at: &Address) -> impl Iterator<Item = (&str, Option<&Address>)> {
+        self.goals
+            .iter()
+            .filter(move |(share, _)| share.scene.plan.change(at.path()).is_some())
+            .map(move |(share, goals)| (share.workspace, goals.get(at).copied()))
+    }
+
+    fn is_agreed(&self, pair: &Move) -> bool {
+        self.fates(&pair.at).all(|(_, to)| to == Some(&pair.to))
+    }
+
+    /// Why no shared block may make a move.
+    fn objection(&self, pair: &Move) -> Option<String> {
+        let Move { at, to, .. } = pair;
+        if self.is_agreed(pair) {
+            return (self.sources[to].len() > 1)
+                .then(|| format!("{to} would have several sources, {at} among them"));
+        }
+        let fates = self.fates(at).map(|(workspace, goal)| match goal {
+            Some(goal) => format!("goes to {goal} in {workspace}"),
+            None => format!("does not move in {workspace}"),
+        });
+        Some(format!("{at} {}", listed(fates)))
+    }
 }

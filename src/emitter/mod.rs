@@ -141,8 +141,8 @@ fn blocks_for(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<State
         aim_at_chain_start(block, scene.existing);
     }
     blocks.extend(implied_moves_lost(&blocks, moves, scene));
-    blocks.sort_unstable_by(|a, b| (&a.from, &a.to).cmp(&(&b.from, &b.to)));
-    blocks.dedup_by(|a, b| (&a.from, &a.to) == (&b.from, &b.to));
+    blocks.sort_unstable_by(|a, b| a.ends().cmp(&b.ends()));
+    blocks.dedup_by(|a, b| a.ends() == b.ends());
     blocks
 }
 

@@ -77,6 +77,12 @@ pub struct Move {
     pub(crate) edits: Box<[Edited]>,
 }
 
+impl Move {
+    pub(crate) fn changes_type(&self) -> bool {
+        self.at.type_name() != self.to.type_name()
+    }
+}
+
 /// An attribute in which an object differs from its new configuration.
 #[derive(Debug, Clone)]
 pub(crate) struct Edited {

@@ -111,7 +111,7 @@ impl MoveSet {
 
 impl Statement {
     fn repeats(&self, other: &Self) -> bool {
-        (&self.scope, &self.from, &self.to) == (&other.scope, &other.from, &other.to)
+        self.scope == other.scope && self.ends() == other.ends()
     }
 
     fn rekeys_module(&self) -> bool {

@@ -46,6 +46,11 @@ impl Statement {
         self.from.key().is_none() && self.to.key().is_none()
     }
 
+    /// `from` and `to`.
+    pub(crate) fn ends(&self) -> (&Path, &Path) {
+        (&self.from, &self.to)
+    }
+
     pub(crate) fn end(&self, end: End) -> &Path {
         match end {
             End::From => &self.from,

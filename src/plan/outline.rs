@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::address::{Name, Parser};
 use crate::config::expr::{Expr, Form};
-use crate::config::{Attribute, Block, Body, Config, File, Module, parse};
+use crate::config::{Attribute, Block, Body, Config, File, Module, json, parse};
 use crate::json::{Node, Shape};
 
 pub(super) fn read(configuration: Node<'_>) -> Config {
@@ -69,7 +69,7 @@ fn expression(node: Node<'_>) -> Expr {
         return from_references(references);
     }
     Expr::synthetic(match node.shape() {
-        Shape::Object if !constant.is_null() => return parse::json_value(constant, false),
+        Shape::Object if !constant.is_null() => return json::value(constant, false),
         // Nested blocks.
         Shape::Array => Form::List(node.items().into_iter().map(expression).collect()),
         _ if node.members().iter().all(|(name, _)| name == "constant_value") => Form::Null,

@@ -166,7 +166,7 @@ pub(crate) struct Verification {
     pub notes: Vec<Diagnostic>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Judged {
     /// Null when comparing lists.
     pub workspace: Option<String>,

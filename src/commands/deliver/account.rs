@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Crossing, Delivery};
 use crate::address::Address;
-use crate::commands::generate::Solution;
+use crate::commands::solution::Solution;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::emitter::Emission;
 use crate::matcher::{self, Move};

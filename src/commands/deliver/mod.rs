@@ -6,8 +6,9 @@ mod script;
 
 use std::path::{Path, PathBuf};
 
-use super::generate::Solution;
-use super::session::{Session, Workspace};
+use super::session::Session;
+use super::solution::Solution;
+use super::workspaces::Workspace;
 use crate::config::{Config, File, display_path};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::edit::FileChange;

@@ -2,7 +2,7 @@
 
 use super::{Crossing, Delivery};
 use crate::address::shell_word;
-use crate::commands::generate::Solution;
+use crate::commands::solution::Solution;
 use crate::edit::FileChange;
 use crate::emitter::script::{self, Site};
 use crate::engine::Arrival;

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Planner, Request, Solution};
+use super::Request;
 use crate::commands::deliver::{Crossing, OtherRoot};
-use crate::commands::session::{Session, Settings};
+use crate::commands::planner::Planner;
+use crate::commands::session::Session;
+use crate::commands::settings::Settings;
+use crate::commands::solution::Solution;
 use crate::config::{Config, display_path};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::emitter::handoff;
@@ -165,7 +168,7 @@ fn between(
         leaving.contains(&pair.from)
             && arriving.contains(&pair.to)
             && is_founded(pair)
-            && pair.from.type_name() == pair.to.type_name()
+            && !pair.changes_type()
     });
     Ok(moves)
 }

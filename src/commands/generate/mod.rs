@@ -1,16 +1,16 @@
 //! `tfmoved generate`.
 
 mod across;
-mod solve;
 
 use std::path::PathBuf;
 
-pub(crate) use solve::{Answer, Ask};
-pub(super) use solve::{Planner, Solution};
-
 use super::baseline;
 use super::deliver::{Delivery, Destination, Mode};
-use super::session::{Session, Settings, Workspace};
+use super::planner::Planner;
+use super::session::Session;
+use super::settings::Settings;
+use super::solution::{Ask, Solution};
+
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::matcher::{Lessons, Options, Pin};
@@ -78,11 +78,11 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
         let session = &session;
         move |leftover: &_| session.interrupts.allowing(|| ask(leftover))
     });
-    let solve = |((planner, workspace), look): ((Planner<'_>, _), _)| {
-        planner.solve(workspace, look, &options, &existing, ask.as_ref().map(|ask| ask as Ask<'_>))
-    };
-    let mut solutions =
-        planners.into_iter().zip(workspaces).zip(looks).map(solve).collect::<Result<Vec<_>>>()?;
+    let mut solutions = Vec::new();
+    for ((planner, workspace), look) in planners.into_iter().zip(workspaces).zip(looks) {
+        let ask = ask.as_ref().map(|ask| ask as Ask<'_>);
+        solutions.push(planner.solve(workspace, look, &options, &existing, ask)?);
+    }
 
     let crossing = across::find(&session, &config, solutions.first_mut(), request)?;
     let mut report = delivery.deliver(solutions, crossing, &request.policy)?;
@@ -98,15 +98,14 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request<'_>) -> Result<Mi
     let existing = MoveSet::of(&config);
     let delivery = Delivery::new(&workdir, None, &config, &existing, &request.destination)?;
     let mut solutions = Vec::new();
-    for (name, plan) in plans {
+    for (workspace, plan) in plans {
         let mut options = Options {
             files: Some(&config),
             pins: request.pins.clone(),
             ignore: &request.ignore,
             ..Options::default()
         };
-        let mut solution =
-            Solution::unproved(Workspace::of_saved_plan(name), plan, &options, &existing)?;
+        let mut solution = Solution::unproved(workspace, plan, &options, &existing)?;
         if let Some(ask) = request.ask {
             solution.consult(ask, &mut options, &Lessons::default(), &existing)?;
         }

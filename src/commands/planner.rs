@@ -1,136 +1,28 @@
 //! Looks with one plan, pairs, and proves the pairs with another, until nothing changes.
 
-use crate::Address;
-use crate::commands::session::{Session, Workspace};
+use super::session::Session;
+use super::solution::{Ask, Solution};
+use super::workspaces::Workspace;
 use crate::config::Config;
-use crate::emitter::{self, Emission, Grouping, Parking, Scene, Share};
+use crate::emitter::{self, Grouping, Parking};
 use crate::engine::{Message, Planned};
 use crate::error::{Error, Result};
-use crate::matcher::{self, Leftover, Lessons, Options, Pairing, Pin};
+use crate::matcher::{EvidenceKind, Lessons, Move, Options};
 use crate::moves::{MoveSet, Statement};
 use crate::plan::Plan;
 
 /// Each round learns something or ends the proof, so this is reached only by a fault.
 const MAX_ROUNDS: usize = 40;
 
-/// What a person says about a leftover.
-pub(crate) enum Answer {
-    Pair(Address),
-    Skip,
-    Stop,
-}
-
-pub(crate) type Ask<'a> = &'a dyn Fn(&Leftover) -> Answer;
-
-/// The moves of one workspace.
-pub(in crate::commands) struct Solution {
-    pub workspace: Workspace,
-    /// The plan without new blocks.
-    pub view: Plan,
-    /// Its moves have gone into `emission`.
-    pub pairing: Pairing,
-    pub emission: Emission,
-    /// The plan with the new blocks, if there are any and an engine to make it.
-    pub proof: Option<Plan>,
-    /// Why the last plan failed part way.
-    pub errors: Vec<Message>,
-}
-
-impl Solution {
-    /// With no moves yet.
-    pub(in crate::commands) fn new(workspace: Workspace, view: Plan) -> Self {
-        let (pairing, emission) = Default::default();
-        Self { workspace, view, pairing, emission, proof: None, errors: Vec::new() }
-    }
-
-    pub(in crate::commands) fn last_plan(&self) -> &Plan {
-        self.proof.as_ref().unwrap_or(&self.view)
-    }
-
-    /// Pairs and emits from one plan alone.
-    pub(in crate::commands) fn unproved(
-        workspace: Workspace,
-        view: Plan,
-        options: &Options<'_>,
-        existing: &MoveSet,
-    ) -> Result<Self> {
-        let mut solution = Self::new(workspace, view);
-        solution.pair(options, &Lessons::default(), existing, Grouping::Fewest)?;
-        Ok(solution)
-    }
-
-    pub(in crate::commands) fn scene<'a>(
-        &'a self,
-        files: Option<&'a Config>,
-        existing: &'a MoveSet,
-    ) -> Scene<'a> {
-        Scene { plan: &self.view, files, existing, state: self.workspace.state.as_ref() }
-    }
-
-    pub(in crate::commands) fn share<'a>(
-        &'a self,
-        files: &'a Config,
-        existing: &'a MoveSet,
-    ) -> Share<'a> {
-        (
-            &self.workspace.name,
-            self.scene(Some(files), existing),
-            &self.emission.said,
-            &self.emission.blocks,
-        )
-    }
-
-    fn pair(
-        &mut self,
-        options: &Options<'_>,
-        lessons: &Lessons,
-        existing: &MoveSet,
-        grouping: Grouping,
-    ) -> Result<()> {
-        self.pairing = matcher::pair(&self.view, options, lessons)?;
-        let moves = std::mem::take(&mut self.pairing.moves);
-        self.emission = emitter::emit(moves, self.scene(options.files, existing), grouping);
-        Ok(())
-    }
-
-    /// Puts each open question to the user. An answer may settle others, so it pairs again after each.
-    pub(in crate::commands) fn consult(
-        &mut self,
-        ask: Ask<'_>,
-        options: &mut Options<'_>,
-        lessons: &Lessons,
-        existing: &MoveSet,
-    ) -> Result<bool> {
-        let (mut asked, pins_before) = (foldhash::HashSet::default(), options.pins.len());
-        while let Some(leftover) = self
-            .pairing
-            .leftovers
-            .iter()
-            .find(|l| !l.candidates.is_empty() && !asked.contains(&l.address))
-        {
-            asked.insert(leftover.address.clone());
-            match ask(leftover) {
-                Answer::Pair(to) => {
-                    options.pins.push(Pin::new(&leftover.address, &to));
-                    self.pair(options, lessons, existing, Grouping::Fewest)?;
-                }
-                Answer::Skip => {}
-                Answer::Stop => break,
-            }
-        }
-        Ok(options.pins.len() > pins_before)
-    }
-}
-
 /// Plans one workspace, getting past what stops a plan with missing moves.
-pub(in crate::commands) struct Planner<'a> {
+pub(super) struct Planner<'a> {
     session: &'a Session<'a>,
     parking: Option<Parking<'a>>,
     has_refreshed: bool,
 }
 
 impl<'a> Planner<'a> {
-    pub(in crate::commands) fn new(
+    pub(super) fn new(
         session: &'a Session<'a>,
         config: &'a Config,
         existing: &MoveSet,
@@ -141,7 +33,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether its plans need a file in the folder, which rules out running them side by side.
-    pub(in crate::commands) fn parks(&self) -> bool {
+    pub(super) fn parks(&self) -> bool {
         self.parking.as_ref().is_some_and(|parking| !parking.blocks(&[]).0.is_empty())
     }
 
@@ -184,7 +76,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The plan without new blocks, and its errors if it failed part way.
-    pub(in crate::commands) fn look(
+    pub(super) fn look(
         &mut self,
         workspace: &Workspace,
         earlier: Option<Planned>,
@@ -193,7 +85,7 @@ impl<'a> Planner<'a> {
         Ok((plan.ok_or_else(|| self.session.engine.failure("plan", &errors))?, errors))
     }
 
-    pub(in crate::commands) fn solve(
+    pub(super) fn solve(
         mut self,
         workspace: Workspace,
         earlier: Option<Planned>,
@@ -253,24 +145,7 @@ impl<'a> Planner<'a> {
         }
 
         let Planned { plan, errors } = self.plan(workspace, blocks, None)?;
-        let changes_type = |pair: &&matcher::Move| {
-            pair.from.type_name() != pair.to.type_name()
-                && pair.evidence.kind() != crate::EvidenceKind::Stated
-        };
-        if errors.iter().any(Message::refuses_type_change)
-            && moves.iter().any(|pair| changes_type(&pair))
-        {
-            let said = errors.iter().map(ToString::to_string).collect::<String>();
-            let mut refused: Vec<_> = moves.iter().filter(changes_type).collect();
-            if refused.iter().any(|pair| said.contains(pair.from.type_name())) {
-                refused.retain(|pair| said.contains(pair.from.type_name()));
-            }
-            for pair in refused {
-                proof.lessons.refute(
-                    pair,
-                    format!("the engine cannot turn it into a {}", pair.to.type_name()),
-                );
-            }
+        if refute_type_changes(moves, &errors, &mut proof.lessons) {
             return Ok(true);
         }
         // The engine skips or rejects a whole move for reasons that no plan shows beforehand.
@@ -298,6 +173,27 @@ impl<'a> Planner<'a> {
     }
 }
 
+/// Withdraws the changes of type that the engine refused. Says whether there were any.
+fn refute_type_changes(moves: &[Move], errors: &[Message], lessons: &mut Lessons) -> bool {
+    if !errors.iter().any(Message::refuses_type_change) {
+        return false;
+    }
+    let mut refused: Vec<&Move> = moves
+        .iter()
+        .filter(|pair| pair.changes_type() && pair.evidence.kind() != EvidenceKind::Stated)
+        .collect();
+    let said: String = errors.iter().map(ToString::to_string).collect();
+    let is_named = |pair: &&Move| said.contains(pair.from.type_name());
+    if refused.iter().any(is_named) {
+        refused.retain(is_named);
+    }
+    for pair in &refused {
+        lessons.refute(pair, format!("the engine cannot turn it into a {}", pair.to.type_name()));
+    }
+    !refused.is_empty()
+}
+
+/// What the rounds so far have established.
 struct Proof {
     lessons: Lessons,
     grouping: Grouping,

@@ -1,0 +1,59 @@
+//! The page of `explain`.
+
+use crate::diagnostic::counted;
+use crate::matcher::{Couple, Explanation, Outcome, Pin};
+use crate::report::page::{Item, Page, Tone};
+
+pub(super) fn explanation(Explanation { address, outcome }: &Explanation, mut page: Page) -> Page {
+    let comparison = |couple: &Couple| match &couple.differing[..] {
+        [] => format!("{} the same, and none differs", counted(couple.agreeing, "known value")),
+        paths => format!(
+            "{} the same; differs in {}",
+            counted(couple.agreeing, "known value"),
+            paths.join(", ")
+        ),
+    };
+    let mut nearest = |candidates: &[Couple]| {
+        page.list("Nearest candidates", Tone::Plain, candidates, |couple| {
+            let other = if couple.from == *address { &couple.to } else { &couple.from };
+            Item { line: other.to_string(), paste: None, below: vec![comparison(couple)] }
+        });
+        candidates.first().map(|best| {
+            format!(
+                "if the first is the same object, add {}",
+                Pin::new(&best.from, &best.to).flag()
+            )
+        })
+    };
+    let (verdict, summary, next) = match outcome {
+        Outcome::Settled { from, to } if from == to => {
+            (("Stays", Tone::Good), format!("{address} keeps its address."), None)
+        }
+        Outcome::Settled { from, to } => (
+            ("Moved", Tone::Good),
+            format!("{from} goes to {to} already, with no new block."),
+            None,
+        ),
+        Outcome::Deleted { reason, candidates } => (
+            ("Not paired", Tone::Bad),
+            format!("{address} would be destroyed: {reason}."),
+            nearest(candidates),
+        ),
+        Outcome::Created { candidates } => (
+            ("Not paired", Tone::Caution),
+            format!("{address} would be created."),
+            nearest(candidates),
+        ),
+        Outcome::Paired { evidence, pair } => {
+            page.list(
+                format!("Evidence: {}", evidence.kind()),
+                Tone::Plain,
+                [evidence.to_string(), comparison(pair)],
+                |line| line,
+            );
+            (("Paired", Tone::Good), format!("{} -> {}", pair.from, pair.to), None)
+        }
+    };
+    (page.verdict, page.summary, page.next) = (verdict, summary, next);
+    page
+}

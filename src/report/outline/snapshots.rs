@@ -1,0 +1,53 @@
+//! The page of `snapshot`.
+
+use crate::diagnostic::counted;
+use crate::report::Snapshots;
+use crate::report::page::{Item, Page, Tone};
+
+pub(super) fn snapshots(report: &Snapshots, mut page: Page) -> Page {
+    if !report.taken {
+        let rows = report.snapshots.iter().rev().map(|m| {
+            let time = m.created_at.get(..16).unwrap_or_default().replace('T', " ");
+            [
+                m.name.clone(),
+                time,
+                m.workspace.clone(),
+                m.serial.to_string(),
+                m.objects.to_string(),
+                if m.automatic { "automatic" } else { "" }.into(),
+            ]
+        });
+        if !report.snapshots.is_empty() {
+            let header = [
+                ("name", false),
+                ("taken (UTC)", false),
+                ("workspace", false),
+                ("serial", true),
+                ("objects", true),
+                ("", false),
+            ];
+            page.table("Snapshots, newest first", header, rows, None);
+        }
+        page.summary = format!("{}.", counted(report.snapshots.len(), "snapshot"));
+        page.next = report.snapshots.is_empty().then(|| "take one with `tfmoved snapshot`".into());
+        return page;
+    }
+    page.list("Took a snapshot", Tone::Plain, &report.snapshots, |m| {
+        let source =
+            m.engine.as_ref().map_or("from a file".into(), |engine| format!("read with {engine}"));
+        let line = format!(
+            "{}: {} in workspace {}, serial {}, {source}",
+            m.name,
+            counted(m.objects, "object"),
+            m.workspace,
+            m.serial
+        );
+        let encrypted = m.encrypted.then(|| {
+            "the state is encrypted, so no copy in clear was kept; --decrypt keeps one".to_owned()
+        });
+        Item { line, paste: None, below: encrypted.into_iter().collect() }
+    });
+    page.summary = "It is in .tfmoved/, which is private and which git ignores.".into();
+    page.next = Some("change the code, then run `tfmoved generate`".into());
+    page
+}
