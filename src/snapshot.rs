@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
-use crate::state::{Identity, State};
+use crate::state::{Identity, Object, State};
 use crate::text::{BOM, decode};
 
 const FORMAT_VERSION: u32 = 1;
@@ -144,7 +144,7 @@ pub(crate) struct Recorded {
 
 impl Recorded {
     pub(crate) fn all(state: &State) -> Vec<Self> {
-        let record = |object: &crate::state::Object| Self {
+        let record = |object: &Object| Self {
             address: object.address.clone(),
             identity: Identity::of(object.attributes.node()),
         };

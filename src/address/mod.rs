@@ -7,6 +7,7 @@ mod pattern;
 mod tests;
 
 use std::borrow::{Borrow, Cow};
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
@@ -29,7 +30,7 @@ pub(crate) enum Kind {
 }
 
 /// What a module calls one of its blocks: `aws_instance.web`, `data.x.y` or `module.net`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[expect(clippy::struct_field_names, reason = "`type` is a keyword")]
 pub(crate) struct Name {
     pub kind: Kind,
@@ -54,6 +55,22 @@ impl Name {
 
     pub(crate) fn module(label: &str) -> Arc<Self> {
         Self::new(Kind::Module, "", label)
+    }
+}
+
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // The instances of a block share one name, and sorting them is most of the comparing.
+        if std::ptr::eq(self, other) {
+            return Ordering::Equal;
+        }
+        (self.kind, &self.type_name, &self.label).cmp(&(other.kind, &other.type_name, &other.label))
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -110,6 +127,11 @@ impl Path {
 
     pub(crate) fn is_module(&self) -> bool {
         self.last().is_none_or(|step| step.name.kind == Kind::Module)
+    }
+
+    /// The address of a resource instance, unless the path ends at a module.
+    pub(crate) fn into_address(self) -> Option<Address> {
+        (!self.is_module()).then_some(Address(self))
     }
 
     /// Whether `steps` is this, or inside it. A last step with no key covers every key.
@@ -244,13 +266,6 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         Parser::default().address(text.trim())
-    }
-}
-
-impl Path {
-    /// The address of a resource instance, unless the path ends at a module.
-    pub(crate) fn into_address(self) -> Option<Address> {
-        (!self.is_module()).then_some(Address(self))
     }
 }
 

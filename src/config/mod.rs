@@ -54,7 +54,7 @@ impl Config {
         modules
     }
 
-    /// Whether a path can exist, going by names and kinds of key. `None` if a module is not at hand.
+    /// Whether a path can exist, by names and kinds of key. `None` if a module is not at hand.
     pub(crate) fn allows(&self, path: &[Step]) -> Option<bool> {
         let Some((first, rest)) = path.split_first() else { return Some(true) };
         match self.module.declaration(&first.name) {

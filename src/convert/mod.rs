@@ -117,8 +117,13 @@ pub(crate) fn decide(
             shifting.contains(&(group.module.dir.clone(), (**block.name).clone()))
         });
         let family = match shifted {
-            Some(_) => Err(group.refuse("its list has been edited since the last apply, so the indexes in the state are out of step")
-                .help("undo that edit, convert and apply, then make it again")),
+            Some(_) => {
+                let reason = "its list has been edited since the last apply, \
+                              so the indexes in the state are out of step";
+                Err(group
+                    .refuse(reason)
+                    .help("undo that edit, convert and apply, then make it again"))
+            }
             None => keys::choose(config, group, plans, custom),
         };
         match family {

@@ -50,8 +50,10 @@ pub(crate) fn select<'c>(config: &'c Config, wanted: &[Path]) -> Result<Selectio
     for path in wanted {
         let calls = &path[..path.len().saturating_sub(1)];
         let (Some(block), Some(inside)) = (config.declaration(path), config.descend(calls)) else {
-            return Err(Error::new(format!("the configuration has no {path}"))
-                .next("name a resource or module call, such as aws_instance.web; `tfmoved lint` lists those to convert"));
+            return Err(Error::new(format!("the configuration has no {path}")).next(
+                "name a resource or module call, such as aws_instance.web; \
+                 `tfmoved lint` lists those to convert",
+            ));
         };
         let reason = match inside.module.count_of(block) {
             _ if !is_local(calls) => {

@@ -26,24 +26,9 @@ pub(crate) struct Parking<'a> {
 impl<'a> Parking<'a> {
     /// Starts with the objects that `prevent_destroy` would surely stop the plan for.
     pub(crate) fn new(config: &'a Config, existing: &MoveSet, state: &State) -> Self {
-        let has_place = |address: &Address| {
-            let first_instances = address
-                .path()
-                .iter()
-                .map(|step| step.with_key(step.key.clone().or(Some(Key::Index(0)))));
-            let toggled = |depth: usize, step: &Step| {
-                Path::join(
-                    &Path::join(&address.path()[..depth], std::slice::from_ref(step)),
-                    &address.path()[depth + 1..],
-                )
-            };
-            config.allows(address.path()) != Some(false)
-                || implied_target(address).is_some_and(|implied| config.allows(implied.path()) != Some(false))
-                // OpenTofu also implies the move of a module that gains `count`.
-                || first_instances.enumerate().any(|(depth, step)| config.allows(&toggled(depth, &step)) == Some(true))
-        };
         let orphans = state.live().filter_map(|object| {
-            let at = Some(existing.route(&object.address).end).filter(|at| !has_place(at))?;
+            let at =
+                Some(existing.route(&object.address).end).filter(|at| !has_place(config, at))?;
             let provider = object.provider.node().scalar().unwrap_or_default();
             Some((at, provider.starts_with("module.") || !provider.ends_with(']')))
         });
@@ -123,4 +108,18 @@ impl<'a> Parking<'a> {
             })
             .unzip()
     }
+}
+
+/// Whether the configuration can declare the address, or one that the engine moves it to unasked.
+fn has_place(config: &Config, address: &Address) -> bool {
+    let path = address.path();
+    // OpenTofu also implies the move of a module that gains `count`.
+    let gains_count = |depth: usize| {
+        let mut steps = path.to_vec();
+        steps[depth].key.get_or_insert(Key::Index(0));
+        config.allows(&steps) == Some(true)
+    };
+    config.allows(path) != Some(false)
+        || implied_target(address).is_some_and(|to| config.allows(to.path()) != Some(false))
+        || (0..path.len()).any(gains_count)
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::json;
+use crate::text::without_colour;
 
 /// Holds signals back while there is something to clean up, so that the run ends by returning.
 #[derive(Clone)]
@@ -102,7 +103,7 @@ pub(super) fn run(
     });
     let status = child.wait().map_err(failed)?;
     interrupts.check()?;
-    let stderr = crate::text::without_colour(&String::from_utf8_lossy(&stderr.map_err(failed)?));
+    let stderr = without_colour(&String::from_utf8_lossy(&stderr.map_err(failed)?));
     Ok(Output { succeeded: status.success(), stdout: stdout.map_err(failed)?, stderr })
 }
 

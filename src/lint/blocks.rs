@@ -103,9 +103,14 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
                     .help("delete the block, or give the new resource another name"),
             )
         } else {
-            lost_implied_move(config, &set, block).filter(|(from, _)| named.insert(from.clone())).map(|(from, to)| {
-                Diagnostic::new("moved-disables-implied", format!("this block switches off the implied move from {from} to {to}"))
-                    .help(format!("if a state may still have {from}, add a block from {from} to {to}; `tfmoved prune` removes applied blocks"))
+            let lost = lost_implied_move(config, &set, block);
+            lost.filter(|(from, _)| named.insert(from.clone())).map(|(from, to)| {
+                let message =
+                    format!("this block switches off the implied move from {from} to {to}");
+                Diagnostic::new("moved-disables-implied", message).help(format!(
+                    "if a state may still have {from}, add a block from {from} to {to}; \
+                     `tfmoved prune` removes applied blocks"
+                ))
             })
         };
         findings.extend(finding.map(|finding| finding.at(block.location.clone())));

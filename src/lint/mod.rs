@@ -61,9 +61,13 @@ pub(crate) fn check_plan(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Di
         let declared = config
             .declaration(&shift.block)
             .and_then(|block| Some(block.file.locate(block.count()?.span.clone())));
-        Diagnostic::new("index-shift", format!("in {}, {}", shift.block, shift.consequence(plan, Some(&secrets))))
-            .at(declared)
-            .help(format!("undo the edit and run `tfmoved convert {}` first, or run `tfmoved generate --script moves.sh`", Path::without_keys(&shift.block)))
+        let (block, consequence) = (&shift.block, shift.consequence(plan, Some(&secrets)));
+        let help = format!(
+            "undo the edit and run `tfmoved convert {}` first, \
+             or run `tfmoved generate --script moves.sh`",
+            Path::without_keys(block)
+        );
+        Diagnostic::new("index-shift", format!("in {block}, {consequence}")).at(declared).help(help)
     };
     shifts.map(finding).filter(|finding| !is_ignored(config, finding)).collect()
 }

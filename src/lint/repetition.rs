@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::timing::late_key;
-use crate::address::Kind;
+use crate::address::{Kind, Name};
 use crate::config::count::{Count, Source};
 use crate::config::expr::{Access, Expr, Form, Loop};
 use crate::config::{Config, Declaration, Module, display_path};
@@ -80,7 +80,7 @@ fn how_to_convert(module: &Module, block: Declaration<'_>, list: Source<'_>) -> 
 }
 
 /// The blocks that some other counted block reads by its own index.
-fn indexed_by_count(module: &Module) -> HashSet<crate::address::Name> {
+fn indexed_by_count(module: &Module) -> HashSet<Name> {
     let users =
         module.declarations().filter(|block| block.count().is_some() && block.uses_count_index());
     let references =

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::sides::{Id, Object, Side};
+use super::sides::{Id, Object, ObjectKind, Side};
 use crate::values::{Leaf, PathId, unordered};
 
 #[derive(Default)]
@@ -78,14 +78,14 @@ struct ColumnCount {
 }
 
 impl Census {
-    pub(super) fn count(&mut self, side: Side, kind: u64, leaves: &[Leaf]) {
+    pub(super) fn count(&mut self, side: Side, kind: ObjectKind, leaves: &[Leaf]) {
         for same in leaves.chunk_by(|a, b| a.value == b.value) {
-            self.holders.entry(kind ^ same[0].value).or_default()[side as usize] += 1;
+            self.holders.entry(kind.holding(same[0].value)).or_default()[side as usize] += 1;
         }
     }
 
-    pub(super) fn holders(&self, kind: u64, value: u64, side: Side) -> u32 {
-        self.holders.get(&(kind ^ value)).map_or(0, |counts| counts[side as usize])
+    pub(super) fn holders(&self, kind: ObjectKind, value: u64, side: Side) -> u32 {
+        self.holders.get(&kind.holding(value)).map_or(0, |counts| counts[side as usize])
     }
 
     pub(super) fn family(&self, members: Vec<Id>, objects: &[Object<'_>]) -> Family {

@@ -10,11 +10,11 @@ use super::Pin;
 use super::board::{Basis, Board, Placed};
 use super::compare::{Comparison, Gap, compare};
 use super::gate::Refusal;
-use super::sides::{Id, Side};
+use super::sides::{Id, ObjectKind, Side};
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::plan::{Action, Plan};
-use crate::values::Secrets;
+use crate::values::{BlockId, Secrets};
 
 /// An object that the plan deletes and that has no partner.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -38,8 +38,8 @@ const CANDIDATES: usize = 3;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Trait {
     Value(u64),
-    Block(u64),
-    Kind(u64),
+    Block(BlockId),
+    Kind(ObjectKind),
 }
 
 pub(super) struct Finder<'f, 'b> {
@@ -103,7 +103,7 @@ impl<'f, 'b> Finder<'f, 'b> {
         };
         let values = object.leaves.iter().filter(move |leaf| is_rare(leaf.value));
         values
-            .map(|leaf| Trait::Value(object.kind ^ leaf.value))
+            .map(|leaf| Trait::Value(object.kind.holding(leaf.value)))
             .chain([Trait::Block(object.block), Trait::Kind(object.kind)])
     }
 

@@ -123,6 +123,7 @@ pub(crate) fn pair(plan: &Plan, options: &Options<'_>, lessons: &Lessons) -> Res
     let mut links = Links::new(&mut sides, &tracer, lessons);
     let revealed = skeletons::leaves(&mut sides, &std::mem::take(&mut links.skeletons));
     sides.finish(revealed);
+    tracer.release();
 
     let mut banned = HashSet::default();
     let board = loop {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::board::Board;
 use super::census::Spread;
-use super::sides::{Id, Object, Side, Sides};
+use super::sides::{Id, MaskId, Object, Side, Sides};
 use crate::values::{PathId, digest, family_of, unordered};
 
 type Ordered<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
@@ -97,7 +97,7 @@ impl Pool {
     pub(super) fn alike(&self, sides: &Sides<'_>, likeness: Likeness) -> Vec<Self> {
         let edited =
             if likeness == Likeness::Loose { self.edited_paths(sides) } else { Vec::new() };
-        let mut by_mask: Ordered<u32, Vec<Id>> = Ordered::default();
+        let mut by_mask: Ordered<MaskId, Vec<Id>> = Ordered::default();
         for &id in &self.new {
             by_mask.entry(sides[id].mask).or_default().push(id);
         }
@@ -153,13 +153,13 @@ impl Board<'_> {
     /// The pools that have unpaired objects on both sides, nearest first and none twice.
     pub(super) fn pools(&self) -> Vec<(Reach, Pool)> {
         let sides = self.sides;
-        let families: HashSet<u32> =
+        let families: HashSet<_> =
             self.free(Side::Old).chain(self.free(Side::New)).map(|id| sides[id].family).collect();
         let members: Vec<Id> = (0..sides.len())
             .map(Id::at)
             .filter(|&id| families.contains(&sides[id].family))
             .collect();
-        let mut labels: HashMap<u64, u64> = HashMap::default();
+        let mut labels = HashMap::default();
         let mut seen = HashSet::default();
         let mut pools = Vec::new();
         for reach in [Reach::Siblings, Reach::Block, Reach::Label, Reach::Kind] {
@@ -169,7 +169,7 @@ impl Board<'_> {
                 let within = match reach {
                     // The outer keys of an unsettled object may be shifting too.
                     Reach::Siblings if !object.unsettled => family_of(address),
-                    Reach::Siblings | Reach::Block => *block,
+                    Reach::Siblings | Reach::Block => digest(block),
                     Reach::Label => *labels
                         .entry(*block)
                         .or_insert_with(|| digest(&address.resource().name.label)),

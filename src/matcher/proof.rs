@@ -177,7 +177,7 @@ impl Lessons {
             .flat_map(|handover| [handover.taker, handover.giver]);
         let suspects: Vec<&Change> = repointed.chain(handed).collect();
         let involved: HashSet<&Address> = suspects.iter().map(|change| change.origin()).collect();
-        let upstream: HashSet<u64> =
+        let upstream: HashSet<_> =
             suspects.iter().flat_map(|c| blocks_in(c.depends_on.node())).collect();
         let is_suspect = |pair: &&Move| {
             (involved.contains(&pair.from) && !pair.evidence.is_certain())

@@ -4,8 +4,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::board::{Basis, Board, Placed};
 use super::links::Link;
-use super::sides::{Id, Side};
-use crate::values::{block_of, blocks_in};
+use super::sides::{Id, ObjectKind, Side};
+use crate::values::{BlockId, block_of, blocks_in};
 
 /// One place in a pair of objects, with where the old and the new references lead.
 pub(super) struct Slot<'l> {
@@ -152,7 +152,7 @@ impl<'b> Board<'b> {
     }
 
     /// The blocks that unpaired old objects depend on, each with the kind of such an object.
-    fn abandoned_blocks(&self) -> HashSet<(u64, u64)> {
+    fn abandoned_blocks(&self) -> HashSet<(ObjectKind, BlockId)> {
         let lists: HashMap<_, _> = self
             .free(Side::Old)
             .map(|id| (self.sides[id].kind, self.sides[id].change.depends_on.node()))

@@ -7,7 +7,7 @@ use super::Move;
 use super::levels::{block, levels};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::listed;
-use crate::plan::{Action, Plan};
+use crate::plan::{Action, Change, Plan};
 use crate::values::{Flattener, Secrets};
 
 /// The moves among the instances of one resource or module call.
@@ -36,8 +36,7 @@ pub(crate) fn shifts<'a>(moves: &'a [Move], plan: &Plan) -> Vec<Shift<'a>> {
             displaced: Vec::new(),
         });
         shift.moves.push(pair);
-        let is_occupied =
-            plan.change(pair.to.path()).is_some_and(super::super::plan::Change::exists);
+        let is_occupied = plan.change(pair.to.path()).is_some_and(Change::exists);
         shift.displaced.extend((is_occupied && !moving.contains(&pair.to)).then_some(&pair.to));
     }
     shifts.into_values().collect()

@@ -6,9 +6,9 @@ use super::board::{Basis, Board, Placed};
 use super::census::Spread;
 use super::levels::{Directness, KeyMap};
 use super::pools::{Likeness, Pool};
-use super::sides::{Id, Side, Sides};
+use super::sides::{FamilyId, Id, Side, Sides};
 use crate::address::{Address, Path, Step};
-use crate::values::{PathId, Role, block_of, blocks_in, digest, family_of, unordered};
+use crate::values::{BlockId, PathId, Role, block_of, blocks_in, digest, family_of, unordered};
 
 /// A map in which a key with two values has none.
 struct Agreed<K, V>(HashMap<K, Option<V>>);
@@ -50,11 +50,11 @@ pub(super) struct Survey<'b> {
     /// From an old module instance to its new one, and a new object that shows it.
     modules: Agreed<&'b [Step], (&'b [Step], Id)>,
     module_origins: Agreed<&'b [Step], &'b [Step]>,
-    /// Old and new families that are the same resource, as positions in the census.
-    pub successions: Vec<(u32, u32)>,
+    /// Old and new families that are the same resource.
+    pub successions: Vec<(FamilyId, FamilyId)>,
     novel: HashMap<u64, (Novelty, Id)>,
     /// Old blocks with a consumer whose new references could not be traced.
-    watched: HashSet<u64>,
+    watched: HashSet<BlockId>,
 }
 
 impl<'b> Survey<'b> {
@@ -118,7 +118,7 @@ impl<'b> Survey<'b> {
     }
 
     /// By the pairs that they share, else by name, else by values that fit no other family.
-    fn find_successions(&mut self, board: &Board<'_>, by_pairs: &Agreed<u32, u32>) {
+    fn find_successions(&mut self, board: &Board<'_>, by_pairs: &Agreed<FamilyId, FamilyId>) {
         let sides = board.sides;
         let mut seen = HashSet::default();
         let mut open: Vec<Id> = board
@@ -154,7 +154,7 @@ impl<'b> Survey<'b> {
             },
         ];
         for stage in stages {
-            let taken: HashSet<u32> = found.iter().flat_map(|&(old, new)| [old, new]).collect();
+            let taken: HashSet<_> = found.iter().flat_map(|&(old, new)| [old, new]).collect();
             open.retain(|&id| !taken.contains(&sides[id].family));
             let couples = stage(&open).into_iter().filter_map(|pool| pool.only_pair());
             found.extend(couples.map(|(old, new)| (sides[old].family, sides[new].family)));
@@ -164,15 +164,15 @@ impl<'b> Survey<'b> {
 
     fn find_novel_items(&mut self, board: &Board<'_>, placed_items: &HashSet<u64>) {
         let sides = board.sides;
-        let predecessors: HashMap<u32, u32> =
+        let predecessors: HashMap<_, _> =
             self.successions.iter().map(|&(old, new)| (new, old)).collect();
-        let succeeded: HashSet<u32> = self.successions.iter().map(|(old, _)| *old).collect();
-        let mut orphans: HashMap<u32, u64> = HashMap::default();
-        orphans.extend(board.free(Side::Old).map(|id| (sides[id].family, sides[id].kind)));
-        let mut orphaned_paths: HashSet<(u64, PathId)> = HashSet::default();
+        let succeeded: HashSet<_> = self.successions.iter().map(|(old, _)| *old).collect();
+        let orphans: HashMap<_, _> =
+            board.free(Side::Old).map(|id| (sides[id].family, sides[id].kind)).collect();
+        let mut orphaned_paths = HashSet::default();
         for (family, kind) in orphans.into_iter().filter(|(family, _)| !succeeded.contains(family))
         {
-            let family = &sides.census.families[family as usize];
+            let family = &sides.census.families[family.position()];
             let is_telling = |&path: &PathId| {
                 family.is_telling_at(path)
                     || (sides.paths().role(path) == Role::Identity
@@ -190,7 +190,7 @@ impl<'b> Survey<'b> {
             let (kind, family) = (sides[id].kind, sides.family(id));
             let predecessor = predecessors
                 .get(&sides[id].family)
-                .map(|&old| &sides.census.families[old as usize]);
+                .map(|&old| &sides.census.families[old.position()]);
             let unseen = sides[id].leaves.iter().filter(|leaf| {
                 family.is_telling_at(leaf.path)
                     && sides.census.holders(kind, leaf.value, Side::Old) == 0
@@ -246,7 +246,7 @@ impl<'b> Survey<'b> {
 
     fn find_watched(&mut self, board: &Board<'_>) {
         let sides = board.sides;
-        let kinds: HashSet<u64> = board.links.opaque().map(|id| sides[id].kind).collect();
+        let kinds: HashSet<_> = board.links.opaque().map(|id| sides[id].kind).collect();
         let mut seen = HashSet::default();
         for id in sides.ids(Side::Old).filter(|&id| kinds.contains(&sides[id].kind)) {
             if board.partner(id).is_some_and(|new| !board.links.is_opaque(new)) {

@@ -87,7 +87,7 @@ impl MoveSet {
             for end in [End::From, End::To] {
                 let path = statement.absolute(end);
                 let is_other = |&at: &usize| !self.statements[at].repeats(statement);
-                // A block runs after those that fill its addresses, and before those that empty them.
+                // A block runs after those that fill its addresses, before those that empty them.
                 for filler in self.covering(&path, End::To).into_iter().filter(is_other) {
                     order.add_edge(nodes[filler], nodes[position], ());
                 }

@@ -112,6 +112,8 @@ pub(crate) struct MoveSet {
     statements: Vec<Statement>,
     /// By end and scope, then by that end's relative path.
     index: HashMap<(End, Path), HashMap<Path, Vec<usize>>>,
+    /// The first block with an end at some key of a path, by scope and that path without the key.
+    naming: HashMap<(Path, Path), usize>,
 }
 
 /// Where an address ends up, and the blocks that take it there.
@@ -140,6 +142,8 @@ impl MoveSet {
             for end in [End::From, End::To] {
                 let in_scope = self.index.entry((end, statement.scope.clone())).or_default();
                 in_scope.entry(statement.end(end).clone()).or_default().push(self.statements.len());
+                let named = (statement.scope.clone(), statement.end(end).with_key(None));
+                self.naming.entry(named).or_insert(self.statements.len());
             }
             self.statements.push(statement);
         }
@@ -201,13 +205,11 @@ impl MoveSet {
     /// Whether a block names the resource of `address`, which switches its implied move off.
     pub(crate) fn naming_resource_of(&self, address: &Address) -> Option<&Statement> {
         let resource = address.path().with_key(None);
-        self.statements.iter().find(|statement| {
-            [End::From, End::To].iter().any(|&end| {
-                let (outside, rest) = resource.split_at(statement.scope.len().min(resource.len()));
-                Path::from(outside).without_keys() == statement.scope
-                    && *statement.end(end).with_key(None) == *rest
-            })
-        })
+        let in_scope = |depth| {
+            let (scope, rest) = resource.split_at(depth);
+            self.naming.get(&(Path::from(scope).without_keys(), rest.into()))
+        };
+        (0..resource.len()).filter_map(in_scope).min().map(|&at| &self.statements[at])
     }
 }
 

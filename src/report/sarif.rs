@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::Lint;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Location};
 use crate::lint::RULES;
 
 pub(super) fn log(lint: &Lint) -> Value {
@@ -25,7 +25,7 @@ pub(super) fn log(lint: &Lint) -> Value {
 }
 
 fn result(finding: &Diagnostic) -> Value {
-    let place = |at: &crate::diagnostic::Location| {
+    let place = |at: &Location| {
         json!({ "physicalLocation": {
             "artifactLocation": { "uri": uri(&at.file) },
             "region": { "startLine": at.line, "startColumn": at.column },

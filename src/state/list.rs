@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::State;
-use crate::address::{Address, Parser};
+use crate::address::{Address, Kind, Parser};
 use crate::error::{Error, Result};
 use crate::input::{FileKind, classify};
 use crate::text::{BOM, decode, without_colour};
@@ -55,7 +55,7 @@ pub(crate) fn write_list(state: &State) -> String {
     addresses.sort_by_cached_key(|address| {
         let steps = address.path().iter().map(|step| {
             let key = step.key.as_ref().map(|k| (k.as_name().map(str::to_owned), k.index()));
-            (step.name.kind == crate::address::Kind::Managed, step.name.clone(), key)
+            (step.name.kind == Kind::Managed, step.name.clone(), key)
         });
         (address.module().len(), steps.collect::<Vec<_>>())
     });

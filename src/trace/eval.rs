@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::value::{MAX_SOURCES, Sources, Value};
 use super::{Tracer, functions};
-use crate::address::{Kind, Step};
+use crate::address::{Kind, Path, Step};
 use crate::config::Body;
 use crate::config::expr::{Access, By, Expr, Form, Loop, UnaryOperator};
 
@@ -291,7 +291,8 @@ impl Tracer<'_> {
     fn lines_up(&self, target: &Value, scope: Scope<'_>) -> bool {
         match (target, scope.instance) {
             (Value::List(theirs), Some(own)) => {
-                matches!(self.instances(scope.module, &own.name), Value::List(ours) if ours.len() == theirs.len())
+                let ours = self.instances(scope.module, &own.name);
+                matches!(ours, Value::List(ours) if ours.len() == theirs.len())
             }
             _ => true,
         }
@@ -333,7 +334,7 @@ impl Tracer<'_> {
     }
 
     /// An instance used as a whole: a resource is itself the source, and others pass theirs on.
-    fn whole(&self, path: &crate::address::Path) -> Value {
+    fn whole(&self, path: &Path) -> Value {
         match path.last().map(|step| step.name.kind) {
             Some(Kind::Module) => {
                 let names =

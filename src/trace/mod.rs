@@ -109,6 +109,11 @@ impl<'a> Tracer<'a> {
         self.files?.declaration(path)
     }
 
+    /// Frees what was remembered for speed. Later questions get the same answers.
+    pub(crate) fn release(&self) {
+        self.cache.take();
+    }
+
     fn module(&self, calls: &[Step]) -> Option<&'a Module> {
         let from_files = self.files.and_then(|files| files.descend(calls));
         from_files.or_else(|| self.plan.outline.descend(calls)).map(|config| &config.module)

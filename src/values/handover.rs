@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Flattener, Leaf, Needles, PathId, digest, family_of, unordered};
 use crate::address::Address;
+use crate::json::Json;
 use crate::plan::{Action, Change, Plan};
 
 /// `taker` is to get a value that only `giver` has had, and that `giver` gives up.
@@ -145,7 +146,7 @@ pub(crate) fn repointings(plan: &Plan) -> Vec<Repointing<'_>> {
 
     let mut found = Vec::new();
     for consumer in consumers {
-        let mut links = |values: &crate::json::Json| {
+        let mut links = |values: &Json| {
             let mut links = Vec::new();
             for scalar in flattener.scalars(values.node(), |_, _| true) {
                 let owners =

@@ -9,6 +9,8 @@ mod secrets;
 
 use std::hash::{BuildHasher, Hash};
 
+use foldhash::HashSet;
+
 pub(crate) use handover::{Handover, handovers, repointings};
 pub(crate) use ignore::IgnoreRule;
 pub(crate) use leaves::{Flattener, Leaf, Scalar};
@@ -39,12 +41,15 @@ pub(crate) fn family_of(address: &Address) -> u64 {
 }
 
 /// The same for all instances of one `resource` block, in every instance of its module.
-pub(crate) fn block_of(address: &Address) -> u64 {
-    unordered(address.path().iter().map(|step| &step.name).enumerate())
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct BlockId(u64);
+
+pub(crate) fn block_of(address: &Address) -> BlockId {
+    BlockId(unordered(address.path().iter().map(|step| &step.name).enumerate()))
 }
 
-/// The blocks that a `depends_on` list names, each as [`block_of`] gives it.
-pub(crate) fn blocks_in(depends_on: Node<'_>) -> foldhash::HashSet<u64> {
+/// The blocks that a `depends_on` list names.
+pub(crate) fn blocks_in(depends_on: Node<'_>) -> HashSet<BlockId> {
     let mut parser = Parser::default();
     let addresses =
         depends_on.items().into_iter().filter_map(|item| parser.address(&item.scalar()?).ok());

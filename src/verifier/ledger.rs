@@ -10,10 +10,12 @@ use super::losses::allow;
 use super::{Case, Policy};
 use crate::address::{Address, Path};
 use crate::diagnostic::Diagnostic;
+use crate::json::Node;
 use crate::moves::MoveSet;
 use crate::plan::{Action, Change, Plan};
 use crate::snapshot::Recorded;
 use crate::state::Identity;
+use crate::values::block_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -80,7 +82,7 @@ pub(crate) struct Ledger {
 /// An object of the present state.
 struct Present<'p> {
     address: &'p Address,
-    values: crate::json::Node<'p>,
+    values: Node<'p>,
     change: Option<&'p Change>,
 }
 
@@ -177,7 +179,7 @@ impl Ledger {
         after: impl Iterator<Item = &'a Address>,
     ) -> Self {
         objects.sort_by(|a, b| a.address.cmp(&b.address));
-        let mut counts: HashMap<u64, (&Address, [usize; 2])> = HashMap::default();
+        let mut counts: HashMap<_, (&Address, [usize; 2])> = HashMap::default();
         let surviving = objects.iter().filter(|account| account.fate != Fate::Dropped);
         let surviving: HashSet<&Address> =
             surviving.map(|account| account.to.as_ref().unwrap_or(&account.address)).collect();
@@ -187,8 +189,7 @@ impl Ledger {
             .map(|account| (0, &account.address))
             .chain(after.iter().map(|&address| (1, address)));
         for (side, address) in sides {
-            counts.entry(crate::values::block_of(address)).or_insert((address, [0; 2])).1[side] +=
-                1;
+            counts.entry(block_of(address)).or_insert((address, [0; 2])).1[side] += 1;
         }
         let counts: BTreeMap<Path, _> =
             counts.into_values().map(|(address, n)| (address.path().without_keys(), n)).collect();

@@ -89,13 +89,17 @@ impl<'a> Explainer<'a> {
 
         if let Some(&at) = blocks.route(&change.address).via.first() {
             let block = &blocks.statements()[at];
-            return match self.occupant(at) {
-                Some(occupant) => dropped("occupied-target", format!("its target is occupied by {occupant}"))
-                    .help("the engine skips such a move; correct the target, or `state rm` the occupant if it is a duplicate"),
-                None => dropped("destroyed", format!("the plan does not carry out its move to {}", block.to))
-                    .help("if the plan is older than the block, make it again"),
-            }
-            .at(block.location.clone());
+            let finding = if let Some(occupant) = self.occupant(at) {
+                let help = "the engine skips such a move; correct the target, \
+                            or `state rm` the occupant if it is a duplicate";
+                dropped("occupied-target", format!("its target is occupied by {occupant}"))
+                    .help(help)
+            } else {
+                let cause = format!("the plan does not carry out its move to {}", block.to);
+                dropped("destroyed", cause)
+                    .help("if the plan is older than the block, make it again")
+            };
+            return finding.at(block.location.clone());
         }
         if change.previous.is_some() && implied_target(address).as_ref() != Some(&change.address) {
             let suggestion = likely.cloned().or_else(|| self.nearest_create(&change.address));

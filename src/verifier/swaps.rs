@@ -9,7 +9,7 @@ use crate::address::Address;
 use crate::diagnostic::Diagnostic;
 use crate::json::Node;
 use crate::plan::{Action, Change};
-use crate::trace::Tracer;
+use crate::trace::{Tracer, Value};
 use crate::values::{
     Flattener, Leaf, block_of, blocks_in, family_of, handovers, longest_key_in, repointings,
 };
@@ -81,7 +81,8 @@ pub(super) fn visible(case: Case<'_>, handles: &dyn Fn(&Change) -> bool) -> Vec<
             .filter_map(|block| moved.get(&block).copied());
         if let Some(source) = upstream.min() {
             let message = format!(
-                "{own} would take the {attribute} of {other}, and both are made from objects that move"
+                "{own} would take the {attribute} of {other}, \
+                 and both are made from objects that move"
             );
             let help = format!("the targets of {} look swapped", source.path().with_key(None));
             findings.entry(own).or_insert_with(|| swap(case, source, message, help).about(own));
@@ -111,7 +112,10 @@ pub(super) fn hidden(case: Case<'_>, arrived: &[(&Address, &Change)]) -> Vec<Dia
                 "{origin} is moved to {}, but its {attribute} is that of {home}",
                 change.address
             );
-            findings.push(swap(case, origin, message, format!("the targets look swapped, and ignore_changes hides it: {origin} belongs at {home}")));
+            let help = format!(
+                "the targets look swapped, and ignore_changes hides it: {origin} belongs at {home}"
+            );
+            findings.push(swap(case, origin, message, help));
         }
     }
     findings
@@ -158,7 +162,7 @@ fn misconfigured(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Mis
     (0..family.len()).filter(|&member| !is_at_home(member)).filter_map(misfit).collect()
 }
 
-/// Members whose values spell a sibling's key and nowhere their own, where that sibling's don't either.
+/// Members whose values spell a sibling's key and not their own, if that sibling is a misfit too.
 fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> {
     let path = family[0].1.address.path();
     let may_be_ignored = |attribute: &str| match tracer.declaration_in_files(path) {
@@ -197,7 +201,7 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
             let attribute = flattener.paths.attribute_name(scalar.path);
             // A value may name a peer on purpose, and then the configuration says so.
             let intended = tracer.arguments(change, &|name| *name == **attribute);
-            let says_so = |(_, value): &(_, crate::trace::Value)| {
+            let says_so = |(_, value): &(_, Value)| {
                 value.known_json().to_string().contains(
                     family[home]
                         .1

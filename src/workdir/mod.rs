@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use write::Trial;
 
 use crate::error::{Error, Result};
+use crate::input::{FileKind, classify};
 use crate::{json, snapshot};
 
 /// Starts the name of every file that tfmoved puts among the user's for the length of a run.
@@ -176,9 +177,7 @@ impl Workdir {
             self.root.join("terraform.tfstate.d").join(workspace)
         };
         let text = fs::read_to_string(dir.join("terraform.tfstate")).ok()?;
-        (text.contains("encrypted_data")
-            && crate::input::classify(&text) == crate::input::FileKind::Encrypted)
-            .then_some(text)
+        (text.contains("encrypted_data") && classify(&text) == FileKind::Encrypted).then_some(text)
     }
 }
 

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Crossing, Delivery};
 use crate::address::Address;
 use crate::commands::solution::Solution;
+use crate::config::Config;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::emitter::Emission;
 use crate::matcher::{self, Move};
@@ -47,13 +48,14 @@ pub(super) fn crossing(crossing: &mut Crossing, report: &mut Migration) {
             "between-roots",
             format!("{count} would be destroyed in one root module and created in another"),
         );
-        let help = "add the proposed blocks and check each import id, which may differ from the state's id; apply the imports first. Or add --script moves.sh";
+        let help = "add the proposed blocks and check each import id, which may differ from \
+                    the state's id; apply the imports first. Or add --script moves.sh";
         report.findings.push(finding.help(help).into());
     }
 }
 
 /// Why no block makes these moves, and the ways out.
-fn unsayable(moves: &[Move], plan: &Plan, config: &crate::config::Config) -> Vec<Diagnostic> {
+fn unsayable(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Diagnostic> {
     if !plan.engine_has_blocks() && !moves.is_empty() {
         let message = "this engine is older than Terraform 1.1, and has no moved blocks";
         return vec![
@@ -67,11 +69,18 @@ fn unsayable(moves: &[Move], plan: &Plan, config: &crate::config::Config) -> Vec
             .declaration(block)
             .and_then(|d| Some(d.file.locate(d.repetition()?.span.clone())));
         if shift.is_counted {
-            let help = format!("no block can say this while it stays on count. Switch to for_each (undo the edit, `tfmoved convert {}`), or add --script moves.sh", block.without_keys());
-            Diagnostic::new("index-shift", format!("index shift in {block}: {consequence}")).help(help)
+            let help = format!(
+                "no block can say this while it stays on count. Switch to for_each \
+                 (undo the edit, `tfmoved convert {}`), or add --script moves.sh",
+                block.without_keys()
+            );
+            Diagnostic::new("index-shift", format!("index shift in {block}: {consequence}"))
+                .help(help)
         } else {
-            let help = "no block may start from a key that is still declared; add --script moves.sh for `state mv` commands";
-            Diagnostic::new("keys-swapped", format!("keys are swapped in {block}: {consequence}")).help(help)
+            let help = "no block may start from a key that is still declared; \
+                        add --script moves.sh for `state mv` commands";
+            Diagnostic::new("keys-swapped", format!("keys are swapped in {block}: {consequence}"))
+                .help(help)
         }
         .at(location)
     };

@@ -2,6 +2,7 @@
 //! changes; writing is only the last step.
 
 mod account;
+mod blocks;
 mod script;
 
 use std::path::{Path, PathBuf};
@@ -12,11 +13,10 @@ use super::workspaces::Workspace;
 use crate::config::{Config, File, display_path};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::edit::FileChange;
-use crate::emitter::script::Transfer;
+use crate::emitter::script::{SIGNATURE, Transfer};
 use crate::emitter::{self, Share};
 use crate::error::{Error, Result};
-use crate::moves::{MoveSet, Statement};
-use crate::plan::Action;
+use crate::moves::MoveSet;
 use crate::report::{ChangedFile, Migration, Proposal};
 use crate::verifier::Policy;
 use crate::workdir::Workdir;
@@ -83,21 +83,20 @@ impl<'a> Delivery<'a> {
         existing: &'a MoveSet,
         destination: &'a Destination,
     ) -> Result<Self> {
-        let out = destination.out.clone().unwrap_or_else(|| default_file(workdir, config).into());
+        let out =
+            destination.out.clone().unwrap_or_else(|| blocks::default_file(workdir, config).into());
         if File::parse(out.clone(), String::new()).ok().is_none_or(|empty| empty.is_override()) {
             return Err(Error::new(format!("blocks cannot go into {}", out.display()))
                 .next("name a plain .tf file with --out"));
         }
         let with_text = |path: PathBuf| workdir.current(&path).map(|text| (path, text));
         let script = destination.script.clone().map(with_text).transpose()?;
-        if let Some((path, Some(_))) = script.as_ref().filter(|(_, text)| {
-            text.as_ref().is_some_and(|t| !t.is_empty() && !t.contains("Made by tfmoved"))
-        }) {
-            return Err(Error::new(format!(
-                "{} exists, and is not a script of tfmoved",
-                path.display()
-            ))
-            .next("give --script another name"));
+        if let Some((path, Some(text))) = &script
+            && !text.is_empty()
+            && !text.contains(SIGNATURE)
+        {
+            let cause = format!("{} exists, and is not a script of tfmoved", path.display());
+            return Err(Error::new(cause).next("give --script another name"));
         }
         let out = (!destination.is_stdout()).then(|| with_text(out)).transpose()?;
         Ok(Self {
@@ -142,22 +141,9 @@ impl<'a> Delivery<'a> {
         let script = self.script(&solutions, &merged.disputed, &crossing)?;
         report.script = script.as_ref().map(|change| display_path(&change.path));
         changes.extend(script);
-        if self.destination.mode == Mode::Check
-            && !(changes.is_empty() && report.printed.as_ref().is_none_or(String::is_empty))
-        {
-            let message = format!(
-                "{} missing",
-                if merged.blocks.is_empty() {
-                    "moves are".into()
-                } else {
-                    counted(merged.blocks.len(), "block")
-                }
-            );
-            report.findings.push(
-                Diagnostic::new("blocks-missing", message)
-                    .help("run `tfmoved generate`, and commit what it writes")
-                    .into(),
-            );
+        let is_printing = report.printed.as_ref().is_some_and(|blocks| !blocks.is_empty());
+        if self.destination.mode == Mode::Check && (is_printing || !changes.is_empty()) {
+            report.findings.push(missing(merged.blocks.len()).into());
         }
         account::conflicts(merged.conflicts, &mut report);
         account::crossing(&mut crossing, &mut report);
@@ -184,118 +170,12 @@ impl<'a> Delivery<'a> {
             .collect();
         Ok(report)
     }
-
-    fn blocks_file(
-        &self,
-        blocks: &[Statement],
-        report: &mut Migration,
-    ) -> Result<Option<FileChange>> {
-        let Some((path, text)) = &self.out else {
-            report.printed = Some(emitter::render(blocks, "\n"));
-            return Ok(None);
-        };
-        let before = self
-            .rewritten
-            .iter()
-            .find(|change| change.path == *path)
-            .map_or(text, |change| &change.after)
-            .clone();
-        let file = before
-            .clone()
-            .filter(|_| !blocks.is_empty())
-            .map(|text| File::parse(path.clone(), text))
-            .transpose()?;
-        let Some(after) = emitter::append(file.as_ref(), blocks) else { return Ok(None) };
-        let is_in_root = self.workdir.root.join(path).parent() == Some(&self.workdir.root);
-        let is_hidden = self
-            .config
-            .module
-            .files
-            .iter()
-            .any(|file| file.path != *path && file.path == path.with_extension("tofu"));
-        if !is_in_root
-            || is_hidden
-            || path.extension().is_none_or(|extension| extension != "tf" && extension != "tofu")
-        {
-            let message = format!(
-                "the engine does not read {}, so the blocks have no effect there",
-                display_path(path)
-            );
-            report.notes.push(
-                Diagnostic::new("unread-file", message)
-                    .help("move them into a .tf file of the root module"),
-            );
-        }
-        Ok(Some(FileChange { path: path.clone(), before, after: Some(after) }))
-    }
-
-    /// A workspace was proved with its own blocks. If the file has others too, it is planned again.
-    fn check_shared_blocks(
-        &self,
-        solutions: &[Solution],
-        merged: &emitter::Merged,
-        report: &mut Migration,
-    ) -> Result<()> {
-        let Some(session) = self.session.filter(|_| solutions.len() > 1) else { return Ok(()) };
-        for (solution, disputed) in solutions.iter().zip(&merged.disputed) {
-            let mut own = MoveSet::default();
-            own.extend(solution.emission.blocks.iter().cloned());
-            let is_foreign =
-                |block: &Statement| own.covering(&block.from, crate::moves::End::From).is_empty();
-            if !merged.blocks.iter().any(is_foreign)
-                || solution.proof.is_none() && !solution.emission.blocks.is_empty()
-            {
-                continue;
-            }
-            let planned = session.plan(
-                &solution.workspace,
-                &merged.blocks,
-                false,
-                "to check the shared blocks",
-            )?;
-            let plan = planned.plan.ok_or_else(|| {
-                session
-                    .engine
-                    .failure("plan", &planned.errors)
-                    .about(format!("in workspace {}", solution.workspace.name))
-            })?;
-            let proved = solution.last_plan();
-            let doomed = proved
-                .live()
-                .filter(|change| change.action == Action::Delete)
-                .map(crate::plan::Change::origin);
-            let expected: foldhash::HashSet<_> =
-                doomed.chain(disputed.iter().map(|pair| &pair.from)).collect();
-            if let Some(lost) = plan.live().find(|change| {
-                change.action == Action::Delete && !expected.contains(change.origin())
-            }) {
-                let cause = format!(
-                    "the blocks of other workspaces would destroy {} in {}, so nothing was written",
-                    lost.origin(),
-                    solution.workspace.name
-                );
-                return Err(Error::new(cause)
-                    .next("run it for that workspace alone first, and apply there"));
-            }
-            report.proved &= !plan.is_partial() || !disputed.is_empty();
-        }
-        Ok(())
-    }
 }
 
-/// `moved.tf`, unless another file would hide it or it would hide another.
-fn default_file(workdir: &Workdir, config: &Config) -> &'static str {
-    let is_read = |name: &str| config.module.files.iter().any(|file| file.path == Path::new(name));
-    if is_read("moved.tofu") && workdir.root.join("moved.tofu").exists() {
-        "moved.tofu"
-    } else if (is_read("moved.tf") || is_read("moved.tofu"))
-        && !workdir.root.join("moved.tf").exists()
-    {
-        // Terragrunt lays a unit's files over those of its source.
-        "moved_unit.tf"
-    } else {
-        "moved.tf"
-    }
+fn missing(blocks: usize) -> Diagnostic {
+    let what = if blocks == 0 { "moves are".into() } else { counted(blocks, "block") };
+    Diagnostic::new("blocks-missing", format!("{what} missing"))
+        .help("run `tfmoved generate`, and commit what it writes")
 }
 
 /// One change for each file, from its first text to its last.

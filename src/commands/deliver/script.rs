@@ -4,7 +4,7 @@ use super::{Crossing, Delivery};
 use crate::address::shell_word;
 use crate::commands::solution::Solution;
 use crate::edit::FileChange;
-use crate::emitter::script::{self, Site};
+use crate::emitter::script::{self, Script, Site};
 use crate::engine::Arrival;
 use crate::error::Result;
 use crate::matcher::Move;
@@ -66,13 +66,14 @@ impl Delivery<'_> {
         } else {
             shell_word(&root.to_string_lossy())
         };
-        let text = script::render(
-            &start,
-            &session.engine.words(),
-            session.engine.core()?,
-            &sites,
-            &crossing.transfers,
-        );
-        Ok(Some(FileChange { path: path.clone(), before: before.clone(), after: Some(text) }))
+        let script = Script {
+            start: &start,
+            engine: &session.engine.words(),
+            rehearser: session.engine.core()?,
+            sites: &sites,
+            transfers: &crossing.transfers,
+        };
+        let after = Some(script.to_string());
+        Ok(Some(FileChange { path: path.clone(), before: before.clone(), after }))
     }
 }

@@ -1,16 +1,17 @@
 //! Finds the edits to a module's text: the `count` lines, the uses of `count.index`, and every
 //! reference to a converted block.
 
+mod phrases;
 mod references;
 
 use std::cell::RefCell;
 use std::ops::Range;
 
 use super::Renaming;
-use super::family::{Family, Phrases};
-use crate::address::Name;
-use crate::config::count::{Guard, Listed, Source};
-use crate::config::expr::{Access, Expr, Form};
+use super::family::Family;
+use crate::address::{Kind, Name};
+use crate::config::count::Listed;
+use crate::config::expr::{Access, Expr};
 use crate::config::{Attribute, Block, Body, File, Module, name_of};
 use crate::diagnostic::Diagnostic;
 use crate::edit::{Edit, FileChange, splice};
@@ -235,9 +236,7 @@ impl<'a> Site<'a> {
                 }
                 // A dependency on one instance has always been one on the whole block.
                 (Some((member, rest)), _)
-                    if is_dependency
-                        && rest.len() == 1
-                        && member.name.kind != crate::address::Kind::Module =>
+                    if is_dependency && rest.len() == 1 && member.name.kind != Kind::Module =>
                 {
                     Some(String::new())
                 }
@@ -273,117 +272,5 @@ impl<'a> Site<'a> {
     /// The rewritten text of an expression of this file.
     fn text(&self, expr: &'a Expr) -> Result<String, Stop> {
         Ok(splice(&self.file.text, expr.span.clone(), self.expr(expr)?)?)
-    }
-
-    /// The text of a part of some `count`, to stand at `span`, in parentheses unless `is_safe`.
-    fn quote(
-        &self,
-        (file, expr): Source<'a>,
-        member: Member<'_>,
-        span: &Range<usize>,
-        is_safe: fn(&Form) -> bool,
-    ) -> Result<String, Stop> {
-        if let Some(hidden) =
-            expr.references().iter().filter_map(|r| r.root()).find(|root| self.is_bound(root))
-        {
-            return Err(self.refuse(
-                member,
-                span,
-                &format!("a loop here hides `{hidden}`, which the list needs"),
-            ));
-        }
-        let text = Self { file, own: None, bound: Vec::new(), ..self.clone() }.text(expr)?;
-        Ok(if is_safe(&expr.form) { text } else { format!("({text})") })
-    }
-
-    fn phrases(&self, member: Member<'a>, span: &Range<usize>) -> Result<Phrases<'a>, Stop> {
-        let Listed { list, guards, .. } = member.listed;
-        let is_operand: fn(&Form) -> bool = |form| !matches!(form, Form::Conditional(_));
-        let is_term: fn(&Form) -> bool =
-            |form| !matches!(form, Form::Conditional(_) | Form::Binary(..) | Form::Unary(..));
-        let is_indexable = list.1.reference().is_none_or(|(_, accesses)| {
-            accesses.iter().all(|a| Access::split_splat(std::slice::from_ref(a)).is_none())
-        });
-        let guard = |&Guard { condition, holds }: &Guard<'a>| {
-            let text = self.quote(
-                condition,
-                member,
-                span,
-                if holds && guards.len() == 1 { is_operand } else { is_term },
-            )?;
-            Ok(if holds { text } else { format!("!{text}") })
-        };
-        let mut conditions = guards.iter().map(guard).collect::<Result<Vec<_>, Stop>>()?;
-        conditions.dedup();
-        let in_list = self.module.sources(list.1);
-        let is_about_list = |guard: &Guard<'_>| {
-            self.module.sources(guard.condition.1).iter().any(|used| {
-                in_list.iter().any(|part| {
-                    part.root() == used.root()
-                        && part.member_of(part.root().unwrap_or_default()).map(|(name, _)| name)
-                            == used.member_of(used.root().unwrap_or_default()).map(|(name, _)| name)
-                })
-            })
-        };
-        // A list that reads a switched block exists only while that is on.
-        let reads_instance = in_list.iter().any(|part| {
-            part.declared_name()
-                .is_some_and(|(_, rest)| rest.first().is_some_and(|a| a.as_index().is_some()))
-        });
-        let is_nullable = list
-            .1
-            .exactly("var")
-            .and_then(|name| self.module.variable(name)?.value("default"))
-            .is_some_and(|default| matches!(default.form, Form::Null));
-        Ok(Phrases {
-            form: &member.family.form,
-            list: self.quote(*list, member, span, is_operand)?,
-            indexable: self.quote(
-                *list,
-                member,
-                span,
-                if is_indexable { is_term } else { |_| false },
-            )?,
-            guard: (!conditions.is_empty()).then(|| conditions.join(" && ")),
-            guard_protects_list: reads_instance || is_nullable || guards.iter().any(is_about_list),
-            item: self.item_name(list.1),
-        })
-    }
-
-    /// `server` for `var.servers`.
-    fn item_name(&self, list: &Expr) -> String {
-        const RESERVED: [&str; 13] = [
-            "var",
-            "local",
-            "each",
-            "count",
-            "path",
-            "data",
-            "module",
-            "self",
-            "terraform",
-            "resource",
-            "for",
-            "in",
-            "if",
-        ];
-        let plural = list
-            .reference()
-            .and_then(|(_, accesses)| accesses.last()?.attribute()?.rsplit(['_', '-']).next());
-        let singular = plural.and_then(|word| match word.strip_suffix('s')? {
-            stem if stem.ends_with("ie") => Some(format!("{}y", stem.strip_suffix("ie")?)),
-            stem if ["sse", "xe", "che", "ase"].iter().any(|end| stem.ends_with(end))
-                && !stem.ends_with("base") =>
-            {
-                stem.strip_suffix('e').map(str::to_owned)
-            }
-            stem => Some(stem.to_owned())
-                .filter(|stem| !stem.ends_with('s') && stem.starts_with(char::is_alphabetic)),
-        });
-        let spare = ["item".to_owned()]
-            .into_iter()
-            .chain((2..=self.bound.len() + 2).map(|n| format!("item{n}")));
-        let is_free = |name: &String| !RESERVED.contains(&name.as_str()) && !self.is_bound(name);
-        singular.into_iter().chain(spare).find(is_free).unwrap_or_default()
     }
 }

@@ -68,7 +68,7 @@ impl<'a> Site<'a> {
         Ok(vec![self.each(own, &index.span, self.phrases(own, &index.span)?.own_index())?])
     }
 
-    /// The forms that pick this instance's own element: `X[count.index]`, `element(X, count.index)`.
+    /// What picks this instance's own element: `X[count.index]`, `element(X, count.index)`.
     fn own_item(&self, expr: &'a Expr) -> Result<Option<Vec<Edit>>, Stop> {
         let Some(own) = self.own else { return Ok(None) };
         if let Form::Call(function, arguments) = &expr.form
@@ -180,7 +180,7 @@ impl<'a> Site<'a> {
         let ignores_order = parts.key_name.is_none() && parts.new_key.is_some() && !parts.groups;
         let (mut edits, instance) = match over {
             Some(_) if ignores_order => (Vec::new(), None),
-            // The loop runs over the list itself, with the same indexes, and looks each instance up.
+            // The loop runs over the list, with the same indexes, and looks each instance up.
             Some(member) if member.listed.guards.is_empty() && !self.rebinds(parts, member) => {
                 let phrases = self.phrases(member, &parts.collection.span)?;
                 let instance = format!("{}[{}]", member.name, phrases.form.of(&parts.value_name));

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::address::Key;
 use crate::matcher::board::{Basis, Board, Placed};
 use crate::matcher::pools::Pool;
-use crate::matcher::sides::{Id, Side, Sides};
+use crate::matcher::sides::{FamilyId, Id, Side, Sides};
 use crate::values::{Flattener, PathId, Paths, longest_key_in};
 
 pub(super) fn own_key<'p>(sides: &Sides<'p>, id: Id) -> Option<&'p Key> {
@@ -30,14 +30,14 @@ pub(super) fn collections(board: &mut Board<'_>) -> bool {
     // More unpaired look-alikes than this in one item are not worth comparing.
     const MAX_CANDIDATES: usize = 32;
     let (sides, levels) = (board.sides, board.levels());
-    let mut by_item: HashMap<(u64, u64), Vec<Id>> = HashMap::default();
+    let mut by_item: HashMap<_, Vec<Id>> = HashMap::default();
     for new in board.free(Side::New) {
         if let Some(level) = levels.innermost(new) {
             by_item.entry((level.item, sides[new].kind)).or_default().push(new);
         }
     }
-    let successors: HashMap<u32, u32> = board.survey().successions.iter().copied().collect();
-    let spoken_for: HashSet<u32> = successors.values().copied().collect();
+    let successors: HashMap<_, _> = board.survey().successions.iter().copied().collect();
+    let spoken_for: HashSet<_> = successors.values().copied().collect();
     let mut proposals = Vec::new();
     for old in board.free(Side::Old) {
         let is_heir = |new: Id| match successors.get(&sides[old].family) {
@@ -66,7 +66,7 @@ pub(super) fn collections(board: &mut Board<'_>) -> bool {
 
 /// The old and new members of each resource that has unpaired ones, unless they are unsettled.
 pub(super) fn successions(board: &Board<'_>) -> Vec<Pool> {
-    let members = |family: u32| board.sides.census.families[family as usize].members.clone();
+    let members = |family: FamilyId| board.sides.census.families[family.position()].members.clone();
     let pools = board
         .survey()
         .successions

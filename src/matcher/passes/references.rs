@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 use crate::matcher::board::{Basis, Board, Placed};
 use crate::matcher::links::Link;
 use crate::matcher::pools::{Likeness, Pool};
-use crate::matcher::sides::{Id, Side};
+use crate::matcher::sides::{FamilyId, Id, ObjectKind, Side};
 use crate::values::{PathId, unordered};
 
 /// An attribute, and the new family that it refers to.
-type Channel = (PathId, u32);
+type Channel = (PathId, FamilyId);
 
 /// Picks among several couples in one slot.
 type Refinement<'a> = &'a dyn Fn(&(Id, Id)) -> bool;
@@ -38,7 +38,7 @@ pub(super) fn attachment(board: &Board<'_>, id: Id, wanted: impl Fn(Channel) -> 
 pub(super) fn shared_channels(
     board: &Board<'_>,
     ids: impl Iterator<Item = Id>,
-) -> HashSet<(u64, Channel)> {
+) -> HashSet<(ObjectKind, Channel)> {
     let mut used: [HashSet<_>; 2] = Default::default();
     for id in ids {
         let object = &board.sides[id];
@@ -55,10 +55,10 @@ pub(super) fn forward(board: &mut Board<'_>) -> bool {
     }
     let sides = board.sides;
     let shared = shared_channels(board, board.free(Side::Old).chain(board.free(Side::New)));
-    let open_families: HashSet<u32> =
+    let open_families: HashSet<_> =
         board.free(Side::Old).chain(board.free(Side::New)).map(|id| sides[id].family).collect();
     let is_open = |id: &Id| open_families.contains(&sides[*id].family);
-    let mut shapes: IndexMap<(u64, Vec<Channel>), Vec<Id>> = IndexMap::new();
+    let mut shapes: IndexMap<(ObjectKind, Vec<Channel>), Vec<Id>> = IndexMap::new();
     for new in sides.ids(Side::New).filter(is_open) {
         let kind = sides[new].kind;
         let mut channels: Vec<_> = paired_targets(board, new).map(|(channel, _)| channel).collect();

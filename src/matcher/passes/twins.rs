@@ -9,9 +9,9 @@ use crate::matcher::board::{Basis, Board, Placed};
 use crate::matcher::levels::levels;
 use crate::matcher::links::Link;
 use crate::matcher::pools::{Likeness, Pool, Reach, signature};
-use crate::matcher::sides::{Id, Sides};
+use crate::matcher::sides::{FamilyId, Id, Sides};
 use crate::matcher::survey::usage;
-use crate::values::longest_key_in;
+use crate::values::{digest, longest_key_in};
 
 /// Pairs the nearest groups and stops, since each choice decides others through references.
 pub(super) fn interchangeable(board: &mut Board<'_>) -> bool {
@@ -90,7 +90,7 @@ fn is_one_refactor(board: &Board<'_>, group: &Pool) -> bool {
     is_one_block(&group.old) || is_one_block(&group.new) || are_singletons
 }
 
-/// Whether the new objects have roles that the plan does not show, so that a pairing could be wrong.
+/// Whether the new objects have roles that the plan does not show, so a pairing could be wrong.
 fn have_unseen_roles(board: &Board<'_>, group: &Pool, order: Option<&[Id]>) -> bool {
     let sides = board.sides;
     let (old, new) = (group.old[0], group.new[0]);
@@ -125,7 +125,7 @@ fn have_unseen_roles(board: &Board<'_>, group: &Pool, order: Option<&[Id]>) -> b
 fn pair_up(
     board: &Board<'_>,
     mut group: Pool,
-    orders: &mut HashMap<u32, Option<Vec<Id>>>,
+    orders: &mut HashMap<FamilyId, Option<Vec<Id>>>,
 ) -> Option<Vec<Placed>> {
     let (sides, size, first) = (board.sides, group.old.len(), group.new[0]);
     if size > 1 {
@@ -176,14 +176,14 @@ fn place_namesakes(sides: &Sides<'_>, group: &mut Pool) {
 /// The groups whose choices cannot clash: they share no collection and no user.
 fn independent(board: &Board<'_>, groups: impl Iterator<Item = Vec<Placed>>) -> Vec<Placed> {
     let sides = board.sides;
-    let mut claimed: HashMap<u64, u32> = HashMap::default();
+    let mut claimed: HashMap<u64, FamilyId> = HashMap::default();
     let mut chosen = Vec::new();
     for pairs in groups {
         let family = sides[pairs[0].new].family;
         let mut stakes = HashSet::default();
         for pair in pairs.iter().filter(|_| pairs.len() > 1) {
             stakes.extend(board.levels().of(pair.new).iter().map(|level| level.container));
-            stakes.extend(board.links.to(pair.new).map(|link| sides[link.from].block));
+            stakes.extend(board.links.to(pair.new).map(|link| digest(sides[link.from].block)));
         }
         if stakes.iter().all(|stake| claimed.get(stake).is_none_or(|&other| other == family)) {
             claimed.extend(stakes.into_iter().map(|stake| (stake, family)));

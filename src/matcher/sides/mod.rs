@@ -3,32 +3,23 @@
 //! Objects that keep their address stand on both sides, already paired. They make a value less
 //! singular, lend their references, and show which keys did not change.
 
+mod flatten;
+mod ids;
+
 use std::ops::Index;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::census::Census;
-use super::long_forms::LongForms;
-use super::{Lessons, Options, links, pin, type_changes};
+pub(super) use ids::{FamilyId, Id, MaskId, ObjectKind};
+
+use super::census::{Census, Family};
+use super::{Lessons, Options, pin, type_changes};
 use crate::address::Address;
 use crate::plan::{Action, Change, Plan};
 use crate::trace::Tracer;
-use crate::values::{Flattener, Leaf, PathId, Paths, block_of, blocks_in, digest, family_of};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Id(u32);
-
-impl Id {
-    /// A 2 GiB input holds far fewer objects than a `u32` counts.
-    pub(super) fn at(position: usize) -> Self {
-        Self(u32::try_from(position).unwrap_or(u32::MAX))
-    }
-
-    pub(super) fn position(self) -> usize {
-        self.0 as usize
-    }
-}
+use crate::values::{BlockId, Flattener, Leaf, PathId, Paths, block_of, blocks_in, family_of};
+use ids::ZerosId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Side {
@@ -47,16 +38,13 @@ pub(super) struct Mask {
 pub(super) struct Object<'p> {
     pub change: &'p Change,
     pub side: Side,
-    /// The same for types between which an object can move.
-    pub kind: u64,
-    /// Its siblings on the same side, as a position in [`Census::families`].
-    pub family: u32,
+    pub kind: ObjectKind,
+    pub family: FamilyId,
     /// The `resource` block that it is in, once pins and existing blocks are followed.
-    pub block: u64,
+    pub block: BlockId,
     pub leaves: Box<[Leaf]>,
-    pub mask: u32,
-    /// Where a new object has `false` or `0`, as a position among the sets of such paths.
-    zeros: u32,
+    pub mask: MaskId,
+    zeros: ZerosId,
     /// Where a pin puts it.
     pub pinned: Option<Address>,
     /// Whether it stands on both sides as the same address without being paired.
@@ -86,7 +74,7 @@ pub(super) struct Sides<'p> {
     pub census: Census,
     pub flattener: Flattener<'p>,
     /// The kinds with objects to pair on both sides.
-    pub open_kinds: HashSet<u64>,
+    pub open_kinds: HashSet<ObjectKind>,
     pub is_partial: bool,
     masks: IndexSet<Mask, foldhash::fast::RandomState>,
     zeros: IndexSet<Vec<PathId>, foldhash::fast::RandomState>,
@@ -116,8 +104,9 @@ impl<'p> Sides<'p> {
         };
         let (deleted, created) = (types_of(Action::Delete), types_of(Action::Create));
         let successors = type_changes::successors(&deleted, &created, options.will_prove);
-        let kind =
-            |type_name: &str| digest(successors.get(type_name).copied().unwrap_or(type_name));
+        let kind = |type_name: &str| {
+            ObjectKind::of(successors.get(type_name).copied().unwrap_or(type_name))
+        };
         let mut sides = Self {
             objects: Vec::with_capacity(plan.changes.len() + 2 * plan.outputs.len()),
             staying: Vec::new(),
@@ -139,7 +128,7 @@ impl<'p> Sides<'p> {
         changes.sort_by(|a, b| a.address.cmp(&b.address));
         let is_moving =
             |change: &&&Change| matches!(change.action, Action::Create | Action::Delete);
-        let moving: HashSet<u64> =
+        let moving: HashSet<BlockId> =
             changes.iter().filter(is_moving).map(|change| block_of(change.origin())).collect();
         let mut dependents = HashMap::default();
         for change in changes {
@@ -157,13 +146,14 @@ impl<'p> Sides<'p> {
             );
         }
         sides.flatten(tracer, !unsettled.is_empty() || !lessons.guessed.is_empty());
+        sides.number_families();
         sides
     }
 
     fn add(
         &mut self,
         change: &'p Change,
-        kind: u64,
+        kind: ObjectKind,
         unsettled: bool,
         is_dependent: bool,
         options: &Options<'_>,
@@ -190,11 +180,11 @@ impl<'p> Sides<'p> {
                 change,
                 side,
                 kind,
-                family: 0,
+                family: FamilyId::default(),
                 block,
                 leaves,
-                mask: 0,
-                zeros: 0,
+                mask: MaskId::default(),
+                zeros: ZerosId::default(),
                 pinned,
                 unsettled,
                 is_dependent,
@@ -207,136 +197,10 @@ impl<'p> Sides<'p> {
         self.staying.extend(old.zip(new).filter(|_| !unsettled));
     }
 
-    /// New objects come first: they say which old attributes are worth keeping.
-    fn flatten(&mut self, tracer: &Tracer<'_>, has_doubtful_targets: bool) {
-        let mut long_forms = LongForms::default();
-        let mut unknown_by_mask = HashMap::default();
-        for id in self.ids(Side::New).collect::<Vec<_>>() {
-            let mask = self[id].change.after_unknown.node();
-            let unknown =
-                unknown_by_mask.entry(mask.raw()).or_insert_with(|| self.flattener.marked(mask));
-            let is_open = self.open_kinds.contains(&self[id].kind);
-            let hidden = self.hidden_paths(id, tracer, has_doubtful_targets && is_open);
-            let defaulted =
-                if is_open { self.flatten_new(id, &hidden, &mut long_forms) } else { Vec::new() };
-            let mut unknown = [unknown, &hidden[..]].concat();
-            unknown.sort_unstable();
-            self.objects[id.position()].mask =
-                Id::at(self.masks.insert_full(Mask { unknown, defaulted }).0).0;
-        }
-
-        let computed = self.computed_attributes();
-        let is_comparable = |kind, attribute| !computed.contains(&(kind, attribute));
-        for side in [Side::New, Side::Old] {
-            let open = self
-                .objects
-                .iter_mut()
-                .filter(|o| o.side == side && self.open_kinds.contains(&o.kind));
-            for object in open {
-                let (kind, change) = (object.kind, object.change);
-                if side == Side::Old {
-                    let wanted = |path, _| is_comparable(kind, path);
-                    let (mut leaves, scalars) =
-                        self.flattener.leaves(change.before.node(), object.address(), wanted);
-                    // Many providers store zero for "not set", so an old zero proves nothing.
-                    leaves.retain(|leaf| !leaf.is_zero());
-                    long_forms.align(&mut leaves, &scalars, |value| {
-                        self.census.holders(kind, value, Side::New) > 0
-                    });
-                    object.leaves = leaves[..].into();
-                } else if change.action != Action::Create {
-                    let is_kept = |leaf: &&Leaf| {
-                        is_comparable(kind, self.flattener.paths.attribute(leaf.path))
-                    };
-                    object.leaves = object.leaves.iter().filter(is_kept).copied().collect();
-                }
-                self.census.count(side, kind, &object.leaves);
-            }
-        }
-        self.number_families();
-    }
-
-    /// Returns the sorted paths of the blocks that it leaves empty.
-    fn flatten_new(
-        &mut self,
-        id: Id,
-        hidden: &[PathId],
-        long_forms: &mut LongForms,
-    ) -> Vec<PathId> {
-        let (change, mut defaulted) = (self[id].change, Vec::new());
-        let (mut leaves, scalars) =
-            self.flattener.leaves(change.after.node(), &change.address, |path, value| {
-                defaulted.extend((value.raw() == "[]").then_some(path));
-                true
-            });
-        for scalar in &scalars {
-            long_forms.note(scalar);
-        }
-        leaves.retain(|leaf| !self.paths().is_within(leaf.path, hidden));
-        let zeros = leaves.extract_if(.., |leaf| leaf.is_zero()).map(|leaf| leaf.path).collect();
-        let object = &mut self.objects[id.position()];
-        object.zeros = Id::at(self.zeros.insert_full(zeros).0).0;
-        object.leaves = leaves[..].into();
-        defaulted.sort_unstable();
-        defaulted
-    }
-
-    /// For each kind, the attributes that none of its new objects knows before the apply.
-    fn computed_attributes(&self) -> HashSet<(u64, PathId)> {
-        let is_arriving = |o: &&Object<'_>| {
-            o.side == Side::New && (o.unsettled || o.change.action == Action::Create)
-        };
-        let mut masks: HashMap<u64, HashSet<u32>> = HashMap::default();
-        let mut partly_known = HashSet::default();
-        for object in self.objects.iter().filter(is_arriving) {
-            masks.entry(object.kind).or_default().insert(object.mask);
-            partly_known.extend(
-                object.leaves.iter().map(|leaf| (object.kind, self.paths().attribute(leaf.path))),
-            );
-        }
-        let unknown = |mask: &u32| &self.masks[*mask as usize].unknown;
-        let in_all = masks.iter().flat_map(|(&kind, masks)| {
-            let first = masks.iter().take(1).flat_map(unknown);
-            first
-                .filter(|path| masks.iter().all(|mask| unknown(mask).contains(path)))
-                .map(move |&path| (kind, path))
-        });
-        in_all.filter(|attribute| !partly_known.contains(attribute)).collect()
-    }
-
-    /// Values of a new object that only mirror whichever object sits at some address for now.
-    fn hidden_paths(
-        &mut self,
-        id: Id,
-        tracer: &Tracer<'_>,
-        has_doubtful_targets: bool,
-    ) -> Vec<PathId> {
-        let Object { change, unsettled, .. } = self[id];
-        let mut hidden = Vec::new();
-        if unsettled {
-            let declared = tracer.declaration(change.address.path());
-            change.after.node().each_member(|name, _| {
-                if !declared
-                    .map_or(!matches!(&*name, "id" | "arn"), |declared| declared.sets(&name))
-                {
-                    hidden.push(self.flattener.paths.child(Paths::ROOT, &name));
-                }
-            });
-        }
-        if has_doubtful_targets {
-            let sources = links::trace(change, tracer, &mut self.flattener.paths, &|_| true);
-            hidden.extend(
-                sources.iter().filter(|(_, s)| !s.objects.is_empty()).map(|(path, _)| path),
-            );
-        }
-        hidden.sort_unstable();
-        hidden
-    }
-
     fn number_families(&mut self) {
         let mut numbers = HashMap::default();
         for object in &mut self.objects {
-            let next = Id::at(numbers.len()).0;
+            let next = FamilyId::at(numbers.len());
             object.family =
                 *numbers.entry((object.side, family_of(object.address()))).or_insert(next);
         }
@@ -375,14 +239,14 @@ impl<'p> Sides<'p> {
     }
 
     pub(super) fn mask(&self, id: Id) -> &Mask {
-        &self.masks[self[id].mask as usize]
+        &self.masks[self[id].mask.position()]
     }
 
     pub(super) fn is_zero_at(&self, id: Id, path: PathId) -> bool {
-        self.zeros[self[id].zeros as usize].contains(&path)
+        self.zeros[self[id].zeros.position()].contains(&path)
     }
 
-    pub(super) fn family(&self, id: Id) -> &super::census::Family {
-        &self.census.families[self[id].family as usize]
+    pub(super) fn family(&self, id: Id) -> &Family {
+        &self.census.families[self[id].family.position()]
     }
 }

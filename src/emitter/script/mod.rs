@@ -1,0 +1,166 @@
+//! A POSIX shell script of `state mv` commands, for what blocks cannot say.
+
+mod sequence;
+
+use std::fmt;
+
+pub(crate) use sequence::{Purpose, Shift, sequence};
+
+use crate::address::shell_word;
+use crate::matcher::Move;
+use crate::state::State;
+
+/// What tells a script of tfmoved, which may be overwritten, from a file of the user.
+pub(crate) const SIGNATURE: &str = "Made by tfmoved";
+
+/// One state that a script changes.
+pub(crate) struct Site<'a> {
+    /// The root module, relative to where the script starts.
+    pub dir: String,
+    pub workspace: &'a str,
+    /// `None` for a state that does not exist yet.
+    pub state: Option<&'a State>,
+    pub shifts: Vec<Shift>,
+}
+
+impl Site<'_> {
+    /// The first two arguments of the script's `run`.
+    fn place(&self) -> String {
+        format!("{} {}", shell_word(&self.dir), shell_word(self.workspace))
+    }
+}
+
+/// Objects that go from one site to another, by position in the list of sites.
+pub(crate) struct Transfer {
+    pub source: usize,
+    pub destination: usize,
+    pub moves: Vec<Move>,
+}
+
+pub(crate) struct Script<'a> {
+    /// A shell word for the folder to start in.
+    pub start: &'a str,
+    /// The words of the user's engine command.
+    pub engine: &'a [String],
+    /// The program that edits state files, which is never a wrapper.
+    pub rehearser: &'a str,
+    pub sites: &'a [Site<'a>],
+    pub transfers: &'a [Transfer],
+}
+
+impl fmt::Display for Script<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (start, engine) = (self.start, self.engine_command());
+        write!(
+            f,
+            r#"#!/bin/sh
+# {SIGNATURE}, for moves that `moved` blocks cannot say. Read it, then run it once.
+# It checks and backs up every state before it changes any, and stops at the first error.
+# To undo it, push each backup: it prints the commands. Backups hold secrets in clear.
+set -eu
+umask 077
+cd {start}
+unset TF_CLI_ARGS
+engine() {{ {engine} "$@"; }}
+
+"#
+        )?;
+        self.write_backups(f)?;
+        if !self.transfers.is_empty() {
+            self.write_copies(f)?;
+            self.write_transfers(f)?;
+        }
+        self.write_shifts(f)?;
+        writeln!(f, "\necho 'Done. Next: tfmoved verify'")
+    }
+}
+
+impl Script<'_> {
+    fn engine_command(&self) -> String {
+        self.engine.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+    }
+
+    fn write_backups(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(include_str!("checks.sh"))?;
+        for (number, site) in self.sites.iter().enumerate() {
+            let identity =
+                |s: &State| format!(r#""serial":{},"lineage":"{}""#, s.serial, s.lineage);
+            let identity = shell_word(&site.state.map(identity).unwrap_or_default());
+            writeln!(f, "save {number} {} {identity}", site.place())?;
+        }
+        writeln!(f, "\necho \"To undo, run in $PWD:\"")?;
+        let engine = self.engine_command();
+        for (number, site) in self.sites.iter().enumerate().filter(|(_, s)| s.state.is_some()) {
+            let (dir, workspace) = (shell_word(&site.dir), shell_word(site.workspace));
+            let push =
+                format!("  (cd {dir} && TF_WORKSPACE={workspace} {engine} state push -force");
+            let push = shell_word(&push);
+            writeln!(f, r#"printf '%s "%s")\n' {push} "$backups/{number}.tfstate""#)?;
+        }
+        Ok(())
+    }
+
+    fn write_copies(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rehearser = shell_word(self.rehearser);
+        write!(
+            f,
+            r#"
+# Edits copies in an empty folder, where no backend applies.
+mkdir "$backups/work"
+offline() (cd "$backups/work" && unset TF_WORKSPACE TF_DATA_DIR TF_ENCRYPTION && {rehearser} "$@")
+copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/work/$2"; }}
+"#
+        )?;
+        for number in 0..self.sites.len() {
+            writeln!(f, "copy {number} {number}.new\ncopy {number} {number}.donor")?;
+        }
+        for Transfer { source, destination, moves } in self.transfers {
+            let states = format!("-state={source}.donor -state-out={destination}.new");
+            for Move { from, to, .. } in moves {
+                writeln!(f, "offline state mv {states} {} {}", from.shell_word(), to.shell_word())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// If this stops half way, an object is in two states, never in none.
+    fn write_transfers(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const ADDRESSES_PER_COMMAND: usize = 100;
+        writeln!(
+            f,
+            "\n# Add to each destination first, so that a failure half way loses nothing."
+        )?;
+        for (number, site) in self.sites.iter().enumerate() {
+            if self.transfers.iter().any(|transfer| transfer.destination == number) {
+                writeln!(f, r#"run {} state push "$backups/work/{number}.new""#, site.place())?;
+            }
+        }
+        writeln!(f, "\n# Only then remove from each source.")?;
+        for Transfer { source, moves, .. } in self.transfers {
+            let place = self.sites[*source].place();
+            let addresses: Vec<_> = moves.iter().map(|pair| pair.from.shell_word()).collect();
+            for batch in addresses.chunks(ADDRESSES_PER_COMMAND) {
+                writeln!(f, "run {place} state rm \\\n  {}", batch.join(" \\\n  "))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_shifts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for site in self.sites.iter().filter(|site| !site.shifts.is_empty()) {
+            writeln!(f)?;
+            for Shift { from, to, purpose } in &site.shifts {
+                f.write_str(match purpose {
+                    Purpose::Retire => {
+                        "# Its item is gone. The next plan destroys it at this spare address.\n"
+                    }
+                    Purpose::Wait => "# Out of the way until its new address is free.\n",
+                    Purpose::Place => "",
+                })?;
+                let (from, to) = (from.shell_word(), to.shell_word());
+                writeln!(f, "run {} state mv {from} {to}", site.place())?;
+            }
+        }
+        Ok(())
+    }
+}
