@@ -33,14 +33,37 @@ impl Document {
 
     /// Keeps a value that was parsed from this document. A missing one is `null`.
     pub(crate) fn keep(&self, value: Option<&RawValue>) -> Result<Json> {
+        Ok(Json { document: self.clone(), span: self.locate(value)? })
+    }
+
+    /// The same, for a holder of many values that keeps the document once.
+    pub(crate) fn locate(&self, value: Option<&RawValue>) -> Result<Span> {
         let text = value.map_or(&self.0[..0], RawValue::get);
         if is_too_deep(text) {
             return Err(too_deep());
         }
         let start = text.as_ptr().addr() - self.0.as_ptr().addr();
         let offset = |at: usize| u32::try_from(at).map_err(|_| too_large());
-        Ok(Json { document: self.clone(), start: offset(start)?, end: offset(start + text.len())? })
+        Ok(Span { start: offset(start)?, end: offset(start + text.len())? })
     }
+
+    pub(crate) fn node(&self, span: Span) -> Node<'_> {
+        Node(&self.0[span.start as usize..span.end as usize])
+    }
+}
+
+impl fmt::Debug for Document {
+    // Values can be secret.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<{} bytes of JSON>", self.0.len())
+    }
+}
+
+/// Where a [`Document`] has a value. The default is `null`.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
 }
 
 pub(crate) fn too_large() -> Error {
@@ -73,23 +96,15 @@ pub(crate) fn is_too_deep(text: &str) -> bool {
 }
 
 /// One well-formed value of a [`Document`].
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(crate) struct Json {
     document: Document,
-    start: u32,
-    end: u32,
+    span: Span,
 }
 
 impl Json {
     pub(crate) fn node(&self) -> Node<'_> {
-        Node(&self.document.0[self.start as usize..self.end as usize])
-    }
-}
-
-impl fmt::Debug for Json {
-    // Values can be secret.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Json(..)")
+        self.document.node(self.span)
     }
 }
 

@@ -61,11 +61,11 @@ mod commands;
 #[cfg(test)]
 mod testing;
 
-pub use address::Address;
-pub use api::{Finding, Pairing, pair, verify};
-pub use error::Error;
-pub use matcher::{Evidence, EvidenceKind, Move};
-pub use plan::Plan;
+pub use crate::address::Address;
+pub use crate::api::{Finding, Pairing, pair, verify};
+pub use crate::error::Error;
+pub use crate::matcher::{Evidence, EvidenceKind, Move};
+pub use crate::plan::Plan;
 
 /// The `tfmoved` binary. Not part of the library's API.
 #[doc(hidden)]

@@ -2,25 +2,21 @@
 
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
-use std::sync::Arc;
 
+use smol_str::SmolStr;
 use unicode_normalization::UnicodeNormalization;
 
 /// The key of a `count` or `for_each` instance. `[0]` and `["0"]` are different keys.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Index(u64),
-    Name(Arc<str>),
+    Name(SmolStr),
 }
 
 impl Key {
     /// A string key, NFC-normalised as the engine stores it.
     pub(crate) fn name(raw: &str) -> Self {
-        if raw.is_ascii() {
-            Self::Name(raw.into())
-        } else {
-            Self::Name(raw.nfc().collect::<String>().into())
-        }
+        if raw.is_ascii() { Self::Name(raw.into()) } else { Self::Name(raw.nfc().collect()) }
     }
 
     pub(crate) fn index(&self) -> Option<u64> {

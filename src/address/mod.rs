@@ -13,10 +13,9 @@ use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use key::{Key, Quoted, is_printable};
-pub(crate) use parse::Parser;
-pub(crate) use pattern::{Glob, Pattern};
-
+pub(crate) use self::key::{Key, Quoted, is_printable};
+pub(crate) use self::parse::Parser;
+pub(crate) use self::pattern::{Glob, Pattern};
 use crate::error::Error;
 
 const TEMPORARY: &str = "tfmoved_";

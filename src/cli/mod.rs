@@ -8,13 +8,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use self::args::{Cli, Command, Format, Global, Planning};
+use self::console::Console;
 use crate::commands::{self, Destination, Mode, Settings};
 use crate::engine::Progress;
 use crate::error::{Error, Result};
 use crate::report::{self, Layout, Report};
 use crate::verifier::Policy;
-use args::{Cli, Command, Format, Global, Planning};
-use console::Console;
 
 const COULD_NOT_RUN: u8 = 1;
 const NEEDS_A_PERSON: u8 = 2;

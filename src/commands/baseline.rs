@@ -1,5 +1,7 @@
 //! Which snapshot is "before", and when one is taken unasked.
 
+use indexmap::IndexSet;
+
 use super::session::Session;
 use super::workspaces::Workspace;
 use crate::diagnostic::{Diagnostic, counted, listed};
@@ -34,8 +36,7 @@ pub(super) fn select(
             .next("`tfmoved snapshot --list` shows those there are")),
         (None, None) if all.is_empty() => Ok(None),
         (None, None) => {
-            let others: indexmap::IndexSet<_> =
-                all.iter().map(|manifest| &manifest.workspace).collect();
+            let others: IndexSet<_> = all.iter().map(|manifest| &manifest.workspace).collect();
             Err(Error::new(format!(
                 "there are snapshots of workspace {}, but none of workspace {workspace}",
                 listed(others)

@@ -6,7 +6,6 @@ use super::planner::Planner;
 use super::session::Session;
 use super::settings::Settings;
 use super::solution::Solution;
-
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::error::{Error, Result};

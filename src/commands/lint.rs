@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::settings::Settings;
 use super::solution::Solution;
-
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint;
@@ -20,7 +21,7 @@ pub(crate) struct Request {
 
 pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
     let workdir = settings.workdir()?;
-    let (mut configs, mut unreadable) = (Vec::new(), indexmap::IndexSet::new());
+    let (mut configs, mut unreadable) = (Vec::new(), IndexSet::new());
     if request.recursive {
         // One broken file should not hide the findings in a thousand others.
         for (_, config) in workdir.configs() {

@@ -17,6 +17,6 @@ mod solution;
 pub(crate) mod verify;
 mod workspaces;
 
-pub(crate) use deliver::{Destination, Mode};
-pub(crate) use settings::{Settings, WorkspaceChoice};
-pub(crate) use solution::Answer;
+pub(crate) use self::deliver::{Destination, Mode};
+pub(crate) use self::settings::{Settings, WorkspaceChoice};
+pub(crate) use self::solution::Answer;

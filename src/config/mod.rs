@@ -14,10 +14,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub(crate) use declaration::{Declaration, name_of};
-pub(crate) use file::{Attribute, Block, Body, File, display_path};
-pub(crate) use module::Module;
-
+pub(crate) use self::declaration::{Declaration, name_of};
+pub(crate) use self::file::{Attribute, Block, Body, File, display_path};
+pub(crate) use self::module::Module;
 use crate::address::{Name, Path, Step};
 
 /// A module, and the modules that it calls as far as they are at hand.

@@ -8,7 +8,6 @@ use hcl_edit::{Span, structure};
 
 use super::expr::{Access, By, Expr, Form, Loop};
 use super::{Attribute, Block, Body};
-
 use crate::text::BOM;
 
 /// What is wrong with a file, and the offset where.

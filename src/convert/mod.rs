@@ -10,15 +10,16 @@ mod rewrite;
 mod select;
 
 use std::path::{Path as FilePath, PathBuf};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use keys::{CustomKey, probes};
-pub(crate) use proof::compare;
-pub(crate) use select::{Selection, select};
-
+use self::family::Family;
+pub(crate) use self::keys::{CustomKey, probes};
+pub(crate) use self::proof::compare;
+pub(crate) use self::select::{Selection, select};
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::config::{Config, Module};
 use crate::diagnostic::Diagnostic;
@@ -27,7 +28,6 @@ use crate::error::Result;
 use crate::matcher::{Evidence, Move, Reason};
 use crate::plan::Plan;
 use crate::values::handovers;
-use family::Family;
 
 /// A block that now uses `for_each`.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -51,15 +51,10 @@ pub(crate) struct Conversion {
 
 /// The keys that the indexes of each converted block become, in each instance of its module.
 #[derive(Default, Clone)]
-pub(crate) struct Renaming(HashMap<Path, std::sync::Arc<[Key]>>);
+pub(crate) struct Renaming(HashMap<Path, Arc<[Key]>>);
 
 impl Renaming {
-    fn insert(
-        &mut self,
-        module: &[Step],
-        name: &std::sync::Arc<Name>,
-        keys: std::sync::Arc<[Key]>,
-    ) {
+    fn insert(&mut self, module: &[Step], name: &Arc<Name>, keys: Arc<[Key]>) {
         self.0.insert(Path::join(module, &[Step { name: name.clone(), key: None }]), keys);
     }
 

@@ -30,8 +30,8 @@ pub(crate) fn compare(before: &Plan, after: &Plan, renaming: &Renaming) -> Vec<D
         let is_same = earlier.remove(&key(change, false)).is_some_and(|was| {
             was.action == change.action
                 && (change.action == Action::Keep
-                    || (was.after.node().same_as(change.after.node())
-                        && was.after_unknown.node().same_as(change.after_unknown.node())))
+                    || (was.after().same_as(change.after())
+                        && was.after_unknown().same_as(change.after_unknown())))
         });
         let what = match change.action {
             _ if is_same => continue,

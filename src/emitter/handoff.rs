@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::render;
@@ -18,7 +19,7 @@ pub(crate) fn removed(moves: &[Move], source: &Plan) -> String {
     for pair in moves {
         by_block.entry(pair.at.path().without_keys()).or_default().push(pair);
     }
-    let mut totals: foldhash::HashMap<_, usize> = foldhash::HashMap::default();
+    let mut totals: HashMap<_, usize> = HashMap::default();
     for change in source.live() {
         *totals.entry(change.address.path().without_keys()).or_default() += 1;
     }
@@ -51,9 +52,8 @@ pub(crate) fn imports(moves: &[Move], source: &Plan) -> String {
     let secrets = Secrets::of(source);
     let mut text = String::new();
     for pair in moves {
-        let id = source
-            .change(pair.at.path())
-            .and_then(|change| change.before.node().get("id").scalar());
+        let id =
+            source.change(pair.at.path()).and_then(|change| change.before().get("id").scalar());
         let id = id.filter(|id| !secrets.hides(id)).unwrap_or("FILL IN".into());
         let gap = if text.is_empty() { "" } else { "\n" };
         let _ = writeln!(text, "{gap}import {{\n  to = {}\n  id = {}\n}}", pair.to, Quoted(&id));

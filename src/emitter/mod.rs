@@ -13,10 +13,9 @@ mod tests;
 
 use foldhash::HashSet;
 
-pub(crate) use file::{append, remove, render};
-pub(crate) use merge::{Merged, Share, merge};
-pub(crate) use parking::Parking;
-
+pub(crate) use self::file::{append, remove, render};
+pub(crate) use self::merge::{Merged, Share, merge};
+pub(crate) use self::parking::Parking;
 use crate::address::{Address, Key, Path};
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;

@@ -14,12 +14,11 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use serde::Deserialize;
 
-pub(crate) use detect::prefers_tofu;
-pub(crate) use events::Message;
-pub(crate) use process::Interrupts;
-pub(crate) use rehearsal::Arrival;
-pub(crate) use subcommands::{PlanRequest, Planned};
-
+pub(crate) use self::detect::prefers_tofu;
+pub(crate) use self::events::Message;
+pub(crate) use self::process::Interrupts;
+pub(crate) use self::rehearsal::Arrival;
+pub(crate) use self::subcommands::{PlanRequest, Planned};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::values::Secrets;

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::compare::{Gap, compare};
 use super::evidence::{Evidence, Reason};
@@ -168,7 +168,7 @@ impl<'b> Board<'b> {
         admitted.sort_by_key(|pair| (pair.old, pair.new));
         admitted.dedup_by_key(|pair| (pair.old, pair.new));
         admitted.retain(|pair| self.admit(pair).is_ok());
-        let mut claims: HashMap<Id, u32> = HashMap::default();
+        let mut claims: HashMap<Id, u32> = HashMap::with_capacity(2 * admitted.len());
         for id in admitted.iter().flat_map(|pair| [pair.old, pair.new]) {
             *claims.entry(id).or_default() += 1;
         }
@@ -216,8 +216,10 @@ impl<'b> Board<'b> {
                 edits: gaps.map(edit).collect(),
             }
         };
-        let mut moves = Vec::with_capacity(self.placed.len() - self.sides.staying.len());
-        moves.extend(self.placed.iter().filter(is_move).map(to_move));
+        // Ids are in the order of addresses, which leaves the last sort little to do.
+        let mut pairs: Vec<&Placed> = self.placed.iter().filter(is_move).collect();
+        pairs.sort_unstable_by_key(|pair| pair.old);
+        let mut moves: Vec<Move> = pairs.into_iter().map(to_move).collect();
         moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
         moves
     }

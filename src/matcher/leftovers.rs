@@ -1,8 +1,10 @@
 //! What stayed unpaired, why, and the likeliest partner to suggest.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -151,10 +153,10 @@ impl<'f, 'b> Finder<'f, 'b> {
     pub(super) fn differing(&self, comparison: &Comparison) -> Vec<String> {
         let mut gaps: Vec<_> =
             comparison.gaps.iter().filter(|(_, gap)| *gap > Gap::Default).collect();
-        gaps.sort_by_key(|(_, gap)| std::cmp::Reverse(*gap));
+        gaps.sort_by_key(|(_, gap)| Reverse(*gap));
         let shown =
             gaps.iter().map(|(path, _)| self.board.sides.paths().show(*path, self.secrets()));
-        shown.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        shown.collect::<IndexSet<_>>().into_iter().collect()
     }
 
     pub(super) fn reason(&self, old: Id, nearest: Option<&(Id, Comparison)>) -> String {

@@ -28,25 +28,26 @@ mod tests;
 mod type_changes;
 mod unsettled;
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 
-pub(crate) use evidence::Reason;
-pub use evidence::{Evidence, EvidenceKind};
-pub(crate) use explain::{Couple, Explanation, Outcome};
-pub(crate) use leftovers::Leftover;
-pub(crate) use pin::Pin;
-pub(crate) use proof::Lessons;
-pub(crate) use shifts::{Shift, shifts};
-
+use self::board::Board;
+pub(crate) use self::evidence::Reason;
+pub use self::evidence::{Evidence, EvidenceKind};
+pub(crate) use self::explain::{Couple, Explanation, Outcome};
+pub(crate) use self::leftovers::Leftover;
+use self::links::Links;
+pub(crate) use self::pin::Pin;
+pub(crate) use self::proof::Lessons;
+pub(crate) use self::shifts::{Shift, shifts};
+use self::sides::Sides;
 use crate::address::Address;
 use crate::config::Config;
 use crate::error::Result;
 use crate::plan::{Action, Change, Plan};
 use crate::trace::Tracer;
 use crate::values::IgnoreRule;
-use board::Board;
-use links::Links;
-use sides::Sides;
 
 #[derive(Default, Clone)]
 pub(crate) struct Options<'a> {
@@ -86,7 +87,7 @@ impl Move {
 /// An attribute in which an object differs from its new configuration.
 #[derive(Debug, Clone)]
 pub(crate) struct Edited {
-    pub attribute: std::sync::Arc<str>,
+    pub attribute: Arc<str>,
     /// Whether the edit is its own, rather than one that its siblings share.
     pub is_own: bool,
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 
 use crate::address::{Address, Parser, Path, shell_word};
 use crate::config::Config;
@@ -80,7 +81,7 @@ impl fmt::Display for Pin {
 /// A mistyped pin must not pass in silence.
 pub(super) fn check(pins: &[Pin], plan: &Plan) -> Result<()> {
     let (mut sources, mut targets) = (HashSet::default(), HashSet::default());
-    let distinct: indexmap::IndexMap<_, _> = pins.iter().map(|pin| (pin.ends(), pin)).collect();
+    let distinct: IndexMap<_, _> = pins.iter().map(|pin| (pin.ends(), pin)).collect();
     for pin in distinct.into_values() {
         let Statement { from, to, .. } = &pin.0;
         let fail = |cause: String, next: &str| Err(Error::new(cause).about(pin.flag()).next(next));

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::Move;
 use crate::address::Address;
 use crate::diagnostic::listed;
-use crate::json::Json;
+use crate::json::Node;
 use crate::plan::{Action, Change, Plan};
 use crate::values::{Handover, block_of, blocks_in, handovers, repointings};
 
@@ -81,20 +81,20 @@ impl Lessons {
         for change in proof.live().filter(|change| {
             !guesses.is_empty() && matches!(change.action, Action::Update | Action::Replace)
         }) {
-            let text = |values: &Json, name: &str| {
-                let mut bytes = values.node().get(name).raw().as_bytes().to_vec();
+            let text = |values: Node<'_>, name: &str| {
+                let mut bytes = values.get(name).raw().as_bytes().to_vec();
                 bytes.sort_unstable();
                 bytes
             };
             // The same ids in another order are what `values(...)` does to a list.
             let is_reordered =
-                |name: &String| text(&change.before, name) == text(&change.after, name);
+                |name: &String| text(change.before(), name) == text(change.after(), name);
             let surprises = surprises(view, change);
             if !surprises.is_empty() {
                 let user = (!surprises.iter().all(is_reordered), &change.address);
                 let earlier = view.change(change.origin().path()).unwrap_or(change);
-                for list in [&change.depends_on, &earlier.depends_on] {
-                    for block in blocks_in(list.node()) {
+                for list in [change.depends_on(), earlier.depends_on()] {
+                    for block in blocks_in(list) {
                         let known = users.entry(block).or_insert(user);
                         *known = user.max(*known);
                     }
@@ -178,7 +178,7 @@ impl Lessons {
         let suspects: Vec<&Change> = repointed.chain(handed).collect();
         let involved: HashSet<&Address> = suspects.iter().map(|change| change.origin()).collect();
         let upstream: HashSet<_> =
-            suspects.iter().flat_map(|c| blocks_in(c.depends_on.node())).collect();
+            suspects.iter().flat_map(|c| blocks_in(c.depends_on())).collect();
         let is_suspect = |pair: &&Move| {
             (involved.contains(&pair.from) && !pair.evidence.is_certain())
                 || (pair.evidence.is_guess() && upstream.contains(&block_of(&pair.from)))
@@ -212,7 +212,7 @@ impl Lessons {
                     grew = true;
                 }
                 Some(&at) if change.action == Action::Create && is_sound && has_leftovers => {
-                    if !changes[at].after_unknown.node().same_as(change.after_unknown.node()) {
+                    if !changes[at].after_unknown().same_as(change.after_unknown()) {
                         changes[at] = change.clone();
                         grew = true;
                     }
@@ -245,7 +245,7 @@ fn new_handovers<'p>(view: &Plan, proof: &'p Plan) -> Vec<Handover<'p>> {
 /// The attributes that were unknown without the blocks, and with them turn out to change.
 fn surprises(view: &Plan, change: &Change) -> Vec<String> {
     let is_unknown =
-        |change: &Change, name: &str| change.after_unknown.node().get(name).marks_anything();
+        |change: &Change, name: &str| change.after_unknown().get(name).marks_anything();
     let first = view.change(change.address.path());
     let mut edited = change.edited();
     edited.retain(|name| {
@@ -268,7 +268,7 @@ fn objection(view: &Plan, proof: &Plan, pair: &Move) -> Option<String> {
         |name: &String| pair.edits.iter().any(|edit| edit.is_own && *edit.attribute == **name);
     let mut decisive = after.replaced_by();
     decisive.retain(|name| {
-        let stays_unknown = after.after_unknown.node().get(name).marks_anything();
+        let stays_unknown = after.after_unknown().get(name).marks_anything();
         is_own(name) || surprises.contains(name) || (stays_unknown && pair.evidence.is_bare_guess())
     });
     let is_renamed = block_of(&pair.at) != block_of(&pair.to);

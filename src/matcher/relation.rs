@@ -115,8 +115,7 @@ impl<'b> Board<'b> {
         if self.links.is_empty() || self.is_done() {
             return Vec::new();
         }
-        let id_of =
-            |id: Id| self.sides[id].change.before.node().get("id").scalar().unwrap_or_default();
+        let id_of = |id: Id| self.sides[id].change.before().get("id").scalar().unwrap_or_default();
         let is_unfounded = |placed: &&Placed| {
             let slots = self.slots(placed.old, placed.new);
             let mut loose = slots.iter().flat_map(|slot| self.mismatches(slot));
@@ -155,7 +154,7 @@ impl<'b> Board<'b> {
     fn abandoned_blocks(&self) -> HashSet<(ObjectKind, BlockId)> {
         let lists: HashMap<_, _> = self
             .free(Side::Old)
-            .map(|id| (self.sides[id].kind, self.sides[id].change.depends_on.node()))
+            .map(|id| (self.sides[id].kind, self.sides[id].change.depends_on()))
             .map(|(kind, list)| ((kind, list.raw()), list))
             .collect();
         lists

@@ -88,7 +88,7 @@ impl Shift<'_> {
         let mut columns: IndexMap<_, HashMap<Address, String>> = IndexMap::new();
         for change in objects.iter().filter_map(|address| plan.change(address.path())) {
             let declared = plan.outline.declaration(change.address.path());
-            for scalar in flattener.scalars(change.before.node(), |_, _| true) {
+            for scalar in flattener.scalars(change.before(), |_, _| true) {
                 let is_set = declared.is_some_and(|declared| {
                     declared.sets(flattener.paths.attribute_name(scalar.path))
                 });

@@ -252,7 +252,7 @@ impl<'b> Survey<'b> {
             if board.partner(id).is_some_and(|new| !board.links.is_opaque(new)) {
                 continue;
             }
-            let depends_on = sides[id].change.depends_on.node();
+            let depends_on = sides[id].change.depends_on();
             if seen.insert(digest(depends_on.raw())) {
                 self.watched.extend(blocks_in(depends_on));
             }

@@ -1,20 +1,22 @@
 //! A plan, shrunk to what pairing and verifying need.
 
+mod change;
 mod outline;
 mod read;
 #[cfg(test)]
 mod tests;
 
+use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use hashbrown::HashTable;
 
+pub(crate) use self::change::{Action, Change};
 use crate::address::{Address, Step};
 use crate::config::Config;
 use crate::error::Result;
-use crate::json::{Json, Node};
-
-const OUTPUT: &str = "output";
+use crate::json::Json;
 
 /// What `terraform show -json PLANFILE` prints.
 #[derive(Clone)]
@@ -34,7 +36,8 @@ pub struct Plan {
     pub(crate) engine_version: Option<String>,
     pub(crate) errored: bool,
     pub(crate) incomplete: bool,
-    by_address: OnceLock<HashMap<Address, usize>>,
+    /// The positions of the entries that are not deposed.
+    by_address: OnceLock<HashTable<u32>>,
 }
 
 impl Plan {
@@ -59,11 +62,21 @@ impl Plan {
 
     /// The entry for the current object at an address.
     pub(crate) fn change(&self, address: &[Step]) -> Option<&Change> {
+        self.position(address).map(|at| &self.changes[at])
+    }
+
+    fn position(&self, address: &[Step]) -> Option<usize> {
+        let hash = |steps: &[Step]| foldhash::fast::FixedState::default().hash_one(steps);
+        let steps = |at: &u32| &**self.changes[*at as usize].address.path();
         let positions = self.by_address.get_or_init(|| {
-            let current = self.changes.iter().enumerate().filter(|(_, change)| !change.deposed);
-            current.map(|(position, change)| (change.address.clone(), position)).collect()
+            let mut table = HashTable::with_capacity(self.changes.len());
+            for (at, _) in (0..).zip(&self.changes).filter(|(_, change)| !change.deposed) {
+                let is_same = |other: &u32| steps(other) == steps(&at);
+                table.entry(hash(steps(&at)), is_same, |other| hash(steps(other))).insert(at);
+            }
+            table
         });
-        positions.get(address).map(|&position| &self.changes[position])
+        positions.find(hash(address), |at| steps(at) == address).map(|&at| at as usize)
     }
 
     /// Whether the plan fails to say what happens to some object.
@@ -78,8 +91,7 @@ impl Plan {
 
     /// Puts other entries in place of the plan's own.
     pub(crate) fn set_changes(&mut self, changes: Vec<Change>) {
-        let planned: foldhash::HashSet<_> =
-            changes.iter().flat_map(|c| [c.origin(), &c.address]).collect();
+        let planned: HashSet<_> = changes.iter().flat_map(|c| [c.origin(), &c.address]).collect();
         self.unplanned.retain(|object| !planned.contains(&object.address));
         self.changes = changes;
         self.by_address = OnceLock::new();
@@ -105,88 +117,6 @@ impl Plan {
 impl std::fmt::Debug for Plan {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Plan").field("changes", &self.changes.len()).finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Action {
-    Keep,
-    Create,
-    Update,
-    Replace,
-    Delete,
-    /// Dropped from the state, whether or not a new object takes its place.
-    Forget,
-    /// What data sources and ephemeral resources do.
-    Read,
-    /// From a newer engine, and so never safe.
-    Unknown,
-}
-
-/// What the plan does with one object.
-#[derive(Debug, Clone)]
-pub(crate) struct Change {
-    pub address: Address,
-    /// Where the state has it, if a block or an implied move brings it here.
-    pub previous: Option<Address>,
-    pub action: Action,
-    pub deposed: bool,
-    pub tainted: bool,
-    /// Being imported, so not in the state yet.
-    pub importing: bool,
-    pub before: Json,
-    pub after: Json,
-    pub after_unknown: Json,
-    pub before_sensitive: Json,
-    pub after_sensitive: Json,
-    pub replace_paths: Json,
-    /// The resources that it depended on when it was last applied.
-    pub depends_on: Json,
-}
-
-impl Change {
-    /// The object's address in the state.
-    pub(crate) fn origin(&self) -> &Address {
-        self.previous.as_ref().unwrap_or(&self.address)
-    }
-
-    pub(crate) fn is_output(&self) -> bool {
-        self.address.type_name() == OUTPUT
-    }
-
-    pub(crate) fn is_live(&self) -> bool {
-        !self.deposed && self.address.is_managed()
-    }
-
-    /// Whether the state holds an object for this entry.
-    pub(crate) fn exists(&self) -> bool {
-        self.action != Action::Create && !self.importing
-    }
-
-    /// Whether the configuration declares the address.
-    pub(crate) fn is_declared(&self) -> bool {
-        !matches!(self.action, Action::Delete | Action::Forget)
-    }
-
-    /// The top-level attributes whose change forces a replacement.
-    pub(crate) fn replaced_by(&self) -> Vec<String> {
-        let paths = self.replace_paths.node().items();
-        let first = |path: Node<'_>| Some(path.items().first()?.scalar()?.into_owned());
-        let mut attributes: Vec<String> = paths.into_iter().filter_map(first).collect();
-        attributes.dedup();
-        attributes
-    }
-
-    /// The top-level attributes that get another value, as far as the plan knows values.
-    pub(crate) fn edited(&self) -> Vec<String> {
-        let before: HashMap<_, _> = self.before.node().members().into_iter().collect();
-        let mut edited = Vec::new();
-        self.after.node().each_member(|name, after| {
-            if !after.same_as(before.get(&name).copied().unwrap_or(Node::NULL)) {
-                edited.push(name.into_owned());
-            }
-        });
-        edited
     }
 }
 

@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Action, Change, OUTPUT, Plan, Unplanned, outline};
+use super::change::{OUTPUT, Values};
+use super::{Action, Change, Plan, Unplanned, outline};
 use crate::address::{Address, Kind, Name, Parser, Step};
 use crate::error::{Error, Result};
-use crate::json::{Document, or_default};
+use crate::json::{Document, Span, or_default};
 use crate::{input, text};
 
 type Raw<'a> = Option<&'a RawValue>;
@@ -224,20 +224,21 @@ impl Reader<'_> {
             deposed: false,
             tainted: false,
             importing: change.importing.is_some(),
-            before: document.keep(change.before)?,
-            after: document.keep(change.after)?,
-            after_unknown: document.keep(change.after_unknown)?,
-            before_sensitive: document.keep(change.before_sensitive)?,
-            after_sensitive: document.keep(change.after_sensitive)?,
-            replace_paths: document.keep(change.replace_paths)?,
-            depends_on: document.keep(None)?,
+            values: Values {
+                document: document.clone(),
+                before: document.locate(change.before)?,
+                after: document.locate(change.after)?,
+                after_unknown: document.locate(change.after_unknown)?,
+                before_sensitive: document.locate(change.before_sensitive)?,
+                after_sensitive: document.locate(change.after_sensitive)?,
+                replace_paths: document.locate(change.replace_paths)?,
+                depends_on: Span::default(),
+            },
         })
     }
 
     /// Completes the entries from the prior state, and keeps the objects that have no entry.
     fn add_prior_state(&mut self, plan: &mut Plan, root: &RawModule<'_>) -> Result<()> {
-        let existing = plan.changes.iter().enumerate().filter(|(_, c)| c.exists() && !c.deposed);
-        let positions: HashMap<_, _> = existing.map(|(at, c)| (c.address.clone(), at)).collect();
         let mut modules = vec![root];
         while let Some(module) = modules.pop() {
             modules.extend(&module.child_modules);
@@ -249,13 +250,13 @@ impl Reader<'_> {
                     address = Address::new(&module, address.resource().clone());
                 }
                 let values = self.document.keep(object.values)?;
-                match (address.resource().name.kind, positions.get(&address)) {
-                    (Kind::Managed, Some(&position)) => {
+                match (address.resource().name.kind, plan.position(address.path())) {
+                    (Kind::Managed, Some(position)) if plan.changes[position].exists() => {
                         let change = &mut plan.changes[position];
                         change.tainted = object.tainted == Some(true);
-                        change.depends_on = self.document.keep(object.depends_on)?;
+                        change.values.depends_on = self.document.locate(object.depends_on)?;
                     }
-                    (Kind::Managed, None) if plan.change(address.path()).is_none() => {
+                    (Kind::Managed, None) => {
                         let sensitive = self.document.keep(object.sensitive_values)?;
                         plan.unplanned.push(Unplanned { address, values, sensitive });
                     }

@@ -1,3 +1,4 @@
+use foldhash::HashSet;
 use proptest::prelude::*;
 
 use super::*;
@@ -58,7 +59,7 @@ proptest! {
         }
         if let Ok(plan) = Plan::from_json(bytes) {
             let pairing = crate::pair(&plan);
-            let targets: foldhash::HashSet<_> = pairing.moves().iter().map(|pair| &pair.to).collect();
+            let targets: HashSet<_> = pairing.moves().iter().map(|pair| &pair.to).collect();
             prop_assert_eq!(targets.len(), pairing.moves().len());
             prop_assert!(!crate::verify(&plan).is_empty());
         }

@@ -15,8 +15,8 @@ use std::io::{self, Write};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use model::*;
-pub(crate) use text::{printable, wrapped};
+pub(crate) use self::model::*;
+pub(crate) use self::text::{printable, wrapped};
 
 /// Raised only for a change that could break a reader. New fields may appear at any time.
 const FORMAT_VERSION: &str = "1.0";

@@ -8,9 +8,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub(crate) use identity::Identity;
-pub(crate) use list::{read_list, write_list};
-
+pub(crate) use self::identity::Identity;
+pub(crate) use self::list::{read_list, write_list};
 use crate::address::{Address, Key, Kind, Name, Parser, Path, Step};
 use crate::error::{Error, Result};
 use crate::json::{Document, Json, Shape, or_default};

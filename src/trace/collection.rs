@@ -6,8 +6,8 @@ use foldhash::HashSet;
 
 use super::{FUEL, Tracer, Value};
 use crate::address::{Key, Step};
-use crate::config::Module;
 use crate::config::expr::{Access, Expr, Form};
+use crate::config::{Declaration, Module};
 use crate::values::digest;
 
 /// The keys of a `for_each` in the order in which its collection is written.
@@ -21,7 +21,7 @@ impl Tracer<'_> {
     /// Equal for blocks of one module that range over the same collection, however indirectly.
     pub(crate) fn collection(&self, path: &[Step]) -> u64 {
         let module = path.split_last().and_then(|(_, module)| self.module(module));
-        let repetition = self.declaration(path).and_then(crate::config::Declaration::repetition);
+        let repetition = self.declaration(path).and_then(Declaration::repetition);
         let Some((module, repetition)) = module.zip(repetition) else {
             return digest(path.last().map(|step| &step.name));
         };
@@ -41,11 +41,13 @@ impl Tracer<'_> {
             _ => self.for_each(module, &last.name),
         };
         let fits = |found: &Vec<Key>| {
-            found.len() == keys.len() && found.iter().collect::<HashSet<_>>() == *keys
+            let mut missing = keys.clone();
+            found.iter().all(|key| missing.remove(key)) && missing.is_empty()
         };
         let (found, from_list) = match collection {
             Value::Map(map) => {
-                (map.entries.keys().map(|key| Key::name(key)).collect(), map.from_list)
+                let keys = map.entries.keys().map(|key| Key::name(key)).collect();
+                (Some(keys).filter(fits)?, map.from_list)
             }
             Value::List(items) => {
                 let mut orders = spellings(&items);
@@ -56,7 +58,7 @@ impl Tracer<'_> {
             _ => return None,
         };
         let is_named_list = from_list && !repetition.references().is_empty();
-        fits(&found).then_some(Order { keys: found, is_named_list })
+        Some(Order { keys: found, is_named_list })
     }
 }
 

@@ -3,6 +3,8 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
+
 use super::value::{Map, Value};
 use crate::config::expr::BinaryOperator;
 
@@ -52,8 +54,7 @@ fn on_collections(name: &str, arguments: &[Value]) -> Option<Value> {
             Value::List(items.get(start.position()?..end.position()?)?.into())
         }
         ("distinct" | "sort", [list]) => {
-            let mut texts: indexmap::IndexSet<_> =
-                all(&list.items()?, Value::text)?.into_iter().collect();
+            let mut texts: IndexSet<_> = all(&list.items()?, Value::text)?.into_iter().collect();
             if name == "sort" {
                 texts.sort();
             }

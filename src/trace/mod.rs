@@ -16,15 +16,14 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-pub(crate) use value::{HOLE, MAX_SOURCES, Sources, Value};
-
+use self::eval::Scope;
+pub(crate) use self::value::{HOLE, MAX_SOURCES, Sources, Value};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
 use crate::config::expr::{Access, Expr};
 use crate::config::{Config, Declaration, Module};
 use crate::json::Json;
 use crate::plan::{Action, Change, Plan};
 use crate::values::digest;
-use eval::Scope;
 
 /// Evaluation steps for one question, which bounds what a pathological expression can cost.
 const FUEL: u32 = 5_000_000;
@@ -275,9 +274,9 @@ impl<'a> Tracer<'a> {
         match name {
             Some(name)
                 if (!is_open || is_set(name))
-                    && !change.after_unknown.node().get(name).marks_anything() =>
+                    && !change.after_unknown().get(name).marks_anything() =>
             {
-                Value::of_json(change.after.node().get(name))
+                Value::of_json(change.after().get(name))
             }
             None if !is_open && change.action == Action::Keep => Value::unrelated(),
             _ => Value::Unknown(Sources {

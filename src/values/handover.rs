@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Flattener, Leaf, Needles, PathId, digest, family_of, unordered};
 use crate::address::Address;
-use crate::json::Json;
+use crate::json::Node;
 use crate::plan::{Action, Change, Plan};
 
 /// `taker` is to get a value that only `giver` has had, and that `giver` gives up.
@@ -61,8 +61,8 @@ pub(crate) fn handovers(plan: &Plan) -> Vec<Handover<'_>> {
         .filter(|change| circles(change).any(|circle| active.contains(&circle)))
         .map(|change| Member {
             change,
-            before: flattener.leaves(change.before.node(), change.origin(), |_, _| true).0,
-            after: flattener.leaves(change.after.node(), &change.address, |_, _| true).0,
+            before: flattener.leaves(change.before(), change.origin(), |_, _| true).0,
+            after: flattener.leaves(change.after(), &change.address, |_, _| true).0,
         })
         .collect();
 
@@ -146,9 +146,9 @@ pub(crate) fn repointings(plan: &Plan) -> Vec<Repointing<'_>> {
 
     let mut found = Vec::new();
     for consumer in consumers {
-        let mut links = |values: &Json| {
+        let mut links = |values: Node<'_>| {
             let mut links = Vec::new();
-            for scalar in flattener.scalars(values.node(), |_, _| true) {
+            for scalar in flattener.scalars(values, |_, _| true) {
                 let owners =
                     needles.find(&scalar.text, |&(at, _)| targets[at].address != consumer.address);
                 links.extend(owners.into_iter().map(|&(at, source)| (scalar.path, source, at)));
@@ -156,7 +156,7 @@ pub(crate) fn repointings(plan: &Plan) -> Vec<Repointing<'_>> {
             links.sort_unstable();
             links
         };
-        let (before, after) = (links(&consumer.before), links(&consumer.after));
+        let (before, after) = (links(consumer.before()), links(consumer.after()));
         for link @ &(path, source, now) in &after {
             let first = before.partition_point(|earlier| (earlier.0, earlier.1) < (path, source));
             let mut alike = before[first..].iter().take_while(|l| (l.0, l.1) == (path, source));
@@ -202,10 +202,9 @@ fn generated_values(
         // An attribute that the plan changes or forgets is no fixed trait of the object.
         let is_fixed = |name: &str| {
             !edited.iter().any(|edited| edited == name)
-                && (target.action != Action::Update
-                    || !target.after_unknown.node().get(name).is_true())
+                && (target.action != Action::Update || !target.after_unknown().get(name).is_true())
         };
-        for scalar in flattener.scalars(target.before.node(), |_, _| true) {
+        for scalar in flattener.scalars(target.before(), |_, _| true) {
             let name = flattener.paths.attribute_name(scalar.path);
             if scalar.is_string && scalar.text.len() >= 6 && !is_argument(name) && is_fixed(name) {
                 values.push((scalar.text, (position, scalar.path)));

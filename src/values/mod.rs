@@ -11,13 +11,12 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashSet;
 
-pub(crate) use handover::{Handover, handovers, repointings};
-pub(crate) use ignore::IgnoreRule;
-pub(crate) use leaves::{Flattener, Leaf, Scalar};
-pub(crate) use needles::{Needles, longest_key_in};
-pub(crate) use paths::{PathId, Paths, Role};
-pub(crate) use secrets::Secrets;
-
+pub(crate) use self::handover::{Handover, handovers, repointings};
+pub(crate) use self::ignore::IgnoreRule;
+pub(crate) use self::leaves::{Flattener, Leaf, Scalar};
+pub(crate) use self::needles::{Needles, longest_key_in};
+pub(crate) use self::paths::{PathId, Paths, Role};
+pub(crate) use self::secrets::Secrets;
 use crate::address::{Address, Parser};
 use crate::json::Node;
 

@@ -27,8 +27,8 @@ impl Secrets {
 
     pub(crate) fn add_plan(&mut self, plan: &Plan) {
         for change in plan.changes.iter().chain(&plan.outputs) {
-            self.add_marked(change.before.node(), change.before_sensitive.node());
-            self.add_marked(change.after.node(), change.after_sensitive.node());
+            self.add_marked(change.before(), change.before_sensitive());
+            self.add_marked(change.after(), change.after_sensitive());
         }
         for object in &plan.unplanned {
             self.add_marked(object.values.node(), object.sensitive.node());

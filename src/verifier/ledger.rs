@@ -96,11 +96,8 @@ impl Ledger {
     ) -> (Self, Vec<Diagnostic>, HashSet<Address>) {
         let plan = case.plan;
         let planned = plan.live().filter(|change| change.exists());
-        let planned = planned.map(|c| Present {
-            address: c.origin(),
-            values: c.before.node(),
-            change: Some(c),
-        });
+        let planned =
+            planned.map(|c| Present { address: c.origin(), values: c.before(), change: Some(c) });
         let unplanned = plan.unplanned.iter().map(|o| Present {
             address: &o.address,
             values: o.values.node(),

@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::Case;
 use crate::address::{Address, Key};
@@ -167,10 +168,10 @@ impl<'a> Explainer<'a> {
         const MAX_COMPARED: usize = 50;
         let blocks = self.case.blocks;
         let idle = self.idle.get_or_init(|| {
-            let (mut idle, plan) = (indexmap::IndexSet::new(), self.case.plan);
+            let (mut idle, plan) = (IndexSet::new(), self.case.plan);
             let created = plan.live().filter(|change| change.action == Action::Create);
             idle.extend(created.flat_map(|change| blocks.covering(change.address.path(), End::To)));
-            let used: foldhash::HashSet<_> =
+            let used: HashSet<_> =
                 plan.live().flat_map(|change| blocks.route(change.origin()).via).collect();
             idle.into_iter()
                 .filter(|at| !used.contains(at))

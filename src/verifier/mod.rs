@@ -6,13 +6,13 @@ mod lists;
 mod losses;
 mod swaps;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use ledger::{Account, Fate, Ledger, missing};
-pub(crate) use lists::compare_lists;
-
+pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
+pub(crate) use self::lists::compare_lists;
 use crate::address::{Address, Pattern};
 use crate::config::Config;
 use crate::diagnostic::{Diagnostic, counted, listed};
@@ -30,7 +30,7 @@ pub(crate) struct Policy {
 impl Policy {
     /// Settles which patterns are exact addresses, given the addresses that exist.
     fn resolved<'a>(&self, existing: impl Iterator<Item = &'a Address>) -> Self {
-        let existing: foldhash::HashSet<_> =
+        let existing: HashSet<_> =
             existing.take_while(|_| !self.allow_destroy.is_empty()).collect();
         let resolve = |pattern: &Pattern| pattern.resolve(|address| existing.contains(address));
         Self {
@@ -147,7 +147,7 @@ pub(crate) fn hazards(
 ) -> Vec<Diagnostic> {
     let mut findings: Vec<Diagnostic> = incompleteness(case.plan).into_iter().collect();
     let mut of_objects = swaps::visible(case, handles);
-    let swapped: foldhash::HashSet<_> =
+    let swapped: HashSet<_> =
         of_objects.iter().filter_map(|finding| finding.address.clone()).collect();
     let losses = losses::Explainer::new(case);
     for change in case.plan.changes.iter().filter(|change| !handles(change)) {
@@ -166,7 +166,7 @@ pub(crate) fn hazards(
         .plan
         .live()
         .filter(|change| change.action == Action::Create && change.previous.is_some());
-    let vanished: indexmap::IndexSet<_> =
+    let vanished: IndexSet<_> =
         case.plan.vanished.iter().chain(moved_ghosts.map(Change::origin)).collect();
     of_objects.extend(
         vanished.into_iter().filter(|address| !policy.allows(address)).map(losses::vanished),

@@ -76,7 +76,7 @@ pub(super) fn visible(case: Case<'_>, handles: &dyn Fn(&Change) -> bool) -> Vec<
             origins.sort_unstable_by(|a, b| b.cmp(a));
             origins.into_iter().map(|origin| (block_of(origin), origin)).collect::<HashMap<_, _>>()
         });
-        let upstream = blocks_in(taker.depends_on.node())
+        let upstream = blocks_in(taker.depends_on())
             .into_iter()
             .filter_map(|block| moved.get(&block).copied());
         if let Some(source) = upstream.min() {
@@ -149,7 +149,7 @@ fn misconfigured(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Mis
     }
     let held: Vec<Vec<Leaf>> = family
         .iter()
-        .map(|(_, c)| flattener.leaves(c.after.node(), &c.address, |_, _| true).0)
+        .map(|(_, c)| flattener.leaves(c.after(), &c.address, |_, _| true).0)
         .collect();
     let home_of = |leaf: &Leaf| *wanted_by.get(&leaf.value)?;
     let is_at_home = |member: usize| held[member].iter().any(|leaf| home_of(leaf) == Some(member));
@@ -178,9 +178,9 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
         };
         let mut names_itself = false;
         let mut is_suspect = false;
-        change.after.node().each_member(|name, _| is_suspect = is_suspect || may_be_ignored(&name));
+        change.after().each_member(|name, _| is_suspect = is_suspect || may_be_ignored(&name));
         if is_suspect {
-            let (leaves, _) = flattener.leaves(change.after.node(), &change.address, |_, value| {
+            let (leaves, _) = flattener.leaves(change.after(), &change.address, |_, value| {
                 value.raw().contains(key) || value.raw().contains('\\')
             });
             names_itself = leaves.iter().any(|leaf| {
@@ -195,7 +195,7 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
     let mut misfits: Vec<Misfit> = Vec::new();
     for member in suspects {
         let change = family[member].1;
-        let scalars = flattener.scalars(change.after.node(), |_, _| true);
+        let scalars = flattener.scalars(change.after(), |_, _| true);
         misfits.extend(scalars.iter().find_map(|scalar| {
             let home = longest_key_in(&scalar.text, &nameless).filter(|&home| home != member)?;
             let attribute = flattener.paths.attribute_name(scalar.path);

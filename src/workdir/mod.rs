@@ -8,8 +8,7 @@ use std::fs::{self, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use write::Trial;
-
+pub(crate) use self::write::Trial;
 use crate::error::{Error, Result};
 use crate::input::{FileKind, classify};
 use crate::{json, snapshot};

@@ -10,7 +10,6 @@ use super::planner::Planner;
 use super::session::Session;
 use super::settings::Settings;
 use super::solution::{Ask, Solution};
-
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::matcher::{Lessons, Options, Pin};

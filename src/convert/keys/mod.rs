@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-pub(crate) use custom::CustomKey;
-pub(crate) use probe::probes;
-
+pub(crate) use self::custom::CustomKey;
+use self::custom::EXAMPLE;
+pub(crate) use self::probe::probes;
+use self::probe::{Marked, Reading};
 use super::family::{Family, KeyForm};
 use super::select::Group;
 use crate::address::{Key, Kind};
@@ -20,8 +21,6 @@ use crate::diagnostic::Diagnostic;
 use crate::plan::Plan;
 use crate::trace::{Tracer, Value};
 use crate::values::Secrets;
-use custom::EXAMPLE;
-use probe::{Marked, Reading};
 
 const SENSITIVE: &str = "its keys would be sensitive, and keys show in every address";
 const LATE: &str = "its keys would be known only after apply";

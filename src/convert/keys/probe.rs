@@ -68,9 +68,9 @@ pub(super) struct Marked<'p> {
 impl<'p> Marked<'p> {
     fn of(change: &'p Change) -> Self {
         Self {
-            value: change.after.node(),
-            unknown: change.after_unknown.node(),
-            sensitive: change.after_sensitive.node(),
+            value: change.after(),
+            unknown: change.after_unknown(),
+            sensitive: change.after_sensitive(),
         }
         .get("input")
     }

@@ -4,8 +4,7 @@ mod sequence;
 
 use std::fmt;
 
-pub(crate) use sequence::{Purpose, Shift, sequence};
-
+pub(crate) use self::sequence::{Purpose, Shift, sequence};
 use crate::address::shell_word;
 use crate::matcher::Move;
 use crate::state::State;

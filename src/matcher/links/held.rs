@@ -54,12 +54,12 @@ impl Links {
             }
             let mut scalars = Vec::new();
             if change.is_output() {
-                sides.flattener.add_scalars(change.before.node(), value_path, &mut scalars);
+                sides.flattener.add_scalars(change.before(), value_path, &mut scalars);
             } else {
                 let is_reading = |path, _| reads.contains_key(&(kind, path));
-                scalars = sides.flattener.scalars(change.before.node(), is_reading);
+                scalars = sides.flattener.scalars(change.before(), is_reading);
             }
-            let depends_on = change.depends_on.node();
+            let depends_on = change.depends_on();
             let depends_on =
                 &*dependencies.entry(depends_on.raw()).or_insert_with(|| blocks_in(depends_on));
             // The plan has rewritten the dependencies of an object that stays.
@@ -155,7 +155,7 @@ fn identifiers(
         .flat_map(|id| {
             let (change, kind, family) = (sides[id].change, sides[id].kind, sides[id].family);
             let is_generated = |path, _| path == id_path || generated.contains(&(kind, path));
-            let mut scalars = sides.flattener.scalars(change.before.node(), is_generated);
+            let mut scalars = sides.flattener.scalars(change.before(), is_generated);
             // The first object's value stays, and so does one repeat, so that both get pruned.
             scalars.retain(|scalar| {
                 let value = digest(&*scalar.text);

@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-pub(super) use configured::trace;
-
+pub(super) use self::configured::trace;
 use super::Lessons;
 use super::sides::{Id, ObjectKind, Side, Sides};
 use super::skeletons::Skeleton;

@@ -1,6 +1,7 @@
 //! Carries what sure pairs teach about keys over to objects that have nothing of their own.
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
 use crate::address::Key;
 use crate::matcher::board::{Basis, Board, Placed};
@@ -114,7 +115,7 @@ pub(super) fn spelled_keys(board: &mut Board<'_>) -> bool {
             names.filter(|(key, _)| key.contains(char::is_alphabetic)).collect();
         let mut flattener = Flattener::default();
         let mut spelled = |old: Id, only: Option<&HashSet<PathId>>| -> Vec<(PathId, Id)> {
-            let scalars = flattener.scalars(sides[old].change.before.node(), |_, _| true);
+            let scalars = flattener.scalars(sides[old].change.before(), |_, _| true);
             let wanted = scalars
                 .iter()
                 .filter(|scalar| only.is_none_or(|paths| paths.contains(&scalar.path)));
@@ -124,7 +125,7 @@ pub(super) fn spelled_keys(board: &mut Board<'_>) -> bool {
         };
         let sampled = pool.old.iter().take(SAMPLE).flat_map(|&old| spelled(old, None));
         let paths: HashSet<PathId> = sampled.map(|(path, _)| path).collect();
-        let mut columns: indexmap::IndexMap<PathId, Vec<(Id, Id)>> = indexmap::IndexMap::new();
+        let mut columns: IndexMap<PathId, Vec<(Id, Id)>> = IndexMap::new();
         for &old in pool.old.iter().filter(|_| !paths.is_empty()) {
             for (path, new) in spelled(old, Some(&paths)) {
                 columns.entry(path).or_default().push((old, new));

@@ -1,5 +1,7 @@
 //! Pairs by attribute values, through hashes: no two objects are compared on the off chance.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::matcher::board::{Basis, Board, Placed};
@@ -122,7 +124,7 @@ fn anchored(board: &Board<'_>, pool: &Pool) -> Vec<Placed> {
                 );
             }
         }
-        own.sort_by_key(|(merit, pair)| (pair.old, std::cmp::Reverse(*merit)));
+        own.sort_by_key(|(merit, pair)| (pair.old, Reverse(*merit)));
         own.dedup_by_key(|(_, pair)| pair.old);
         proposals.extend(own.into_iter().map(|(_, pair)| pair));
     }

@@ -16,7 +16,7 @@ impl Sides<'_> {
         let mut long_forms = LongForms::default();
         let mut unknown_by_mask = HashMap::default();
         for id in self.ids(Side::New).collect::<Vec<_>>() {
-            let mask = self[id].change.after_unknown.node();
+            let mask = self[id].change.after_unknown();
             let unknown =
                 unknown_by_mask.entry(mask.raw()).or_insert_with(|| self.flattener.marked(mask));
             let is_open = self.open_kinds.contains(&self[id].kind);
@@ -41,7 +41,7 @@ impl Sides<'_> {
                 if side == Side::Old {
                     let wanted = |path, _| is_comparable(kind, path);
                     let (mut leaves, scalars) =
-                        self.flattener.leaves(change.before.node(), object.address(), wanted);
+                        self.flattener.leaves(change.before(), object.address(), wanted);
                     // Many providers store zero for "not set", so an old zero proves nothing.
                     leaves.retain(|leaf| !leaf.is_zero());
                     long_forms.align(&mut leaves, &scalars, |value| {
@@ -68,7 +68,7 @@ impl Sides<'_> {
     ) -> Vec<PathId> {
         let (change, mut defaulted) = (self[id].change, Vec::new());
         let (mut leaves, scalars) =
-            self.flattener.leaves(change.after.node(), &change.address, |path, value| {
+            self.flattener.leaves(change.after(), &change.address, |path, value| {
                 defaulted.extend((value.raw() == "[]").then_some(path));
                 true
             });
@@ -118,7 +118,7 @@ impl Sides<'_> {
         let mut hidden = Vec::new();
         if unsettled {
             let declared = tracer.declaration(change.address.path());
-            change.after.node().each_member(|name, _| {
+            change.after().each_member(|name, _| {
                 if !declared
                     .map_or(!matches!(&*name, "id" | "arn"), |declared| declared.sets(&name))
                 {

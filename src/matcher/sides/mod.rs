@@ -8,18 +8,17 @@ mod ids;
 
 use std::ops::Index;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexSet;
 
-pub(super) use ids::{FamilyId, Id, MaskId, ObjectKind};
-
+use self::ids::ZerosId;
+pub(super) use self::ids::{FamilyId, Id, MaskId, ObjectKind};
 use super::census::{Census, Family};
 use super::{Lessons, Options, pin, type_changes};
 use crate::address::Address;
 use crate::plan::{Action, Change, Plan};
 use crate::trace::Tracer;
 use crate::values::{BlockId, Flattener, Leaf, PathId, Paths, block_of, blocks_in, family_of};
-use ids::ZerosId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Side {
@@ -117,7 +116,7 @@ impl<'p> Sides<'p> {
             is_partial: plan.is_partial(),
             masks: IndexSet::from_iter([Mask::default()]),
             zeros: IndexSet::from_iter([Vec::new()]),
-            new_by_address: HashMap::default(),
+            new_by_address: HashMap::with_capacity(plan.live().filter(|c| c.is_declared()).count()),
         };
         if successors.contains_key("null_resource") {
             sides.flattener.paths.alias("triggers", "triggers_replace");
@@ -132,7 +131,7 @@ impl<'p> Sides<'p> {
             changes.iter().filter(is_moving).map(|change| block_of(change.origin())).collect();
         let mut dependents = HashMap::default();
         for change in changes {
-            let depends_on = change.depends_on.node();
+            let depends_on = change.depends_on();
             let is_dependent = *dependents
                 .entry(depends_on.raw())
                 .or_insert_with(|| !blocks_in(depends_on).is_disjoint(&moving));

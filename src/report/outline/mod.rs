@@ -5,14 +5,14 @@ mod migration;
 mod snapshots;
 mod verification;
 
+use self::explanation::explanation;
+use self::migration::{migration, rewrite};
+use self::snapshots::snapshots;
+use self::verification::verification;
 use super::page::{Item, Page, Tone};
 use super::{Lint, Pruning, Report};
 use crate::diagnostic::{Diagnostic, counted, listed};
 use crate::verifier::Update;
-use explanation::explanation;
-use migration::{migration, rewrite};
-use snapshots::snapshots;
-use verification::verification;
 
 pub(super) fn page(report: &Report, full: bool) -> Page {
     match report {
