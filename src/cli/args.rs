@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::address::{Address, Path, Pattern};
 use crate::commands::WorkspaceChoice;
@@ -112,12 +112,12 @@ pub(super) enum Command {
     /// Show why an address was paired or not
     #[command(after_help = "Example:\n  tfmoved explain 'aws_instance.web[1]'")]
     Explain(Explain),
-    /// Rewrite count over a list to `for_each`, write the blocks, and prove an empty plan
+    /// Rewrite count over a list to for_each, write the blocks, and prove an empty plan
     #[command(
         after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert --all --dry-run"
     )]
     Convert(Convert),
-    /// Find the traps of count, `for_each` and moved; needs no engine
+    /// Find the traps of count, for_each and moved; needs no engine
     #[command(after_help = "Example:\n  tfmoved lint --recursive")]
     Lint(Lint),
     /// Remove the moved blocks that every workspace has applied
@@ -222,12 +222,13 @@ pub(super) struct Explain {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("what").args(["blocks", "all"]).required(true))]
 pub(super) struct Convert {
     /// Resources and module calls; those that follow them by index convert too
-    #[arg(value_name = "ADDRESS", required_unless_present = "all")]
+    #[arg(value_name = "ADDRESS")]
     pub blocks: Vec<Path>,
     /// Convert everything that is counted over a list
-    #[arg(long, conflicts_with = "blocks")]
+    #[arg(long)]
     pub all: bool,
     /// The key of each element, as an expression of `item`
     #[arg(long, value_name = "EXPR")]

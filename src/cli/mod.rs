@@ -2,6 +2,7 @@
 
 mod args;
 mod console;
+mod usage;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -20,11 +21,15 @@ const COULD_NOT_RUN: u8 = 1;
 const NEEDS_A_PERSON: u8 = 2;
 
 pub(crate) fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(usage) => {
+            match usage::explain(&usage, &arguments) {
+                Some(error) => console::show_error(&error),
+                None => drop(usage.print()),
+            }
             // clap would exit with 2, which here means findings.
-            let _ = usage.print();
             return if usage.use_stderr() { COULD_NOT_RUN.into() } else { ExitCode::SUCCESS };
         }
     };

@@ -119,6 +119,11 @@ fn report(mut migration: Migration, conversion: Conversion, baselines: &[Plan]) 
         );
         migration.notes.push(Diagnostic::new("pending", message));
     }
+    let losses = entries().filter(|change| change.is_live() && change.action.loses_object());
+    migration.notes.extend(losses.map(|change| {
+        let message = format!("{} was already going to be DESTROYED, and still is", change.address);
+        Diagnostic::new("pending-loss", message).about(&change.address)
+    }));
     if !migration.proved {
         let message = "a dry run changes no file, so the rewrite is not proved by a plan";
         migration.notes.push(Diagnostic::new("not-proved", message));

@@ -23,6 +23,13 @@ pub(crate) enum Action {
     Unknown,
 }
 
+impl Action {
+    /// Whether the state no longer holds the object afterwards.
+    pub(crate) fn loses_object(self) -> bool {
+        matches!(self, Self::Delete | Self::Replace | Self::Forget)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Change {
     pub address: Address,

@@ -17,7 +17,10 @@ pub(super) fn render(
     let renderer = Renderer::styled().term_width(layout.width.unwrap_or(200));
     let shown = if layout.full { findings.len() } else { findings.len().min(MAX_SHOWN) };
     for finding in &findings[..shown] {
-        let message = printable(&finding.message);
+        let heading = format!("warning[{}]: ", finding.code).len();
+        let message = wrapped(&finding.message, heading, &" ".repeat(heading), layout.width);
+        // The renderer indents the later lines itself.
+        let message = message.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
         let mut group = Group::with_title(Level::WARNING.primary_title(message).id(finding.code));
         if let Some(location) = &finding.location {
             let (line, span) = &location.excerpt;

@@ -110,6 +110,17 @@ fn pending_changes_are_told_apart_but_a_pending_shift_is_refused() {
 }
 
 #[test]
+fn a_pending_destroy_is_named_and_not_counted_as_the_rewrites() {
+    let old = "resource \"terraform_data\" \"old\" {}\n";
+    Root::applied("terraform", &(counted(NAMES, "input") + old))
+        .write("main.tf", counted(NAMES, "input"))
+        .tfmoved(&["convert", "--all"])
+        .exits(0)
+        .says("terraform_data.old was already going to be DESTROYED")
+        .says("3 moved, and the rewrite changes nothing else; 1 change pending from before");
+}
+
+#[test]
 fn imports_and_data_sources_follow() {
     let data = "data \"terraform_remote_state\" \"peer\" {\n  count   = length(var.names)\n  backend = \"local\"\n  config  = { path = \"../peer/terraform.tfstate\" }\n  defaults = { id = terraform_data.web[count.index].id }\n}\noutput \"ids\" {\n  value = data.terraform_remote_state.peer[*].outputs.id\n}\n";
     for engine in ENGINES {

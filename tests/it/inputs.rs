@@ -66,6 +66,19 @@ fn saved_lists_may_have_colour_blank_lines_and_log_lines() {
 }
 
 #[test]
+fn slips_on_the_command_line_get_their_next_step() {
+    let root = Root::new("no-engine-is-needed");
+    root.tfmoved(&["explain", "aws_instance.web[a]"]).exits(1).says("in single quotes");
+    root.tfmoved(&["generate", "-var-file=x"])
+        .exits(1)
+        .says("no flag -var-file")
+        .says("two dashes");
+    root.tfmoved(&["generate", "--nope", "--", "-lock=false"]).exits(1).says("'--nope'");
+    root.tfmoved(&["convert"]).exits(1).says("--all");
+    root.tfmoved(&["convert", "--all", "aws_instance.web"]).exits(1).says("cannot be used with");
+}
+
+#[test]
 fn the_wrong_file_is_named_with_the_command_for_the_right_one() {
     let root = refactored("terraform");
     let plan = example("plan.json");

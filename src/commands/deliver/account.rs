@@ -216,8 +216,7 @@ fn count(
     {
         summary.moved +=
             usize::from(change.previous.is_some() && change.is_declared() && !change.deposed);
-        summary.destroyed +=
-            usize::from(matches!(change.action, Action::Delete | Action::Replace | Action::Forget));
+        summary.destroyed += usize::from(change.action.loses_object());
         summary.created += usize::from(change.action == Action::Replace);
     }
     summary.moved += if solution.proof.is_none() { emission.said.len() } else { 0 };

@@ -11,7 +11,11 @@ use crate::report::page::{Content, Item, Page, Tone};
 use crate::report::{Migration, Rewrite, Scoped};
 use crate::values::block_of;
 
-pub(super) fn migration(report: &Migration, mut page: Page) -> Page {
+pub(super) fn migration(report: &Migration, page: Page) -> Page {
+    describe(report, "Edited as well", page)
+}
+
+fn describe(report: &Migration, title_of_edits: &str, mut page: Page) -> Page {
     // A script is for reading in an editor; what it does is listed below.
     report
         .files
@@ -22,7 +26,7 @@ pub(super) fn migration(report: &Migration, mut page: Page) -> Page {
         page.verbatim(format!("Proposed for {}", proposal.dir), &proposal.blocks);
     }
     moves(&report.moves, &mut page);
-    page.list("Edited as well", Tone::Plain, &report.updated, update);
+    page.list(title_of_edits, Tone::Plain, &report.updated, update);
     page.list("New", Tone::Plain, &report.created, ToString::to_string);
     page.list("Destroyed, as allowed", Tone::Caution, &report.allowed, ToString::to_string);
     page.list("Notes", Tone::Caution, &report.notes, Item::from);
@@ -34,16 +38,13 @@ pub(super) fn migration(report: &Migration, mut page: Page) -> Page {
     let counts = &report.summary;
     let updated =
         if counts.updated > 0 { format!(", {} updated", counts.updated) } else { String::new() };
-    let basis = match &report.engine {
-        Some(engine) if report.proved && report.blocks > 0 && report.is_safe() => {
-            format!(" Proved with {engine} in {}.", counted(report.plans, "plan"))
-        }
-        Some(engine) => format!(" Checked with {engine} in {}.", counted(report.plans, "plan")),
-        None => String::new(),
-    };
+
     page.summary = format!(
-        "{} moved, {} destroyed, {} created{updated}.{basis}",
-        counts.moved, counts.destroyed, counts.created
+        "{} moved, {} destroyed, {} created{updated}.{}",
+        counts.moved,
+        counts.destroyed,
+        counts.created,
+        basis(report)
     );
     page.verdict = match (report.is_safe(), report.proved) {
         (true, true) => SAFE,
@@ -55,6 +56,13 @@ pub(super) fn migration(report: &Migration, mut page: Page) -> Page {
     };
     page.next = Some(next_step(report));
     page
+}
+
+fn basis(report: &Migration) -> String {
+    let Some(engine) = &report.engine else { return String::new() };
+    let is_proof = report.proved && report.blocks > 0 && report.is_safe();
+    let verb = if is_proof { "Proved" } else { "Checked" };
+    format!(" {verb} with {engine} in {}.", counted(report.plans, "plan"))
 }
 
 fn next_step(report: &Migration) -> String {
@@ -87,7 +95,15 @@ fn next_step(report: &Migration) -> String {
 
 pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
     if !report.converted.is_empty() {
-        page = migration(&report.migration, page);
+        page = describe(&report.migration, "Edits that were pending", page);
+        if report.pending > 0 {
+            page.summary = format!(
+                "{} moved, and the rewrite changes nothing else; {} pending from before.{}",
+                report.migration.summary.moved,
+                counted(report.pending, "change"),
+                basis(&report.migration)
+            );
+        }
         let after_diffs = page
             .sections
             .iter()
