@@ -3,8 +3,7 @@
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(plan) = tfmoved::Plan::from_json(bytes.to_vec()) {
-        tfmoved::pair(&plan).to_hcl();
-        tfmoved::verify(&plan);
+        std::hint::black_box((tfmoved::pair(&plan).to_hcl(), tfmoved::verify(&plan)));
     }
     tfmoved::fuzz_private_readers(bytes);
 });

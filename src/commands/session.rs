@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::{env, panic, thread};
 
+use foldhash::HashSet;
+
 use super::settings::Settings;
 use super::workspaces::Workspace;
 use crate::config::Config;
@@ -10,7 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::emitter::render;
 use crate::engine::{Engine, Interrupts, Message, PlanRequest, Planned};
 use crate::error::{Error, Result};
-use crate::moves::Statement;
+use crate::moves::{Statement, implied_target};
 use crate::plan::Plan;
 use crate::workdir::{Lock, Workdir, sweep};
 
@@ -127,7 +129,17 @@ impl<'a> Session<'a> {
             sweep(&self.engine.working_dir()?);
         }
         drop(candidates);
-        planned
+        let mut planned = planned?;
+        if let (Some(plan), Some(state)) = (&mut planned.plan, &workspace.state)
+            && !plan.engine_has_blocks()
+        {
+            // Such an engine drops or adds `[0]` unasked too, but has no field to report it in.
+            let stored: HashSet<_> = state.live().map(|object| &object.address).collect();
+            let implied =
+                stored.iter().filter_map(|&from| Some((from.clone(), implied_target(from)?)));
+            plan.spell_out(implied.filter(|(_, to)| !stored.contains(to)));
+        }
+        Ok(planned)
     }
 
     /// A plan that has to succeed.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
+use super::process::Output;
 use crate::address::{Address, Parser};
 
 /// Its source excerpt is left out, since that shows values.
@@ -25,6 +26,12 @@ struct SourceRange {
 #[derive(Debug, Clone, Deserialize)]
 struct Position {
     line: usize,
+}
+
+/// Whether `plan` refused `-json`, which came with Terraform 0.15.3.
+pub(super) fn are_unsupported(output: &Output) -> bool {
+    let refusals = ["Usage: terraform plan", "not defined: -json"];
+    !output.succeeded && refusals.iter().any(|refusal| output.stderr.contains(refusal))
 }
 
 pub(super) fn read(log: &[u8]) -> Vec<Message> {

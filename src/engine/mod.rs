@@ -143,6 +143,9 @@ impl<'a> Engine<'a> {
             )
         } else if text.contains("No value for required variable") {
             error.next("pass it with --var NAME=VALUE or --var-file FILE")
+        } else if text.contains("Invalid resource type") && text.contains("\"terraform_data\"") {
+            error.next("terraform_data, which `convert` also uses, needs Terraform 1.4; with an older one, \
+                 write the for_each by hand and run `tfmoved generate`")
         } else if messages.iter().any(Message::rejects_block) {
             error.next("correct that block; if it was applied long ago, `tfmoved prune` removes it")
         } else {

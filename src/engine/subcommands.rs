@@ -80,7 +80,11 @@ impl Engine<'_> {
         arguments.extend(request.arguments.iter().cloned());
         arguments.extend((!request.refresh).then(|| "-refresh=false".into()));
         arguments.push([OsStr::new("-out="), file.as_os_str()].into_iter().collect());
-        let output = self.run(Some(request.workspace), &arguments)?;
+        let mut output = self.run(Some(request.workspace), &arguments)?;
+        if events::are_unsupported(&output) {
+            arguments[1] = "-no-color".into();
+            output = self.run(Some(request.workspace), &arguments)?;
+        }
 
         let (mut errors, warnings): (Vec<_>, Vec<_>) =
             events::read(&output.stdout).into_iter().partition(Message::is_error);

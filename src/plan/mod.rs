@@ -97,6 +97,17 @@ impl Plan {
         self.by_address = OnceLock::new();
     }
 
+    /// Records those of the moves `(from, to)` that the engine made without saying so.
+    pub(crate) fn spell_out(&mut self, moves: impl Iterator<Item = (Address, Address)>) {
+        let mut changes = self.changes.clone();
+        for (from, to) in moves.filter(|(from, _)| self.change(from.path()).is_none()) {
+            if let Some(at) = self.position(to.path()).filter(|&at| changes[at].exists()) {
+                changes[at].previous = Some(from);
+            }
+        }
+        self.set_changes(changes);
+    }
+
     /// Gives objects that were parked for this plan their own addresses back.
     pub(crate) fn unpark(&mut self, home_of: &HashMap<Address, Address>) {
         for change in &mut self.changes {

@@ -167,7 +167,10 @@ fn a_script_rotates_keys_that_a_shell_would_expand() {
 #[test]
 fn an_engine_without_blocks_gets_a_script() {
     let root = refactored("terraform");
-    let engine = root.wrapper(r#"if [ "$1" = show ]; then "$real" "$@" | sed 's/"terraform_version":"[^"]*"/"terraform_version":"1.0.11"/'; exit; fi"#);
+    // As Terraform 0.13 does: no `plan -json`, and `[0]` dropped without a word.
+    let engine = root.wrapper(
+        r#"if [ "$1 $2" = "plan -json" ]; then echo "Usage: terraform plan [options]" >&2; exit 1; fi
+if [ "$1" = show ]; then "$real" "$@" | sed 's/"terraform_version":"[^"]*"/"terraform_version":"0.13.7"/; s/web\[0\]/web/g'; exit; fi"#);
     root.tfmoved(&["generate", "--engine", &engine]).exits(2).says("older than Terraform 1.1");
     root.tfmoved(&["generate", "--engine", &engine, "--script", "moves.sh"]).exits(2);
     root.run("sh", &["moves.sh"]).exits(0);
