@@ -48,7 +48,7 @@ pub(super) fn crossing(crossing: &mut Crossing, report: &mut Migration) {
             "between-roots",
             format!("{count} would be destroyed in one root module and created in another"),
         );
-        let help = "add the proposed blocks (from Terraform 1.7 on) and check each import id, \
+        let help = "add the proposed blocks (Terraform 1.7, OpenTofu 1.10) and check each import id, \
                     which may differ from the state's id; apply the imports first. \
                     Or add --script moves.sh";
         report.findings.push(finding.help(help).into());
