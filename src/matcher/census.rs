@@ -1,6 +1,6 @@
 //! How values are spread: what is singular, what all siblings share, what spells a key.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::sides::{Id, Object, ObjectKind, Side};
 use crate::values::{Leaf, PathId, unordered};
@@ -74,7 +74,8 @@ struct ColumnCount {
     members: usize,
     spelling: usize,
     overlaps: bool,
-    values: HashSet<u64>,
+    /// A list, since sorting it once is kinder to the cache than a set of 100,000.
+    values: Vec<u64>,
 }
 
 impl Census {
@@ -101,10 +102,15 @@ impl Census {
                 count.spelling += usize::from(run.iter().any(|leaf| leaf.spells_key()));
                 count.overlaps = count.overlaps
                     || run.iter().any(|l| self.holders(object.kind, l.value, other) > 0);
-                count.values.insert(unordered(run.iter().map(|leaf| leaf.value)));
+                let value = unordered(run.iter().map(|leaf| leaf.value));
+                if count.values.last() != Some(&value) {
+                    count.values.push(value);
+                }
             }
         }
-        let column = |count: ColumnCount| {
+        let column = |mut count: ColumnCount| {
+            count.values.sort_unstable();
+            count.values.dedup();
             let spread = match count.values.len() {
                 _ if members.len() == 1 => Spread::Single,
                 1 if count.members == members.len() => Spread::Uniform,
