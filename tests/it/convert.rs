@@ -46,6 +46,15 @@ fn afterwards_removing_the_middle_item_destroys_only_that_item() {
 }
 
 #[test]
+fn the_key_that_is_offered_for_tuples_converts_them() {
+    let root = Root::applied("terraform", &counted(r#"[["b", 1], ["a", 2]]"#, REPLACING));
+    root.tfmoved(&["convert", "--all"]).exits(2).says(r#"--key 'join("-", item)'"#);
+    root.tfmoved(&["convert", "--all", "--key", r#"join("-", item)"#])
+        .exits(0)
+        .says(r#"web[0] -> terraform_data.web["b-1"]"#);
+}
+
+#[test]
 fn untouched_bytes_stay_in_tidy_and_untidy_files() {
     let tidy = counted(NAMES, REPLACING)
         .replace("\n\n  triggers_replace", " # 서울\n\n  triggers_replace");

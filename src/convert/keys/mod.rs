@@ -18,6 +18,7 @@ use crate::address::{Key, Kind};
 use crate::config::expr::Expr;
 use crate::config::{Config, parse};
 use crate::diagnostic::Diagnostic;
+use crate::json::Shape;
 use crate::plan::Plan;
 use crate::trace::{Tracer, Value};
 use crate::values::Secrets;
@@ -77,7 +78,10 @@ pub(super) fn choose<'g>(
     } else {
         "its items have no field to make keys from"
     };
-    let help = format!("choose keys with --key, such as --key {EXAMPLE}, or keep count");
+    let is_tuple = |item: Marked<'_>| matches!(item.value.shape(), Shape::Array);
+    let has_tuples = readings.iter().flat_map(Reading::items).any(is_tuple);
+    let example = if has_tuples { r#"'join("-", item)'"# } else { EXAMPLE };
+    let help = format!("keep count, or choose the keys, as with --key {example}");
     Err(group.refuse(first_objection.unwrap_or(nothing)).help(help))
 }
 
