@@ -119,7 +119,7 @@ fn report(mut migration: Migration, conversion: Conversion, baselines: &[Plan]) 
         );
         migration.notes.push(Diagnostic::new("pending", message));
     }
-    let losses = entries().filter(|change| change.is_live() && change.action.loses_object());
+    let losses = baselines.iter().flat_map(Plan::live).filter(|c| c.action.loses_object());
     migration.notes.extend(losses.map(|change| {
         let message = format!("{} was already going to be DESTROYED, and still is", change.address);
         Diagnostic::new("pending-loss", message).about(&change.address)

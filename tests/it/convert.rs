@@ -120,13 +120,14 @@ fn pending_changes_are_told_apart_but_a_pending_shift_is_refused() {
 
 #[test]
 fn a_pending_destroy_is_named_and_not_counted_as_the_rewrites() {
-    let old = "resource \"terraform_data\" \"old\" {}\n";
+    let old = "resource \"terraform_data\" \"old\" {}\noutput \"gone\" { value = 1 }\n";
     Root::applied("terraform", &(counted(NAMES, "input") + old))
         .write("main.tf", counted(NAMES, "input"))
         .tfmoved(&["convert", "--all"])
         .exits(0)
         .says("terraform_data.old was already going to be DESTROYED")
-        .says("3 moved, and the rewrite changes nothing else; 1 change pending from before");
+        .never_says("output.gone")
+        .says("3 moved, and the rewrite changes nothing else; 2 changes pending from before");
 }
 
 #[test]
