@@ -137,7 +137,9 @@ impl<'a> Session<'a> {
             let stored: HashSet<_> = state.live().map(|object| &object.address).collect();
             let implied =
                 stored.iter().filter_map(|&from| Some((from.clone(), implied_target(from)?)));
-            plan.spell_out(implied.filter(|(_, to)| !stored.contains(to)));
+            let made = implied
+                .filter(|(from, to)| !stored.contains(to) && plan.change(from.path()).is_none());
+            plan.spell_out(made.collect());
         }
         Ok(planned)
     }

@@ -15,6 +15,8 @@ pub(crate) struct Module {
     /// Relative to the folder that the command runs in.
     pub dir: PathBuf,
     pub files: Vec<File>,
+    /// Whether Terragrunt may lay these files over a source that is not at hand.
+    pub is_overlay: bool,
     declarations: IndexMap<Arc<Name>, Position>,
     variables: HashMap<String, Position>,
     locals: HashMap<String, (Position, usize)>,

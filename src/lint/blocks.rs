@@ -122,6 +122,9 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
 fn is_declared(config: &Config, block: &Statement, end: End) -> Option<bool> {
     let path = block.end(end);
     let (last, outer) = path.split_last()?;
+    if config.module.is_overlay && config.declaration(&path[..1]).is_none() {
+        return None;
+    }
     if !block.is_whole() {
         return config.allows(path);
     }

@@ -55,6 +55,8 @@ pub(crate) enum Reason {
     Name(Arc<str>),
     Value(Arc<str>),
     AllValues,
+    /// No value names either, but nothing else goes or comes that looks like them.
+    OnlyLookAlike,
     RefersTo(Address),
     UsedBy(Address),
     Like(Address),
@@ -71,7 +73,9 @@ impl Evidence {
     pub fn kind(&self) -> EvidenceKind {
         match self.0 {
             Reason::Pinned | Reason::Converted => EvidenceKind::Stated,
-            Reason::Name(_) | Reason::Value(_) | Reason::AllValues => EvidenceKind::Values,
+            Reason::Name(_) | Reason::Value(_) | Reason::AllValues | Reason::OnlyLookAlike => {
+                EvidenceKind::Values
+            }
             Reason::RefersTo(_) | Reason::UsedBy(_) => EvidenceKind::Reference,
             Reason::Like(_) | Reason::SameKey | Reason::SpellsKey(_) => EvidenceKind::KeyMap,
             Reason::Proof => EvidenceKind::Proof,
@@ -103,6 +107,7 @@ impl fmt::Display for Evidence {
             Reason::Converted => f.write_str("the key of its item in the list"),
             Reason::Name(attribute) | Reason::Value(attribute) => write!(f, "same {attribute}"),
             Reason::AllValues => f.write_str("all known values agree, and fit no other"),
+            Reason::OnlyLookAlike => f.write_str("the only look-alike; check that it is a rename"),
             Reason::RefersTo(target) => write!(f, "refers to {target}"),
             Reason::UsedBy(consumer) => write!(f, "used by {consumer}"),
             Reason::Like(other) => write!(f, "goes with {other}"),

@@ -38,8 +38,12 @@ pub(super) struct Echo {
 }
 
 impl Lessons {
-    pub(super) fn refutes(&self, from: &Address, to: &Address, is_guess: bool) -> bool {
+    pub(super) fn has_refuted(&self, from: &Address) -> bool {
         self.reasons.contains_key(from)
+    }
+
+    pub(super) fn refutes(&self, from: &Address, to: &Address, is_guess: bool) -> bool {
+        self.has_refuted(from)
             && (self.refuted.contains(&(from.clone(), Some(to.clone())))
                 || (is_guess && self.refuted.contains(&(from.clone(), None))))
     }

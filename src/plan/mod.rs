@@ -97,10 +97,10 @@ impl Plan {
         self.by_address = OnceLock::new();
     }
 
-    /// Records those of the moves `(from, to)` that the engine made without saying so.
-    pub(crate) fn spell_out(&mut self, moves: impl Iterator<Item = (Address, Address)>) {
+    /// Records moves `(from, to)` that the plan does not report.
+    pub(crate) fn spell_out(&mut self, moves: Vec<(Address, Address)>) {
         let mut changes = self.changes.clone();
-        for (from, to) in moves.filter(|(from, _)| self.change(from.path()).is_none()) {
+        for (from, to) in moves {
             if let Some(at) = self.position(to.path()).filter(|&at| changes[at].exists()) {
                 changes[at].previous = Some(from);
             }

@@ -5,17 +5,19 @@ mod ignore;
 mod leaves;
 mod needles;
 mod paths;
+mod repointing;
 mod secrets;
 
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashSet;
 
-pub(crate) use self::handover::{Handover, handovers, repointings};
+pub(crate) use self::handover::{Handover, handovers};
 pub(crate) use self::ignore::IgnoreRule;
 pub(crate) use self::leaves::{Flattener, Leaf, Scalar};
 pub(crate) use self::needles::{Needles, longest_key_in};
 pub(crate) use self::paths::{PathId, Paths, Role};
+pub(crate) use self::repointing::repointings;
 pub(crate) use self::secrets::Secrets;
 use crate::address::{Address, Parser};
 use crate::json::Node;

@@ -57,12 +57,8 @@ impl<T> Needles<T> {
         self.owners[first..].iter().take_while(move |(d, _)| *d == wanted).map(|(_, owner)| owner)
     }
 
-    /// The `wanted` owners of the text itself, or else of the longest needles inside it.
-    pub(crate) fn find(&self, text: &str, wanted: impl Fn(&T) -> bool) -> Vec<&T> {
-        self.locate(text, wanted).into_iter().map(|(_, owner)| owner).collect()
-    }
-
-    /// The same, each with where it stands, in the order of the text.
+    /// The `wanted` owners of the text itself, or else of the longest needles inside it, each with
+    /// where it stands, in the order of the text.
     pub(crate) fn locate(
         &self,
         text: &str,
@@ -136,8 +132,8 @@ mod tests {
     fn the_longest_needle_wins_and_short_ones_must_stand_apart() {
         let needles: Needles<u8> =
             [("app-100", 1), ("app-1000", 2), ("beef", 3)].into_iter().collect();
-        assert_eq!(needles.find("arn:APP-1000/x", |_| true), [&2]);
-        assert_eq!(needles.find("app-100,beef", |_| true), [&1, &3]);
-        assert!(needles.find("beefy", |_| true).is_empty());
+        assert_eq!(needles.locate("arn:APP-1000/x", |_| true), [(4..12, &2)]);
+        assert_eq!(needles.locate("app-100,beef", |_| true), [(0..7, &1), (8..12, &3)]);
+        assert!(needles.locate("beefy", |_| true).is_empty());
     }
 }

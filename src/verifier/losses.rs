@@ -11,6 +11,8 @@ use crate::diagnostic::{Diagnostic, listed};
 use crate::moves::{End, Statement, implied_target};
 use crate::plan::{Action, Change};
 
+const SCRIPT: &str = "`tfmoved generate --script moves.sh` moves each to its place";
+
 pub(super) fn allow(address: &Address) -> String {
     format!("if that is intended: --allow-destroy {}", address.shell_word())
 }
@@ -34,11 +36,33 @@ pub(super) struct Explainer<'a> {
     occupants: OnceCell<HashMap<usize, &'a Address>>,
     /// The blocks that move nothing though their target is about to be created.
     idle: OnceCell<Vec<&'a Statement>>,
+    /// For an address, the object that probably belongs there.
+    claimants: OnceCell<HashMap<&'a Address, &'a Address>>,
 }
 
 impl<'a> Explainer<'a> {
     pub(super) fn new(case: Case<'a>) -> Self {
-        Self { case, occupants: OnceCell::new(), idle: OnceCell::new() }
+        Self { case, occupants: OnceCell::new(), idle: OnceCell::new(), claimants: OnceCell::new() }
+    }
+
+    /// For an edit in place that turns an object into its neighbour in a list under `count`.
+    pub(super) fn shifted(&self, change: &Change) -> Option<Diagnostic> {
+        let address = &change.address;
+        if change.previous.is_some() || address.keys().all(|key| key.index().is_none()) {
+            return None;
+        }
+        let claimants = self
+            .claimants
+            .get_or_init(|| self.case.likely.iter().map(|(from, to)| (to, from)).collect());
+        let message = format!(
+            "{address} would be rewritten with the values of {}: the indexes have shifted",
+            claimants.get(address)?
+        );
+        Some(
+            Diagnostic::new("index-shift", message)
+                .about(address)
+                .help(format!("{SCRIPT}; {}", allow(address))),
+        )
     }
 
     pub(super) fn explain(&self, change: &Change) -> Diagnostic {
@@ -134,6 +158,9 @@ impl<'a> Explainer<'a> {
             .help(format!("did you mean `from = {address}`?"));
         }
         dropped("destroyed", "no block moves it".into()).help(match likely {
+            Some(to) if !self.is_created(to) => {
+                format!("it belongs at {to}, which is taken; {SCRIPT}")
+            }
             Some(to) => format!("it belongs at {to}; `tfmoved generate` writes the block"),
             None => allow(address),
         })

@@ -55,7 +55,7 @@ pub(crate) struct Case<'a> {
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
     pub blocks: &'a MoveSet,
-    /// Where deleted objects probably belong. Used only to word the likely fix.
+    /// Where objects probably belong: it words the likely fix, and shows an index shift.
     pub likely: &'a HashMap<Address, Address>,
 }
 
@@ -91,7 +91,10 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
         |change: &Change| change.action == Action::Delete && consented.contains(change.origin());
     let mut findings = hazards(case, &policy, &may_go);
     findings.extend(lost);
-    findings.extend(swaps::hidden(case, &ledger.arrivals(plan)));
+    let arrivals = ledger.arrivals(plan);
+    let by_hand = swaps::by_state_mv(case, &arrivals, &findings);
+    findings.extend(by_hand);
+    findings.extend(swaps::hidden(case, &arrivals));
     if ledger.before == 0 && !plan.is_partial() {
         let message = "the plan starts from an empty state, so there is nothing to verify";
         findings.push(
@@ -159,6 +162,7 @@ pub(crate) fn hazards(
             Action::Delete | Action::Replace | Action::Forget if !is_allowed() => {
                 Some(losses.explain(change))
             }
+            Action::Update if !is_allowed() => losses.shifted(change),
             _ => None,
         });
     }

@@ -47,7 +47,7 @@ pub(super) fn visible(case: Case<'_>, handles: &dyn Fn(&Change) -> bool) -> Vec<
     {
         let (taker, giver, attribute) = (handover.taker, handover.giver, handover.attribute);
         let (own, other) = (taker.origin(), giver.origin());
-        if taker.previous.is_some() || giver.previous.is_some() {
+        if !handover.is_upstream && (taker.previous.is_some() || giver.previous.is_some()) {
             let (origin, message) = if taker.previous.is_some() {
                 (
                     own,
@@ -89,6 +89,34 @@ pub(super) fn visible(case: Case<'_>, handles: &dyn Fn(&Change) -> bool) -> Vec<
         }
     }
     findings.into_values().collect()
+}
+
+/// The same among objects that `arrived` by no block since the snapshot, beyond the `known` ones.
+pub(super) fn by_state_mv(
+    case: Case<'_>,
+    arrived: &[(&Address, &Change)],
+    known: &[Diagnostic],
+) -> Vec<Diagnostic> {
+    let is_by_hand = |(origin, change): &&(&Address, &Change)| {
+        change.previous.is_none() && case.blocks.route(origin).end != change.address
+    };
+    let moves: Vec<_> = arrived
+        .iter()
+        .filter(is_by_hand)
+        .map(|&(origin, change)| (origin.clone(), change.address.clone()))
+        .collect();
+    if moves.is_empty() {
+        return Vec::new();
+    }
+    let mut plan = case.plan.clone();
+    plan.spell_out(moves);
+    let known: HashSet<_> = known.iter().map(|finding| &finding.address).collect();
+    let mut findings = visible(Case { plan: &plan, ..case }, &|_| false);
+    findings.retain(|finding| !known.contains(&finding.address));
+    for help in findings.iter_mut().filter_map(|finding| finding.help.as_mut()) {
+        help.push_str("; if the edit is meant, take a new snapshot");
+    }
+    findings
 }
 
 /// Swaps that `ignore_changes` keeps out of the plan, among objects that `arrived` from elsewhere.

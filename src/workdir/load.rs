@@ -48,7 +48,9 @@ impl Workdir {
     /// The files of one folder, given relative to the root.
     pub(crate) fn module(&self, dir: &Path, tofu: bool) -> Result<Module> {
         let files = self.file_names(dir, tofu).into_iter().map(|name| self.file(&dir.join(name)));
-        Ok(Module::new(dir.to_owned(), files.collect::<Result<_>>()?))
+        let mut module = Module::new(dir.to_owned(), files.collect::<Result<_>>()?);
+        module.is_overlay = self.root.join(dir).join("terragrunt.hcl").is_file();
+        Ok(module)
     }
 
     pub(crate) fn file(&self, path: &Path) -> Result<File> {

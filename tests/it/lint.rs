@@ -1,6 +1,6 @@
 //! `tfmoved lint`. The rules themselves are tested beside their code.
 
-use crate::support::{NAMES, REPLACING, Root, assert_snapshot, counted, keyed};
+use crate::support::{NAMES, REPLACING, RIGHT, Root, assert_snapshot, blocks, counted, keyed};
 
 #[test]
 fn findings_show_their_line_in_every_format() {
@@ -26,6 +26,15 @@ fn findings_show_their_line_in_every_format() {
     )
     .tfmoved(&["lint"])
     .exits(0);
+}
+
+#[test]
+fn a_terragrunt_unit_may_move_what_its_source_declares() {
+    let root = Root::new("no-engine-is-needed");
+    root.write("moved.tf", blocks(&RIGHT)).tfmoved(&["lint"]).exits(2).says("not declared");
+    root.write("terragrunt.hcl", "terraform {\n  source = \"../module\"\n}\n")
+        .tfmoved(&["lint"])
+        .exits(0);
 }
 
 #[test]

@@ -91,6 +91,7 @@ refactors! {
     child_block_in_a_rekeyed_module
     child_block_in_a_renamed_module
     child_block_to_the_same_target
+    counted_over_keys_of_a_map
     edits_in_the_same_change
     for_each_over_unknown_values
     for_each_to_count
@@ -105,6 +106,7 @@ refactors! {
     module_gains_count
     module_into_itself
     module_outputs_and_inputs
+    modules_become_keys
     names_around_a_suffix
     names_become_keys
     new_image_replaces
@@ -128,6 +130,7 @@ refactors! {
     twins_behind_ignore_changes
     twins_in_one_hash
     twins_in_one_string
+    twins_keep_part_of_their_keys
     twins_told_by_an_output
     two_lists_in_other_orders
     two_modules_renamed

@@ -178,6 +178,102 @@ fn swapped_twins_show_in_an_output_map() {
 }
 
 #[test]
+fn order_in_one_text_counts_only_where_words_give_each_place_a_role() {
+    let code = |repetition: &str, list: &str, entry: &str| {
+        format!(
+            "resource \"terraform_data\" \"web\" {{\n  {repetition}\n}}\n\
+             resource \"terraform_data\" \"file\" {{\n  \
+             input = \"# hosts\\n%{{for i, k in {list}}}{entry}\\n%{{endfor}}\"\n}}\n"
+        )
+    };
+    let over_set = format!("for_each = toset({NAMES})");
+    for (entry, has_roles) in [("${k}=ID", true), ("ID ${k}", true), ("server ID;", false)] {
+        let [by_index, by_key] = ["i", "k"]
+            .map(|key| entry.replace("ID", &format!("${{terraform_data.web[{key}].id}}")));
+        let root = Root::applied("terraform", &code("count = 3", NAMES, &by_index));
+        root.write("main.tf", code(&over_set, &format!("sort({NAMES})"), &by_key));
+        root.write("moved.tf", blocks(&RIGHT))
+            .tfmoved(&["verify"])
+            .exits(0)
+            .says("Edited in place");
+        if has_roles {
+            root.write("main.tf", code(&over_set, NAMES, &by_key));
+            fails(root.write("moved.tf", blocks(&SWAPPED)), &["look swapped", "moved.tf:1"]);
+        }
+    }
+}
+
+#[test]
+fn a_swap_made_with_state_mv_fails_against_the_snapshot() {
+    for engine in ENGINES {
+        let root = Root::applied(engine, &counted(NAMES, "input"));
+        root.tfmoved(&["snapshot"]).exits(0);
+        root.write("main.tf", keyed(NAMES, "input"));
+        for (from, to) in SWAPPED {
+            let [from, to] = [from, to].map(|name| format!("terraform_data.{name}"));
+            root.tf(&["state", "mv", &from, &to]);
+        }
+        fails(&root, &["terraform_data.web[0] belongs at terraform_data.web[\"c\"]"]);
+    }
+}
+
+#[test]
+fn an_index_shift_fails_even_in_place() {
+    let root = Root::applied("terraform", &counted(NAMES, "input"));
+    root.write("main.tf", counted(r#"["b", "c", "a"]"#, "input"));
+    fails(&root, &["web[0] would be rewritten with the values of terraform_data.web[2]"]);
+    root.tfmoved(&["verify", "--allow-destroy", "terraform_data.web[*]"]).exits(0);
+    root.write("main.tf", counted(r#"["c", "b"]"#, "input"));
+    fails(&root, &["it belongs at terraform_data.web[1], which is taken"]);
+    root.tfmoved(&["verify", "--allow-destroy", "terraform_data.web[2]"]).exits(2);
+    root.write("main.tf", counted(r#"["c", "x", "b"]"#, "input")).tfmoved(&["verify"]).exits(0);
+}
+
+#[test]
+fn objects_that_keep_their_own_names_may_trade_sizes() {
+    let code = |repetition: &str, name: &str, size: &str| {
+        format!(
+            "resource \"terraform_data\" \"web\" {{\n  {repetition}\n  \
+             triggers_replace = {name}\n  input = {size}\n}}\n"
+        )
+    };
+    let before =
+        |name: &str| code("count = 3", name, r#"["large", "small", "medium"][count.index]"#);
+    let sizes = r#"{ c = "small", a = "large", b = "medium" }[each.key]"#;
+    let after = |name: &str| code(&format!("for_each = toset({NAMES})"), name, sizes);
+
+    let root = Root::applied("terraform", &before(&format!("{NAMES}[count.index]")));
+    root.write("main.tf", after("each.key")).tfmoved(&["generate"]).exits(0).says("3 moved");
+    root.tfmoved(&["verify"]).exits(0).says("Edited in place");
+
+    // A name that they all have says nothing of who is who.
+    let root = Root::applied("terraform", &before("\"a-b-c\""));
+    root.write("main.tf", after("\"a-b-c\"")).write("moved.tf", blocks(&RIGHT));
+    fails(&root, &["look swapped"]);
+}
+
+#[test]
+fn users_that_keep_their_names_put_the_blame_on_what_they_use() {
+    let code = |repetition: &str, name: &str, key: &str| {
+        format!(
+            "resource \"terraform_data\" \"web\" {{\n  {repetition}\n}}\n\
+             resource \"terraform_data\" \"user\" {{\n  {repetition}\n  \
+             triggers_replace = {name}\n  input = sha256(terraform_data.web[{key}].id)\n}}\n"
+        )
+    };
+    let root = Root::applied(
+        "terraform",
+        &code("count = 3", &format!("{NAMES}[count.index]"), "count.index"),
+    );
+    root.write("main.tf", code(&format!("for_each = toset({NAMES})"), "each.key", "each.key"))
+        .write("moved.tf", blocks(&SWAPPED) + &blocks(&RIGHT).replace("web", "user"));
+    root.tfmoved(&["verify"])
+        .exits(2)
+        .says("the targets of terraform_data.web look swapped")
+        .never_says("belongs at");
+}
+
+#[test]
 fn edits_creates_and_outputs_pass_unless_strict() {
     let root = refactored("terraform");
     let edited = keyed(NAMES, REPLACING).replace(

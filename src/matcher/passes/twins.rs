@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::key_maps::{own_key, successions};
 use super::order::written_order;
 use super::references::{attachment, shared_channels};
+use crate::address::{Key, Step};
 use crate::matcher::board::{Basis, Board, Placed};
 use crate::matcher::levels::levels;
 use crate::matcher::links::Link;
@@ -120,14 +121,15 @@ fn have_unseen_roles(board: &Board<'_>, group: &Pool, order: Option<&[Id]>) -> b
         || group.new.iter().any(|&id| board.links.to(id).any(is_ignored))
 }
 
-/// In a stable order: the old by address, and the new as their collection is written. An old
-/// resource takes the key that is its name.
+/// In a stable order: the old by address, and the new as their collection is written. One
+/// that keeps its name, as a key or otherwise, takes that.
 fn pair_up(
     board: &Board<'_>,
     mut group: Pool,
     orders: &mut HashMap<FamilyId, Option<Vec<Id>>>,
 ) -> Option<Vec<Placed>> {
     let (sides, size, first) = (board.sides, group.old.len(), group.new[0]);
+    let by_key = group.new.clone();
     if size > 1 {
         let order = orders
             .entry(sides[first].family)
@@ -149,27 +151,51 @@ fn pair_up(
             group.old.iter().zip(news).map(|(&old, &new)| Placed { old, new, basis }).collect();
         pairs.iter().all(|pair| board.admit(pair).is_ok()).then_some(pairs)
     };
-    // If the proof refutes one way to pair two, there is just one other.
+    // If the proof refutes that, two have just one other way, and `keys(map)` was in sorted order.
     attempt(&mut group.new.iter())
         .or_else(|| attempt(&mut group.new.iter().rev()).filter(|_| size == 2))
+        .or_else(|| {
+            attempt(&mut by_key.iter())
+                .filter(|_| board.lessons.has_refuted(sides[group.old[0]].address()))
+        })
 }
 
+/// The name that sets each object apart from the others: a string key, or a resource's or module's.
+fn own_names<'p>(sides: &Sides<'p>, ids: &[Id]) -> Vec<Option<&'p str>> {
+    let path = |id: Id| sides[id].address().path();
+    let shared =
+        |id: &Id| path(*id).iter().zip(path(ids[0]).iter()).take_while(|(a, b)| a == b).count();
+    let depth = ids[1..].iter().map(shared).min().unwrap_or(0);
+    let step = |id: Id| path(id).get(depth);
+    let block = |id: Id| step(id).map(|step| &step.name);
+    let is_one_block = ids.iter().all(|&id| block(id) == block(ids[0]));
+    let name = |&id: &Id| {
+        let Step { name, key } = step(id)?;
+        key.as_ref().and_then(Key::as_name).or((!is_one_block).then_some(&name.label))
+    };
+    ids.iter().map(name).collect()
+}
+
+/// Seats each new object opposite the old one whose name holds its own, or is held in it.
 fn place_namesakes(sides: &Sides<'_>, group: &mut Pool) {
-    let singletons = group.old.iter().enumerate().filter(|(_, id)| own_key(sides, **id).is_none());
-    let labels: HashMap<&str, usize> =
-        singletons.map(|(at, &id)| (&*sides[id].address().resource().name.label, at)).collect();
-    let mut seats: Vec<Option<Id>> = vec![None; group.new.len()];
-    let mut others = Vec::new();
-    for &new in &group.new {
-        let name = own_key(sides, new)
-            .and_then(|key| key.as_name())
-            .unwrap_or(&sides[new].address().resource().name.label);
-        match longest_key_in(name, &labels).filter(|&seat| seats[seat].is_none()) {
-            Some(seat) => seats[seat] = Some(new),
-            None => others.push(new),
-        }
+    let (olds, news) = (own_names(sides, &group.old), own_names(sides, &group.new));
+    let namesakes = |texts: &[Option<&str>], words: &[Option<&str>]| -> Vec<(usize, usize)> {
+        let words: HashMap<&str, usize> =
+            words.iter().zip(0..).filter_map(|(word, at)| Some(((*word)?, at))).collect();
+        let texts = texts.iter().enumerate();
+        texts.filter_map(|(at, text)| Some((at, longest_key_in((*text)?, &words)?))).collect()
+    };
+    let mut couples = namesakes(&olds, &news);
+    couples.extend(namesakes(&news, &olds).into_iter().map(|(new, old)| (old, new)));
+    // `db` is in `db-replica` too, so equal names go first.
+    couples.sort_by_key(|&(old, new)| olds[old] != news[new]);
+
+    let mut waiting: Vec<Option<Id>> = group.new.iter().copied().map(Some).collect();
+    let mut seats: Vec<Option<Id>> = vec![None; waiting.len()];
+    for (old, new) in couples {
+        seats[old] = seats[old].or_else(|| waiting[new].take());
     }
-    let mut others = others.into_iter();
+    let mut others = waiting.into_iter().flatten();
     group.new = seats.into_iter().filter_map(|seat| seat.or_else(|| others.next())).collect();
 }
 
