@@ -107,7 +107,7 @@ impl fmt::Display for Evidence {
             Reason::Converted => f.write_str("the key of its item in the list"),
             Reason::Name(attribute) | Reason::Value(attribute) => write!(f, "same {attribute}"),
             Reason::AllValues => f.write_str("all known values agree, and fit no other"),
-            Reason::OnlyLookAlike => f.write_str("the only look-alike; check that it is a rename"),
+            Reason::OnlyLookAlike => f.write_str("the only look-alike, though no value names it"),
             Reason::RefersTo(target) => write!(f, "refers to {target}"),
             Reason::UsedBy(consumer) => write!(f, "used by {consumer}"),
             Reason::Like(other) => write!(f, "goes with {other}"),
