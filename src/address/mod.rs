@@ -234,6 +234,11 @@ impl Address {
         self.0.iter().filter_map(|step| step.key.as_ref())
     }
 
+    /// The key that tells it from its siblings: its own, or else its nearest module's.
+    pub(crate) fn innermost_key(&self) -> Option<&Key> {
+        self.keys().next_back()
+    }
+
     pub(crate) fn is_managed(&self) -> bool {
         self.resource().name.kind == Kind::Managed
     }

@@ -1,7 +1,7 @@
 //! `tfmoved convert`.
 
 use super::baseline;
-use super::deliver::{Delivery, Destination, Mode};
+use super::deliver::{Delivery, Destination, Mode, NO_SHARED_BLOCK};
 use super::session::Session;
 use super::settings::Settings;
 use super::solution::Solution;
@@ -198,9 +198,7 @@ fn obstacles(
         .conflicts
         .into_iter()
         .filter(|_| request.destination.script.is_none());
-    let conflicts = conflicts.map(|conflict| {
-        conflict.help("no shared block is safe; add --script moves.sh for `state mv` commands")
-    });
+    let conflicts = conflicts.map(|conflict| conflict.help(NO_SHARED_BLOCK));
     solutions
         .iter()
         .flat_map(|solution| &solution.emission.obstacles)

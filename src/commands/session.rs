@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::settings::Settings;
 use super::workspaces::Workspace;
+use crate::address::Address;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::emitter::render;
@@ -14,6 +15,7 @@ use crate::engine::{Engine, Interrupts, Message, PlanRequest, Planned};
 use crate::error::{Error, Result};
 use crate::moves::{Statement, implied_target};
 use crate::plan::Plan;
+use crate::state::State;
 use crate::workdir::{Lock, Workdir, sweep};
 
 pub(super) struct Session<'a> {
@@ -133,13 +135,7 @@ impl<'a> Session<'a> {
         if let (Some(plan), Some(state)) = (&mut planned.plan, &workspace.state)
             && !plan.engine_has_blocks()
         {
-            // Such an engine drops or adds `[0]` unasked too, but has no field to report it in.
-            let stored: HashSet<_> = state.live().map(|object| &object.address).collect();
-            let implied =
-                stored.iter().filter_map(|&from| Some((from.clone(), implied_target(from)?)));
-            let made = implied
-                .filter(|(from, to)| !stored.contains(to) && plan.change(from.path()).is_none());
-            plan.spell_out(made.collect());
+            plan.spell_out(silent_moves(plan, state));
         }
         Ok(planned)
     }
@@ -164,4 +160,13 @@ impl<'a> Session<'a> {
             .map(|error| Diagnostic::new("engine-error", self.engine.quote(error)))
             .collect()
     }
+}
+
+/// An engine without blocks drops or adds `[0]` unasked too, but has no field to report it in.
+fn silent_moves(plan: &Plan, state: &State) -> Vec<(Address, Address)> {
+    let stored: HashSet<_> = state.live().map(|object| &object.address).collect();
+    let implied = stored.iter().filter_map(|&from| Some((from.clone(), implied_target(from)?)));
+    implied
+        .filter(|(from, to)| !stored.contains(to) && plan.change(from.path()).is_none())
+        .collect()
 }

@@ -94,7 +94,7 @@ impl Census {
         let mut has_names = false;
         for object in members.iter().map(|id| &objects[id.position()]) {
             has_names |=
-                object.address().keys().next_back().is_some_and(|key| key.as_name().is_some());
+                object.address().innermost_key().is_some_and(|key| key.as_name().is_some());
             let other = if object.side == Side::Old { Side::New } else { Side::Old };
             for run in runs(&object.leaves) {
                 let count = counts.entry(run[0].path).or_default();

@@ -202,6 +202,11 @@ impl MoveSet {
         }
     }
 
+    /// The block that brings an object to the end of its route.
+    pub(crate) fn last_block(&self, start: &Address) -> Option<&Statement> {
+        self.route(start).via.last().map(|&at| &self.statements[at])
+    }
+
     /// Whether a block names the resource of `address`, which switches its implied move off.
     pub(crate) fn naming_resource_of(&self, address: &Address) -> Option<&Statement> {
         let resource = address.path().with_key(None);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{Flattener, Leaf, PathId, digest, family_of, unordered};
-
 use crate::plan::{Action, Change, Plan};
 
 /// `taker` is to get a value that only `giver` has had, and that `giver` gives up.
@@ -48,7 +47,7 @@ impl Member<'_> {
         let is_name = |&leaf: &Leaf| {
             leaf.spells_key() && holds(&self.before, leaf) && !holds(&rival.before, leaf)
         };
-        self.change.address.keys().next_back().is_some_and(|key| key.as_name().is_some())
+        self.change.address.innermost_key().is_some_and(|key| key.as_name().is_some())
             && self.after.iter().any(is_name)
     }
 }

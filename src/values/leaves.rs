@@ -173,7 +173,7 @@ impl<'r> Flattener<'r> {
         mut wanted: impl FnMut(PathId, Node<'a>) -> bool,
     ) -> (Vec<Leaf>, Vec<Scalar<'a>>) {
         let [id, arn] = ["id", "arn"].map(|name| self.paths.child(Paths::ROOT, name));
-        let mut own = Own { key: address.keys().next_back(), id: "".into(), arn: "".into() };
+        let mut own = Own { key: address.innermost_key(), id: "".into(), arn: "".into() };
         let mut scalars = self.scalars(object, |path, value| {
             if path == id || path == arn {
                 *(if path == id { &mut own.id } else { &mut own.arn }) =
@@ -211,7 +211,7 @@ impl<'r> Flattener<'r> {
 impl Leaf {
     /// The leaf of a string that is in no JSON.
     pub(crate) fn of_text(path: PathId, text: &str, address: &Address) -> Self {
-        let own = Own { key: address.keys().next_back(), id: "".into(), arn: "".into() };
+        let own = Own { key: address.innermost_key(), id: "".into(), arn: "".into() };
         own.leaf(&Scalar { path, text: text.into(), is_string: true, position: 0 }, false)
     }
 

@@ -93,16 +93,15 @@ impl<'a> Explainer<'a> {
                     "replaced",
                     &format!("would be {}replaced{cause}", after_move.unwrap_or_default()),
                 )
-                .at(self.last_block(address).and_then(|block| block.location.clone()))
+                .at(self
+                    .case
+                    .blocks
+                    .last_block(address)
+                    .and_then(|block| block.location.clone()))
             }
             _ => self.deletion(change),
         };
         finding.about(address)
-    }
-
-    fn last_block(&self, address: &Address) -> Option<&'a Statement> {
-        let blocks = self.case.blocks;
-        blocks.route(address).via.last().map(|&at| &blocks.statements()[at])
     }
 
     fn deletion(&self, change: &Change) -> Diagnostic {
@@ -132,7 +131,7 @@ impl<'a> Explainer<'a> {
                 "undeclared-target",
                 format!("it is moved to {}, which is not declared", change.address),
             )
-            .at(self.last_block(address).and_then(|block| block.location.clone()))
+            .at(self.case.blocks.last_block(address).and_then(|block| block.location.clone()))
             .help(
                 suggestion
                     .map_or_else(|| allow(address), |to| format!("did you mean `to = {to}`?")),

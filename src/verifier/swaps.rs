@@ -15,10 +15,9 @@ use crate::values::{
 };
 
 fn swap(case: Case<'_>, origin: &Address, message: String, help: String) -> Diagnostic {
-    let last_block = case.blocks.route(origin).via.last().map(|&at| &case.blocks.statements()[at]);
     Diagnostic::new("swapped", message)
         .about(origin)
-        .at(last_block.and_then(|b| b.location.clone()))
+        .at(case.blocks.last_block(origin).and_then(|b| b.location.clone()))
         .help(help)
 }
 
@@ -201,7 +200,7 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
     let mut nameless = HashMap::default();
     let mut suspects = Vec::new();
     for (member, (_, change)) in family.iter().enumerate() {
-        let Some(key) = change.address.keys().next_back().and_then(|key| key.as_name()) else {
+        let Some(key) = change.address.innermost_key().and_then(|key| key.as_name()) else {
             continue;
         };
         let mut names_itself = false;
@@ -234,8 +233,7 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
                     family[home]
                         .1
                         .address
-                        .keys()
-                        .next_back()
+                        .innermost_key()
                         .and_then(|key| key.as_name())
                         .unwrap_or_default(),
                 )

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Crossing, Delivery};
+use super::{Crossing, Delivery, NO_SHARED_BLOCK};
 use crate::address::Address;
 use crate::commands::solution::Solution;
 use crate::config::Config;
@@ -20,8 +20,7 @@ pub(super) fn conflicts(conflicts: Vec<Diagnostic>, report: &mut Migration) {
     if report.script.is_some() {
         report.notes.extend(conflicts);
     } else {
-        let help = "no shared block is safe; add --script moves.sh for `state mv` commands";
-        report.findings.extend(conflicts.into_iter().map(|conflict| conflict.help(help).into()));
+        report.findings.extend(conflicts.into_iter().map(|c| c.help(NO_SHARED_BLOCK).into()));
     }
 }
 

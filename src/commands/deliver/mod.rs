@@ -21,6 +21,10 @@ use crate::report::{ChangedFile, Migration, Proposal};
 use crate::verifier::Policy;
 use crate::workdir::Workdir;
 
+/// The way out when workspaces disagree.
+pub(super) const NO_SHARED_BLOCK: &str =
+    "no shared block is safe; add --script moves.sh for `state mv` commands";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     Write,

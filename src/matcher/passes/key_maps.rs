@@ -10,7 +10,7 @@ use crate::matcher::sides::{FamilyId, Id, Side, Sides};
 use crate::values::{Flattener, PathId, Paths, longest_key_in};
 
 pub(super) fn own_key<'p>(sides: &Sides<'p>, id: Id) -> Option<&'p Key> {
-    sides[id].address().keys().next_back()
+    sides[id].address().innermost_key()
 }
 
 /// The rest of a module instance goes where its paired objects went.

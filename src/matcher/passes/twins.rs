@@ -152,12 +152,10 @@ fn pair_up(
         pairs.iter().all(|pair| board.admit(pair).is_ok()).then_some(pairs)
     };
     // If the proof refutes that, two have just one other way, and `keys(map)` was in sorted order.
+    let is_refuted = board.lessons.has_refuted(sides[group.old[0]].address());
     attempt(&mut group.new.iter())
-        .or_else(|| attempt(&mut group.new.iter().rev()).filter(|_| size == 2))
-        .or_else(|| {
-            attempt(&mut by_key.iter())
-                .filter(|_| board.lessons.has_refuted(sides[group.old[0]].address()))
-        })
+        .or_else(|| (size == 2).then(|| attempt(&mut group.new.iter().rev()))?)
+        .or_else(|| is_refuted.then(|| attempt(&mut by_key.iter()))?)
 }
 
 /// The name that sets each object apart from the others: a string key, or a resource's or module's.
