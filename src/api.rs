@@ -63,7 +63,7 @@ impl Finding {
     /// A stable name for the kind of problem, such as `destroyed` or `swapped`.
     #[must_use]
     pub fn code(&self) -> &str {
-        self.0.code
+        self.0.code.as_str()
     }
 
     /// The object that it is about, at its address in the state.

@@ -29,21 +29,22 @@ mod json;
 mod text;
 
 // Models
-mod config;
 mod moves;
 mod plan;
+mod semantic;
 mod snapshot;
 mod state;
+mod syntax;
 
 // Analyses
 mod trace;
 mod values;
 
 // Decisions
-mod convert;
 mod emitter;
 mod lint;
 mod matcher;
+mod refactor;
 mod verifier;
 
 // Presentation
@@ -57,6 +58,7 @@ mod workdir;
 mod api;
 mod cli;
 mod commands;
+mod migration;
 
 #[cfg(test)]
 mod testing;
@@ -89,9 +91,9 @@ pub fn fuzz_private_readers(bytes: &[u8]) {
     }
     drop(state::read_list(bytes.to_vec()));
     for name in ["main.tf", "main.tf.json"] {
-        if let Ok(file) = config::File::parse(name.into(), text::decode(bytes.to_vec())) {
-            let module = config::Module::new("".into(), vec![file]);
-            lint::check(&[&config::Config::new(module, Vec::new())]);
+        if let Ok(file) = syntax::File::parse(name.into(), text::decode(bytes.to_vec())) {
+            let module = semantic::Module::new("".into(), vec![file]);
+            lint::check(&[&semantic::Config::new(module, Vec::new())]);
         }
     }
 }

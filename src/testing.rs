@@ -3,8 +3,9 @@
 use proptest::test_runner::{Config as Settings, RngSeed};
 use serde_json::{Value, json};
 
-use crate::config::{Config, File, Module};
 use crate::plan::Plan;
+use crate::semantic::{Config, Module};
+use crate::syntax::File;
 
 /// The same cases in every run.
 pub(crate) fn seeded(cases: u32) -> Settings {

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::address::{Address, Path, Pattern};
-use crate::commands::WorkspaceChoice;
-use crate::convert::CustomKey;
 use crate::matcher::Pin;
+use crate::migration::WorkspaceChoice;
+use crate::refactor::convert::CustomKey;
 use crate::values::IgnoreRule;
 
 /// Change Terraform and OpenTofu addresses without destroying anything, and prove it

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::commands::Answer;
 use crate::error::Error;
 use crate::matcher::Leftover;
+use crate::migration::Answer;
 use crate::report::{printable, wrapped};
 
 /// The columns of a terminal, or `None` for a file or pipe.

@@ -11,9 +11,10 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command, Format, Global, Planning};
 use self::console::Console;
-use crate::commands::{self, Destination, Mode, Settings};
+use crate::commands;
 use crate::engine::Progress;
 use crate::error::{Error, Result};
+use crate::migration::{Destination, Mode, Settings};
 use crate::report::{self, Layout, Report};
 use crate::verifier::Policy;
 

@@ -1,22 +1,22 @@
 //! `tfmoved convert`.
 
-use super::baseline;
-use super::deliver::{Delivery, Destination, Mode, NO_SHARED_BLOCK};
-use super::session::Session;
-use super::settings::Settings;
-use super::solution::Solution;
-use super::workspaces::Workspace;
 use crate::address::Path;
-use crate::config::Config;
-use crate::convert::{self, Conversion, CustomKey, Selection};
-use crate::diagnostic::{Diagnostic, counted};
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::edit::FileChange;
 use crate::emitter::{self, Grouping, Share};
 use crate::engine::Planned;
 use crate::error::{Error, Result};
+use crate::migration::baseline;
+use crate::migration::deliver::{Delivery, Destination, Mode, NO_SHARED_BLOCK};
+use crate::migration::session::Session;
+use crate::migration::settings::Settings;
+use crate::migration::solution::Solution;
+use crate::migration::workspaces::Workspace;
 use crate::moves::MoveSet;
 use crate::plan::{Action, Plan};
+use crate::refactor::convert::{self, Conversion, CustomKey, Selection};
 use crate::report::{Migration, Rewrite, Scoped};
+use crate::semantic::Config;
 use crate::text::BOM;
 use crate::verifier::Policy;
 use crate::workdir::Trial;
@@ -117,16 +117,16 @@ fn report(mut migration: Migration, conversion: Conversion, baselines: &[Plan]) 
             "{} pending before the conversion, and just the same after it",
             counted(pending, "change")
         );
-        migration.notes.push(Diagnostic::new("pending", message));
+        migration.notes.push(Diagnostic::new(Code::Pending, message));
     }
     let losses = baselines.iter().flat_map(Plan::live).filter(|c| c.action.loses_object());
     migration.notes.extend(losses.map(|change| {
         let message = format!("{} was already going to be DESTROYED, and still is", change.address);
-        Diagnostic::new("pending-loss", message).about(&change.address)
+        Diagnostic::new(Code::PendingLoss, message).about(&change.address)
     }));
     if !migration.proved {
         let message = "a dry run changes no file, so the rewrite is not proved by a plan";
-        migration.notes.push(Diagnostic::new("not-proved", message));
+        migration.notes.push(Diagnostic::new(Code::NotProved, message));
     }
     migration.findings.extend(conversion.refusals.into_iter().map(Scoped::from));
     Rewrite { converted: conversion.converted, pending, migration }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::planner::Planner;
-use super::session::Session;
-use super::settings::Settings;
-use super::solution::Solution;
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::error::{Error, Result};
 use crate::matcher::{Explanation, Options, Outcome, Pin};
+use crate::migration::planner::Planner;
+use crate::migration::session::Session;
+use crate::migration::settings::Settings;
+use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
 use crate::values::IgnoreRule;
 

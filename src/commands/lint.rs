@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::settings::Settings;
-use super::solution::Solution;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::lint;
 use crate::matcher::Options;
+use crate::migration::settings::Settings;
+use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
 use crate::report::Lint;
 
@@ -41,7 +41,7 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
 
     let mut findings: Vec<_> = unreadable
         .into_iter()
-        .map(|cause| Diagnostic::new("unreadable", cause).help("fix the syntax there"))
+        .map(|cause| Diagnostic::new(Code::Unreadable, cause).help("fix the syntax there"))
         .collect();
     findings.extend(lint::check(&configs.iter().map(|config| &**config).collect::<Vec<_>>()));
     if let Some(path) = &request.plan {

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::deliver::Mode;
-use super::session::Session;
-use super::settings::{Settings, WorkspaceChoice};
-use super::workspaces::Workspace;
 use crate::address::Path;
-use crate::config::File;
-use crate::diagnostic::{Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::emitter;
 use crate::error::{Error, Result};
+use crate::migration::deliver::Mode;
+use crate::migration::session::Session;
+use crate::migration::settings::{Settings, WorkspaceChoice};
+use crate::migration::workspaces::Workspace;
 use crate::moves::{MoveSet, Statement};
 use crate::report::{Block, ChangedFile, Pruning};
+use crate::syntax::File;
 use crate::text::BOM;
 
 pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
@@ -61,7 +61,7 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
         .collect();
     if !in_modules.is_empty() {
         report.notes.push(Diagnostic::new(
-            "child-modules",
+            Code::ChildModules,
             format!("blocks inside {} stay, since other callers may need them", listed(in_modules)),
         ));
     }
@@ -92,7 +92,7 @@ fn prune(file: &File, needs: &Needs<'_>, report: &mut Pruning) -> Result<Option<
         } else if file.is_json() {
             let from = entry.from;
             let message = format!("the block from {from} is applied; JSON files are not edited");
-            report.notes.push(Diagnostic::new("json-file", message).at(entry.location));
+            report.notes.push(Diagnostic::new(Code::JsonFile, message).at(entry.location));
         } else {
             applied.push(block.span.clone());
             report.removed.push(entry);

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::baseline;
-use super::session::Session;
-use super::settings::Settings;
 use crate::error::{Error, Result};
+use crate::migration::baseline;
+use crate::migration::session::Session;
+use crate::migration::settings::Settings;
 use crate::report::Snapshots;
 use crate::snapshot::{Copy, Draft, Manifest};
 use crate::state::{State, write_list};

@@ -4,19 +4,19 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::baseline;
-use super::session::Session;
-use super::settings::Settings;
-use super::workspaces::Workspace;
 use crate::address::Address;
-use crate::config::Config;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::{Message, Planned};
 use crate::error::{Error, Result};
 use crate::matcher::{self, Lessons};
+use crate::migration::baseline;
+use crate::migration::session::Session;
+use crate::migration::settings::Settings;
+use crate::migration::workspaces::Workspace;
 use crate::moves::{MoveSet, implied_target};
 use crate::plan::Plan;
 use crate::report::{Judged, Verification};
+use crate::semantic::Config;
 use crate::snapshot::Snapshot;
 use crate::state::read_list;
 use crate::verifier::{self, Case, Policy};
@@ -109,7 +109,7 @@ fn moved_by_leftovers(plan: &Plan, blocks: &MoveSet) -> Option<Diagnostic> {
          not by your blocks"
     );
     Some(
-        Diagnostic::new("leftover-blocks", message)
+        Diagnostic::new(Code::LeftoverBlocks, message)
             .about(from)
             .help("run `tfmoved generate`, and make the plan again"),
     )
@@ -163,7 +163,7 @@ fn from_lists(
     let verdict =
         verifier::compare_lists(&earlier, &later, &MoveSet::of(&settings.files(&workdir)?), policy);
     let note = Diagnostic::new(
-        "lists-only",
+        Code::ListsOnly,
         "lists show addresses only, so a replaced or swapped object would go unseen",
     );
     let results = vec![Judged { workspace: None, snapshot: None, verdict }];

@@ -6,10 +6,10 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use crate::address::Path;
-use crate::config::File;
 use crate::edit::{Edit, splice};
 use crate::error::Result;
 use crate::moves::Statement;
+use crate::syntax::File;
 use crate::text::{BOM, newline_of};
 
 /// As `terraform fmt` would lay them out.

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Emission, Grouping, Scene, emit};
 use crate::address::Address;
-use crate::diagnostic::{Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::matcher::Move;
 use crate::moves::Statement;
 
@@ -43,7 +43,7 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
         let mut conflict = |pair: &Move, message| {
             merged
                 .conflicts
-                .push(Diagnostic::new("workspaces-disagree", message).about(&pair.from));
+                .push(Diagnostic::new(Code::WorkspacesDisagree, message).about(&pair.from));
         };
         let mut safe = Vec::new();
         for pair in share.moves {

@@ -17,11 +17,11 @@ pub(crate) use self::file::{append, remove, render};
 pub(crate) use self::merge::{Merged, Share, merge};
 pub(crate) use self::parking::Parking;
 use crate::address::{Address, Key, Path};
-use crate::config::Config;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher::Move;
 use crate::moves::{End, MoveSet, Statement};
 use crate::plan::{Change, Plan};
+use crate::semantic::Config;
 use crate::state::State;
 
 /// What the new blocks will meet.
@@ -120,7 +120,7 @@ pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Em
 
 fn obstacle(pair: &Move, block: &Statement, cause: &str) -> (Move, Diagnostic) {
     let finding = Diagnostic::new(
-        "block-in-the-way",
+        Code::BlockInTheWay,
         format!("{} belongs at {}, but {cause}", pair.from, pair.to),
     )
     .about(&pair.from)

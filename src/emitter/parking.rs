@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::address::{Address, Key, Kind, Name, Path, Step};
-use crate::config::{Config, Declaration};
 use crate::moves::{MoveSet, Statement, implied_target};
 use crate::plan::{Action, Plan};
+use crate::semantic::{Config, Declaration};
 use crate::state::State;
 
 pub(crate) struct Parking<'a> {

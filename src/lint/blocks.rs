@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use foldhash::HashSet;
 
 use crate::address::{Key, Path};
-use crate::config::count::Count;
-use crate::config::{Config, Module};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{End, MoveSet, Statement};
+use crate::semantic::count::Count;
+use crate::semantic::{Config, Module};
 
 /// The `from` of every `moved` and `removed` block, relative to each module that it reaches into,
 /// with and without its last key. A chain that starts in a module may go on in its caller.
@@ -39,7 +39,7 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
     for (file, block) in config.module.blocks("moved") {
         if Statement::read(&Path::default(), file, block).is_none() {
             let finding = Diagnostic::new(
-                "moved-invalid",
+                Code::MovedInvalid,
                 "from and to must both be resource addresses, or both module addresses",
             );
             findings.push(
@@ -88,7 +88,7 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
                 });
             Some(
                 Diagnostic::new(
-                    "moved-undeclared-target",
+                    Code::MovedUndeclaredTarget,
                     format!("{} is not declared, so what moves there is destroyed", block.to),
                 )
                 .help(hint),
@@ -99,7 +99,7 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
             let message =
                 format!("{} is still declared, so the engine rejects this block", block.from);
             Some(
-                Diagnostic::new("moved-still-declared", message)
+                Diagnostic::new(Code::MovedStillDeclared, message)
                     .help("delete the block, or give the new resource another name"),
             )
         } else {
@@ -107,7 +107,7 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
             lost.filter(|(from, _)| named.insert(from.clone())).map(|(from, to)| {
                 let message =
                     format!("this block switches off the implied move from {from} to {to}");
-                Diagnostic::new("moved-disables-implied", message).help(format!(
+                Diagnostic::new(Code::MovedDisablesImplied, message).help(format!(
                     "if a state may still have {from}, add a block from {from} to {to}; \
                      `tfmoved prune` removes applied blocks"
                 ))

@@ -11,26 +11,27 @@ mod timing;
 use foldhash::HashSet;
 
 use crate::address::Path;
-use crate::config::{Config, File, display_path};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher::{self, Move};
 use crate::plan::Plan;
+use crate::semantic::Config;
+use crate::syntax::{File, display_path};
 use crate::values::Secrets;
 
 /// Every rule's stable name, and what it finds. `docs/lint.md` has a row for each.
-pub(crate) const RULES: [(&str, &str); 12] = [
-    ("count-over-list", "count over a list, where removing one item shifts the rest"),
-    ("for-each-list", "a list given to for_each without toset"),
-    ("for-each-unknown-keys", "for_each keys that are known only after apply"),
-    ("for-each-index-keys", "for_each keys made from an index, which bring the shift back"),
-    ("unguarded-switch-index", "[0] on a 0-or-1 switch with no one(), try() or guard"),
-    ("moved-invalid", "a moved block whose from or to is not an address"),
-    ("moved-undeclared-target", "a moved block whose target is not declared"),
-    ("moved-still-declared", "a moved block whose source is still declared"),
-    ("moved-cycle", "moved blocks that form a cycle"),
-    ("moved-ambiguous", "moved blocks with two sources or two targets"),
-    ("moved-disables-implied", "a stale moved block that switches off an implied move"),
-    ("index-shift", "with --plan, an index shift that is about to happen"),
+pub(crate) const RULES: [(Code, &str); 12] = [
+    (Code::CountOverList, "count over a list, where removing one item shifts the rest"),
+    (Code::ForEachList, "a list given to for_each without toset"),
+    (Code::ForEachUnknownKeys, "for_each keys that are known only after apply"),
+    (Code::ForEachIndexKeys, "for_each keys made from an index, which bring the shift back"),
+    (Code::UnguardedSwitchIndex, "[0] on a 0-or-1 switch with no one(), try() or guard"),
+    (Code::MovedInvalid, "a moved block whose from or to is not an address"),
+    (Code::MovedUndeclaredTarget, "a moved block whose target is not declared"),
+    (Code::MovedStillDeclared, "a moved block whose source is still declared"),
+    (Code::MovedCycle, "moved blocks that form a cycle"),
+    (Code::MovedAmbiguous, "moved blocks with two sources or two targets"),
+    (Code::MovedDisablesImplied, "a stale moved block that switches off an implied move"),
+    (Code::IndexShift, "with --plan, an index shift that is about to happen"),
 ];
 
 /// Checks the top module of each configuration. The others are there to be referred to.
@@ -67,7 +68,9 @@ pub(crate) fn check_plan(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Di
              or run `tfmoved generate --script moves.sh`",
             Path::without_keys(block)
         );
-        Diagnostic::new("index-shift", format!("in {block}, {consequence}")).at(declared).help(help)
+        Diagnostic::new(Code::IndexShift, format!("in {block}, {consequence}"))
+            .at(declared)
+            .help(help)
     };
     shifts.map(finding).filter(|finding| !is_ignored(config, finding)).collect()
 }
@@ -89,7 +92,7 @@ fn is_ignored(config: &Config, finding: &Diagnostic) -> bool {
     [Some(at.line), header]
         .into_iter()
         .flatten()
-        .any(|line| comments_at(file, line).any(|text| ignores(text, finding.code)))
+        .any(|line| comments_at(file, line).any(|text| ignores(text, finding.code.as_str())))
 }
 
 fn comments_at(file: &File, line: usize) -> impl Iterator<Item = &str> {

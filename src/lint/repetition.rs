@@ -4,10 +4,11 @@ use foldhash::HashSet;
 
 use super::timing::late_key;
 use crate::address::{Kind, Name};
-use crate::config::count::{Count, Source};
-use crate::config::expr::{Access, Expr, Form, Loop};
-use crate::config::{Config, Declaration, Module, display_path};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::semantic::count::{Count, Source};
+use crate::semantic::{Config, Declaration, Module};
+use crate::syntax::display_path;
+use crate::syntax::expr::{Access, Expr, Form, Loop};
 
 pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
     let module = &config.module;
@@ -25,7 +26,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
                 block.name
             );
             findings.push(
-                Diagnostic::new("count-over-list", message).at(at(count)).help(how_to_convert(
+                Diagnostic::new(Code::CountOverList, message).at(at(count)).help(how_to_convert(
                     module,
                     block,
                     listed.list,
@@ -38,7 +39,8 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
                 format!("{} gives for_each a list, which takes only a map or a set", block.name);
             let help =
                 "wrap strings in toset(...); key objects with { for x in LIST : x.name => x }";
-            findings.push(Diagnostic::new("for-each-list", message).at(at(collection)).help(help));
+            findings
+                .push(Diagnostic::new(Code::ForEachList, message).at(at(collection)).help(help));
         } else if let Some(attribute) = late_key(config, collection) {
             let message = format!(
                 "the keys of {} come from {attribute}, which is known only after apply",
@@ -46,7 +48,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
             );
             let help = "make keys from names in the configuration; the values may be unknown";
             findings.push(
-                Diagnostic::new("for-each-unknown-keys", message).at(at(collection)).help(help),
+                Diagnostic::new(Code::ForEachUnknownKeys, message).at(at(collection)).help(help),
             );
         } else if let Some((file, key)) =
             index_key(module, (block.file, collection), 0).filter(|_| has_objects)
@@ -57,7 +59,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
             );
             let help = "make keys from the items themselves, then run `tfmoved generate`";
             findings.push(
-                Diagnostic::new("for-each-index-keys", message)
+                Diagnostic::new(Code::ForEachIndexKeys, message)
                     .at(file.locate(key.span.clone()))
                     .help(help),
             );

@@ -2,10 +2,11 @@
 
 use foldhash::HashSet;
 
-use crate::config::count::{Count, Guard};
-use crate::config::expr::{Access, BinaryOperator, Expr, Form};
-use crate::config::{Body, File, Module, name_of};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::semantic::count::{Count, Guard};
+use crate::semantic::{Module, name_of};
+use crate::syntax::expr::{Access, BinaryOperator, Expr, Form};
+use crate::syntax::{Body, File};
 
 /// A condition under which an expression is evaluated. Its sense is known only for a branch.
 #[derive(Clone, Copy)]
@@ -41,7 +42,7 @@ pub(super) fn check(module: &Module) -> Vec<Diagnostic> {
                     walk.body(&block.body, None);
                 }
                 _ => walk
-                    .body(&block.body, declared.and_then(crate::config::Declaration::repetition)),
+                    .body(&block.body, declared.and_then(crate::semantic::Declaration::repetition)),
             }
             findings = walk.findings;
         }
@@ -133,7 +134,7 @@ impl<'m> Walk<'m> {
             .map_while(Access::attribute)
             .fold(String::new(), |path, name| path + "." + name);
         let finding = Diagnostic::new(
-            "unguarded-switch-index",
+            Code::UnguardedSwitchIndex,
             format!("{name}[0] fails whenever its switch is off"),
         );
         Some(
@@ -169,7 +170,7 @@ impl<'m> Walk<'m> {
                         self.module
                             .declaration(&name)
                             .filter(|_| is_new)
-                            .and_then(crate::config::Declaration::repetition),
+                            .and_then(crate::semantic::Declaration::repetition),
                     );
                 } else if let Some((root, (name, _))) =
                     source.root().and_then(|root| Some((root, source.member_of(root)?)))

@@ -12,7 +12,10 @@ resource "t" "switch" { count = var.on ? 1 : 0 }
 "#;
 
 fn codes(text: &str) -> Vec<&'static str> {
-    check(&[&config(&format!("{PRELUDE}{text}\n"))]).iter().map(|finding| finding.code).collect()
+    check(&[&config(&format!("{PRELUDE}{text}\n"))])
+        .iter()
+        .map(|finding| finding.code.as_str())
+        .collect()
 }
 
 fn resource(body: &str) -> String {

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::address::{Kind, Step};
-use crate::config::expr::{Access, By, Expr, Form, Loop};
-use crate::config::{Config, Declaration};
+use crate::semantic::{Config, Declaration};
+use crate::syntax::expr::{Access, By, Expr, Form, Loop};
 
 /// What is known about when a value is known.
 #[derive(Clone)]

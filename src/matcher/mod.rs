@@ -43,9 +43,9 @@ pub(crate) use self::proof::Lessons;
 pub(crate) use self::shifts::{Shift, shifts};
 use self::sides::Sides;
 use crate::address::Address;
-use crate::config::Config;
 use crate::error::Result;
 use crate::plan::{Action, Change, Plan};
+use crate::semantic::Config;
 use crate::trace::Tracer;
 use crate::values::IgnoreRule;
 

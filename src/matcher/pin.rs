@@ -7,10 +7,10 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use crate::address::{Address, Parser, Path, shell_word};
-use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::moves::Statement;
 use crate::plan::{Change, Plan};
+use crate::semantic::Config;
 
 /// Names an instance, a resource or a module on both sides, as a `moved` block would.
 #[derive(Debug, Clone)]

@@ -4,7 +4,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::{End, MoveSet, Statement};
-use crate::diagnostic::{Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic, listed};
 
 /// A reason for the engine to reject the set. Numbers are positions of statements.
 #[derive(Debug, PartialEq, Eq)]
@@ -29,20 +29,20 @@ impl Flaw {
         let (first, others) = (involved[0], listed(involved[1..].iter().map(|s| s.describe())));
         let (code, message, help) = match self {
             Self::Redundant(_) => {
-                ("moved-cycle", format!("{} is moved to itself", first.from), "delete the block")
+                (Code::MovedCycle, format!("{} is moved to itself", first.from), "delete the block")
             }
             Self::TwoTargets(..) => (
-                "moved-ambiguous",
+                Code::MovedAmbiguous,
                 format!("{} has a second target in {others}", first.from),
                 "keep one of the two blocks",
             ),
             Self::TwoSources(..) => (
-                "moved-ambiguous",
+                Code::MovedAmbiguous,
                 format!("{} has a second source in {others}", first.to),
                 "keep one of the two blocks, or chain them",
             ),
             Self::Cycle(_) => (
-                "moved-cycle",
+                Code::MovedCycle,
                 format!("the move of {} forms a cycle with {others}", first.from),
                 "inside a whole move, use its old name on both sides or its new name on both; \
                  a swap needs `tfmoved generate --script moves.sh`",

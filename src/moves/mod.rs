@@ -7,8 +7,9 @@ mod tests;
 use foldhash::HashMap;
 
 use crate::address::{Address, Key, Path, Step};
-use crate::config::{Block, Config, File};
 use crate::diagnostic::Location;
+use crate::semantic::Config;
+use crate::syntax::{Block, File};
 
 /// One `moved` block.
 #[derive(Debug, Clone)]

@@ -14,9 +14,9 @@ use hashbrown::HashTable;
 
 pub(crate) use self::change::{Action, Change};
 use crate::address::{Address, Step};
-use crate::config::Config;
 use crate::error::Result;
 use crate::json::Json;
+use crate::semantic::Config;
 
 /// What `terraform show -json PLANFILE` prints.
 #[derive(Clone)]

@@ -6,9 +6,10 @@
 use std::sync::Arc;
 
 use crate::address::{Name, Parser};
-use crate::config::expr::{Expr, Form};
-use crate::config::{Attribute, Block, Body, Config, File, Module, json, parse};
 use crate::json::{Node, Shape};
+use crate::semantic::{Config, Module};
+use crate::syntax::expr::{Expr, Form};
+use crate::syntax::{Attribute, Block, Body, File, json, parse};
 
 pub(super) fn read(configuration: Node<'_>) -> Config {
     module(configuration.get("root_module"))

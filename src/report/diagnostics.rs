@@ -21,7 +21,8 @@ pub(super) fn render(
         let message = wrapped(&finding.message, heading, &" ".repeat(heading), layout.width);
         // The renderer indents the later lines itself.
         let message = message.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
-        let mut group = Group::with_title(Level::WARNING.primary_title(message).id(finding.code));
+        let mut group =
+            Group::with_title(Level::WARNING.primary_title(message).id(finding.code.as_str()));
         if let Some(location) = &finding.location {
             let (line, span) = &location.excerpt;
             let snippet =

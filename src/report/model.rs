@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::address::Address;
-use crate::config::display_path;
-use crate::convert::Converted;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::edit::FileChange;
 use crate::matcher::{Explanation, Leftover, Move, Outcome};
+use crate::refactor::convert::Converted;
 use crate::snapshot::Manifest;
+use crate::syntax::display_path;
 use crate::verifier::{Update, Verdict};
 
 #[derive(Serialize, JsonSchema)]

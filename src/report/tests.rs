@@ -1,8 +1,9 @@
 use super::*;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 
 fn rendered(format: Format, findings: usize, message: &str) -> String {
-    let findings = (0..findings).map(|_| Diagnostic::new("destroyed", message).into()).collect();
+    let findings =
+        (0..findings).map(|_| Diagnostic::new(Code::Destroyed, message).into()).collect();
     let mut out = Vec::new();
     let report = Report::Generate(Migration { findings, ..Migration::default() });
     report.render(format, Layout { full: true, width: Some(60) }, &mut out).unwrap();

@@ -6,8 +6,8 @@ use foldhash::HashSet;
 
 use super::{FUEL, Tracer, Value};
 use crate::address::{Key, Step};
-use crate::config::expr::{Access, Expr, Form};
-use crate::config::{Declaration, Module};
+use crate::semantic::{Declaration, Module};
+use crate::syntax::expr::{Access, Expr, Form};
 use crate::values::digest;
 
 /// The keys of a `for_each` in the order in which its collection is written.

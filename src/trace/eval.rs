@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::value::{MAX_SOURCES, Sources, Value};
 use super::{Tracer, functions};
 use crate::address::{Kind, Path, Step};
-use crate::config::Body;
-use crate::config::expr::{Access, By, Expr, Form, Loop, UnaryOperator};
+use crate::syntax::Body;
+use crate::syntax::expr::{Access, By, Expr, Form, Loop, UnaryOperator};
 
 /// Where an expression stands.
 #[derive(Clone, Copy)]
@@ -338,7 +338,7 @@ impl Tracer<'_> {
         match path.last().map(|step| step.name.kind) {
             Some(Kind::Module) => {
                 let names =
-                    self.module(path).into_iter().flat_map(crate::config::Module::output_names);
+                    self.module(path).into_iter().flat_map(crate::semantic::Module::output_names);
                 self.derived(&names.map(|name| self.attribute(path, name)).collect::<Vec<_>>())
             }
             _ => self.resource_attribute(path, None),

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 
 use super::value::{Map, Value};
-use crate::config::expr::BinaryOperator;
+use crate::syntax::expr::BinaryOperator;
 
 /// `None` if the function is not modelled, or an argument is not known well enough.
 pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Value> {

@@ -19,10 +19,10 @@ use foldhash::{HashMap, HashSet};
 use self::eval::Scope;
 pub(crate) use self::value::{HOLE, MAX_SOURCES, Sources, Value};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
-use crate::config::expr::{Access, Expr};
-use crate::config::{Config, Declaration, Module};
 use crate::json::Json;
 use crate::plan::{Action, Change, Plan};
+use crate::semantic::{Config, Declaration, Module};
+use crate::syntax::expr::{Access, Expr};
 use crate::values::digest;
 
 /// Evaluation steps for one question, which bounds what a pathological expression can cost.

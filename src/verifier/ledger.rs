@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::losses::allow;
 use super::{Case, Policy};
 use crate::address::{Address, Path};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::json::Node;
 use crate::moves::MoveSet;
 use crate::plan::{Action, Change, Plan};
@@ -230,7 +230,7 @@ fn lost(address: &Address, impostor: Option<&Address>) -> Diagnostic {
         Some(at) => format!("{address} is DROPPED: what is at {at} now is not the same object"),
         None => format!("{address} is DROPPED: the state no longer has this object"),
     };
-    Diagnostic::new("lost", message)
+    Diagnostic::new(Code::Lost, message)
         .about(address)
         .help(format!("{}, or take a new snapshot", allow(address)))
 }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use super::losses::allow;
 use super::{Account, Ledger, Policy, Verdict};
 use crate::address::Address;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{MoveSet, implied_target};
 
 pub(crate) fn compare_lists(
@@ -45,13 +45,13 @@ pub(crate) fn compare_lists(
         objects.push(Account::dropped(address, allowed));
         let (code, cause) = match block {
             Some(_) if later.contains(&route.end) => {
-                ("occupied-target", format!("its target is occupied by {}", route.end))
+                (Code::OccupiedTarget, format!("its target is occupied by {}", route.end))
             }
             Some(_) => (
-                "undeclared-target",
+                Code::UndeclaredTarget,
                 format!("it is moved to {}, which the later list lacks", route.end),
             ),
-            None => ("destroyed", "the later list lacks it, and no block moves it".to_owned()),
+            None => (Code::Destroyed, "the later list lacks it, and no block moves it".to_owned()),
         };
         let finding =
             Diagnostic::new(code, format!("{address} is DROPPED: {cause}")).about(address);

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::Case;
 use crate::address::{Address, Key};
-use crate::diagnostic::{Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::moves::{End, Statement, implied_target};
 use crate::plan::{Action, Change};
 
@@ -20,14 +20,14 @@ pub(super) fn allow(address: &Address) -> String {
 pub(super) fn unknown_action(change: &Change) -> Diagnostic {
     let message =
         format!("{} has an action that this version of tfmoved does not know", change.address);
-    Diagnostic::new("unknown-action", message)
+    Diagnostic::new(Code::UnknownAction, message)
         .about(change.origin())
         .help("read the plan yourself, and upgrade tfmoved")
 }
 
 pub(super) fn vanished(address: &Address) -> Diagnostic {
     let message = format!("{address} is DROPPED: it was deleted outside the engine");
-    Diagnostic::new("vanished", message).about(address).help(allow(address))
+    Diagnostic::new(Code::Vanished, message).about(address).help(allow(address))
 }
 
 pub(super) struct Explainer<'a> {
@@ -59,7 +59,7 @@ impl<'a> Explainer<'a> {
             claimants.get(address)?
         );
         Some(
-            Diagnostic::new("index-shift", message)
+            Diagnostic::new(Code::IndexShift, message)
                 .about(address)
                 .help(format!("{SCRIPT}; {}", allow(address))),
         )
@@ -72,13 +72,13 @@ impl<'a> Explainer<'a> {
         };
         let finding = match change.action {
             _ if change.deposed => {
-                simple("destroyed", "has a deposed object, which would be destroyed")
+                simple(Code::Destroyed, "has a deposed object, which would be destroyed")
             }
             Action::Forget => {
-                simple("forgotten", "would be DROPPED from the state, and no longer managed")
+                simple(Code::Forgotten, "would be DROPPED from the state, and no longer managed")
             }
             Action::Replace if change.tainted => {
-                simple("replaced", "would be replaced, as it is tainted")
+                simple(Code::Replaced, "would be replaced, as it is tainted")
             }
             Action::Replace => {
                 let attributes = change.replaced_by();
@@ -90,7 +90,7 @@ impl<'a> Explainer<'a> {
                 let after_move =
                     change.previous.as_ref().map(|_| format!("moved to {} and ", change.address));
                 simple(
-                    "replaced",
+                    Code::Replaced,
                     &format!("would be {}replaced{cause}", after_move.unwrap_or_default()),
                 )
                 .at(self
@@ -116,11 +116,11 @@ impl<'a> Explainer<'a> {
             let finding = if let Some(occupant) = self.occupant(at) {
                 let help = "the engine skips such a move; correct the target, \
                             or `state rm` the occupant if it is a duplicate";
-                dropped("occupied-target", format!("its target is occupied by {occupant}"))
+                dropped(Code::OccupiedTarget, format!("its target is occupied by {occupant}"))
                     .help(help)
             } else {
                 let cause = format!("the plan does not carry out its move to {}", block.to);
-                dropped("destroyed", cause)
+                dropped(Code::Destroyed, cause)
                     .help("if the plan is older than the block, make it again")
             };
             return finding.at(block.location.clone());
@@ -128,7 +128,7 @@ impl<'a> Explainer<'a> {
         if change.previous.is_some() && implied_target(address).as_ref() != Some(&change.address) {
             let suggestion = likely.cloned().or_else(|| self.nearest_create(&change.address));
             return dropped(
-                "undeclared-target",
+                Code::UndeclaredTarget,
                 format!("it is moved to {}, which is not declared", change.address),
             )
             .at(self.case.blocks.last_block(address).and_then(|block| block.location.clone()))
@@ -142,7 +142,7 @@ impl<'a> Explainer<'a> {
             implied.and_then(|to| Some((to, blocks.naming_resource_of(address)?)))
         {
             return dropped(
-                "implied-move-off",
+                Code::ImpliedMoveOff,
                 "a block names its resource, which switches the implied move off".into(),
             )
             .at(block.location.clone())
@@ -150,13 +150,13 @@ impl<'a> Explainer<'a> {
         }
         if let Some(block) = self.mistyped_source(address, likely) {
             return dropped(
-                "unknown-source",
+                Code::UnknownSource,
                 format!("a block moves {}, which is not in the state", block.from),
             )
             .at(block.location.clone())
             .help(format!("did you mean `from = {address}`?"));
         }
-        dropped("destroyed", "no block moves it".into()).help(match likely {
+        dropped(Code::Destroyed, "no block moves it".into()).help(match likely {
             Some(to) if !self.is_created(to) => {
                 format!("it belongs at {to}, which is taken; {SCRIPT}")
             }

@@ -14,10 +14,10 @@ use serde::Serialize;
 pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
 pub(crate) use self::lists::compare_lists;
 use crate::address::{Address, Pattern};
-use crate::config::Config;
-use crate::diagnostic::{Diagnostic, counted, listed};
+use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::moves::MoveSet;
 use crate::plan::{Action, Change, Plan};
+use crate::semantic::Config;
 use crate::snapshot::Recorded;
 
 #[derive(Debug, Clone, Default)]
@@ -98,7 +98,7 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
     if ledger.before == 0 && !plan.is_partial() {
         let message = "the plan starts from an empty state, so there is nothing to verify";
         findings.push(
-            Diagnostic::new("no-state", message)
+            Diagnostic::new(Code::NoState, message)
                 .help("check the workspace, the backend and the folder"),
         );
     }
@@ -121,7 +121,7 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
 impl Verdict {
     fn apply_strictness(&mut self, created: &[&Address]) {
         let strict =
-            |what: String| Diagnostic::new("strict", format!("{what}, which --strict forbids"));
+            |what: String| Diagnostic::new(Code::Strict, format!("{what}, which --strict forbids"));
         let updated = self
             .updated
             .iter()
@@ -201,5 +201,5 @@ fn incompleteness(plan: &Plan) -> Option<Diagnostic> {
     } else {
         "make a whole plan, with no -target or -exclude; pending moves need one anyway"
     };
-    Some(Diagnostic::new("partial-plan", message).help(help))
+    Some(Diagnostic::new(Code::PartialPlan, message).help(help))
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Case;
 use crate::address::Address;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::json::Node;
 use crate::plan::{Action, Change};
 use crate::trace::{Tracer, Value};
@@ -15,7 +15,7 @@ use crate::values::{
 };
 
 fn swap(case: Case<'_>, origin: &Address, message: String, help: String) -> Diagnostic {
-    Diagnostic::new("swapped", message)
+    Diagnostic::new(Code::Swapped, message)
         .about(origin)
         .at(case.blocks.last_block(origin).and_then(|b| b.location.clone()))
         .help(help)

@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::{TEMPORARY_PREFIX, Workdir, entries, io_error};
-use crate::config::{Config, File, Module};
 use crate::error::{Error, Result};
+use crate::semantic::{Config, Module};
+use crate::syntax::File;
 use crate::text;
 
 /// Far above any file that a person or a generator writes.

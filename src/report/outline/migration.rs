@@ -5,7 +5,7 @@ use std::fmt::Display;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{NOT_SAFE, SAFE, update};
-use crate::diagnostic::counted;
+use crate::diagnostic::{Code, counted};
 use crate::matcher::{Leftover, Move};
 use crate::report::page::{Content, Item, Page, Tone};
 use crate::report::{Migration, Rewrite, Scoped};
@@ -113,7 +113,7 @@ pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
             format!("{} in {}, keyed by {}", block.block, block.file, block.key)
         });
         page.sections[after_diffs..].rotate_right(1);
-        if report.migration.findings.iter().any(|finding| finding.entry.code == "refused") {
+        if report.migration.findings.iter().any(|finding| finding.entry.code == Code::Refused) {
             page.verdict = ("Partly done", Tone::Caution);
         }
         return page;

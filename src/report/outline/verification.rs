@@ -1,6 +1,7 @@
 //! The page of `verify`.
 
 use super::{NOT_SAFE, SAFE, update};
+use crate::diagnostic::Code;
 use crate::report::page::{Item, Page, Tone};
 use crate::report::{Judged, Verification};
 use crate::verifier::{Account, Fate};
@@ -36,7 +37,7 @@ pub(super) fn verification(report: &Verification, is_safe: bool, mut page: Page)
             .flat_map(|result| &result.verdict.findings)
             .any(|finding| finding.code == code)
     };
-    page.next = if has("lost") {
+    page.next = if has(Code::Lost) {
         Some("find out what became of them; the snapshot in .tfmoved/ has the earlier state".into())
     } else if !is_safe {
         Some("do not apply; settle the problems above, then run this again".into())

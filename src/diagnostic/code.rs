@@ -1,0 +1,67 @@
+//! The stable names of problems. Programs match on them, so none is ever renamed.
+
+use serde::Serialize;
+
+/// Prints in kebab case, as in `index-shift`.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Code {
+    BetweenRoots,
+    BlockInTheWay,
+    BlocksMissing,
+    ChildModules,
+    CountOverList,
+    Destroyed,
+    EarlierLoss,
+    EngineError,
+    ForEachIndexKeys,
+    ForEachList,
+    ForEachUnknownKeys,
+    Forgotten,
+    ImpliedMoveOff,
+    IndexShift,
+    JsonFile,
+    KeysSwapped,
+    LeftoverBlocks,
+    ListsOnly,
+    Lost,
+    MovedAmbiguous,
+    MovedCycle,
+    MovedDisablesImplied,
+    MovedInvalid,
+    MovedStillDeclared,
+    MovedUndeclaredTarget,
+    NoState,
+    NotProved,
+    OccupiedTarget,
+    OldEngine,
+    OrderDependent,
+    OtherRoot,
+    OtherState,
+    PartialPlan,
+    Pending,
+    PendingLoss,
+    Refused,
+    Replaced,
+    SnapshotTaken,
+    Strict,
+    Swapped,
+    UncheckedWorkspaces,
+    UndeclaredTarget,
+    UnguardedSwitchIndex,
+    UnknownAction,
+    UnknownSource,
+    UnreadFile,
+    Unreadable,
+    Vanished,
+    WorkspacesDisagree,
+}
+
+impl Code {
+    pub(crate) fn as_str(self) -> &'static str {
+        self.into()
+    }
+}

@@ -1,0 +1,89 @@
+//! Problems as collected data, so that one run reports them all.
+
+mod code;
+
+use std::fmt;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub(crate) use self::code::Code;
+use crate::address::Address;
+
+/// Something that needs a person, and what they can do about it.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct Diagnostic {
+    /// A stable name for the kind of problem.
+    #[schemars(with = "String")]
+    pub code: Code,
+    pub message: String,
+    /// The object that it is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<Address>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Box<Location>>,
+    /// The likely fix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), address: None, location: None, help: None }
+    }
+
+    pub(crate) fn about(mut self, address: &Address) -> Self {
+        self.address = Some(address.clone());
+        self
+    }
+
+    pub(crate) fn at(mut self, location: impl Into<Option<Location>>) -> Self {
+        self.location = location.into().map(Box::new);
+        self
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+}
+
+/// A place in a configuration file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub(crate) struct Location {
+    /// Relative to the folder that the command ran in, with `/` between the parts.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// In characters, counted from 1.
+    pub column: usize,
+    /// The text of the line, and the part of it that is meant.
+    #[serde(skip)]
+    pub excerpt: (String, Range<usize>),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// "1 object", "2 objects".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "a", "a and b", "a, b, c and 4 more".
+pub(crate) fn listed(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    const SHOWN: usize = 4;
+    let mut items = items.into_iter();
+    let mut words: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    if let more @ 1.. = items.count() {
+        words.push(format!("{more} more"));
+    }
+    match words.split_last() {
+        Some((last, head @ [_, ..])) => format!("{} and {last}", head.join(", ")),
+        _ => words.concat(),
+    }
+}

@@ -1,0 +1,257 @@
+//! Fills the report in: what moves, what is left, and what the verifier makes of the result.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Crossing, Delivery, NO_SHARED_BLOCK};
+use crate::address::Address;
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::emitter::Emission;
+use crate::matcher::{self, Move};
+use crate::migration::solution::Solution;
+use crate::plan::{Action, Change, Plan};
+use crate::report::{Migration, Scoped, Summary};
+use crate::semantic::Config;
+use crate::verifier::{self, Case, Policy, Update};
+
+/// A script settles a disagreement, so with one it is only worth a note.
+pub(super) fn conflicts(conflicts: Vec<Diagnostic>, report: &mut Migration) {
+    if report.script.is_some() {
+        report.notes.extend(conflicts);
+    } else {
+        report.findings.extend(conflicts.into_iter().map(|c| c.help(NO_SHARED_BLOCK).into()));
+    }
+}
+
+pub(super) fn crossing(crossing: &mut Crossing, report: &mut Migration) {
+    report.findings.extend(crossing.findings.drain(..).map(Scoped::from));
+    let dir = |root: usize| {
+        Arc::from(root.checked_sub(1).map_or(".", |other| &crossing.roots[other].dir))
+    };
+    for transfer in &crossing.transfers {
+        let roots = [dir(transfer.source), dir(transfer.destination)];
+        report.moves.extend(
+            transfer
+                .moves
+                .iter()
+                .map(|pair| Scoped { roots: Some(Box::new(roots.clone())), ..pair.clone().into() }),
+        );
+        report.summary.moved += transfer.moves.len();
+    }
+    if report.script.is_none() && !crossing.transfers.is_empty() {
+        report.proposals = std::mem::take(&mut crossing.proposals);
+        let count =
+            counted(crossing.transfers.iter().map(|transfer| transfer.moves.len()).sum(), "object");
+        let finding = Diagnostic::new(
+            Code::BetweenRoots,
+            format!("{count} would be destroyed in one root module and created in another"),
+        );
+        let help = "add the proposed blocks (Terraform 1.7, OpenTofu 1.10) and check each import id, \
+                    which may differ from the state's id; apply the imports first. \
+                    Or add --script moves.sh";
+        report.findings.push(finding.help(help).into());
+    }
+}
+
+/// Why no block makes these moves, and the ways out.
+fn unsayable(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Diagnostic> {
+    if !plan.engine_has_blocks() && !moves.is_empty() {
+        let message = "this engine is older than Terraform 1.1, and has no moved blocks";
+        return vec![
+            Diagnostic::new(Code::OldEngine, message)
+                .help("add --script moves.sh for `state mv` commands"),
+        ];
+    }
+    let finding = |shift: matcher::Shift<'_>| {
+        let (block, consequence) = (&shift.block, shift.consequence(plan, None));
+        let location = config
+            .declaration(block)
+            .and_then(|d| Some(d.file.locate(d.repetition()?.span.clone())));
+        if shift.is_counted {
+            let help = format!(
+                "no block can say this while it stays on count. Switch to for_each \
+                 (undo the edit, `tfmoved convert {}`), or add --script moves.sh",
+                block.without_keys()
+            );
+            Diagnostic::new(Code::IndexShift, format!("index shift in {block}: {consequence}"))
+                .help(help)
+        } else {
+            let help = "no block may start from a key that is still declared; \
+                        add --script moves.sh for `state mv` commands";
+            Diagnostic::new(
+                Code::KeysSwapped,
+                format!("keys are swapped in {block}: {consequence}"),
+            )
+            .help(help)
+        }
+        .at(location)
+    };
+    matcher::shifts(moves, plan).into_iter().map(finding).collect()
+}
+
+/// The objects whose entries in the last plan are not what will happen to them, because blocks
+/// that it was made without, or a script, take them elsewhere.
+struct Redirected<'s> {
+    sources: HashSet<&'s Address>,
+    /// The addresses at which a script puts other objects.
+    taken_over: HashSet<&'s Address>,
+}
+
+impl<'s> Redirected<'s> {
+    fn of(solution: &'s Solution, crossing: &'s Crossing) -> Self {
+        let Emission { said, unsayable, .. } = &solution.emission;
+        let unplanned = said.iter().filter(|_| solution.proof.is_none());
+        let leaving = crossing.transfers.iter().filter(|transfer| transfer.source == 0);
+        let moves = unplanned.chain(leaving.flat_map(|transfer| &transfer.moves)).chain(unsayable);
+        Self {
+            sources: moves.map(|pair| &pair.from).collect(),
+            taken_over: unsayable.iter().map(|pair| &pair.to).collect(),
+        }
+    }
+
+    fn contains(&self, change: &Change) -> bool {
+        !change.deposed
+            && (self.sources.contains(change.origin()) || self.taken_over.contains(&change.address))
+    }
+}
+
+impl Delivery<'_> {
+    /// `name` is that of the workspace, if there are several.
+    pub(super) fn account(
+        &self,
+        solution: Solution,
+        disputed: &[Move],
+        crossing: &Crossing,
+        policy: &Policy,
+        name: Option<&Arc<str>>,
+        report: &mut Migration,
+    ) {
+        let (policy, is_scripted) = (policy.for_plan(&solution.view), report.script.is_some());
+        let redirected = Redirected::of(&solution, crossing);
+        let findings = self.findings(&solution, &redirected, &policy, is_scripted);
+        report
+            .findings
+            .extend(findings.into_iter().map(|finding| Scoped::new(name.cloned(), finding)));
+        count(&solution, &redirected, disputed.len(), is_scripted, &mut report.summary);
+        report.updated.extend(updates(&solution, &redirected));
+        report.summary.updated = report.updated.len();
+        drop(redirected);
+
+        let Solution { pairing, emission, .. } = solution;
+        for leftover in pairing.leftovers {
+            if policy.allows(&leftover.address) {
+                report.allowed.push(leftover.address);
+            } else {
+                report.leftovers.push(Scoped::new(name.cloned(), leftover));
+            }
+        }
+        report.created.extend(pairing.created);
+        let unmade: HashSet<&Address> =
+            disputed.iter().filter(|_| !is_scripted).map(|pair| &pair.from).collect();
+        let mut moves = emission.said;
+        moves.retain(|pair| !unmade.contains(&pair.from));
+        moves.extend(emission.unsayable.into_iter().filter(|_| is_scripted));
+        moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
+        report.moves.extend(moves.into_iter().map(|pair| Scoped::new(name.cloned(), pair)));
+    }
+
+    fn findings(
+        &self,
+        solution: &Solution,
+        redirected: &Redirected<'_>,
+        policy: &Policy,
+        is_scripted: bool,
+    ) -> Vec<Diagnostic> {
+        let Solution { pairing, emission, .. } = solution;
+        let mut findings = Vec::new();
+        // `convert` has compared whole plans, and what was pending before is not its doing.
+        if self.rewritten.is_empty() {
+            let obstructed = emission.obstacles.iter().map(|(pair, _)| &pair.from);
+            let explained: HashSet<_> = pairing
+                .leftovers
+                .iter()
+                .map(|leftover| &leftover.address)
+                .chain(obstructed)
+                .collect();
+            let handles = |change: &Change| {
+                redirected.contains(change)
+                    || (!change.deposed && explained.contains(change.origin()))
+            };
+            let (plan, likely) = (solution.last_plan(), &HashMap::default());
+            let case = Case { plan, files: Some(self.config), blocks: self.existing, likely };
+            findings = verifier::hazards(case, policy, &handles);
+        }
+        if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {
+            for finding in findings.iter_mut().filter(|finding| finding.code == Code::Replaced) {
+                finding.help = Some("the moves may clear this; `tfmoved verify` will tell".into());
+            }
+        }
+        findings.extend(
+            self.session.into_iter().flat_map(|session| session.findings(&solution.errors)),
+        );
+        if !is_scripted {
+            findings.extend(unsayable(&emission.unsayable, &solution.view, self.config));
+        }
+        findings.extend(emission.obstacles.iter().map(|(_, finding)| finding.clone()));
+        findings
+    }
+}
+
+fn count(
+    solution: &Solution,
+    redirected: &Redirected<'_>,
+    disputed: usize,
+    is_scripted: bool,
+    summary: &mut Summary,
+) {
+    let Solution { pairing, emission, .. } = solution;
+    let unsaid: HashSet<&Address> = emission
+        .unsayable
+        .iter()
+        .filter(|_| !is_scripted)
+        .flat_map(|pair| [&pair.at, &pair.to])
+        .collect();
+    let happens =
+        |change: &&Change| !redirected.contains(change) || unsaid.contains(&change.address);
+    for change in
+        solution.last_plan().changes.iter().filter(|c| c.address.is_managed()).filter(happens)
+    {
+        summary.moved +=
+            usize::from(change.previous.is_some() && change.is_declared() && !change.deposed);
+        summary.destroyed += usize::from(change.action.loses_object());
+        summary.created += usize::from(change.action == Action::Replace);
+    }
+    summary.moved += if solution.proof.is_none() { emission.said.len() } else { 0 };
+    summary.created += pairing.created.len();
+    if is_scripted {
+        summary.moved += emission.unsayable.len();
+        summary.destroyed +=
+            pairing.leftovers.iter().filter(|l| redirected.taken_over.contains(&l.address)).count();
+    } else {
+        summary.moved = summary.moved.saturating_sub(disputed);
+        summary.destroyed += disputed;
+        summary.created += disputed;
+    }
+}
+
+/// With no proof, the differences that pairing saw stand in for the plan's updates.
+fn updates(solution: &Solution, redirected: &Redirected<'_>) -> Vec<Update> {
+    let plan = solution.last_plan();
+    let edited = solution
+        .emission
+        .said
+        .iter()
+        .filter(|pair| solution.proof.is_none() && !pair.edits.is_empty());
+    let expected = edited.map(|pair| {
+        let mut attributes: Vec<String> =
+            pair.edits.iter().map(|edit| edit.attribute.to_string()).collect();
+        attributes.sort();
+        attributes.dedup();
+        Update { address: pair.to.clone(), attributes }
+    });
+    let stands = |update: &Update| {
+        plan.change(update.address.path()).is_none_or(|change| !redirected.contains(change))
+    };
+    expected.chain(verifier::updates(plan).into_iter().filter(stands)).collect()
+}

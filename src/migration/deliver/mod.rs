@@ -1,0 +1,195 @@
+//! Turns solved workspaces into files and a report. A preview and a write compute the same
+//! changes; writing is only the last step.
+
+mod account;
+mod blocks;
+mod script;
+
+use std::path::{Path, PathBuf};
+
+use super::session::Session;
+use super::solution::Solution;
+use super::workspaces::Workspace;
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::edit::FileChange;
+use crate::emitter::script::{SIGNATURE, Transfer};
+use crate::emitter::{self, Share};
+use crate::error::{Error, Result};
+use crate::moves::MoveSet;
+use crate::report::{ChangedFile, Migration, Proposal};
+use crate::semantic::Config;
+use crate::syntax::{File, display_path};
+use crate::verifier::Policy;
+use crate::workdir::Workdir;
+
+/// The way out when workspaces disagree.
+pub(crate) const NO_SHARED_BLOCK: &str =
+    "no shared block is safe; add --script moves.sh for `state mv` commands";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Write,
+    DryRun,
+    /// Like a dry run, and missing blocks are a finding.
+    Check,
+}
+
+pub(crate) struct Destination {
+    /// `-` for standard output.
+    pub out: Option<PathBuf>,
+    pub script: Option<PathBuf>,
+    pub mode: Mode,
+}
+
+impl Destination {
+    pub(crate) fn is_stdout(&self) -> bool {
+        self.out.as_deref() == Some(Path::new("-"))
+    }
+
+    pub(crate) fn keeps_files(&self) -> bool {
+        self.mode == Mode::Write && !self.is_stdout()
+    }
+}
+
+/// Moves between root modules. Root 0 is the session's own, and the others follow.
+#[derive(Default)]
+pub(crate) struct Crossing {
+    pub roots: Vec<OtherRoot>,
+    pub transfers: Vec<Transfer>,
+    pub proposals: Vec<Proposal>,
+    pub findings: Vec<Diagnostic>,
+    pub plans: usize,
+}
+
+pub(crate) struct OtherRoot {
+    pub dir: String,
+    pub workspace: Workspace,
+}
+
+pub(crate) struct Delivery<'a> {
+    workdir: &'a Workdir,
+    /// `None` when working from saved plans.
+    session: Option<&'a Session<'a>>,
+    config: &'a Config,
+    existing: &'a MoveSet,
+    destination: &'a Destination,
+    /// The file for the blocks, and its text when the run began.
+    out: Option<(PathBuf, Option<String>)>,
+    script: Option<(PathBuf, Option<String>)>,
+    rewritten: Vec<FileChange>,
+}
+
+impl<'a> Delivery<'a> {
+    /// Refuses an unusable destination now, before minutes of planning.
+    pub(crate) fn new(
+        workdir: &'a Workdir,
+        session: Option<&'a Session<'a>>,
+        config: &'a Config,
+        existing: &'a MoveSet,
+        destination: &'a Destination,
+    ) -> Result<Self> {
+        let out =
+            destination.out.clone().unwrap_or_else(|| blocks::default_file(workdir, config).into());
+        if File::parse(out.clone(), String::new()).ok().is_none_or(|empty| empty.is_override()) {
+            return Err(Error::new(format!("blocks cannot go into {}", out.display()))
+                .next("name a plain .tf file with --out"));
+        }
+        let with_text = |path: PathBuf| workdir.current(&path).map(|text| (path, text));
+        let script = destination.script.clone().map(with_text).transpose()?;
+        if let Some((path, Some(text))) = &script
+            && !text.is_empty()
+            && !text.contains(SIGNATURE)
+        {
+            let cause = format!("{} exists, and is not a script of tfmoved", path.display());
+            return Err(Error::new(cause).next("give --script another name"));
+        }
+        let out = (!destination.is_stdout()).then(|| with_text(out)).transpose()?;
+        Ok(Self {
+            workdir,
+            session,
+            config,
+            existing,
+            destination,
+            out,
+            script,
+            rewritten: Vec::new(),
+        })
+    }
+
+    /// Adds the changes of a conversion, which are on disk already unless this is a dry run.
+    pub(crate) fn with_rewrite(self, rewritten: Vec<FileChange>) -> Self {
+        Self { rewritten, ..self }
+    }
+
+    pub(crate) fn deliver(
+        self,
+        mut solutions: Vec<Solution>,
+        crossing: Option<Crossing>,
+        policy: &Policy,
+    ) -> Result<Migration> {
+        let mut crossing = crossing.unwrap_or_default();
+        for solution in solutions.iter_mut().filter(|_| self.script.is_some()) {
+            solution.emission.script_obstacles();
+        }
+        let shares: Vec<Share<'_>> =
+            solutions.iter().map(|solution| solution.share(self.config, self.existing)).collect();
+        let merged = emitter::merge(&shares);
+        let mut report = Migration {
+            proved: self.session.is_some(),
+            blocks: merged.blocks.len(),
+            ..Migration::default()
+        };
+        self.check_shared_blocks(&solutions, &merged, &mut report)?;
+
+        let mut changes: Vec<FileChange> =
+            self.blocks_file(&merged.blocks, &mut report)?.into_iter().collect();
+        let script = self.script(&solutions, &merged.disputed, &crossing)?;
+        report.script = script.as_ref().map(|change| display_path(&change.path));
+        changes.extend(script);
+        let is_printing = report.printed.as_ref().is_some_and(|blocks| !blocks.is_empty());
+        if self.destination.mode == Mode::Check && (is_printing || !changes.is_empty()) {
+            report.findings.push(missing(merged.blocks.len()).into());
+        }
+        account::conflicts(merged.conflicts, &mut report);
+        account::crossing(&mut crossing, &mut report);
+        let is_shared = solutions.len() > 1;
+        for (solution, disputed) in solutions.into_iter().zip(merged.disputed) {
+            let name = is_shared.then(|| solution.workspace.name.as_str().into());
+            self.account(solution, &disputed, &crossing, policy, name.as_ref(), &mut report);
+        }
+
+        let writes = self.destination.mode == Mode::Write;
+        if let Some(session) = self.session {
+            report.engine = Some(session.engine.name.clone());
+            report.plans = session.engine.plans_made() + crossing.plans;
+            if self.rewritten.is_empty() {
+                session.check_unchanged(self.config)?;
+            }
+        }
+        if writes {
+            self.workdir.apply(&changes)?;
+        }
+        report.files = combined(self.rewritten, changes)
+            .into_iter()
+            .map(|change| ChangedFile::new(change, writes))
+            .collect();
+        Ok(report)
+    }
+}
+
+fn missing(blocks: usize) -> Diagnostic {
+    let what = if blocks == 0 { "moves are".into() } else { counted(blocks, "block") };
+    Diagnostic::new(Code::BlocksMissing, format!("{what} missing"))
+        .help("run `tfmoved generate`, and commit what it writes")
+}
+
+/// One change for each file, from its first text to its last.
+fn combined(mut earlier: Vec<FileChange>, later: Vec<FileChange>) -> Vec<FileChange> {
+    for change in later {
+        match earlier.iter_mut().find(|first| first.path == change.path) {
+            Some(first) => first.after = change.after,
+            None => earlier.push(change),
+        }
+    }
+    earlier
+}

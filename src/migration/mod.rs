@@ -1,0 +1,15 @@
+//! What the commands share: a run in one root module, from its first plan to its last write.
+
+pub(crate) mod across;
+pub(crate) mod baseline;
+pub(crate) mod deliver;
+pub(crate) mod planner;
+mod saved_plans;
+pub(crate) mod session;
+pub(crate) mod settings;
+pub(crate) mod solution;
+pub(crate) mod workspaces;
+
+pub(crate) use self::deliver::{Destination, Mode};
+pub(crate) use self::settings::{Settings, WorkspaceChoice};
+pub(crate) use self::solution::Answer;

@@ -1,0 +1,202 @@
+//! Looks with one plan, pairs, and proves the pairs with another, until nothing changes.
+
+use super::session::Session;
+use super::solution::{Ask, Solution};
+use super::workspaces::Workspace;
+use crate::emitter::{self, Grouping, Parking};
+use crate::engine::{Message, Planned};
+use crate::error::{Error, Result};
+use crate::matcher::{EvidenceKind, Lessons, Move, Options};
+use crate::moves::{MoveSet, Statement};
+use crate::plan::Plan;
+use crate::semantic::Config;
+
+/// Each round learns something or ends the proof, so this is reached only by a fault.
+const MAX_ROUNDS: usize = 40;
+
+/// Plans one workspace, getting past what stops a plan with missing moves.
+pub(crate) struct Planner<'a> {
+    session: &'a Session<'a>,
+    parking: Option<Parking<'a>>,
+    has_refreshed: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub(crate) fn new(
+        session: &'a Session<'a>,
+        config: &'a Config,
+        existing: &MoveSet,
+        workspace: &Workspace,
+    ) -> Self {
+        let parking = workspace.state.as_ref().map(|state| Parking::new(config, existing, state));
+        Self { session, parking, has_refreshed: false }
+    }
+
+    /// Whether its plans need a file in the folder, which rules out running them side by side.
+    pub(crate) fn parks(&self) -> bool {
+        self.parking.as_ref().is_some_and(|parking| !parking.blocks(&[]).0.is_empty())
+    }
+
+    /// `earlier` is the result of the same plan, if that has been made already.
+    fn plan(
+        &mut self,
+        workspace: &Workspace,
+        blocks: &[Statement],
+        mut earlier: Option<Planned>,
+    ) -> Result<Planned> {
+        let purpose = if blocks.is_empty() { "to see what changes" } else { "to prove the moves" };
+        loop {
+            let (parked, homes) =
+                self.parking.as_ref().map(|parking| parking.blocks(blocks)).unwrap_or_default();
+            // Only the first proof refreshes: it is usually the last plan.
+            let refresh = !blocks.is_empty() && !self.has_refreshed;
+            let mut planned = match earlier.take() {
+                Some(planned) => planned,
+                None => {
+                    self.session.plan(workspace, &[blocks, &parked].concat(), refresh, purpose)?
+                }
+            };
+            self.has_refreshed |= refresh && planned.plan.is_some();
+            planned.plan.iter_mut().for_each(|plan| plan.unpark(&homes));
+            let Some(parking) = &mut self.parking else { return Ok(planned) };
+            let protected = planned
+                .errors
+                .iter()
+                .filter_map(Message::protected)
+                .filter(|at| !homes.contains_key(at))
+                .collect();
+            let can_retry = (planned.errors.iter().any(Message::lacks_provider)
+                && parking.park_providerless())
+                || (planned.plan.as_ref().is_none_or(Plan::engine_has_blocks)
+                    && parking.park_protected(protected, planned.plan.as_ref()));
+            if !can_retry {
+                return Ok(planned);
+            }
+        }
+    }
+
+    /// The plan without new blocks, and its errors if it failed part way.
+    pub(crate) fn look(
+        &mut self,
+        workspace: &Workspace,
+        earlier: Option<Planned>,
+    ) -> Result<(Plan, Vec<Message>)> {
+        let Planned { plan, errors } = self.plan(workspace, &[], earlier)?;
+        Ok((plan.ok_or_else(|| self.session.engine.failure("plan", &errors))?, errors))
+    }
+
+    pub(crate) fn solve(
+        mut self,
+        workspace: Workspace,
+        earlier: Option<Planned>,
+        options: &Options<'_>,
+        existing: &MoveSet,
+        mut ask: Option<Ask<'_>>,
+    ) -> Result<Solution> {
+        let (view, errors) = self.look(&workspace, earlier)?;
+        let mut options = Options { will_prove: view.engine_has_blocks(), ..options.clone() };
+        let mut solution = Solution {
+            errors: errors.clone(),
+            ..Solution::unproved(workspace, view, &options, existing)?
+        };
+        let has_nothing_to_say = solution.emission.said.is_empty()
+            && solution.emission.unsayable.is_empty()
+            && solution.pairing.leftovers.is_empty();
+        if !errors.is_empty() && has_nothing_to_say {
+            return Err(self.session.engine.failure("plan", &errors));
+        }
+
+        let mut proof =
+            Proof { lessons: Lessons::default(), grouping: Grouping::Fewest, tried: Vec::new() };
+        for _ in 0..MAX_ROUNDS {
+            if !self.round(&mut solution, &mut proof)? {
+                if solution.emission.blocks.is_empty() {
+                    (solution.proof, solution.errors) = (None, errors.clone());
+                }
+                let consult = |ask| solution.consult(ask, &mut options, &proof.lessons, existing);
+                if !ask.take().map_or(Ok(false), consult)? {
+                    return Ok(solution);
+                }
+            }
+            solution.pair(&options, &proof.lessons, existing, proof.grouping)?;
+        }
+        Err(Error::new(format!(
+            "the proof did not settle in {MAX_ROUNDS} rounds, so nothing was written"
+        ))
+        .next("state the doubtful pairs with --pair"))
+    }
+
+    /// Tries the current blocks. Says whether that taught anything.
+    fn round(&mut self, solution: &mut Solution, proof: &mut Proof) -> Result<bool> {
+        let Solution { workspace, view, emission, .. } = solution;
+        let (blocks, moves) = (&emission.blocks, &emission.said);
+        if blocks.is_empty() {
+            return Ok(false);
+        }
+        let text = emitter::render(blocks, "\n");
+        if let Some(last) = solution.proof.as_ref().filter(|_| proof.tried.contains(&text)) {
+            // Pairing again gave blocks that were tried before, so what is still wrong stays wrong.
+            if proof.lessons.withdraw_unproved(view, moves, last) {
+                return Ok(true);
+            }
+            if proof.tried.last() == Some(&text) {
+                return Ok(false);
+            }
+        }
+
+        let Planned { plan, errors } = self.plan(workspace, blocks, None)?;
+        if refute_type_changes(moves, &errors, &mut proof.lessons) {
+            return Ok(true);
+        }
+        // The engine skips or rejects a whole move for reasons that no plan shows beforehand.
+        let was_skipped = |plan: &Plan| {
+            !plan.is_partial()
+                && moves.iter().any(|pair| {
+                    plan.change(pair.to.path()).is_none_or(|c| *c.origin() != pair.from)
+                })
+        };
+        let is_grouped = blocks.iter().any(|block| block.is_whole() || block.from.is_module());
+        if is_grouped
+            && proof.grouping == Grouping::Fewest
+            && plan.as_ref().map_or(errors.iter().any(Message::rejects_block), was_skipped)
+        {
+            proof.grouping = Grouping::PerInstance;
+            return Ok(true);
+        }
+        let plan = plan.ok_or_else(|| {
+            self.session.engine.failure("plan", &errors).about("with the new blocks")
+        })?;
+        let learned = proof.lessons.review(view, moves, &plan) || plan.is_partial();
+        proof.tried.push(text);
+        (solution.proof, solution.errors) = (Some(plan), errors);
+        Ok(learned)
+    }
+}
+
+/// Withdraws the changes of type that the engine refused. Says whether there were any.
+fn refute_type_changes(moves: &[Move], errors: &[Message], lessons: &mut Lessons) -> bool {
+    if !errors.iter().any(Message::refuses_type_change) {
+        return false;
+    }
+    let mut refused: Vec<&Move> = moves
+        .iter()
+        .filter(|pair| pair.changes_type() && pair.evidence.kind() != EvidenceKind::Stated)
+        .collect();
+    let said: String = errors.iter().map(ToString::to_string).collect();
+    let is_named = |pair: &&Move| said.contains(pair.from.type_name());
+    if refused.iter().any(is_named) {
+        refused.retain(is_named);
+    }
+    for pair in &refused {
+        lessons.refute(pair, format!("the engine cannot turn it into a {}", pair.to.type_name()));
+    }
+    !refused.is_empty()
+}
+
+/// What the rounds so far have established.
+struct Proof {
+    lessons: Lessons,
+    grouping: Grouping,
+    /// The text of the blocks of each plan so far.
+    tried: Vec<String>,
+}

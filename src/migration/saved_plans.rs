@@ -1,0 +1,62 @@
+//! `--plan`: plans that were made elsewhere.
+
+use std::path::{Path, PathBuf};
+
+use super::settings::Settings;
+use super::workspaces::Workspace;
+use crate::engine::{Engine, Interrupts};
+use crate::error::{Error, Result};
+use crate::input;
+use crate::plan::Plan;
+use crate::workdir::Workdir;
+
+impl Settings<'_> {
+    /// Each plan with its workspace. Where that is not known, the file lends its name.
+    pub(crate) fn saved_plans(
+        &self,
+        workdir: &Workdir,
+        paths: &[PathBuf],
+    ) -> Result<Vec<(Workspace, Plan)>> {
+        let chosen = self.chosen(workdir)?;
+        let are_named = chosen.len() == paths.len();
+        if !are_named && !self.workspaces.is_empty() {
+            return Err(Error::new("--workspace and --plan are given a different number of times")
+                .next("give one --workspace for each --plan, or none"));
+        }
+        let mut plans = Vec::new();
+        for (path, choice) in paths.iter().zip(chosen.iter().cycle()) {
+            let name = if are_named { choice.name.clone() } else { path.display().to_string() };
+            plans.push((Workspace::of_saved_plan(name), self.read(workdir, path, &choice.name)?));
+        }
+        Ok(plans)
+    }
+
+    /// The same, for the commands that take one plan.
+    pub(crate) fn saved_plan(&self, workdir: &Workdir, path: &Path) -> Result<(Workspace, Plan)> {
+        Ok(self.saved_plans(workdir, &[path.to_owned()])?.swap_remove(0))
+    }
+
+    fn read(&self, workdir: &Workdir, path: &Path, workspace: &str) -> Result<Plan> {
+        let bytes = workdir.read_input(path)?;
+        if path == Path::new("-") {
+            return Plan::from_json(bytes).map_err(|error| error.about("standard input"));
+        }
+        let plan = if input::needs_engine(&bytes) {
+            self.show(workdir, path, workspace).map_err(|error| {
+                let command = format!("terraform show -json {} > plan.json", path.display());
+                error
+                    .about("this is a binary plan, which only the engine can read")
+                    .next(format!("where it was made, run: {command}"))
+            })
+        } else {
+            Plan::from_json(bytes)
+        };
+        plan.map_err(|error| error.about(path.display()))
+    }
+
+    fn show(&self, workdir: &Workdir, path: &Path, workspace: &str) -> Result<Plan> {
+        (self.progress)("Reading the plan file");
+        Engine::find(self.engine.as_deref(), &workdir.root, Interrupts::catch()?, self.progress)?
+            .show(workspace, &workdir.locate(path))
+    }
+}
