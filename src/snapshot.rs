@@ -68,7 +68,7 @@ impl Manifest {
 
 fn damaged(file: &str) -> Error {
     Error::new(format!("its {file} is damaged"))
-        .next("restore it, or move its folder out of .tfmoved/snapshots and take a new snapshot")
+        .next("restore it, or move its folder out of .tfmoved and take a new snapshot")
 }
 
 /// What a snapshot is about to be made of.

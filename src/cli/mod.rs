@@ -14,7 +14,7 @@ use self::console::Console;
 use crate::commands;
 use crate::engine::Progress;
 use crate::error::{Error, Result};
-use crate::migration::{Destination, Mode, Settings};
+use crate::migration::{Destination, Mode, Refresh, Settings};
 use crate::report::{self, Layout, Report};
 use crate::verifier::Policy;
 
@@ -97,7 +97,7 @@ fn settings<'a>(global: &Global, planning: Planning, progress: Progress<'a>) -> 
         workspaces: planning.workspaces,
         var_files: planning.var_files,
         vars: planning.vars,
-        refresh: !planning.no_refresh,
+        refresh: if planning.no_refresh { Refresh::No } else { Refresh::Yes },
         plan_arguments: planning.arguments,
         progress,
     }

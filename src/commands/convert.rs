@@ -4,7 +4,7 @@ use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::edit::FileChange;
 use crate::emitter::{self, Grouping, Share};
-use crate::engine::Planned;
+use crate::engine::{Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::migration::baseline;
 use crate::migration::deliver::{Delivery, Destination, Mode, NO_SHARED_BLOCK};
@@ -145,7 +145,7 @@ fn probe(
         .map(|(dir, text)| session.workdir.temporary(dir, text))
         .collect::<Result<Vec<_>>>()?;
     session.side_by_side(workspaces, |workspace| {
-        session.clean_plan(workspace, &[], false, "to read the lists")
+        session.clean_plan(workspace, &[], Refresh::No, "to read the lists")
     })
 }
 
@@ -160,7 +160,7 @@ fn without_probes(session: &Session<'_>, workspace: &Workspace, mut plan: Plan) 
     if probes.iter().any(|probe| !probe.address.module().is_empty())
         && others.iter().any(|change| change.action == Action::Read)
     {
-        return session.clean_plan(workspace, &[], false, "to see what is pending");
+        return session.clean_plan(workspace, &[], Refresh::No, "to see what is pending");
     }
     plan.set_changes(others);
     Ok(plan)
@@ -221,7 +221,7 @@ fn prove(
         let Planned { plan, errors } = session.plan(
             &solution.workspace,
             &solution.emission.blocks,
-            false,
+            Refresh::No,
             "to prove the rewrite",
         )?;
         differences.extend(session.findings(&errors));

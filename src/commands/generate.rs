@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::diagnostic::{Code, Diagnostic};
+use crate::engine::Refresh;
 use crate::error::{Error, Result};
 use crate::matcher::{Lessons, Options, Pin};
 use crate::migration::deliver::{Delivery, Destination, Mode};
@@ -69,7 +70,9 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
         .collect();
     let can_overlap = !planners.iter().any(Planner::parks);
     let looks = session.side_by_side(&workspaces, |workspace| {
-        can_overlap.then(|| session.plan(workspace, &[], false, "to see what changes")).transpose()
+        can_overlap
+            .then(|| session.plan(workspace, &[], Refresh::No, "to see what changes"))
+            .transpose()
     })?;
     let ask = request.ask.map(|ask| {
         let session = &session;

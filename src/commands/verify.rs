@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::engine::{Message, Planned};
+use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::matcher::{self, Lessons};
 use crate::migration::baseline;
@@ -49,7 +49,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
         if snapshot.is_none() {
             workspace.require_state()?;
         }
-        let Planned { plan, errors } = session.plan(workspace, &[], true, "to verify")?;
+        let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
         let mut judged = match plan {
             Some(plan) => judge(&plan, &config, &blocks, snapshot, workspace, &request.policy),
             // The blocks are what is under test, so their rejection is a finding.

@@ -18,7 +18,7 @@ pub(crate) use self::detect::prefers_tofu;
 pub(crate) use self::events::Message;
 pub(crate) use self::process::Interrupts;
 pub(crate) use self::rehearsal::Arrival;
-pub(crate) use self::subcommands::{PlanRequest, Planned};
+pub(crate) use self::subcommands::{PlanRequest, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::values::Secrets;

@@ -13,11 +13,18 @@ use crate::plan::Plan;
 use crate::state::State;
 use crate::text::without_colour;
 
+/// Whether a plan asks the providers what really exists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Refresh {
+    No,
+    Yes,
+}
+
 /// What a plan is made with.
 pub(crate) struct PlanRequest<'a> {
     pub workspace: &'a str,
     pub arguments: &'a [OsString],
-    pub refresh: bool,
+    pub refresh: Refresh,
     /// A private folder for the plan file.
     pub scratch: &'a Path,
 }
@@ -78,7 +85,7 @@ impl Engine<'_> {
         let mut arguments: Vec<OsString> =
             ["plan", "-json", "-input=false", "-lock=false"].map(Into::into).into();
         arguments.extend(request.arguments.iter().cloned());
-        arguments.extend((!request.refresh).then(|| "-refresh=false".into()));
+        arguments.extend((request.refresh == Refresh::No).then(|| "-refresh=false".into()));
         arguments.push([OsStr::new("-out="), file.as_os_str()].into_iter().collect());
         let mut output = self.run(Some(request.workspace), &arguments)?;
         if events::are_unsupported(&output) {

@@ -62,7 +62,7 @@ pub(crate) fn mismatch(snapshot: &Manifest, workspace: &Workspace) -> Option<Dia
 
 /// How a state may be copied: `state pull` prints an encrypted one in clear.
 pub(crate) fn copy(session: &Session<'_>, workspace: &str) -> Result<Copy> {
-    let workdir = Workdir { root: session.engine.working_dir()? };
+    let workdir = session.sources()?;
     let local = workdir.encrypted_state(workspace);
     let is_configured = std::env::var_os("TF_ENCRYPTION")
         .is_some_and(|setting| !setting.is_empty())

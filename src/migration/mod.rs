@@ -13,3 +13,4 @@ pub(crate) mod workspaces;
 pub(crate) use self::deliver::{Destination, Mode};
 pub(crate) use self::settings::{Settings, WorkspaceChoice};
 pub(crate) use self::solution::Answer;
+pub(crate) use crate::engine::Refresh;

@@ -4,7 +4,7 @@ use super::session::Session;
 use super::solution::{Ask, Solution};
 use super::workspaces::Workspace;
 use crate::emitter::{self, Grouping, Parking};
-use crate::engine::{Message, Planned};
+use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::matcher::{EvidenceKind, Lessons, Move, Options};
 use crate::moves::{MoveSet, Statement};
@@ -49,14 +49,15 @@ impl<'a> Planner<'a> {
             let (parked, homes) =
                 self.parking.as_ref().map(|parking| parking.blocks(blocks)).unwrap_or_default();
             // Only the first proof refreshes: it is usually the last plan.
-            let refresh = !blocks.is_empty() && !self.has_refreshed;
+            let refresh =
+                if blocks.is_empty() || self.has_refreshed { Refresh::No } else { Refresh::Yes };
             let mut planned = match earlier.take() {
                 Some(planned) => planned,
                 None => {
                     self.session.plan(workspace, &[blocks, &parked].concat(), refresh, purpose)?
                 }
             };
-            self.has_refreshed |= refresh && planned.plan.is_some();
+            self.has_refreshed |= refresh == Refresh::Yes && planned.plan.is_some();
             planned.plan.iter_mut().for_each(|plan| plan.unpark(&homes));
             let Some(parking) = &mut self.parking else { return Ok(planned) };
             let protected = planned

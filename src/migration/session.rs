@@ -10,7 +10,7 @@ use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emitter::render;
-use crate::engine::{Engine, Interrupts, Message, PlanRequest, Planned};
+use crate::engine::{Engine, Interrupts, Message, PlanRequest, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::moves::{Statement, implied_target};
 use crate::plan::Plan;
@@ -73,10 +73,14 @@ impl<'a> Session<'a> {
         Ok(results)
     }
 
+    /// Where the engine reads the configuration: under Terragrunt, a copy in its cache.
+    pub(crate) fn sources(&self) -> Result<Workdir> {
+        Ok(Workdir::at(self.engine.working_dir()?))
+    }
+
     /// The configuration as the engine sees it. Call it after the engine has run once.
     pub(crate) fn config(&self) -> Result<Config> {
-        let config =
-            Workdir { root: self.engine.working_dir()? }.config(self.engine.reads_tofu_files()?)?;
+        let config = self.sources()?.config(self.engine.reads_tofu_files()?)?;
         self.hide_sensitive_variables(&config);
         for (_, module) in config.modules() {
             sweep(&self.workdir.root.join(&module.dir));
@@ -104,8 +108,7 @@ impl<'a> Session<'a> {
     /// Fails if the user edited the configuration after it was planned.
     pub(crate) fn check_unchanged(&self, config: &Config) -> Result<()> {
         self.interrupts.check()?;
-        Workdir { root: self.engine.working_dir()? }
-            .check_unchanged(config, self.engine.reads_tofu_files()?)
+        self.sources()?.check_unchanged(config, self.engine.reads_tofu_files()?)
     }
 
     /// Plans in the real folder, with `blocks` in a temporary file.
@@ -113,13 +116,13 @@ impl<'a> Session<'a> {
         &self,
         workspace: &Workspace,
         blocks: &[Statement],
-        refresh: bool,
+        refresh: Refresh,
         purpose: &str,
     ) -> Result<Planned> {
         let candidates = (!blocks.is_empty())
             .then(|| self.workdir.temporary(Path::new(""), &render(blocks, "\n")))
             .transpose()?;
-        let refresh = refresh && self.settings.refresh;
+        let refresh = refresh.min(self.settings.refresh);
         let request = PlanRequest {
             workspace: &workspace.name,
             arguments: &workspace.arguments,
@@ -145,7 +148,7 @@ impl<'a> Session<'a> {
         &self,
         workspace: &Workspace,
         blocks: &[Statement],
-        refresh: bool,
+        refresh: Refresh,
         purpose: &str,
     ) -> Result<Plan> {
         let Planned { plan, errors } = self.plan(workspace, blocks, refresh, purpose)?;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use foldhash::HashSet;
 
-use crate::engine::{Progress, prefers_tofu};
+use crate::engine::{Progress, Refresh, prefers_tofu};
 use crate::error::{Error, Result};
 use crate::semantic::Config;
 use crate::workdir::Workdir;
@@ -19,7 +19,7 @@ pub(crate) struct Settings<'a> {
     pub workspaces: Vec<WorkspaceChoice>,
     pub var_files: Vec<PathBuf>,
     pub vars: Vec<String>,
-    pub refresh: bool,
+    pub refresh: Refresh,
     pub plan_arguments: Vec<OsString>,
     pub progress: Progress<'a>,
 }

@@ -114,7 +114,7 @@ impl Workdir {
             key: String,
             dir: PathBuf,
         }
-        let json = fs::read(self.data_dir().join("modules/modules.json")).unwrap_or_default();
+        let json = fs::read(self.data_dir.join("modules/modules.json")).unwrap_or_default();
         let modules = serde_json::from_slice::<Manifest>(&json).map(|manifest| manifest.modules);
         modules.into_iter().flatten().map(|module| (module.key, module.dir)).collect()
     }

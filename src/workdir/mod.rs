@@ -21,6 +21,8 @@ const OWN_DIR: &str = ".tfmoved";
 pub(crate) struct Workdir {
     /// Absolute.
     pub root: PathBuf,
+    /// Where the engine keeps what `init` made. Absolute.
+    pub data_dir: PathBuf,
 }
 
 /// Proof that no other run is at work in the folder. The system releases it however we end.
@@ -43,10 +45,16 @@ pub(crate) fn io_error(doing: &str, path: &Path, error: &io::Error) -> Error {
 }
 
 impl Workdir {
+    /// `root` is absolute.
+    pub(crate) fn at(root: PathBuf) -> Self {
+        let chosen = std::env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty());
+        Self { data_dir: root.join(chosen.unwrap_or(".terraform".into())), root }
+    }
+
     pub(crate) fn open(dir: &Path) -> Result<Self> {
         fs::read_dir(dir)
             .and_then(|_| std::path::absolute(dir))
-            .map(|root| Self { root })
+            .map(Self::at)
             .map_err(|e| io_error("open the folder", dir, &e))
     }
 
@@ -107,7 +115,9 @@ impl Workdir {
         }
         self.undo_unfinished()?;
         sweep(&self.root);
-        sweep(&self.root.join(OWN_DIR).join(store::SNAPSHOTS));
+        // What cannot be moved still opens, and a remote plan insists before it uploads.
+        let _ = self.keep_out_of_uploads();
+        sweep(&self.snapshots_dir());
         for entry in
             entries(&std::env::temp_dir()).filter(|entry| has_prefix(entry, &self.scratch_prefix()))
         {
@@ -137,7 +147,7 @@ impl Workdir {
         let ignore = dir.join(".gitignore");
         builder
             .recursive(true)
-            .create(dir.join(store::SNAPSHOTS))
+            .create(&dir)
             .and_then(|()| {
                 if fs::read(&ignore).is_ok_and(|text| !text.is_empty()) {
                     Ok(())
@@ -149,17 +159,9 @@ impl Workdir {
         Ok(dir)
     }
 
-    fn data_dir(&self) -> PathBuf {
-        self.root.join(
-            std::env::var_os("TF_DATA_DIR")
-                .filter(|dir| !dir.is_empty())
-                .unwrap_or(".terraform".into()),
-        )
-    }
-
     /// The workspace that the engine would use, found without asking it.
     pub(crate) fn selected_workspace(&self) -> String {
-        let selected = || fs::read_to_string(self.data_dir().join("environment")).ok();
+        let selected = || fs::read_to_string(self.data_dir.join("environment")).ok();
         let chosen =
             std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).or_else(selected);
         chosen

@@ -1,24 +1,52 @@
 //! The snapshots of a root module, one folder each. None is ever overwritten.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::write::staged;
 use super::{OWN_DIR, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
 use crate::error::{Error, Result};
 use crate::snapshot::{self, Draft, Manifest, Snapshot};
 
-pub(super) const SNAPSHOTS: &str = "snapshots";
+/// The folder in `.tfmoved` for copies of a state. A remote run uploads the configuration with all
+/// that lies around it, and leaves out only folders of this name, wherever the upload starts.
+const NEVER_UPLOADED: &str = ".terraform";
+const SNAPSHOTS: &str = "snapshots";
+/// What a script of `state mv` commands saves.
+const BACKUPS: &str = "backups";
 
 impl Workdir {
+    pub(super) fn snapshots_dir(&self) -> PathBuf {
+        self.root.join(OWN_DIR).join(NEVER_UPLOADED).join(SNAPSHOTS)
+    }
+
+    /// Where the first release kept them.
+    fn earlier_snapshots_dir(&self) -> PathBuf {
+        self.root.join(OWN_DIR).join(SNAPSHOTS)
+    }
+
     fn snapshot_dir(&self, name: &str) -> PathBuf {
-        self.root.join(OWN_DIR).join(SNAPSHOTS).join(name)
+        let earlier = Some(self.earlier_snapshots_dir().join(name)).filter(|dir| dir.exists());
+        earlier.unwrap_or_else(|| self.snapshots_dir().join(name))
+    }
+
+    /// Moves the copies of a state that the first release left where an upload would take them.
+    pub(crate) fn keep_out_of_uploads(&self) -> Result<()> {
+        let own = self.root.join(OWN_DIR);
+        for kind in [SNAPSHOTS, BACKUPS] {
+            let (from, to) = (own.join(kind), own.join(NEVER_UPLOADED).join(kind));
+            if from.is_dir() {
+                move_entries(&from, &to).map_err(|error| io_error("move", &from, &error))?;
+            }
+        }
+        Ok(())
     }
 
     /// Oldest first. One that cannot be read is an error: it may be the one that matters.
     pub(crate) fn snapshots(&self) -> Result<Vec<Manifest>> {
         let mut manifests = Vec::new();
-        for entry in entries(&self.snapshot_dir("")).filter(|entry| entry.path().is_dir()) {
+        let all = entries(&self.snapshots_dir()).chain(entries(&self.earlier_snapshots_dir()));
+        for entry in all.filter(|entry| entry.path().is_dir()) {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.') {
                 let path = entry.path().join(snapshot::MANIFEST);
@@ -68,8 +96,10 @@ impl Workdir {
         let target = self.snapshot_dir(&name);
         let (manifest, files) = draft.finish(name, now)?;
 
-        let parent = self.own_dir()?.join(SNAPSHOTS);
+        self.own_dir()?;
+        let parent = self.snapshots_dir();
         let write = || {
+            fs::create_dir_all(&parent)?;
             let stage = private_dir(&parent, &format!(".{TEMPORARY_PREFIX}"))?;
             for (name, content) in &files {
                 staged(stage.path(), content, true)?.persist(stage.path().join(name))?;
@@ -80,4 +110,19 @@ impl Workdir {
         write().map_err(|error| io_error("write", &target, &error))?;
         Ok(manifest)
     }
+}
+
+/// Empties and removes `from`. A name that is taken in `to` gets a number.
+fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (mut target, mut number) = (to.join(entry.file_name()), 1);
+        while target.exists() {
+            number += 1;
+            target = to.join(format!("{}-{number}", entry.file_name().display()));
+        }
+        fs::rename(entry.path(), target)?;
+    }
+    fs::remove_dir(from)
 }

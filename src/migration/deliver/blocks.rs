@@ -8,6 +8,7 @@ use super::Delivery;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::FileChange;
 use crate::emitter::{self, Merged};
+use crate::engine::Refresh;
 use crate::error::{Error, Result};
 use crate::migration::solution::Solution;
 use crate::moves::{End, MoveSet, Statement};
@@ -68,8 +69,12 @@ impl Delivery<'_> {
             if is_unproved || !merged.blocks.iter().any(is_foreign) {
                 continue;
             }
-            let planned =
-                session.plan(workspace, &merged.blocks, false, "to check the shared blocks")?;
+            let planned = session.plan(
+                workspace,
+                &merged.blocks,
+                Refresh::No,
+                "to check the shared blocks",
+            )?;
             let plan = planned.plan.ok_or_else(|| {
                 session
                     .engine
