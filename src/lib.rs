@@ -37,6 +37,7 @@ mod state;
 mod syntax;
 
 // Analyses
+mod graph;
 mod trace;
 mod values;
 

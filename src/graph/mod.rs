@@ -1,0 +1,7 @@
+//! The objects of a plan, old and new, with what links and identifies them.
+
+pub(crate) mod items;
+mod origins;
+pub(crate) mod providers;
+
+pub(crate) use self::origins::Origins;
