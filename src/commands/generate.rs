@@ -84,7 +84,9 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
         solutions.push(planner.solve(workspace, look, &options, &existing, ask)?);
     }
 
-    let crossing = across::find(&session, &config, solutions.first_mut(), request)?;
+    let Request { also, pins, ignore, .. } = request;
+    let others = across::Request { also, pins, ignore };
+    let crossing = across::find(&session, &config, solutions.first_mut(), &others)?;
     let mut report = delivery.deliver(solutions, crossing, &request.policy)?;
     report.notes.splice(0..0, notes);
     Ok(report)

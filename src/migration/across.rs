@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::commands::generate::Request;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::emitter::handoff;
 use crate::emitter::script::Transfer;
 use crate::error::{Error, Result};
-use crate::matcher::{self, Lessons, Move, Options, Reason};
+use crate::matcher::{self, Lessons, Move, Options, Pin, Reason};
 use crate::migration::deliver::{Crossing, OtherRoot};
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
@@ -20,6 +19,14 @@ use crate::plan::Change;
 use crate::report::Proposal;
 use crate::semantic::Config;
 use crate::syntax::display_path;
+use crate::values::IgnoreRule;
+
+/// The other root modules, and the hints that hold between roots too.
+pub(crate) struct Request<'a> {
+    pub also: &'a [PathBuf],
+    pub pins: &'a [Pin],
+    pub ignore: &'a [IgnoreRule],
+}
 
 /// Takes what it pairs out of the leftovers of `own`, the solution of the session's root.
 pub(crate) fn find(
@@ -31,7 +38,7 @@ pub(crate) fn find(
     let Some(own) = own.filter(|_| !request.also.is_empty()) else { return Ok(None) };
     let mut crossing = Crossing::default();
     let mut others = Vec::new();
-    for dir in &request.also {
+    for dir in request.also {
         let (solution, config, plans) =
             look_at(session, dir, request).map_err(|error| error.about(dir.display()))?;
         crossing.plans += plans;
@@ -121,7 +128,7 @@ fn look_at(
     let existing = MoveSet::of(&config);
     let (view, _) =
         Planner::new(&session, &config, &existing, &workspace).look(&workspace, None)?;
-    let options = Options { files: Some(&config), ignore: &request.ignore, ..Options::default() };
+    let options = Options { files: Some(&config), ignore: request.ignore, ..Options::default() };
     let solution = Solution::unproved(workspace, view, &options, &existing)?;
     Ok((solution, config, session.engine.plans_made()))
 }
@@ -158,7 +165,7 @@ fn between(
         .cloned()
         .collect();
     let options =
-        Options { files: Some(files), pins, ignore: &request.ignore, ..Options::default() };
+        Options { files: Some(files), pins, ignore: request.ignore, ..Options::default() };
     let mut moves = matcher::pair(&joint, &options, &Lessons::default())?.moves;
     // Look-alikes in two roots need not be the same objects, and no plan will check.
     let is_founded = |pair: &Move| {

@@ -1,0 +1,106 @@
+//! The flags that several commands share.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, ValueHint};
+
+use crate::cli::console::Console;
+use crate::engine::Progress;
+use crate::matcher::Pin;
+use crate::migration::{Mode, Refresh, Settings, WorkspaceChoice};
+use crate::values::IgnoreRule;
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub(crate) struct Global {
+    /// The root module
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", value_hint = ValueHint::DirPath)]
+    pub dir: PathBuf,
+    /// terraform, tofu, terragrunt or a path [default: detected]
+    #[arg(long, global = true, value_name = "BIN", env = "TFMOVED_ENGINE", hide_env_values = true)]
+    pub engine: Option<String>,
+    /// How to print the report; sarif is for lint
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// List everything, however long
+    #[arg(long, global = true)]
+    pub full: bool,
+    /// When to use colour; NO_COLOR is honoured
+    #[arg(long, global = true, value_enum, value_name = "WHEN", default_value_t = clap::ColorChoice::Auto)]
+    pub color: clap::ColorChoice,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Planning")]
+pub(super) struct Planning {
+    /// A workspace, with its variables; repeatable [default: the selected one]
+    #[arg(long = "workspace", value_name = "NAME[=VARFILE]")]
+    pub workspaces: Vec<WorkspaceChoice>,
+    /// Passed to plan; repeatable
+    #[arg(long = "var-file", value_name = "FILE")]
+    pub var_files: Vec<PathBuf>,
+    /// Passed to plan; repeatable
+    #[arg(long = "var", value_name = "K=V")]
+    pub vars: Vec<String>,
+    /// Do not ask the providers what really exists
+    #[arg(long)]
+    pub no_refresh: bool,
+    /// More arguments for plan
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(super) struct Hints {
+    /// State a pair of instances, resources or modules; repeatable
+    #[arg(long = "pair", value_name = "FROM=TO")]
+    pub pins: Vec<Pin>,
+    /// Overlook a difference: everything:TYPE:PATH, whitespace:TYPE:PATH or
+    /// prefix:TYPE:PATH:PREFIX, with * in TYPE and PATH; repeatable
+    #[arg(long, value_name = "RULE")]
+    pub ignore: Vec<IgnoreRule>,
+}
+
+/// What every command has besides its own arguments.
+pub(crate) struct Context<'a> {
+    pub global: &'a Global,
+    pub console: &'a Console,
+    pub progress: Progress<'a>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn settings(&self, planning: Planning) -> Settings<'a> {
+        Settings {
+            dir: self.global.dir.clone(),
+            engine: self.global.engine.clone().filter(|name| !name.is_empty()),
+            workspaces: planning.workspaces,
+            var_files: planning.var_files,
+            vars: planning.vars,
+            refresh: if planning.no_refresh { Refresh::No } else { Refresh::Yes },
+            plan_arguments: planning.arguments,
+            progress: self.progress,
+        }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct Preview {
+    /// Show the diff, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Preview {
+    pub(super) fn mode(self) -> Mode {
+        if self.dry_run { Mode::DryRun } else { Mode::Write }
+    }
+}

@@ -1,0 +1,46 @@
+//! The arguments of `tfmoved convert`.
+
+use std::path::PathBuf;
+
+use clap::ArgGroup;
+
+use super::common::{Context, Planning, Preview};
+use crate::address::Path;
+use crate::commands::convert::{self, Request};
+use crate::error::Result;
+use crate::migration::Destination;
+use crate::refactor::convert::CustomKey;
+use crate::report::Report;
+
+/// Rewrite count over a list to for_each, write the blocks, and prove an empty plan
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert --all --dry-run"
+)]
+#[command(group = ArgGroup::new("what").args(["blocks", "all"]).required(true))]
+pub(crate) struct Args {
+    /// Resources and module calls; those that follow them by index convert too
+    #[arg(value_name = "ADDRESS")]
+    blocks: Vec<Path>,
+    /// Convert everything that is counted over a list
+    #[arg(long)]
+    all: bool,
+    /// The key of each element, as an expression of `item`
+    #[arg(long, value_name = "EXPR")]
+    key: Option<CustomKey>,
+    /// Write a script of `state mv` commands where workspaces disagree
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    #[command(flatten)]
+    preview: Preview,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let destination = Destination { out: None, script: self.script, mode: self.preview.mode() };
+        let request = Request { blocks: self.blocks, key: self.key, destination };
+        convert::run(&context.settings(self.planning), &request).map(Report::Convert)
+    }
+}

@@ -1,0 +1,32 @@
+//! The arguments of `tfmoved explain`.
+
+use std::path::PathBuf;
+
+use super::common::{Context, Hints, Planning};
+use crate::address::Address;
+use crate::commands::explain::{self, Request};
+use crate::error::Result;
+use crate::report::Report;
+
+/// Show why an address was paired or not
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tfmoved explain 'aws_instance.web[1]'")]
+pub(crate) struct Args {
+    /// An old or a new instance
+    address: Address,
+    /// Use a saved plan, JSON or binary, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    hints: Hints,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let Self { address, plan, hints, planning } = self;
+        let request = Request { address, plan, pins: hints.pins, ignore: hints.ignore };
+        explain::run(&context.settings(planning), &request).map(Report::Explain)
+    }
+}

@@ -1,0 +1,68 @@
+//! The arguments of `tfmoved generate`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use super::common::{Context, Hints, Planning, Preview};
+use crate::address::Pattern;
+use crate::commands::generate::{self, Request};
+use crate::error::{Error, Result};
+use crate::migration::{Destination, Mode};
+use crate::report::Report;
+use crate::verifier::Policy;
+
+/// Pair old addresses with new ones, prove it with a plan, and write moved.tf
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfmoved generate\n  tfmoved generate --plan plan.json --out -\n  tfmoved generate --pair 'aws_eip.nat[0]=aws_eip.nat[\"a\"]'"
+)]
+pub(crate) struct Args {
+    /// Use a saved plan, JSON or binary, or - for standard input; repeatable
+    #[arg(long = "plan", value_name = "FILE", conflicts_with_all = ["script", "also"])]
+    plans: Vec<PathBuf>,
+    /// The file for the blocks, or - to print only them [default: moved.tf]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    hints: Hints,
+    /// Write a script of `state mv` commands for what blocks cannot say
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    /// Another root module that objects move to or from; repeatable
+    #[arg(long, value_name = "DIR")]
+    also: Vec<PathBuf>,
+    /// Let matching objects go unpaired; * is the wildcard; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    allow_destroy: Vec<Pattern>,
+    /// Ask about each object that stays unpaired
+    #[arg(long, conflicts_with = "check")]
+    interactive: bool,
+    /// Write nothing, and exit 2 if blocks are missing
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    preview: Preview,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        if self.interactive && !io::stdin().is_terminal() {
+            return Err(Error::new("--interactive needs a terminal")
+                .next("run without it, and state pairs with --pair"));
+        }
+        let ask = |leftover: &_| context.console.ask(leftover);
+        let mode = if self.check { Mode::Check } else { self.preview.mode() };
+        let request = Request {
+            plans: self.plans,
+            pins: self.hints.pins,
+            ignore: self.hints.ignore,
+            also: self.also,
+            policy: Policy { allow_destroy: self.allow_destroy, strict: false },
+            destination: Destination { out: self.out, script: self.script, mode },
+            ask: self.interactive.then_some(&ask),
+        };
+        generate::run(&context.settings(self.planning), &request).map(Report::Generate)
+    }
+}

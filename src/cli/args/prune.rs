@@ -1,0 +1,27 @@
+//! The arguments of `tfmoved prune`.
+
+use super::common::{Context, Planning, Preview};
+use crate::commands::prune;
+use crate::error::Result;
+use crate::migration::Mode;
+use crate::report::Report;
+
+/// Remove the moved blocks that every workspace has applied
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tfmoved prune --dry-run")]
+pub(crate) struct Args {
+    /// Write nothing, and exit 2 if blocks could be removed
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    preview: Preview,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let mode = if self.check { Mode::Check } else { self.preview.mode() };
+        prune::run(&context.settings(self.planning), mode).map(Report::Prune)
+    }
+}

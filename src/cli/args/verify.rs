@@ -1,0 +1,50 @@
+//! The arguments of `tfmoved verify`.
+
+use std::path::PathBuf;
+
+use super::common::{Context, Planning};
+use crate::address::Pattern;
+use crate::commands::verify::{self, Request};
+use crate::error::Result;
+use crate::report::Report;
+use crate::verifier::Policy;
+
+/// Check that every object is accounted for, before or after the apply
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfmoved verify && terraform apply\n  tfmoved verify --plan plan.json --allow-destroy 'aws_instance.old[*]'"
+)]
+pub(crate) struct Args {
+    /// The snapshot that is "before" [default: the latest, else the current state]
+    #[arg(long, value_name = "NAME")]
+    snapshot: Option<String>,
+    /// Judge a saved plan, JSON or binary, or - for standard input; repeatable
+    #[arg(long = "plan", value_name = "FILE")]
+    plans: Vec<PathBuf>,
+    /// Compare this saved `state list` with that of --after, with no engine
+    #[arg(long, value_name = "FILE", requires = "after", conflicts_with_all = ["plans", "snapshot"])]
+    before: Option<PathBuf>,
+    /// The saved `state list` from after the apply
+    #[arg(long, value_name = "FILE", requires = "before")]
+    after: Option<PathBuf>,
+    /// Accept the loss of matching objects; * is the wildcard; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    allow_destroy: Vec<Pattern>,
+    /// Also fail on edits, creates and output changes
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let request = Request {
+            snapshot: self.snapshot,
+            plans: self.plans,
+            lists: self.before.zip(self.after),
+            policy: Policy { allow_destroy: self.allow_destroy, strict: self.strict },
+        };
+        verify::run(&context.settings(self.planning), &request).map(Report::Verify)
+    }
+}
