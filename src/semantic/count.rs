@@ -39,7 +39,7 @@ impl Module {
     pub(crate) fn count_of<'m>(&'m self, block: Declaration<'m>) -> Option<Count<'m>> {
         // Counts that take each other's length in a circle are the engine's to report.
         const MAX_HOPS: usize = 64;
-        Some(self.classify((block.file, block.count()?), MAX_HOPS))
+        Some(self.classify(counted(block)?, MAX_HOPS))
     }
 
     fn classify<'m>(&'m self, (file, count): Source<'m>, hops: usize) -> Count<'m> {
@@ -75,7 +75,7 @@ impl Module {
         let Some(leader) = named.and_then(|(name, _)| self.declaration(&name)) else {
             return Count::List(Listed { list, guards: Vec::new(), leader: None });
         };
-        match leader.count().map(|count| self.classify((leader.file, count), hops)) {
+        match counted(leader).map(|count| self.classify(count, hops)) {
             Some(Count::List(listed)) => {
                 Count::List(Listed { leader: Some(leader.name.clone()), ..listed })
             }
@@ -89,19 +89,6 @@ impl Module {
     }
 }
 
-impl Declaration<'_> {
-    pub(crate) fn uses_count_index(self) -> bool {
-        self.block
-            .body
-            .expressions()
-            .into_iter()
-            .flat_map(Expr::references)
-            .any(Expr::is_count_index)
-    }
-
-    pub(crate) fn refers_to(self, name: &Name) -> bool {
-        let mut references = self.block.body.expressions().into_iter().flat_map(Expr::references);
-        references
-            .any(|reference| reference.declared_name().is_some_and(|(found, _)| *found == *name))
-    }
+fn counted(block: Declaration<'_>) -> Option<Source<'_>> {
+    block.body.attribute("count").map(|(file, count)| (file, &count.value))
 }

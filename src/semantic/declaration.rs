@@ -1,8 +1,11 @@
 //! Blocks that can have instances, and what their meta-arguments say.
 
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::{Merged, Usage, usages_in};
 use crate::address::{Key, Kind, Name};
+use crate::diagnostic::Location;
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{Block, File};
 
@@ -17,25 +20,59 @@ pub(crate) fn name_of(block: &Block) -> Option<Arc<Name>> {
     }
 }
 
+/// The folder of a local `source`. Like the engine, it resolves `.` and `..` by spelling alone.
+pub(crate) fn source_dir(caller: &Path, source: &str) -> PathBuf {
+    let mut dir = PathBuf::new();
+    for part in caller.join(source.replace('\\', "/")).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if dir.file_name().is_some() => drop(dir.pop()),
+            other => dir.push(other),
+        }
+    }
+    dir
+}
+
 /// A block that can have instances.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Declaration<'m> {
     pub name: &'m Arc<Name>,
+    /// Where it is declared. An attribute that an override sets stands elsewhere.
     pub file: &'m File,
+    /// As it is written there. `body` is what the engine reads.
     pub block: &'m Block,
+    pub body: Merged<'m>,
 }
 
 impl<'m> Declaration<'m> {
+    pub(super) fn new(name: &'m Arc<Name>, body: Merged<'m>) -> Self {
+        let (file, block) = body.base();
+        Self { name, file, block, body }
+    }
+
     pub(crate) fn count(self) -> Option<&'m Expr> {
-        self.block.body.value("count")
+        self.body.value("count")
     }
 
     pub(crate) fn for_each(self) -> Option<&'m Expr> {
-        self.block.body.value("for_each")
+        self.body.value("for_each")
     }
 
     pub(crate) fn repetition(self) -> Option<&'m Expr> {
-        self.count().or(self.for_each())
+        self.repetition_in_file().map(|(_, value)| value)
+    }
+
+    pub(crate) fn repetition_in_file(self) -> Option<(&'m File, &'m Expr)> {
+        let (file, attribute) = self.body.attribute("count").or(self.body.attribute("for_each"))?;
+        Some((file, &attribute.value))
+    }
+
+    /// Where its `count` or `for_each` stands, or else its header.
+    pub(crate) fn locate_repetition(self) -> Location {
+        match self.repetition_in_file() {
+            Some((file, value)) => file.locate(value.span.clone()),
+            None => self.file.locate(self.block.span.clone()),
+        }
     }
 
     /// Whether its instances have this kind of key.
@@ -64,32 +101,46 @@ impl<'m> Declaration<'m> {
 
     /// Whether the block sets an attribute, as opposed to leaving it to the provider.
     pub(crate) fn sets(self, attribute: &str) -> bool {
-        let body = &self.block.body;
-        body.attribute(attribute).is_some()
-            || body.blocks.iter().any(|block| block.fills() == attribute)
+        self.body.attribute(attribute).is_some()
+            || self.body.nested().any(|(_, block)| block.fills() == attribute)
     }
 
-    fn lifecycle(self, setting: &str) -> Option<&'m Expr> {
-        self.block.body.blocks("lifecycle").find_map(|block| block.body.value(setting))
+    /// What it refers to, in its own block and in its overrides.
+    pub(crate) fn usages(self) -> Vec<Usage<'m>> {
+        self.body.layers().flat_map(|(file, block)| usages_in(file, block)).collect()
+    }
+
+    pub(crate) fn uses_count_index(self) -> bool {
+        self.usages().iter().any(Usage::is_count_index)
+    }
+
+    pub(crate) fn refers_to(self, name: &Name) -> bool {
+        self.usages().iter().any(|usage| usage.reference.block().is_some_and(|to| **to == *name))
     }
 
     pub(crate) fn prevents_destroy(self) -> bool {
-        self.lifecycle("prevent_destroy").is_some_and(|on| !matches!(on.form, Form::Bool(false)))
+        let setting = self.body.lifecycle("prevent_destroy");
+        setting.is_some_and(|on| !matches!(on.form, Form::Bool(false)))
     }
 
     /// Whether `ignore_changes` covers a top-level attribute, or a part of it.
     pub(crate) fn ignores_changes_to(self, attribute: &str) -> bool {
-        let names = |expr: &Expr| {
+        let is = |expr: &Expr, wanted: &str| {
             let first_word = expr.as_text().and_then(|text| text.split(['.', '[']).next());
-            expr.root().or(first_word).is_some_and(|name| name == attribute || name == "all")
+            expr.root().or(first_word) == Some(wanted)
         };
-        self.lifecycle("ignore_changes")
-            .is_some_and(|list| names(list) || list.children().into_iter().any(names))
+        // No override takes `all` back.
+        let mut settings = self.body.nested().filter(|(_, block)| block.keyword == "lifecycle");
+        settings.any(|(_, block)| block.body.value("ignore_changes").is_some_and(|v| is(v, "all")))
+            || self
+                .body
+                .lifecycle("ignore_changes")
+                .is_some_and(|list| list.children().into_iter().any(|item| is(item, attribute)))
     }
 
     /// The folder of a module call, if it is in the same repository.
     pub(crate) fn local_source(self) -> Option<&'m str> {
-        let source = self.block.body.value("source")?.as_text()?;
+        let source = self.body.value("source")?.as_text()?;
         let is_local = ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start));
         (self.name.kind == Kind::Module && is_local).then_some(source)
     }

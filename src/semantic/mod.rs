@@ -1,62 +1,26 @@
-//! The configuration: modules, their blocks and their expressions.
+//! What a configuration means: its definitions with overrides merged, where each is used, which
+//! provider manages a resource, and how a block repeats.
 
+mod config;
 pub(crate) mod count;
 mod declaration;
+mod indexing;
+mod merged;
 mod module;
+mod outside;
+mod provider;
+mod reference;
+mod scope;
 #[cfg(test)]
 mod tests;
+mod usage;
 
-use std::sync::Arc;
-
-use indexmap::IndexMap;
-
-pub(crate) use self::declaration::{Declaration, name_of};
+pub(crate) use self::config::Config;
+pub(crate) use self::declaration::{Declaration, name_of, source_dir};
+pub(crate) use self::indexing::Indexing;
+pub(crate) use self::merged::Merged;
 pub(crate) use self::module::Module;
-use crate::address::{Name, Path, Step};
-
-/// A module, and the modules that it calls as far as they are at hand.
-#[derive(Debug, Default)]
-pub(crate) struct Config {
-    pub module: Module,
-    children: IndexMap<Arc<Name>, Arc<Config>>,
-}
-
-impl Config {
-    pub(crate) fn new(module: Module, children: Vec<(Arc<Name>, Arc<Self>)>) -> Self {
-        Self { module, children: children.into_iter().collect() }
-    }
-
-    /// The module that a path of calls leads to. Keys do not matter.
-    pub(crate) fn descend(&self, calls: &[Step]) -> Option<&Self> {
-        calls.iter().try_fold(self, |config, step| config.children.get(&step.name).map(|c| &**c))
-    }
-
-    /// The block behind the last step of a path.
-    pub(crate) fn declaration(&self, path: &[Step]) -> Option<Declaration<'_>> {
-        let (last, calls) = path.split_last()?;
-        self.descend(calls)?.module.declaration(&last.name)
-    }
-
-    /// Every module with the calls that lead to it, this one first.
-    pub(crate) fn modules(&self) -> Vec<(Path, &Module)> {
-        let mut modules = vec![(Path::default(), &self.module)];
-        for (name, child) in &self.children {
-            let call = [Step { name: name.clone(), key: None }];
-            let inner = child.modules().into_iter();
-            modules.extend(inner.map(|(path, module)| (Path::join(&call, &path), module)));
-        }
-        modules
-    }
-
-    /// Whether a path can exist, by names and kinds of key. `None` if a module is not at hand.
-    pub(crate) fn allows(&self, path: &[Step]) -> Option<bool> {
-        let Some((first, rest)) = path.split_first() else { return Some(true) };
-        match self.module.declaration(&first.name) {
-            Some(declared) if declared.accepts(first.key.as_ref()) => match rest {
-                [] => Some(true),
-                _ => self.children.get(&first.name)?.allows(rest),
-            },
-            _ => Some(false),
-        }
-    }
-}
+pub(crate) use self::outside::OutsideUsage;
+pub(crate) use self::provider::ProviderConfig;
+pub(crate) use self::reference::{Definition, ProviderName, Reference, Subject};
+pub(crate) use self::usage::{Role, Usage, usages_in};

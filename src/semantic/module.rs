@@ -1,79 +1,107 @@
-//! The files of one folder, with their blocks indexed by name.
+//! The files of one folder: what they define, with overrides merged, and where that is used.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
+use smol_str::SmolStr;
 
-use super::{Declaration, name_of};
+use super::merged::Position;
+use super::usage::usages_in_attribute;
+use super::{Declaration, Definition, Merged, ProviderName, Reference, Usage, name_of, usages_in};
 use crate::address::Name;
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::{Block, Body, File};
+use crate::syntax::{Attribute, Block, File};
 
 #[derive(Debug, Default)]
 pub(crate) struct Module {
     /// Relative to the folder that the command runs in.
     pub dir: PathBuf,
+    /// With its override and test files.
     pub files: Vec<File>,
     /// Whether Terragrunt may lay these files over a source that is not at hand.
     pub is_overlay: bool,
-    declarations: IndexMap<Arc<Name>, Position>,
-    variables: HashMap<String, Position>,
-    locals: HashMap<String, (Position, usize)>,
-    outputs: IndexMap<String, Position>,
+    declarations: Blocks<Arc<Name>>,
+    variables: Blocks<SmolStr>,
+    outputs: Blocks<SmolStr>,
+    providers: Blocks<ProviderName>,
+    locals: IndexMap<SmolStr, (Position, usize)>,
+    users: OnceLock<HashMap<Definition, Vec<User>>>,
 }
 
-/// A file of a module, and a block of that file.
-type Position = (usize, usize);
+/// Each block by its name, followed by its overrides.
+type Blocks<K> = IndexMap<K, Vec<Position>, foldhash::fast::RandomState>;
+
+/// A top-level block that refers to something, or for `locals` one attribute of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct User {
+    block: Position,
+    local: Option<usize>,
+}
 
 impl Module {
     pub(crate) fn new(dir: PathBuf, files: Vec<File>) -> Self {
         let mut module = Self { dir, ..Self::default() };
-        for (in_module, file) in files.iter().enumerate().filter(|(_, file)| !file.is_override()) {
-            for (in_file, block) in file.body.blocks.iter().enumerate() {
-                module.index(block, (in_module, in_file));
+        for (file, own) in in_merge_order(&files) {
+            for (block, own) in own.body.blocks.iter().enumerate() {
+                module.define(own, Position { file, block, nested: None });
             }
         }
         Self { files, ..module }
     }
 
-    fn index(&mut self, block: &Block, position: Position) {
+    fn define(&mut self, block: &Block, position: Position) {
         if let Some(name) = name_of(block) {
-            self.declarations.insert(name, position);
+            self.declarations.entry(name).or_default().push(position);
         }
         match (block.keyword.as_str(), &block.labels[..]) {
-            ("variable", [label]) => drop(self.variables.insert(label.clone(), position)),
-            ("output", [label]) => drop(self.outputs.insert(label.clone(), position)),
+            ("variable", [label]) => self.variables.entry(word(label)).or_default().push(position),
+            ("output", [label]) => self.outputs.entry(word(label)).or_default().push(position),
+            ("provider", [label]) => {
+                let alias = block.body.value("alias").and_then(Expr::as_text).map(word);
+                let name = ProviderName { local_name: word(label), alias };
+                self.providers.entry(name).or_default().push(position);
+            }
             ("locals", []) => {
                 let locals = block.body.attributes.iter().enumerate();
-                self.locals.extend(locals.map(|(at, local)| (local.name.clone(), (position, at))));
+                self.locals.extend(locals.map(|(at, local)| (word(&local.name), (position, at))));
+            }
+            ("check", [_]) if position.nested.is_none() => {
+                for (at, data) in block.body.blocks.iter().enumerate() {
+                    if data.keyword == "data" {
+                        self.define(data, Position { nested: Some(at), ..position });
+                    }
+                }
             }
             _ => {}
         }
     }
 
-    fn at(&self, (file, block): Position) -> (&File, &Block) {
-        (&self.files[file], &self.files[file].body.blocks[block])
+    fn merged<'m>(&'m self, layers: &'m [Position]) -> Merged<'m> {
+        Merged::new(&self.files, layers)
     }
 
     pub(crate) fn declaration(&self, name: &Name) -> Option<Declaration<'_>> {
-        let (name, &position) = self.declarations.get_key_value(name)?;
-        let (file, block) = self.at(position);
-        Some(Declaration { name, file, block })
+        let (name, layers) = self.declarations.get_key_value(name)?;
+        Some(Declaration::new(name, self.merged(layers)))
     }
 
     /// The resources, data sources and module calls, in the order of the files.
     pub(crate) fn declarations(&self) -> impl Iterator<Item = Declaration<'_>> {
-        self.declarations.keys().filter_map(|name| self.declaration(name))
+        self.declarations.iter().map(|(name, layers)| Declaration::new(name, self.merged(layers)))
     }
 
-    pub(crate) fn variable(&self, name: &str) -> Option<&Body> {
-        Some(&self.at(*self.variables.get(name)?).1.body)
+    pub(crate) fn variable(&self, name: &str) -> Option<Merged<'_>> {
+        Some(self.merged(self.variables.get(name)?))
+    }
+
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, Merged<'_>)> {
+        self.variables.iter().map(|(name, layers)| (name.as_str(), self.merged(layers)))
     }
 
     pub(crate) fn is_sensitive(&self, variable: &str) -> bool {
-        let flag = self.variable(variable).and_then(|body| body.value("sensitive"));
+        let flag = self.variable(variable).and_then(|block| block.value("sensitive"));
         flag.is_some_and(|flag| !matches!(flag.form, Form::Bool(false)))
     }
 
@@ -82,25 +110,110 @@ impl Module {
     }
 
     pub(crate) fn local_in_file(&self, name: &str) -> Option<(&File, &Expr)> {
+        self.local_attribute(name).map(|(file, _, attribute)| (file, &attribute.value))
+    }
+
+    /// The attribute that counts, with its `locals` block.
+    pub(crate) fn local_attribute(&self, name: &str) -> Option<(&File, &Block, &Attribute)> {
         let &(position, attribute) = self.locals.get(name)?;
-        let (file, block) = self.at(position);
-        Some((file, &block.body.attributes[attribute].value))
+        let (file, block) = position.find(&self.files);
+        Some((file, block, &block.body.attributes[attribute]))
+    }
+
+    pub(crate) fn local_names(&self) -> impl Iterator<Item = &str> {
+        self.locals.keys().map(SmolStr::as_str)
+    }
+
+    pub(crate) fn output_block(&self, name: &str) -> Option<Merged<'_>> {
+        Some(self.merged(self.outputs.get(name)?))
     }
 
     pub(crate) fn output(&self, name: &str) -> Option<&Expr> {
-        self.at(*self.outputs.get(name)?).1.body.value("value")
+        self.output_block(name)?.value("value")
     }
 
     pub(crate) fn output_names(&self) -> impl Iterator<Item = &str> {
-        self.outputs.keys().map(String::as_str)
+        self.outputs.keys().map(SmolStr::as_str)
     }
 
-    /// The top-level blocks with a keyword, each with its file.
+    pub(crate) fn provider(&self, name: &ProviderName) -> Option<Merged<'_>> {
+        Some(self.merged(self.providers.get(name)?))
+    }
+
+    /// The entries of `required_providers`, those of override files last.
+    pub(crate) fn required_providers(&self) -> impl Iterator<Item = (&File, &Attribute)> {
+        self.settings("required_providers")
+            .flat_map(|(file, block)| block.body.attributes.iter().map(move |entry| (file, entry)))
+    }
+
+    pub(crate) fn required_provider(&self, local_name: &str) -> Option<(&File, &Attribute)> {
+        self.required_providers().filter(|(_, entry)| entry.name == local_name).last()
+    }
+
+    /// The top-level blocks with a keyword, each with its file, those of override files last.
     pub(crate) fn blocks<'m>(
         &'m self,
         keyword: &str,
     ) -> impl Iterator<Item = (&'m File, &'m Block)> {
-        self.files.iter().flat_map(move |file| file.body.blocks(keyword).map(move |b| (file, b)))
+        in_merge_order(&self.files)
+            .flat_map(move |(_, file)| file.body.blocks(keyword).map(move |block| (file, block)))
+    }
+
+    /// The blocks with a keyword inside `terraform`, such as `backend`.
+    pub(crate) fn settings<'m>(
+        &'m self,
+        keyword: &str,
+    ) -> impl Iterator<Item = (&'m File, &'m Block)> {
+        self.blocks("terraform")
+            .flat_map(move |(file, block)| block.body.blocks(keyword).map(move |own| (file, own)))
+    }
+
+    pub(crate) fn has_setting(&self, keyword: &str) -> bool {
+        self.settings(keyword).next().is_some()
+    }
+
+    /// Every reference to a definition, also where an override hides it, and in the module's tests.
+    pub(crate) fn usages(&self, definition: &Definition) -> Vec<Usage<'_>> {
+        let users = self.users.get_or_init(|| self.index_users());
+        let users = users.get(definition).into_iter().flatten();
+        let usages = users.flat_map(|&user| self.usages_of(user));
+        usages.filter(|usage| usage.reference.definition() == Some(definition)).collect()
+    }
+
+    pub(crate) fn all_usages(&self) -> impl Iterator<Item = Usage<'_>> {
+        self.users().flat_map(|user| self.usages_of(user))
+    }
+
+    fn index_users(&self) -> HashMap<Definition, Vec<User>> {
+        let mut index = HashMap::<Definition, Vec<User>>::default();
+        for user in self.users() {
+            for usage in self.usages_of(user) {
+                let Some(definition) = usage.reference.definition() else { continue };
+                let users = index.entry(definition.clone()).or_default();
+                users.extend((users.last() != Some(&user)).then_some(user));
+            }
+        }
+        index
+    }
+
+    fn users(&self) -> impl Iterator<Item = User> {
+        let blocks = self.files.iter().enumerate().flat_map(|(file, own)| {
+            let blocks = own.body.blocks.iter().enumerate();
+            blocks.map(move |(block, own)| (Position { file, block, nested: None }, own))
+        });
+        blocks.filter(|(_, own)| tested_module(own).is_none()).flat_map(|(block, own)| {
+            let is_locals = own.keyword == "locals";
+            let parts = if is_locals { own.body.attributes.len() } else { 1 };
+            (0..parts).map(move |at| User { block, local: is_locals.then_some(at) })
+        })
+    }
+
+    fn usages_of(&self, user: User) -> Vec<Usage<'_>> {
+        let (file, block) = user.block.find(&self.files);
+        match user.local {
+            Some(at) => usages_in_attribute(file, block, &block.body.attributes[at]),
+            None => usages_in(file, block),
+        }
     }
 
     /// Follows `local.x` to what it stands for, through any number of locals.
@@ -117,24 +230,35 @@ impl Module {
     }
 
     /// The references of an expression, with those of locals in place of the locals.
-    pub(crate) fn sources<'m>(&'m self, expr: &'m Expr) -> Vec<&'m Expr> {
+    pub(crate) fn sources<'m>(&'m self, expr: &'m Expr) -> Vec<Reference<'m>> {
         let (mut sources, mut seen, mut open) = (Vec::new(), HashSet::default(), vec![expr]);
         while let Some(expr) = open.pop() {
-            for reference in expr.references() {
-                match reference
-                    .member_of("local")
-                    .and_then(|(name, _)| Some((name, self.local(name)?)))
-                {
-                    Some((name, value)) => open.extend(seen.insert(name).then_some(value)),
-                    None => sources.push(reference),
+            for reference in Reference::all_in(expr) {
+                match reference.definition() {
+                    Some(Definition::Local(name)) if let Some(value) = self.local(name) => {
+                        open.extend(seen.insert(name.clone()).then_some(value));
+                    }
+                    _ => sources.push(reference),
                 }
             }
         }
         sources
     }
+}
 
-    /// Whether the `terraform` block has a nested block, such as `encryption`.
-    pub(crate) fn has_setting(&self, keyword: &str) -> bool {
-        self.blocks("terraform").any(|(_, block)| block.body.blocks(keyword).next().is_some())
-    }
+fn word(text: &str) -> SmolStr {
+    text.into()
+}
+
+/// The files that the engine plans with, and their positions. Overrides apply after all others.
+fn in_merge_order(files: &[File]) -> impl Iterator<Item = (usize, &File)> {
+    let planned = files.iter().enumerate().filter(|(_, file)| !file.is_test());
+    let ordinary = planned.clone().filter(|(_, file)| !file.is_override());
+    ordinary.chain(planned.filter(|(_, file)| file.is_override()))
+}
+
+/// The source of the other module that a test's `run` block is about, if it names one.
+pub(super) fn tested_module(block: &Block) -> Option<&str> {
+    let module = block.body.blocks("module").next().filter(|_| block.keyword == "run")?;
+    module.body.value("source")?.as_text().filter(|source| !matches!(*source, "." | "./"))
 }

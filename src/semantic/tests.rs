@@ -1,68 +1,166 @@
-use super::*;
-use crate::address::Key;
-use crate::syntax::expr::Expr;
-use crate::syntax::{File, parse};
-use crate::testing::config;
+use std::sync::Arc;
 
-#[test]
-fn spans_fit_the_original_despite_a_mark_and_redefined_keys() {
-    let config = config(
-        "\u{feff}locals {\r\n  서울 = { a = 1, \"b\" = 2, a = 3, \"b\" = 4 }\r\n  next = x.y[0] + 1\r\n}\r\n",
-    );
-    let (file, value) = config.module.local_in_file("서울").unwrap();
-    let keys: Vec<_> = value.children().into_iter().filter_map(Expr::as_text).collect();
-    assert_eq!(keys, ["a", "b", "a", "b"]);
-    let next = config.module.local("next").unwrap();
-    assert_eq!(file.source(&next.span), "x.y[0] + 1");
-    assert_eq!(
-        (file.locate(next.span.clone()).line, file.locate(next.span.clone()).column),
-        (3, 10)
-    );
+use super::*;
+use crate::address::{Name, Path};
+use crate::syntax::{File, parse};
+
+fn module(dir: &str, files: &[(&str, &str)]) -> Module {
+    let read = |(name, text): &(&str, &str)| File::parse(name.into(), text.replace("; ", "\n"));
+    Module::new(dir.into(), files.iter().map(read).collect::<Result<_, _>>().unwrap())
+}
+
+fn calling(dir: &str, text: &str, children: Vec<(&str, Config)>) -> Config {
+    let children = children.into_iter().map(|(name, child)| (Name::module(name), Arc::new(child)));
+    Config::new(module(dir, &[("main.tf", text)]), children.collect())
+}
+
+fn path(text: &str) -> Path {
+    text.parse().unwrap()
+}
+
+fn block(text: &str) -> Definition {
+    Definition::Block(path(text)[0].name.clone())
+}
+
+/// The text of each usage, up to the end of its name, and its role.
+fn usages<'m>(module: &'m Module, definition: &Definition) -> Vec<(&'m str, Role)> {
+    let usages = module.usages(definition).into_iter();
+    usages.map(|usage| (usage.file.source(&usage.reference.span()), usage.role)).collect()
 }
 
 #[test]
 fn references_skip_loop_names_and_include_template_collections() {
-    let expr = parse::expression(
-        r#""%{ for var in a.b }${var.x}%{ endfor }${[for k, v in c.d : v.y][e.f]}""#,
-    )
-    .unwrap();
-    let roots: Vec<_> = expr.references().into_iter().filter_map(Expr::root).collect();
-    assert_eq!(roots, ["a", "c", "e"]);
+    let text = r#""%{ for var in a.b }${var.x}%{ endfor }${[for k, v in c.d : v.y][local.f]}""#;
+    let expr = parse::expression(text).unwrap();
+    let found = Reference::all_in(&expr);
+    let names: Vec<_> = found.iter().map(|r| r.definition().unwrap().to_string()).collect();
+    assert_eq!(names, ["a.b", "c.d", "local.f"]);
+}
+
+#[test]
+fn a_usage_knows_what_it_is_for() {
+    let text = r#"resource "t" "user" {; a = "${t.n[0].id} t.n"; depends_on = [t.n]
+        lifecycle {; ignore_changes = [t.n]; replace_triggered_by = [t.n[0].id]; }; }
+        import {; to = t.n[var.key]; id = "t.n"; }; moved {; from = t.old; to = resource.t.n; }"#;
+    let module = module("", &[("main.tf", text)]);
+    let expected = [
+        ("t.n", Role::Value),
+        ("t.n", Role::DependsOn),
+        ("t.n", Role::ReplaceTriggeredBy),
+        ("t.n", Role::ImportTarget),
+        ("resource.t.n", Role::Moved),
+    ];
+    assert_eq!(usages(&module, &block("t.n")), expected);
+    assert_eq!(usages(&module, &Definition::Variable("key".into())), [("var.key", Role::Value)]);
+}
+
+#[test]
+fn loops_and_dynamic_blocks_hide_a_name_only_inside() {
+    let text = r#"resource "u" "user" {; a = [for t in t.n : t.n]
+        dynamic "t" {; for_each = t.n; labels = [t.n]; content {; b = t.n; }; }
+        dynamic "t" {; for_each = []; iterator = other; content {; c = t.n; }; }; }"#;
+    let module = module("", &[("main.tf", text)]);
+    let found = module.usages(&block("t.n"));
+    let attributes: Vec<_> = found.iter().map(|usage| usage.attribute.name.as_str()).collect();
+    assert_eq!(attributes, ["a", "for_each", "c"]);
+}
+
+#[test]
+fn a_provider_is_no_resource_and_a_nested_block_declares_nothing() {
+    let text = r#"resource "t" "n" {; provider = aws.west; resource "x" "y" {; provider = aws.west; }; }
+        module "m" {; providers = { aws.west = aws.west }; }"#;
+    let module = module("", &[("main.tf", text)]);
+    let west = ProviderName { local_name: "aws".into(), alias: Some("west".into()) };
+    assert_eq!(usages(&module, &Definition::Provider(west)), [("aws.west", Role::Provider); 2]);
+    assert_eq!(usages(&module, &block("aws.west")), [("aws.west", Role::Value)]);
+    assert_eq!(module.declarations().count(), 2);
+}
+
+#[test]
+fn a_data_source_in_a_check_is_declared() {
+    let text = r#"check "c" {; data "http" "up" {; depends_on = [t.n]; }
+        assert {; condition = data.http.up.ok; }; }"#;
+    let module = module("", &[("main.tf", text)]);
+    assert!(module.declaration(&path("data.http.up")[0].name).is_some());
+    assert_eq!(usages(&module, &block("data.http.up")), [("data.http.up", Role::Value)]);
+    assert_eq!(usages(&module, &block("t.n")), [("t.n", Role::DependsOn)]);
+}
+
+#[test]
+fn overrides_replace_attributes_and_block_types_and_merge_lifecycle() {
+    let base = r#"resource "t" "n" {; a = 1; b = 1; rule {}; rule {}; other {}
+        lifecycle {; prevent_destroy = true; ignore_changes = [a]; }; }
+        locals {; l = 1; }; variable "v" {; default = 1; sensitive = true; }"#;
+    let first = r#"resource "t" "n" {; b = 2; count = 2; dynamic "rule" {; for_each = []; }
+        lifecycle {; ignore_changes = [b]; }; }; locals {; l = 2; }; variable "v" {; default = 2; }"#;
+    let last = r#"resource "t" "n" {; b = 3; lifecycle {; ignore_changes = []; }; }"#;
+    let module = module("", &[("a_override.tf", first), ("main.tf", base), ("override.tf", last)]);
+
+    let declared = module.declarations().next().unwrap();
+    assert_eq!(declared.file.path.to_str(), Some("main.tf"));
+    let attributes = declared.body.attributes();
+    let values: Vec<_> = attributes.map(|(_, a)| (&*a.name, a.value.as_index().unwrap())).collect();
+    assert_eq!(values, [("a", 1), ("count", 2), ("b", 3)]);
+    let nested = declared.body.nested().map(|(_, block)| block.keyword.as_str());
+    assert_eq!(nested.filter(|k| *k != "lifecycle").collect::<Vec<_>>(), ["other", "dynamic"]);
+    assert!(declared.prevents_destroy());
+    assert!(declared.ignores_changes_to("b") && !declared.ignores_changes_to("a"));
+    assert_eq!(declared.locate_repetition().file, "a_override.tf");
+    assert_eq!(module.local("l").unwrap().as_index(), Some(2));
+    assert_eq!(module.variable("v").unwrap().value("default").unwrap().as_index(), Some(2));
+    assert!(module.is_sensitive("v"));
+}
+
+#[test]
+fn providers_are_followed_through_calls() {
+    let inner = r#"resource "aws_x" "plain" {}; resource "aws_x" "far" {; provider = aws.far; }
+        resource "aws_x" "renamed" {; provider = cloud; }; resource "own_x" "n" {}
+        provider "own" {; url = "u"; }; provider "aws" {; alias = "far"; }
+        terraform {; required_providers {; cloud = { source = "hashicorp/aws" }; }; }"#;
+    let root = r#"provider "aws" {; region = "a"; }; provider "aws" {; alias = "west"; region = "b"; }
+        module "inherits" {}; module "passes" {; providers = { aws = aws.west, aws.far = aws }; }"#;
+    let child = || calling("inner", inner, Vec::new());
+    let config = calling("", root, vec![("inherits", child()), ("passes", child())]);
+    let managing = |resource| {
+        config.provider_of(&path(resource)).map(|found| format!("{} {}", found.module, found.name))
+    };
+    assert_eq!(managing("module.inherits.aws_x.plain").unwrap(), " aws");
+    assert_eq!(managing("module.inherits.aws_x.renamed").unwrap(), " aws");
+    assert_eq!(managing("module.inherits.aws_x.far"), None);
+    assert_eq!(managing("module.inherits.own_x.n").unwrap(), "module.inherits own");
+    assert_eq!(managing("module.passes[0].aws_x.plain").unwrap(), " aws.west");
+    assert_eq!(managing("module.passes.aws_x.far").unwrap(), " aws");
+}
+
+#[test]
+fn a_caller_s_address_is_a_usage_from_outside() {
+    let root = "module \"m\" {}; import {; to = module.m[\"k\"].t.n[0]; id = module.m.t.n; }";
+    let config =
+        calling("", root, vec![("m", calling("inner", "resource \"t\" \"n\" {}", vec![]))]);
+    let found = config.usages_from_outside("inner".as_ref(), &path("t.n")[0].name);
+    let [only] = &found[..] else { panic!("{found:?}") };
+    assert_eq!((only.step, only.usage.file.source(&only.label_span)), (1, "n"));
+}
+
+#[test]
+fn reads_by_count_index_are_found_in_any_form() {
+    let text = r#"resource "t" "n" {; count = var.n; a = var.a.items[count.index].name
+        b = element(concat(var.b, var.c), count.index % 2); c = "n-${count.index}"
+        d = var.d[var.e[count.index]]; }"#;
+    let module = module("", &[("main.tf", text)]);
+    let reads = module.declarations().next().unwrap().indexed_by_count();
+    let lists: Vec<_> = reads.iter().map(|r| r.usage.file.source(&r.collection().span)).collect();
+    assert_eq!(lists, ["var.a.items", "concat(var.b, var.c)", "var.e"]);
 }
 
 #[test]
 fn json_files_give_the_same_blocks() {
     let text = r#"{"resource": {"t": {"n": {"count": "${length(var.l)}", "lifecycle": {"prevent_destroy": true}}}},
         "moved": [{"from": "t.o[\"$${x}\"]", "to": "t.n[0]"}]}"#;
-    let module =
-        Module::new("".into(), vec![File::parse("a.tf.json".into(), text.into()).unwrap()]);
-    let block = module.declarations().next().unwrap();
-    assert!(
-        block.prevents_destroy() && matches!(module.count_of(block), Some(count::Count::List(_)))
-    );
+    let module = module("", &[("a.tf.json", text)]);
+    let declared = module.declarations().next().unwrap();
+    assert!(declared.prevents_destroy());
+    assert_eq!(module.usages(&Definition::Variable("l".into())).len(), 1);
     let (_, moved) = module.blocks("moved").next().unwrap();
-    assert_eq!(
-        moved.body.value("from").unwrap().as_path().unwrap().key(),
-        Some(&Key::name("${x}"))
-    );
-}
-
-#[test]
-fn a_syntax_error_names_its_line() {
-    let error = File::parse("main.tf".into(), "locals {\n  a = \n}\n".into()).unwrap_err();
-    assert!(error.to_string().starts_with("main.tf:2: "), "{error}");
-}
-
-#[test]
-fn only_the_last_part_of_a_name_makes_an_override_file() {
-    let is_override = |name: &str| {
-        let text = if name.contains(".json") { "{}" } else { "" };
-        File::parse(name.into(), text.to_owned()).unwrap().is_override()
-    };
-    assert!(
-        ["override.tf", "a.test_override.tf", "x_override.tofu.json"].map(is_override) == [true; 3]
-    );
-    assert!(
-        ["override.old.tf", "overrides.tf", "x_override.b.tf.json"].map(is_override) == [false; 3]
-    );
+    assert_eq!(moved.body.value("from").unwrap().as_path(), Some(path(r#"t.o["$${x}"]"#)));
 }

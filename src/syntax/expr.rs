@@ -161,7 +161,7 @@ impl Expr {
     /// The resource, data source or module call that a reference starts with, and the rest.
     pub(crate) fn declared_name(&self) -> Option<(Arc<Name>, &[Access])> {
         let (root, accesses) = self.reference().filter(|(root, _)| !BUILT_IN.contains(root))?;
-        declared_name(root, accesses)
+        leading_name(root, accesses)
     }
 
     /// The arguments, if this is a call of `function`.
@@ -200,7 +200,7 @@ impl Expr {
         let (mut root, mut accesses) = self.reference()?;
         let mut steps = Vec::new();
         loop {
-            let (name, mut rest) = declared_name(root, accesses)?;
+            let (name, mut rest) = leading_name(root, accesses)?;
             let mut key = None;
             if let Some(index) = rest.first().and_then(Access::as_index) {
                 (key, rest) = (Some(index.as_key()?), &rest[1..]);
@@ -284,7 +284,11 @@ impl Expr {
     }
 }
 
-fn declared_name<'e>(root: &str, accesses: &'e [Access]) -> Option<(Arc<Name>, &'e [Access])> {
+/// The resource or module call that a first word and its accesses spell, and the accesses left.
+pub(crate) fn leading_name<'e>(
+    root: &str,
+    accesses: &'e [Access],
+) -> Option<(Arc<Name>, &'e [Access])> {
     let word = |position: usize| accesses.get(position)?.attribute();
     let (name, used) = match root {
         "module" => (Name::module(word(0)?), 1),

@@ -42,6 +42,11 @@ impl File {
         self.path.extension().is_some_and(|extension| extension == "json")
     }
 
+    pub(crate) fn is_test(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        name.contains(".tftest.") || name.contains(".tofutest.")
+    }
+
     /// Whether the engine merges the file's blocks into those of other files.
     pub(crate) fn is_override(&self) -> bool {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();

@@ -18,8 +18,7 @@ use crate::address::{Key, Kind};
 use crate::diagnostic::Diagnostic;
 use crate::json::Shape;
 use crate::plan::Plan;
-use crate::semantic::Config;
-use crate::syntax::expr::Expr;
+use crate::semantic::{Config, Reference};
 use crate::syntax::parse;
 use crate::trace::{Tracer, Value};
 use crate::values::Secrets;
@@ -127,7 +126,7 @@ fn is_late(group: &Group<'_>, form: &KeyForm, reading: &Reading<'_>, tracer: &Tr
         return false;
     };
     let is_managed =
-        |source: &&Expr| source.declared_name().is_some_and(|(name, _)| name.kind == Kind::Managed);
+        |source: &Reference<'_>| source.block().is_some_and(|name| name.kind == Kind::Managed);
     let is_late = |key: &Value| {
         let sources = tracer.sources(key);
         !sources.objects.is_empty()

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Member, Site, Stop};
 use crate::refactor::convert::family::Phrases;
+use crate::semantic::Reference;
 use crate::semantic::count::{Guard, Listed, Source};
 use crate::syntax::expr::{Access, By, Expr, Form};
 
@@ -60,12 +61,10 @@ impl<'a> Site<'a> {
         let parts = self.module.sources(list.1);
         let is_about_list = |guard: &Guard<'_>| {
             let tested = self.module.sources(guard.condition.1);
-            tested.iter().any(|tested| parts.iter().any(|part| subject(part) == subject(tested)))
+            tested.iter().any(|tested| parts.iter().any(|part| part.subject == tested.subject))
         };
         // A list that reads a switched block exists only while that is on.
-        let reads_instance = |part: &&Expr| {
-            part.declared_name().and_then(|(_, rest)| rest.first()?.as_index()).is_some()
-        };
+        let reads_instance = |part: &Reference<'_>| part.block().is_some() && part.key().is_some();
         let variable = list.1.exactly("var").and_then(|name| self.module.variable(name));
         let default = variable.and_then(|variable| variable.value("default"));
         default.is_some_and(|default| matches!(default.form, Form::Null))
@@ -86,12 +85,6 @@ impl<'a> Site<'a> {
             .find(is_free)
             .unwrap_or_default()
     }
-}
-
-/// The first two words of a reference, such as `var` and `servers`.
-fn subject(reference: &Expr) -> Option<(&str, Option<&str>)> {
-    let root = reference.root()?;
-    Some((root, reference.member_of(root).map(|(name, _)| name)))
 }
 
 fn is_operand(expr: &Expr) -> bool {
