@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 
+use super::address::{Misfit, repetition_of, with_fitting_keys};
 use crate::address::{Key, Path};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::moves::{End, MoveSet, Statement};
 use crate::semantic::count::Count;
 use crate::semantic::{Config, Module};
+use crate::syntax::{Block, File};
 
 /// The `from` of every `moved` and `removed` block, relative to each module that it reaches into,
 /// with and without its last key. A chain that starts in a module may go on in its caller.
@@ -35,23 +38,10 @@ pub(super) fn sources_in_modules(configs: &[&Config]) -> Sources {
 }
 
 pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
-    let mut findings = Vec::new();
-    for (file, block) in config.module.blocks("moved") {
-        if Statement::read(&Path::default(), file, block).is_none() {
-            let finding = Diagnostic::new(
-                Code::MovedInvalid,
-                "from and to must both be resource addresses, or both module addresses",
-            );
-            findings.push(
-                finding
-                    .at(file.locate(block.span.clone()))
-                    .help("write addresses without quotes, and with fixed keys"),
-            );
-        }
-    }
     if config.module.blocks("moved").next().is_none() {
-        return findings;
+        return Vec::new();
     }
+    let mut findings = invalid(&config.module);
     let set = MoveSet::of(config);
     let is_own = |at: &usize| set.statements()[*at].scope.is_empty();
     let mut flawed = HashSet::default();
@@ -59,76 +49,102 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
         flawed.extend(flaw.statements());
         findings.push(flaw.diagnose(&set));
     }
-    let removed: Vec<Path> = config
-        .module
-        .blocks("removed")
-        .filter_map(|(_, b)| b.body.value("from")?.as_path())
-        .collect();
+
+    // By the start of the target that is wrong, since one slip is often in many blocks.
+    let mut misfits = IndexMap::<Path, Vec<(&Statement, Misfit<'_>)>>::new();
     let mut named = HashSet::default();
-    for (_, block) in
-        set.statements().iter().enumerate().filter(|(at, _)| is_own(at) && !flawed.contains(at))
-    {
-        let goes_on = || {
-            let is_own_source = block.from.with_key(None) == block.to;
-            set.covering(&block.to, End::From)
-                .iter()
-                .any(|&at| !std::ptr::eq(&raw const set.statements()[at], block))
-                || (!is_own_source
-                    && sources.contains(&(config.module.dir.clone(), block.to.clone())))
-                || removed.iter().any(|gone| gone.covers(&block.to.without_keys()))
-        };
-        let finding = if is_declared(config, block, End::To) == Some(false) && !goes_on() {
-            let hint =
-                config.declaration(&block.to).map_or("correct its name", |declared| {
-                    match (declared.count(), declared.for_each()) {
-                        (Some(_), _) => "it has count, so give it an index such as [0]",
-                        (_, Some(_)) => "it has for_each, so give it a key in quotes",
-                        _ => "it has one instance, so give it no key",
-                    }
-                });
-            Some(
-                Diagnostic::new(
-                    Code::MovedUndeclaredTarget,
-                    format!("{} is not declared, so what moves there is destroyed", block.to),
-                )
-                .help(hint),
-            )
-        } else if block.from.iter().all(|step| step.key.is_none())
-            && is_declared(config, block, End::From) == Some(true)
+    let sound = (0..set.statements().len()).filter(|at| is_own(at) && !flawed.contains(at));
+    for block in sound.map(|at| &set.statements()[at]) {
+        let misfit = misfit(config, block, End::To);
+        if let Some(misfit) = misfit.filter(|_| !goes_on(config, &set, sources, block)) {
+            let cause = Path::from(&block.to[..=misfit.step()]).with_key(None);
+            misfits.entry(cause).or_default().push((block, misfit));
+        } else if is_still_declared(config, block) {
+            findings.push(still_declared(block));
+        } else if let Some((from, to)) = lost_implied_move(config, &set, block)
+            && named.insert(from.clone())
         {
-            let message =
-                format!("{} is still declared, so the engine rejects this block", block.from);
-            Some(
-                Diagnostic::new(Code::MovedStillDeclared, message)
-                    .help("delete the block, or give the new resource another name"),
-            )
-        } else {
-            let lost = lost_implied_move(config, &set, block);
-            lost.filter(|(from, _)| named.insert(from.clone())).map(|(from, to)| {
-                let message =
-                    format!("this block switches off the implied move from {from} to {to}");
-                Diagnostic::new(Code::MovedDisablesImplied, message).help(format!(
-                    "if a state may still have {from}, add a block from {from} to {to}; \
-                     `tfmoved prune` removes applied blocks"
-                ))
-            })
-        };
-        findings.extend(finding.map(|finding| finding.at(block.location.clone())));
+            findings.push(disables_implied(block, &from, &to));
+        }
     }
+    findings.extend(misfits.values().filter_map(|blocks| undeclared_target(config, blocks)));
     findings
 }
 
-/// `None` where the module is not at hand.
-fn is_declared(config: &Config, block: &Statement, end: End) -> Option<bool> {
+fn invalid(module: &Module) -> Vec<Diagnostic> {
+    let message = "from and to must both be resource addresses, or both module addresses";
+    let is_invalid =
+        |(file, block): &(&File, &Block)| Statement::read(&Path::default(), file, block).is_none();
+    let finding = |(file, block): (&File, &Block)| {
+        Diagnostic::new(Code::MovedInvalid, message)
+            .at(file.locate(block.span.clone()))
+            .help("write addresses without quotes, and with fixed keys")
+    };
+    module.blocks("moved").filter(is_invalid).map(finding).collect()
+}
+
+/// Whether another block, here or in a caller, takes over from this one's target.
+fn goes_on(config: &Config, set: &MoveSet, sources: &Sources, block: &Statement) -> bool {
+    let is_other = |&at: &usize| !std::ptr::eq(&raw const set.statements()[at], block);
+    let is_own_source = block.from.with_key(None) == block.to;
+    let mut removed =
+        config.module.blocks("removed").filter_map(|(_, gone)| gone.body.value("from")?.as_path());
+    set.covering(&block.to, End::From).iter().any(is_other)
+        || (!is_own_source && sources.contains(&(config.module.dir.clone(), block.to.clone())))
+        || removed.any(|gone| gone.covers(&block.to.without_keys()))
+}
+
+fn misfit<'c>(config: &'c Config, block: &Statement, end: End) -> Option<Misfit<'c>> {
     let path = block.end(end);
-    let (last, outer) = path.split_last()?;
-    if config.module.is_overlay && config.declaration(&path[..1]).is_none() {
-        return None;
+    Misfit::of(config, path).filter(|misfit| match *misfit {
+        Misfit::Undeclared(at) => at > 0 || !config.module.is_overlay,
+        // A whole move has no key at its end.
+        Misfit::WrongKey(at, _) => at + 1 < path.len() || !block.is_whole(),
+    })
+}
+
+fn is_still_declared(config: &Config, block: &Statement) -> bool {
+    block.from.iter().all(|step| step.key.is_none())
+        && config.declaration(&block.from).is_some()
+        && misfit(config, block, End::From).is_none()
+}
+
+fn undeclared_target(config: &Config, blocks: &[(&Statement, Misfit<'_>)]) -> Option<Diagnostic> {
+    let (&(block, misfit), others) = blocks.split_first()?;
+    let wrong = Path::from(&block.to[..=misfit.step()]).with_key(None);
+    let mut help = match misfit {
+        Misfit::Undeclared(_) => format!("nothing is named {wrong}; correct the name"),
+        Misfit::WrongKey(_, declared) => {
+            let mut fitting = with_fitting_keys(config, &block.to);
+            if block.is_whole() {
+                fitting = fitting.with_key(None);
+            }
+            format!("{wrong} {}, so write `to = {fitting}`", repetition_of(declared))
+        }
+    };
+    if !others.is_empty() {
+        let places = others.iter().filter_map(|(other, _)| other.location.as_ref());
+        help = format!("{help}, and likewise at {}", listed(places));
     }
-    if !block.is_whole() {
-        return config.allows(path);
-    }
-    Some(config.allows(outer)? && config.descend(outer)?.module.declaration(&last.name).is_some())
+    let message = format!("{} is not declared, so what moves there is destroyed", block.to);
+    Some(
+        Diagnostic::new(Code::MovedUndeclaredTarget, message).at(block.location.clone()).help(help),
+    )
+}
+
+fn still_declared(block: &Statement) -> Diagnostic {
+    let message = format!("{} is still declared, so the engine rejects this block", block.from);
+    Diagnostic::new(Code::MovedStillDeclared, message)
+        .at(block.location.clone())
+        .help("delete the block, or give the new resource another name")
+}
+
+fn disables_implied(block: &Statement, from: &Path, to: &Path) -> Diagnostic {
+    let message = format!("this block switches off the implied move from {from} to {to}");
+    Diagnostic::new(Code::MovedDisablesImplied, message).at(block.location.clone()).help(format!(
+        "if a state may still have {from}, add a block from {from} to {to}; \
+         `tfmoved prune` removes applied blocks"
+    ))
 }
 
 /// Such a module puts a switch on nearly everything, so a renamed switch has had `count` all along.

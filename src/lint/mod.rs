@@ -1,8 +1,11 @@
 //! Finds the traps of `count`, `for_each` and `moved` in the text alone. A rule that cannot tell
 //! stays quiet: a false alarm teaches people to ignore the true ones.
 
+mod address;
 mod blocks;
-mod repetition;
+mod collection;
+mod count;
+mod for_each;
 mod switch;
 #[cfg(test)]
 mod tests;
@@ -39,7 +42,8 @@ pub(crate) fn check(configs: &[&Config]) -> Vec<Diagnostic> {
     let continued = blocks::sources_in_modules(configs);
     let mut findings = Vec::new();
     for config in configs {
-        let mut own = repetition::check(config);
+        let mut own = count::check(&config.module);
+        own.extend(for_each::check(config));
         own.extend(switch::check(&config.module));
         own.extend(blocks::check(config, &continued));
         own.retain(|finding| !is_ignored(config, finding));

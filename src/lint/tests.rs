@@ -30,6 +30,9 @@ fn traps_in_resources_are_found() {
             "count = var.on ? length(var.list) : 0; a = element(var.list, count.index)",
             "count-over-list",
         ),
+        ("count = var.other; a = var.list[count.index]", "count-over-list"),
+        ("count = 3; a = element(concat(var.list, [1]), count.index % 2)", "count-over-list"),
+        ("count = nonsensitive(length(var.list)); a = var.list[count.index]", "count-over-list"),
         ("for_each = var.list", "for-each-list"),
         ("for_each = var.on ? [\"a\"] : []", "for-each-list"),
         ("for_each = [for k, v in var.map : k]", "for-each-list"),
@@ -50,6 +53,9 @@ fn traps_in_resources_are_found() {
 fn good_uses_raise_no_alarm() {
     for body in [
         "count = 3; a = count.index",
+        "count = 3; a = var.map[count.index]; b = var.other[\"n${count.index}\"]",
+        "count = var.on ? 1 : 0; a = var.list[count.index]",
+        "count = 2; a = element(concat(t.switch[*].id, [\"\"]), count.index)",
         "count = length(var.list) > 0 ? 1 : 0",
         "count = length(t.switch); a = t.switch[count.index].id",
         "for_each = var.on ? toset(var.list) : []",
@@ -95,6 +101,22 @@ fn blocks_that_cannot_work_are_found() {
             .collect();
         assert_eq!(codes(&text.join("\n")), rules, "{blocks:?}");
     }
+}
+
+#[test]
+fn a_block_that_follows_another_by_index_is_flagged_with_it() {
+    let follower = resource("count = var.other; a = element(t.lead[*].id, count.index)");
+    let leader = |body| format!("{follower}\nresource \"t\" \"lead\" {{\ncount = 3\n{body}\n}}");
+    assert_eq!(codes(&leader("a = var.list[count.index]")), ["count-over-list"; 2]);
+    assert_eq!(codes(&leader("a = count.index")), [""; 0]);
+}
+
+#[test]
+fn a_missing_module_key_is_reported_once_with_the_address_to_paste() {
+    let text = "module \"m\" { count = 1 }\nmoved {\nfrom = t.a\nto = module.m.t.a\n}\n\
+                moved {\nfrom = t.b\nto = module.m.t.b\n}\n";
+    let [only] = &check(&[&config(text)])[..] else { panic!("not one finding") };
+    assert!(only.help.as_ref().unwrap().contains("`to = module.m[0].t.a`"), "{only:?}");
 }
 
 #[test]
