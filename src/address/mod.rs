@@ -3,6 +3,7 @@
 mod key;
 mod parse;
 mod pattern;
+mod provider;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub(crate) use self::key::{Key, Quoted, is_printable};
 pub(crate) use self::parse::Parser;
 pub(crate) use self::pattern::{Glob, Pattern};
+pub(crate) use self::provider::ProviderAddress;
 use crate::error::Error;
 
 const TEMPORARY: &str = "tfmoved_";

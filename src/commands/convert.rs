@@ -107,7 +107,7 @@ fn unchanged(session: &Session<'_>, reasons: Vec<Diagnostic>) -> Rewrite {
 }
 
 fn report(mut migration: Migration, conversion: Conversion, baselines: &[Plan]) -> Rewrite {
-    let entries = || baselines.iter().flat_map(|plan| plan.live().chain(&plan.outputs));
+    let entries = || baselines.iter().flat_map(|plan| plan.live().chain(&plan.outputs_as_changes));
     let pending = entries().filter(|change| change.action != Action::Keep).count();
     migration.summary.created +=
         entries().filter(|change| change.action == Action::Create && !change.is_output()).count();

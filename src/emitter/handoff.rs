@@ -54,9 +54,9 @@ pub(crate) fn imports(moves: &[Move], source: &Plan) -> String {
     for pair in moves {
         let id =
             source.change(pair.at.path()).and_then(|change| change.before().get("id").scalar());
-        let id = id.filter(|id| !secrets.hides(id)).unwrap_or("FILL IN".into());
+        let id = id.filter(|id| !secrets.hides(id)).unwrap_or("FILL IN");
         let gap = if text.is_empty() { "" } else { "\n" };
-        let _ = writeln!(text, "{gap}import {{\n  to = {}\n  id = {}\n}}", pair.to, Quoted(&id));
+        let _ = writeln!(text, "{gap}import {{\n  to = {}\n  id = {}\n}}", pair.to, Quoted(id));
     }
     text
 }

@@ -29,8 +29,8 @@ impl<'a> Parking<'a> {
         let orphans = state.live().filter_map(|object| {
             let at =
                 Some(existing.route(&object.address).end).filter(|at| !has_place(config, at))?;
-            let provider = object.provider.node().scalar().unwrap_or_default();
-            Some((at, provider.starts_with("module.") || !provider.ends_with(']')))
+            let provider = object.provider.as_ref();
+            Some((at, provider.is_none_or(|p| !p.module.is_empty() || p.alias.is_some())))
         });
         let inhabited = state.live().map(|object| object.address.path().without_keys()).collect();
         let mut parking =

@@ -33,7 +33,10 @@ impl Engine<'_> {
             Ok(state
                 .live()
                 .map(|object| {
-                    (object.address.clone(), object.attributes.node().get("id").raw().to_owned())
+                    (
+                        object.address.clone(),
+                        object.attributes.node().get("id").scalar().unwrap_or_default().to_owned(),
+                    )
                 })
                 .collect())
         };

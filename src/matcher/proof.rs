@@ -86,7 +86,8 @@ impl Lessons {
             !guesses.is_empty() && matches!(change.action, Action::Update | Action::Replace)
         }) {
             let text = |values: Node<'_>, name: &str| {
-                let mut bytes = values.get(name).raw().as_bytes().to_vec();
+                let mut bytes = Vec::new();
+                add_bytes(values.get(name), &mut bytes);
                 bytes.sort_unstable();
                 bytes
             };
@@ -280,4 +281,9 @@ fn objection(view: &Plan, proof: &Plan, pair: &Move) -> Option<String> {
         decisive = surprises;
     }
     (!decisive.is_empty()).then(|| format!("the proof's plan showed another {}", listed(decisive)))
+}
+
+fn add_bytes(value: Node<'_>, bytes: &mut Vec<u8>) {
+    bytes.extend(value.scalar().unwrap_or_default().bytes());
+    value.each_child(|child| add_bytes(child, bytes));
 }

@@ -121,7 +121,7 @@ impl<'b> Board<'b> {
             let mut loose = slots.iter().flat_map(|slot| self.mismatches(slot));
             loose.any(|(old, new)| {
                 let is_part_of_it =
-                    || id_of(old).len() > 4 && id_of(placed.old).contains(&*id_of(old));
+                    || id_of(old).len() > 4 && id_of(placed.old).contains(id_of(old));
                 let is_renamed_hub = self.links.to(old).len() > 1
                     && self.sides[placed.old].block == self.sides[placed.new].block;
                 self.is_free(old)
@@ -155,7 +155,7 @@ impl<'b> Board<'b> {
         let lists: HashMap<_, _> = self
             .free(Side::Old)
             .map(|id| (self.sides[id].kind, self.sides[id].change.depends_on()))
-            .map(|(kind, list)| ((kind, list.raw()), list))
+            .map(|(kind, list)| ((kind, list.id()), list))
             .collect();
         lists
             .into_iter()

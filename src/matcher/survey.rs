@@ -253,7 +253,7 @@ impl<'b> Survey<'b> {
                 continue;
             }
             let depends_on = sides[id].change.depends_on();
-            if seen.insert(digest(depends_on.raw())) {
+            if seen.insert(digest(depends_on.id())) {
                 self.watched.extend(blocks_in(depends_on));
             }
             self.watched

@@ -155,6 +155,7 @@ fn between(
     };
     let mut joint = destination.view.clone();
     joint.outputs.clear();
+    joint.outputs_as_changes.clear();
     joint.set_changes(
         deleted.chain(destination.view.changes.iter().filter(is_kept)).cloned().collect(),
     );

@@ -1,5 +1,6 @@
 //! `--plan`: plans that were made elsewhere.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::settings::Settings;
@@ -37,11 +38,12 @@ impl Settings<'_> {
     }
 
     fn read(&self, workdir: &Workdir, path: &Path, workspace: &str) -> Result<Plan> {
-        let bytes = workdir.read_input(path)?;
+        let mut source = workdir.open_input(path)?;
         if path == Path::new("-") {
-            return Plan::from_json(bytes).map_err(|error| error.about("standard input"));
+            return Plan::read(source).map_err(|error| error.about("standard input"));
         }
-        let plan = if input::needs_engine(&bytes) {
+        let start = input::start_of(&mut source).map_err(|error| error.about(path.display()))?;
+        let plan = if input::needs_engine(&start) {
             self.show(workdir, path, workspace).map_err(|error| {
                 let command = format!("terraform show -json {} > plan.json", path.display());
                 error
@@ -49,7 +51,7 @@ impl Settings<'_> {
                     .next(format!("where it was made, run: {command}"))
             })
         } else {
-            Plan::from_json(bytes)
+            Plan::read(start.as_slice().chain(source))
         };
         plan.map_err(|error| error.about(path.display()))
     }

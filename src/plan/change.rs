@@ -1,12 +1,7 @@
-//! What a plan does with one object.
-
-use foldhash::HashMap;
+//! What a plan does with one object, or with one output.
 
 use crate::address::Address;
-use crate::json::{Document, Node, Span};
-
-/// The type in the address of an output.
-pub(super) const OUTPUT: &str = "output";
+use crate::json::{Document, Interner, Node, Scan, ValueId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Action {
@@ -15,8 +10,10 @@ pub(crate) enum Action {
     Update,
     Replace,
     Delete,
-    /// Dropped from the state, whether or not a new object takes its place.
+    /// Dropped from the state, but left in being.
     Forget,
+    /// Dropped from the state, while a new object takes its address.
+    ForgetAndCreate,
     /// What data sources and ephemeral resources do.
     Read,
     /// From a newer engine, and so never safe.
@@ -26,7 +23,98 @@ pub(crate) enum Action {
 impl Action {
     /// Whether the state no longer holds the object afterwards.
     pub(crate) fn loses_object(self) -> bool {
-        matches!(self, Self::Delete | Self::Replace | Self::Forget)
+        matches!(self, Self::Delete | Self::Replace | Self::Forget | Self::ForgetAndCreate)
+    }
+}
+
+/// A value before and after the apply, with the masks that say what is unknown or secret in it.
+#[derive(Debug, Clone)]
+pub(crate) struct Diff {
+    pub(super) document: Document,
+    pub(super) before: ValueId,
+    pub(super) after: ValueId,
+    pub(super) after_unknown: ValueId,
+    pub(super) before_sensitive: ValueId,
+    pub(super) after_sensitive: ValueId,
+    pub(super) replace_paths: ValueId,
+    pub(super) before_identity: ValueId,
+    pub(super) after_identity: ValueId,
+    pub(super) import: ValueId,
+    pub(super) depends_on: ValueId,
+}
+
+impl Diff {
+    /// With every value `null`.
+    pub(super) fn in_document(document: &Document) -> Self {
+        Self {
+            document: document.clone(),
+            before: ValueId::NULL,
+            after: ValueId::NULL,
+            after_unknown: ValueId::NULL,
+            before_sensitive: ValueId::NULL,
+            after_sensitive: ValueId::NULL,
+            replace_paths: ValueId::NULL,
+            before_identity: ValueId::NULL,
+            after_identity: ValueId::NULL,
+            import: ValueId::NULL,
+            depends_on: ValueId::NULL,
+        }
+    }
+
+    pub(crate) fn before(&self) -> Node<'_> {
+        self.document.node(self.before)
+    }
+
+    pub(crate) fn after(&self) -> Node<'_> {
+        self.document.node(self.after)
+    }
+
+    pub(crate) fn after_unknown(&self) -> Node<'_> {
+        self.document.node(self.after_unknown)
+    }
+
+    pub(crate) fn before_sensitive(&self) -> Node<'_> {
+        self.document.node(self.before_sensitive)
+    }
+
+    pub(crate) fn after_sensitive(&self) -> Node<'_> {
+        self.document.node(self.after_sensitive)
+    }
+
+    /// Moves its values to another document.
+    pub(super) fn copy_to(&mut self, values: &mut Interner) -> Scan<()> {
+        let source = std::mem::replace(&mut self.document, values.document().clone());
+        for id in [
+            &mut self.before,
+            &mut self.after,
+            &mut self.after_unknown,
+            &mut self.before_sensitive,
+            &mut self.after_sensitive,
+            &mut self.replace_paths,
+            &mut self.before_identity,
+            &mut self.after_identity,
+            &mut self.import,
+            &mut self.depends_on,
+        ] {
+            *id = values.copy(source.node(*id))?;
+        }
+        Ok(())
+    }
+}
+
+/// An output of the root module.
+#[derive(Debug, Clone)]
+pub(crate) struct Output {
+    pub name: Box<str>,
+    pub action: Action,
+    pub(super) diff: Diff,
+}
+
+impl std::ops::Deref for Output {
+    type Target = Diff;
+
+    fn deref(&self) -> &Diff {
+        &self.diff
     }
 }
 
@@ -40,46 +128,40 @@ pub(crate) struct Change {
     pub tainted: bool,
     /// Being imported, so not in the state yet.
     pub importing: bool,
-    pub(super) values: Values,
+    pub(super) diff: Diff,
 }
 
-/// The parts of an entry that stay JSON.
-#[derive(Debug, Clone)]
-pub(super) struct Values {
-    pub document: Document,
-    pub before: Span,
-    pub after: Span,
-    pub after_unknown: Span,
-    pub before_sensitive: Span,
-    pub after_sensitive: Span,
-    pub replace_paths: Span,
-    pub depends_on: Span,
+impl std::ops::Deref for Change {
+    type Target = Diff;
+
+    fn deref(&self) -> &Diff {
+        &self.diff
+    }
 }
 
 impl Change {
-    pub(crate) fn before(&self) -> Node<'_> {
-        self.values.document.node(self.values.before)
-    }
-
-    pub(crate) fn after(&self) -> Node<'_> {
-        self.values.document.node(self.values.after)
-    }
-
-    pub(crate) fn after_unknown(&self) -> Node<'_> {
-        self.values.document.node(self.values.after_unknown)
-    }
-
-    pub(crate) fn before_sensitive(&self) -> Node<'_> {
-        self.values.document.node(self.values.before_sensitive)
-    }
-
-    pub(crate) fn after_sensitive(&self) -> Node<'_> {
-        self.values.document.node(self.values.after_sensitive)
-    }
-
     /// The resources that it depended on when it was last applied.
     pub(crate) fn depends_on(&self) -> Node<'_> {
-        self.values.document.node(self.values.depends_on)
+        self.document.node(self.diff.depends_on)
+    }
+
+    /// What the provider knows the object by, where it and the engine have resource identities.
+    pub(crate) fn before_identity(&self) -> Node<'_> {
+        self.document.node(self.diff.before_identity)
+    }
+
+    pub(crate) fn after_identity(&self) -> Node<'_> {
+        self.document.node(self.diff.after_identity)
+    }
+
+    /// The `id` of the `import` block that brings it in.
+    pub(crate) fn import_id(&self) -> Option<&str> {
+        self.document.node(self.import).get("id").scalar()
+    }
+
+    /// The `identity` of the `import` block that brings it in.
+    pub(crate) fn import_identity(&self) -> Node<'_> {
+        self.document.node(self.import).get("identity")
     }
 
     /// The object's address in the state.
@@ -88,7 +170,7 @@ impl Change {
     }
 
     pub(crate) fn is_output(&self) -> bool {
-        self.address.type_name() == OUTPUT
+        self.address.type_name() == "output"
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -107,22 +189,18 @@ impl Change {
 
     /// The top-level attributes whose change forces a replacement.
     pub(crate) fn replaced_by(&self) -> Vec<String> {
-        let paths = self.values.document.node(self.values.replace_paths).items();
-        let first = |path: Node<'_>| Some(path.items().first()?.scalar()?.into_owned());
-        let mut attributes: Vec<String> = paths.into_iter().filter_map(first).collect();
+        let paths = self.document.node(self.replace_paths).items();
+        let mut attributes: Vec<String> =
+            paths.filter_map(|path| Some(path.item(0)?.scalar()?.to_owned())).collect();
         attributes.dedup();
         attributes
     }
 
     /// The top-level attributes that get another value, as far as the plan knows values.
     pub(crate) fn edited(&self) -> Vec<String> {
-        let before: HashMap<_, _> = self.before().members().into_iter().collect();
-        let mut edited = Vec::new();
-        self.after().each_member(|name, after| {
-            if !after.same_as(before.get(&name).copied().unwrap_or(Node::NULL)) {
-                edited.push(name.into_owned());
-            }
-        });
-        edited
+        let before = self.before();
+        let edited =
+            self.after().members().filter(|&(name, after)| !after.same_as(before.get(name)));
+        edited.map(|(name, _)| name.to_owned()).collect()
     }
 }

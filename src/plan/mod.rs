@@ -1,29 +1,35 @@
 //! A plan, shrunk to what pairing and verifying need.
 
 mod change;
+mod index;
 mod outline;
+mod providers;
 mod read;
 #[cfg(test)]
 mod tests;
 
-use std::hash::BuildHasher;
-use std::sync::{Arc, OnceLock};
+use std::io::Read;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use hashbrown::HashTable;
 
-pub(crate) use self::change::{Action, Change};
+pub(crate) use self::change::{Action, Change, Diff, Output};
+use self::index::Index;
+pub(crate) use self::outline::Outline;
+pub(crate) use self::providers::ProviderConfig;
+use self::providers::Providers;
 use crate::address::{Address, Step};
 use crate::error::Result;
-use crate::json::Json;
+use crate::json::{Document, Interner, Json, Node, Scan, ValueId};
 use crate::semantic::Config;
 
 /// What `terraform show -json PLANFILE` prints.
 #[derive(Clone)]
 pub struct Plan {
     pub(crate) changes: Vec<Change>,
-    /// The root module's outputs, each under the address `output.NAME`.
-    pub(crate) outputs: Vec<Change>,
+    pub(crate) outputs: Vec<Output>,
+    /// The same, each under the address `output.NAME`.
+    pub(crate) outputs_as_changes: Vec<Change>,
     /// Managed objects of the state that the plan says nothing about.
     pub(crate) unplanned: Vec<Unplanned>,
     /// Data sources that were read while planning.
@@ -36,8 +42,24 @@ pub struct Plan {
     pub(crate) engine_version: Option<String>,
     pub(crate) errored: bool,
     pub(crate) incomplete: bool,
-    /// The positions of the entries that are not deposed.
-    by_address: OnceLock<HashTable<u32>>,
+    configuration: Json,
+    providers: Arc<Providers>,
+    /// Holds the values of all entries, so that their ids can be compared.
+    document: Document,
+    index: Index,
+}
+
+fn output_as_change(output: &Output) -> Change {
+    let name = crate::address::Name::new(crate::address::Kind::Managed, "output", &output.name);
+    Change {
+        address: Address::new(&[], Step { name, key: None }),
+        previous: None,
+        action: output.action,
+        deposed: false,
+        tainted: false,
+        importing: false,
+        diff: output.diff.clone(),
+    }
 }
 
 impl Plan {
@@ -47,7 +69,16 @@ impl Plan {
     ///
     /// If the file is anything but a plan of a supported format. The error says what it is.
     pub fn from_json(bytes: Vec<u8>) -> Result<Self> {
-        read::plan(bytes).map_err(|error| match error.next_step() {
+        Self::read(std::io::Cursor::new(bytes))
+    }
+
+    /// The same from a file or a pipe, without ever holding its text. It needs no `BufReader`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::from_json`], and if reading fails.
+    pub fn read(source: impl Read) -> Result<Self> {
+        read::plan(source).map_err(|error| match error.next_step() {
             Some(_) => error,
             None => error.next(
                 "make it with: terraform plan -out=tfplan && terraform show -json tfplan > plan.json",
@@ -66,17 +97,22 @@ impl Plan {
     }
 
     fn position(&self, address: &[Step]) -> Option<usize> {
-        let hash = |steps: &[Step]| foldhash::fast::FixedState::default().hash_one(steps);
-        let steps = |at: &u32| &**self.changes[*at as usize].address.path();
-        let positions = self.by_address.get_or_init(|| {
-            let mut table = HashTable::with_capacity(self.changes.len());
-            for (at, _) in (0..).zip(&self.changes).filter(|(_, change)| !change.deposed) {
-                let is_same = |other: &u32| steps(other) == steps(&at);
-                table.entry(hash(steps(&at)), is_same, |other| hash(steps(other))).insert(at);
-            }
-            table
-        });
-        positions.find(hash(address), |at| steps(at) == address).map(|&at| at as usize)
+        self.index.position(&self.changes, address)
+    }
+
+    /// The value behind an id of one of its entries.
+    pub(crate) fn value(&self, id: ValueId) -> Node<'_> {
+        self.document.node(id)
+    }
+
+    /// The configuration as blocks, as far as the plan describes it.
+    pub(crate) fn outline(&self) -> Outline {
+        Outline::of_module(self.configuration.node().get("root_module"))
+    }
+
+    /// The provider configuration of the block that declares an address.
+    pub(crate) fn provider_of(&self, address: &Address) -> Option<&ProviderConfig> {
+        self.providers.of(address.path())
     }
 
     /// Whether the plan fails to say what happens to some object.
@@ -89,12 +125,34 @@ impl Plan {
         !self.engine_version.as_ref().is_some_and(|v| v.starts_with("0.") || v.starts_with("1.0."))
     }
 
-    /// Puts other entries in place of the plan's own.
+    /// Puts other entries in place of the plan's own. They may come from other plans.
     pub(crate) fn set_changes(&mut self, changes: Vec<Change>) {
         let planned: HashSet<_> = changes.iter().flat_map(|c| [c.origin(), &c.address]).collect();
         self.unplanned.retain(|object| !planned.contains(&object.address));
         self.changes = changes;
-        self.by_address = OnceLock::new();
+        self.index = Index::default();
+        if !self.changes.iter().all(|change| change.diff.document.is(&self.document)) {
+            // Values that do not fit in one document are missing, as in any partial plan.
+            self.incomplete |= self.gather_values().is_err();
+        }
+    }
+
+    /// Copies every value to one new document.
+    fn gather_values(&mut self) -> Scan<()> {
+        let mut values = Interner::default();
+        let changes = self.changes.iter_mut().chain(&mut self.outputs_as_changes);
+        let outputs = self.outputs.iter_mut().map(|output| &mut output.diff);
+        for diff in changes.map(|change| &mut change.diff).chain(outputs) {
+            diff.copy_to(&mut values)?;
+        }
+        let unplanned = self.unplanned.iter_mut().flat_map(|o| [&mut o.values, &mut o.sensitive]);
+        let data = self.data.iter_mut().map(|(_, values)| values);
+        for json in unplanned.chain(data).chain([&mut self.variables]) {
+            let copy = values.copy(json.node())?;
+            *json = values.document().keep(copy);
+        }
+        self.document = values.finish();
+        Ok(())
     }
 
     /// Records moves `(from, to)` that the plan does not report.
@@ -121,7 +179,7 @@ impl Plan {
                 object.address = home.clone();
             }
         }
-        self.by_address = OnceLock::new();
+        self.index = Index::default();
     }
 }
 

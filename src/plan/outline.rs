@@ -1,4 +1,4 @@
-//! Turns a plan's `configuration` section into the same model that `.tf` files give.
+//! A plan's `configuration` section, as the blocks that `.tf` files would give.
 //!
 //! The plan keeps only what each argument refers to, so an argument becomes a
 //! [`Form::Derived`] of those references. Locals are missing altogether.
@@ -7,39 +7,44 @@ use std::sync::Arc;
 
 use crate::address::{Name, Parser};
 use crate::json::{Node, Shape};
-use crate::semantic::{Config, Module};
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::{Attribute, Block, Body, File, json, parse};
+use crate::syntax::{Attribute, Block, Body, parse};
 
-pub(super) fn read(configuration: Node<'_>) -> Config {
-    module(configuration.get("root_module"))
+/// The blocks of a module, and of the modules that it calls.
+pub(crate) struct Outline {
+    pub blocks: Vec<Block>,
+    pub children: Vec<(Arc<Name>, Self)>,
 }
 
-fn module(node: Node<'_>) -> Config {
-    let mut blocks = Vec::new();
-    let mut children = Vec::new();
-    node.get("resources").each_item(|resource| blocks.extend(self::resource(resource)));
-    node.get("module_calls").each_member(|label, call| {
-        blocks.push(Block::synthetic("module", &[&label], body(call)));
-        children.push((Name::module(&label), Arc::new(module(call.get("module")))));
-    });
-    node.get("outputs").each_member(|label, output| {
-        let value = attribute("value", expression(output.get("expression")));
-        let body = Body { attributes: vec![value], blocks: Vec::new() };
-        blocks.push(Block::synthetic("output", &[&label], body));
-    });
-    node.get("variables").each_member(|label, variable| {
-        let mut body = Body::default();
-        if variable.get("sensitive").is_true() {
-            body.attributes.push(attribute("sensitive", Expr::synthetic(Form::Bool(true))));
+impl Outline {
+    pub(super) fn of_module(module: Node<'_>) -> Self {
+        let mut blocks: Vec<_> = module.get("resources").items().filter_map(resource).collect();
+        let mut children = Vec::new();
+        for (label, call) in module.get("module_calls").members() {
+            blocks.push(Block::synthetic("module", &[label], body(call)));
+            children.push((Name::module(label), Self::of_module(call.get("module"))));
         }
-        blocks.push(Block::synthetic("variable", &[&label], body));
-    });
-    Config::new(Module::new("".into(), vec![File::synthetic(blocks)]), children)
+        for (label, output) in module.get("outputs").members() {
+            let attributes = vec![attribute("value", expression(output.get("expression")))];
+            blocks.push(Block::synthetic(
+                "output",
+                &[label],
+                Body { attributes, ..Body::default() },
+            ));
+        }
+        for (label, variable) in module.get("variables").members() {
+            let mut body = Body::default();
+            if variable.get("sensitive").is_true() {
+                body.attributes.push(attribute("sensitive", Expr::synthetic(Form::Bool(true))));
+            }
+            blocks.push(Block::synthetic("variable", &[label], body));
+        }
+        Self { blocks, children }
+    }
 }
 
 fn resource(node: Node<'_>) -> Option<Block> {
-    let address = Parser::default().address(&node.get("address").scalar()?).ok()?;
+    let address = Parser::default().address(node.get("address").scalar()?).ok()?;
     let name = &address.resource().name;
     let keyword = if address.is_managed() { "resource" } else { "data" };
     Some(Block::synthetic(keyword, &[&name.type_name, &name.label], body(node)))
@@ -47,17 +52,17 @@ fn resource(node: Node<'_>) -> Option<Block> {
 
 fn body(node: Node<'_>) -> Body {
     let mut attributes = Vec::new();
-    node.each_member(|field, value| match &*field {
+    node.each_member(|field, value| match field {
         "count_expression" => attributes.push(attribute("count", expression(value))),
         "for_each_expression" => attributes.push(attribute("for_each", expression(value))),
         "expressions" => {
             value.each_member(|name, argument| {
-                attributes.push(attribute(&name, expression(argument)));
+                attributes.push(attribute(name, expression(argument)));
             });
         }
         _ => {}
     });
-    Body { attributes, blocks: Vec::new() }
+    Body { attributes, ..Body::default() }
 }
 
 fn attribute(name: &str, value: Expr) -> Attribute {
@@ -65,37 +70,45 @@ fn attribute(name: &str, value: Expr) -> Attribute {
 }
 
 fn expression(node: Node<'_>) -> Expr {
-    let (references, constant) = (node.get("references"), node.get("constant_value"));
+    let (references, value) = (node.get("references"), node.get("constant_value"));
     if let Shape::Array = references.shape() {
         return from_references(references);
     }
-    Expr::synthetic(match node.shape() {
-        Shape::Object if !constant.is_null() => return json::value(constant, false),
+    match node.shape() {
         // Nested blocks.
-        Shape::Array => Form::List(node.items().into_iter().map(expression).collect()),
-        _ if node.members().iter().all(|(name, _)| name == "constant_value") => Form::Null,
-        _ => Form::Object(
-            node.members()
-                .into_iter()
-                .map(|(name, value)| (Expr::synthetic(Form::Text(name.into())), expression(value)))
-                .collect(),
-        ),
+        Shape::Array => Expr::synthetic(Form::List(node.items().map(expression).collect())),
+        _ if value.is_null() && node.members().any(|(name, _)| name != "constant_value") => {
+            Expr::synthetic(object(node, expression))
+        }
+        _ => constant(value),
+    }
+}
+
+fn constant(node: Node<'_>) -> Expr {
+    Expr::synthetic(match node.shape() {
+        Shape::Null => Form::Null,
+        Shape::Literal(word @ ("true" | "false")) => Form::Bool(word == "true"),
+        Shape::Literal(number) => number.parse().map_or(Form::Null, Form::Number),
+        Shape::Text(text) => Form::Text(text.to_owned()),
+        Shape::Array => Form::List(node.items().map(constant).collect()),
+        Shape::Object => object(node, constant),
     })
 }
 
+fn object(node: Node<'_>, value: fn(Node<'_>) -> Expr) -> Form {
+    let key = |name: &str| Expr::synthetic(Form::Text(name.to_owned()));
+    Form::Object(node.members().map(|(name, member)| (key(name), value(member))).collect())
+}
+
 fn from_references(references: Node<'_>) -> Expr {
-    let mut texts: Vec<String> = Vec::new();
-    let mut last = String::new();
-    references.each_item(|reference| {
-        let Some(text) = reference.scalar() else { return };
+    let (mut texts, mut last) = (Vec::new(), "");
+    for text in references.items().filter_map(Node::scalar) {
         // `a.b["x"].id` is followed by its own prefixes, `a.b["x"]` and `a.b`.
-        let is_prefix = last.strip_prefix(&*text).is_some_and(|rest| rest.starts_with(['.', '[']));
-        last = text.into_owned();
-        if !is_prefix && !texts.contains(&last) {
-            texts.push(last.clone());
+        let is_prefix = last.strip_prefix(text).is_some_and(|rest| rest.starts_with(['.', '[']));
+        if !is_prefix && !texts.contains(&text) {
+            texts.push(text);
         }
-    });
-    Expr::synthetic(Form::Derived(
-        texts.iter().filter_map(|text| parse::expression(text)).collect(),
-    ))
+        last = text;
+    }
+    Expr::synthetic(Form::Derived(texts.into_iter().filter_map(parse::expression).collect()))
 }

@@ -16,8 +16,8 @@ fn entries(bytes: Vec<u8>) -> Vec<(Address, Action)> {
 #[test]
 fn actions_of_newer_engines_are_never_harmless() {
     for (actions, expected) in [
-        (r#"["create","forget"]"#, Action::Forget),
-        (r#"["forget","create"]"#, Action::Forget),
+        (r#"["create","forget"]"#, Action::ForgetAndCreate),
+        (r#"["forget","create"]"#, Action::ForgetAndCreate),
         (r#"["create","delete"]"#, Action::Replace),
         (r#"["evaporate"]"#, Action::Unknown),
         (r#"["read"]"#, Action::Unknown),

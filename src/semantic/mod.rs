@@ -7,6 +7,7 @@ mod declaration;
 mod indexing;
 mod merged;
 mod module;
+mod outline;
 mod outside;
 mod provider;
 mod reference;

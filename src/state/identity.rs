@@ -1,7 +1,5 @@
 //! Recognises an object across states, whatever its address.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -37,7 +35,7 @@ pub(crate) struct Identity(Vec<(String, u64)>);
 impl Identity {
     pub(crate) fn of(attributes: Node<'_>) -> Self {
         let values = scalars(attributes);
-        let value = |name: &str| values.iter().find(|(n, _)| n == name).map(|(_, value)| value);
+        let value = |name: &str| values.iter().find(|(n, _)| *n == name).map(|(_, value)| value);
         let is_named = value("id").is_some() && value("id") == value("name");
         let pick = |names: &[&str]| {
             let present = names.iter().filter(|name| is_named || !AMBIGUOUS.contains(name));
@@ -48,7 +46,7 @@ impl Identity {
             marks = pick(&STAND_INS);
         }
         if marks.is_empty() {
-            marks = values.iter().map(|(name, text)| (name.to_string(), digest(text))).collect();
+            marks = values.iter().map(|(name, text)| ((*name).to_owned(), digest(text))).collect();
             marks.sort();
         }
         Self(marks)
@@ -71,15 +69,15 @@ impl Identity {
 }
 
 /// The top-level strings that say something. `none` and `-` are placeholders for an id.
-fn scalars(attributes: Node<'_>) -> Vec<(Cow<'_, str>, Cow<'_, str>)> {
+fn scalars(attributes: Node<'_>) -> Vec<(&str, &str)> {
     let mut scalars = Vec::new();
     attributes.each_member(|name, value| {
         let text = match value.shape() {
             Shape::Text(text) => text,
-            Shape::Literal(number) if name == "id" => number.into(),
+            Shape::Literal(number) if name == "id" => number,
             _ => return,
         };
-        if !(text.is_empty() || (name == "id" && matches!(&*text, "none" | "-"))) {
+        if !(text.is_empty() || (name == "id" && matches!(text, "none" | "-"))) {
             scalars.push((name, text));
         }
     });
@@ -96,7 +94,7 @@ mod tests {
     use super::*;
 
     fn same(a: &str, b: &str) -> bool {
-        let identity = |json| Identity::of(Node::embedded_in(json).unwrap());
+        let identity = |json| Identity::of(crate::json::Json::embedded_in(json).unwrap().node());
         identity(a).matches(&identity(b))
     }
 

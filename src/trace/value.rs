@@ -95,11 +95,10 @@ impl Value {
             Shape::Literal(word @ ("true" | "false")) => Self::Bool(word == "true"),
             Shape::Literal(number) => number.parse().map_or(Self::Missing, Self::Number),
             Shape::Text(text) => Self::Text(text.into()),
-            Shape::Array => Self::list(node.items().into_iter().map(Self::of_json)),
-            Shape::Object => Self::map(
-                node.members().into_iter().map(|(k, v)| (k.into(), Self::of_json(v))),
-                false,
-            ),
+            Shape::Array => Self::list(node.items().map(Self::of_json)),
+            Shape::Object => {
+                Self::map(node.members().map(|(k, v)| (k.into(), Self::of_json(v))), false)
+            }
         }
     }
 

@@ -114,7 +114,7 @@ pub(crate) fn handovers(plan: &Plan) -> Vec<Handover<'_>> {
             let may_be_derived = || {
                 leaf.is_string()
                     && !paths.is_label(leaf.path)
-                    && !taker.change.depends_on().items().is_empty()
+                    && taker.change.depends_on().items().len() > 0
             };
             let attribute = paths.attribute_name(leaf.path).clone();
             (!is_upstream || may_be_derived())

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{IgnoreRule, PathId, Paths, digest};
 use crate::address::{Address, Key};
-use crate::json::{MAX_DEPTH, Node, Shape};
+use crate::json::{Json, MAX_DEPTH, Node, Shape};
 
 /// A string, number or boolean of an object, as text. Null and empty values have none.
 pub(crate) struct Scalar<'a> {
@@ -102,7 +102,7 @@ impl<'r> Flattener<'r> {
         let mut scalars = Vec::with_capacity(32);
         object.each_member(|name, value| {
             if !value.is_null() {
-                let path = self.paths.child(Paths::ROOT, &name);
+                let path = self.paths.child(Paths::ROOT, name);
                 if wanted(path, value) {
                     self.add_scalars(value, path, &mut scalars);
                 }
@@ -128,16 +128,16 @@ impl<'r> Flattener<'r> {
             Shape::Literal(text) => {
                 out.push(Scalar { path, text: text.into(), is_string: false, position });
             }
-            Shape::Text(text) => match Node::embedded_in(&text).filter(|_| depth < MAX_DEPTH) {
+            Shape::Text(text) => match Json::embedded_in(text).filter(|_| depth < MAX_DEPTH) {
                 Some(json) => {
                     let mut parts = Vec::new();
-                    self.walk(json, Place { embedded: true, ..inner }, &mut parts);
+                    self.walk(json.node(), Place { embedded: true, ..inner }, &mut parts);
                     let own =
                         |part: Scalar<'_>| Scalar { text: part.text.into_owned().into(), ..part };
                     out.extend(parts.into_iter().map(own));
                 }
                 None if text.is_empty() => {}
-                None => out.push(Scalar { path, text, is_string: true, position }),
+                None => out.push(Scalar { path, text: text.into(), is_string: true, position }),
             },
             Shape::Array => {
                 let mut index = 0_u32;
@@ -149,7 +149,7 @@ impl<'r> Flattener<'r> {
                 });
             }
             Shape::Object => node.each_member(|name, member| {
-                let path = self.paths.child_within(path, &name, embedded);
+                let path = self.paths.child_within(path, name, embedded);
                 self.walk(member, Place { path, ..inner }, out);
             }),
         }
@@ -157,7 +157,7 @@ impl<'r> Flattener<'r> {
 
     /// The sorted paths at which a mask, such as `after_unknown`, is `true`.
     pub(crate) fn marked(&mut self, mask: Node<'_>) -> Vec<PathId> {
-        let scalars = self.scalars(mask, |_, value| value.raw().contains("true"));
+        let scalars = self.scalars(mask, |_, value| value.marks_anything());
         let mut paths: Vec<_> =
             scalars.iter().filter(|s| s.text == "true").map(|s| s.path).collect();
         paths.sort_unstable();
@@ -177,7 +177,7 @@ impl<'r> Flattener<'r> {
         let mut scalars = self.scalars(object, |path, value| {
             if path == id || path == arn {
                 *(if path == id { &mut own.id } else { &mut own.arn }) =
-                    value.scalar().unwrap_or_default();
+                    value.scalar().unwrap_or_default().into();
             }
             wanted(path, value)
         });

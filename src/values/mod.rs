@@ -52,7 +52,6 @@ pub(crate) fn block_of(address: &Address) -> BlockId {
 /// The blocks that a `depends_on` list names.
 pub(crate) fn blocks_in(depends_on: Node<'_>) -> HashSet<BlockId> {
     let mut parser = Parser::default();
-    let addresses =
-        depends_on.items().into_iter().filter_map(|item| parser.address(&item.scalar()?).ok());
+    let addresses = depends_on.items().filter_map(|item| parser.address(item.scalar()?).ok());
     addresses.map(|address| block_of(&address)).collect()
 }

@@ -32,7 +32,7 @@ struct Place {
 /// Where `now` has been moved, and `was` is a sibling of it.
 pub(crate) fn repointings(plan: &Plan) -> Vec<Repointing<'_>> {
     let consumers: Vec<_> =
-        plan.live().chain(&plan.outputs).filter(|change| is_edited(change)).collect();
+        plan.live().chain(&plan.outputs_as_changes).filter(|change| is_edited(change)).collect();
     let moved = plan.live().filter(|change| change.previous.is_some());
     let active: HashSet<u64> = moved.filter(|_| !consumers.is_empty()).flat_map(circles).collect();
     if active.is_empty() {

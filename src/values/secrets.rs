@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::address::Quoted;
-use crate::json::{MAX_DEPTH, Node, Shape};
+use crate::json::{Json, MAX_DEPTH, Node, Shape};
 use crate::plan::Plan;
 use crate::state::State;
 
@@ -26,7 +26,8 @@ impl Secrets {
     }
 
     pub(crate) fn add_plan(&mut self, plan: &Plan) {
-        for change in plan.changes.iter().chain(&plan.outputs) {
+        let outputs = plan.outputs.iter().map(|output| &**output);
+        for change in plan.changes.iter().map(|change| &**change).chain(outputs) {
             self.add_marked(change.before(), change.before_sensitive());
             self.add_marked(change.after(), change.after_sensitive());
         }
@@ -34,7 +35,7 @@ impl Secrets {
             self.add_marked(object.values.node(), object.sensitive.node());
         }
         plan.variables.node().each_member(|name, variable| {
-            if plan.outline.module.is_sensitive(&name) {
+            if plan.outline.module.is_sensitive(name) {
                 self.add(variable.get("value"), 0);
             }
         });
@@ -43,7 +44,7 @@ impl Secrets {
     pub(crate) fn add_state(&mut self, state: &State) {
         for object in &state.objects {
             object.sensitive.node().each_item(|path| {
-                self.add(path.items().into_iter().fold(object.attributes.node(), step_into), 0);
+                self.add(path.items().fold(object.attributes.node(), step_into), 0);
             });
         }
         state.outputs.node().each_member(|_, output| {
@@ -62,13 +63,13 @@ impl Secrets {
     fn add_marked(&mut self, value: Node<'_>, mask: Node<'_>) {
         if mask.is_true() {
             self.add(value, 0);
-        } else if mask.raw().contains("true") {
+        } else if mask.marks_anything() {
             mask.each_member(|name, inner| {
-                if inner.raw().contains("true") {
-                    self.add_marked(value.get(&name), inner);
+                if inner.marks_anything() {
+                    self.add_marked(value.get(name), inner);
                 }
             });
-            for (item, inner) in value.items().into_iter().zip(mask.items()) {
+            for (item, inner) in value.items().zip(mask.items()) {
                 self.add_marked(item, inner);
             }
         }
@@ -79,14 +80,14 @@ impl Secrets {
             Shape::Null | Shape::Literal("true" | "false") => {}
             Shape::Literal(number) => self.add_text(number),
             Shape::Text(text) => {
-                self.add_text(&text);
-                if let Some(json) = Node::embedded_in(&text).filter(|_| depth < MAX_DEPTH) {
-                    self.add(json, depth + 1);
+                self.add_text(text);
+                if let Some(json) = Json::embedded_in(text).filter(|_| depth < MAX_DEPTH) {
+                    self.add(json.node(), depth + 1);
                 }
             }
             Shape::Array => value.each_item(|item| self.add(item, depth + 1)),
             Shape::Object => value.each_member(|name, member| {
-                self.keys.insert(name.into_owned());
+                self.keys.insert(name.to_owned());
                 self.add(member, depth + 1);
             }),
         }
@@ -132,11 +133,9 @@ fn step_into<'a>(node: Node<'a>, step: Node<'_>) -> Node<'a> {
     let Some(name) = selector.scalar().or_else(|| selector.get("value").scalar()) else {
         return node;
     };
-    let item = name.parse().ok().and_then(|index: usize| node.items().get(index).copied());
-    let inner = item.unwrap_or_else(|| node.get(&name));
+    let item = name.parse().ok().and_then(|index: usize| node.item(index));
+    let inner = item.unwrap_or_else(|| node.get(name));
     // The state wraps a dynamically typed value together with its type.
-    match &inner.members()[..] {
-        [(a, value), (b, _)] | [(b, _), (a, value)] if a == "value" && b == "type" => *value,
-        _ => inner,
-    }
+    let is_wrapped = inner.members().map(|(name, _)| name).eq(["type", "value"]);
+    if is_wrapped { inner.get("value") } else { inner }
 }

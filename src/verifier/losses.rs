@@ -74,7 +74,7 @@ impl<'a> Explainer<'a> {
             _ if change.deposed => {
                 simple(Code::Destroyed, "has a deposed object, which would be destroyed")
             }
-            Action::Forget => {
+            Action::Forget | Action::ForgetAndCreate => {
                 simple(Code::Forgotten, "would be DROPPED from the state, and no longer managed")
             }
             Action::Replace if change.tainted => {

@@ -107,7 +107,7 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
         ledger,
         moves_pending: plan.live().any(|change| change.previous.is_some()),
         updated: updates(plan),
-        outputs: changed.map(|output| output.address.resource().name.label.to_string()).collect(),
+        outputs: changed.map(|output| output.name.to_string()).collect(),
         findings,
     };
     if policy.strict {
@@ -159,9 +159,7 @@ pub(crate) fn hazards(
             Action::Unknown => Some(losses::unknown_action(change)),
             _ if !change.address.is_managed() => None,
             Action::Replace if swapped.contains(change.origin()) => None,
-            Action::Delete | Action::Replace | Action::Forget if !is_allowed() => {
-                Some(losses.explain(change))
-            }
+            action if action.loses_object() && !is_allowed() => Some(losses.explain(change)),
             Action::Update if !is_allowed() => losses.shifted(change),
             _ => None,
         });

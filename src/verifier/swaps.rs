@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::Case;
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::json::Node;
+use crate::json::Json;
 use crate::plan::{Action, Change};
 use crate::trace::{Tracer, Value};
 use crate::values::{
@@ -162,11 +162,8 @@ fn misconfigured(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Mis
         let arguments = tracer.arguments(change, &|name| declared.ignores_changes_to(name));
         let known = arguments.iter().map(|(name, value)| (name.to_string(), value.known_json()));
         let json = serde_json::Value::Object(known.collect()).to_string();
-        let (leaves, _) = flattener.leaves(
-            Node::embedded_in(&json).unwrap_or(Node::NULL),
-            &change.address,
-            |_, _| true,
-        );
+        let json = Json::embedded_in(&json).unwrap_or_default();
+        let (leaves, _) = flattener.leaves(json.node(), &change.address, |_, _| true);
         for leaf in leaves.iter().filter(|leaf| leaf.is_string()) {
             wanted_by.entry(leaf.value).or_insert(Some(member)).take_if(|other| *other != member);
         }
@@ -205,11 +202,9 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
         };
         let mut names_itself = false;
         let mut is_suspect = false;
-        change.after().each_member(|name, _| is_suspect = is_suspect || may_be_ignored(&name));
+        change.after().each_member(|name, _| is_suspect = is_suspect || may_be_ignored(name));
         if is_suspect {
-            let (leaves, _) = flattener.leaves(change.after(), &change.address, |_, value| {
-                value.raw().contains(key) || value.raw().contains('\\')
-            });
+            let (leaves, _) = flattener.leaves(change.after(), &change.address, |_, _| true);
             names_itself = leaves.iter().any(|leaf| {
                 leaf.spells_key() && may_be_ignored(flattener.paths.attribute_name(leaf.path))
             });

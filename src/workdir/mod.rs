@@ -69,30 +69,29 @@ impl Workdir {
     }
 
     /// A file that the user named, or standard input for `-`.
+    pub(crate) fn open_input(&self, path: &Path) -> Result<Box<dyn Read>> {
+        if path == Path::new("-") {
+            return Ok(Box::new(io::stdin().lock()));
+        }
+        let unreadable = |error| io_error("read", path, &error);
+        let file = fs::File::open(self.locate(path)).map_err(unreadable)?;
+        if file.metadata().map_err(unreadable)?.len() > json::MAX_BYTES.into() {
+            return Err(json::too_large().about(path.display()));
+        }
+        Ok(Box::new(file))
+    }
+
+    /// The whole of such a file.
     pub(crate) fn read_input(&self, path: &Path) -> Result<Vec<u8>> {
-        let limit = u64::from(json::MAX_BYTES);
-        let read = |source: &mut dyn Read, size: u64| {
-            let mut bytes = Vec::with_capacity(usize::try_from(size).unwrap_or(0));
-            // Endless input that is plainly no text is refused before it fills the memory.
-            source.take(4096).read_to_end(&mut bytes)?;
-            if bytes.iter().any(|&byte| byte != 0) {
-                source.take(limit).read_to_end(&mut bytes)?;
-            }
-            Ok(bytes)
-        };
-        let bytes = if path == Path::new("-") {
-            read(&mut io::stdin().lock(), 0)
-        } else {
-            let file = fs::File::open(self.locate(path))
-                .and_then(|file| Ok((file.metadata()?.len(), file)));
-            match file {
-                Ok((size, _)) if size > limit => {
-                    return Err(json::too_large().about(path.display()));
-                }
-                file => file.and_then(|(size, mut file)| read(&mut file, size)),
-            }
-        };
-        bytes.map_err(|error| io_error("read", path, &error))
+        let mut source = self.open_input(path)?;
+        let mut bytes = Vec::new();
+        let unreadable = |error| io_error("read", path, &error);
+        // Endless input that is plainly no text is refused before it fills the memory.
+        source.by_ref().take(4096).read_to_end(&mut bytes).map_err(unreadable)?;
+        if bytes.iter().any(|&byte| byte != 0) {
+            source.take(json::MAX_BYTES.into()).read_to_end(&mut bytes).map_err(unreadable)?;
+        }
+        Ok(bytes)
     }
 
     /// Also clears away what a killed run left behind.

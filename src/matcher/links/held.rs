@@ -61,7 +61,7 @@ impl Links {
             }
             let depends_on = change.depends_on();
             let depends_on =
-                &*dependencies.entry(depends_on.raw()).or_insert_with(|| blocks_in(depends_on));
+                &*dependencies.entry(depends_on.id()).or_insert_with(|| blocks_in(depends_on));
             // The plan has rewritten the dependencies of an object that stays.
             let knows_dependencies = !depends_on.is_empty() && !change.is_declared();
             let may_depend_on =

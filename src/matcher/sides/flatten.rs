@@ -18,7 +18,7 @@ impl Sides<'_> {
         for id in self.ids(Side::New).collect::<Vec<_>>() {
             let mask = self[id].change.after_unknown();
             let unknown =
-                unknown_by_mask.entry(mask.raw()).or_insert_with(|| self.flattener.marked(mask));
+                unknown_by_mask.entry(mask.id()).or_insert_with(|| self.flattener.marked(mask));
             let is_open = self.open_kinds.contains(&self[id].kind);
             let hidden = self.hidden_paths(id, tracer, has_doubtful_targets && is_open);
             let defaulted =
@@ -69,7 +69,11 @@ impl Sides<'_> {
         let (change, mut defaulted) = (self[id].change, Vec::new());
         let (mut leaves, scalars) =
             self.flattener.leaves(change.after(), &change.address, |path, value| {
-                defaulted.extend((value.raw() == "[]").then_some(path));
+                defaulted.extend(
+                    (matches!(value.shape(), crate::json::Shape::Array)
+                        && value.items().len() == 0)
+                        .then_some(path),
+                );
                 true
             });
         for scalar in &scalars {
@@ -119,10 +123,8 @@ impl Sides<'_> {
         if unsettled {
             let declared = tracer.declaration(change.address.path());
             change.after().each_member(|name, _| {
-                if !declared
-                    .map_or(!matches!(&*name, "id" | "arn"), |declared| declared.sets(&name))
-                {
-                    hidden.push(self.flattener.paths.child(Paths::ROOT, &name));
+                if !declared.map_or(!matches!(name, "id" | "arn"), |declared| declared.sets(name)) {
+                    hidden.push(self.flattener.paths.child(Paths::ROOT, name));
                 }
             });
         }

@@ -123,7 +123,7 @@ impl<'p> Sides<'p> {
         }
 
         // In a fixed order, so that the answer does not depend on the plan's.
-        let mut changes: Vec<&Change> = plan.live().chain(&plan.outputs).collect();
+        let mut changes: Vec<&Change> = plan.live().chain(&plan.outputs_as_changes).collect();
         changes.sort_by(|a, b| a.address.cmp(&b.address));
         let is_moving =
             |change: &&&Change| matches!(change.action, Action::Create | Action::Delete);
@@ -133,7 +133,7 @@ impl<'p> Sides<'p> {
         for change in changes {
             let depends_on = change.depends_on();
             let is_dependent = *dependents
-                .entry(depends_on.raw())
+                .entry(depends_on.id())
                 .or_insert_with(|| !blocks_in(depends_on).is_disjoint(&moving));
             let is_unsettled = unsettled.contains(&change.address);
             sides.add(

@@ -9,7 +9,7 @@ use crate::plan::{Action, Change, Plan};
 
 /// Everything in `after`, outputs included, that was not pending in `before` already.
 pub(crate) fn compare(before: &Plan, after: &Plan, renaming: &Renaming) -> Vec<Diagnostic> {
-    let entries = |plan| Plan::live(plan).chain(&plan.outputs);
+    let entries = |plan| Plan::live(plan).chain(&plan.outputs_as_changes);
     let key = |change: &Change, is_earlier: bool| -> (bool, Path) {
         match (change.exists(), is_earlier) {
             (true, _) => (true, change.origin().path().clone()),
@@ -40,7 +40,9 @@ pub(crate) fn compare(before: &Plan, after: &Plan, renaming: &Renaming) -> Vec<D
             _ if is_same => continue,
             Action::Keep => "would no longer change as it was going to".into(),
             Action::Create => "would be created".into(),
-            Action::Delete | Action::Forget => "would be destroyed".into(),
+            Action::Delete | Action::Forget | Action::ForgetAndCreate => {
+                "would be destroyed".into()
+            }
             Action::Replace => {
                 format!("would be replaced, because of {}", listed(change.replaced_by()))
             }

@@ -37,7 +37,7 @@ pub(super) fn candidates(group: &Group<'_>, readings: &[Reading<'_>]) -> Vec<Key
     let mut fields = Vec::new();
     first.value.each_member(|name, value| {
         let is_text = matches!(value.shape(), Shape::Text(_));
-        fields.extend(rank(&name, value).map(|rank| (rank, name.into_owned(), is_text)));
+        fields.extend(rank(name, value).map(|rank| (rank, name.to_owned(), is_text)));
     });
     fields.sort();
     let form = |(_, name, is_text): (_, String, bool)| {

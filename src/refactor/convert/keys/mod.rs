@@ -39,7 +39,9 @@ pub(super) fn choose<'g>(
             SENSITIVE
         } else if items.unknown.is_true() {
             LATE
-        } else if !items.value.is_null() && reading.input.get("is_list").value.raw() == "false" {
+        } else if !items.value.is_null()
+            && reading.input.get("is_list").value.scalar() == Some("false")
+        {
             "what it counts is a map, a set or a string, not a list"
         } else {
             continue;
@@ -104,8 +106,8 @@ fn keys_of(
     let key = |item: &Marked<'_>| match item.value.scalar() {
         _ if item.sensitive.marks_anything() => Err(SENSITIVE),
         _ if item.unknown.marks_anything() => Err(LATE),
-        Some(text) if secrets.is_secret(&text) => Err(SENSITIVE),
-        Some(text) => Ok(Key::name(&text)),
+        Some(text) if secrets.is_secret(text) => Err(SENSITIVE),
+        Some(text) => Ok(Key::name(text)),
         None => Err("an item has no such key, or a null one"),
     };
     let keys: Arc<[Key]> = marked.iter().map(key).collect::<Result<_, _>>()?;

@@ -85,13 +85,11 @@ impl<'p> Marked<'p> {
     }
 
     pub(super) fn items(self) -> Vec<Self> {
-        let masks = [self.unknown, self.sensitive].map(|mask| (mask, mask.items()));
         let item = |(at, value)| {
-            let [unknown, sensitive] =
-                masks.each_ref().map(|(mask, items)| items.get(at).copied().unwrap_or(*mask));
-            Self { value, unknown, sensitive }
+            let mark = |mask: Node<'p>| mask.item(at).unwrap_or(mask);
+            Self { value, unknown: mark(self.unknown), sensitive: mark(self.sensitive) }
         };
-        self.value.items().into_iter().enumerate().map(item).collect()
+        self.value.items().enumerate().map(item).collect()
     }
 }
 

@@ -1,0 +1,73 @@
+//! The address of a provider configuration.
+
+use super::{Key, Name, Parser, Path, Step};
+
+/// The provider configuration that manages an object: its account, region or server.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ProviderAddress {
+    /// The module that has the `provider` block, without keys.
+    pub module: Path,
+    /// Such as `hashicorp/aws`. The registry is left out, since each engine has its own.
+    pub source: Box<str>,
+    pub alias: Option<Box<str>>,
+    /// Which instance, where OpenTofu's `provider` block has `for_each`. A plan does not say.
+    pub key: Option<Key>,
+}
+
+impl ProviderAddress {
+    pub(crate) fn new(module: Path, source: &str, alias: Option<&str>) -> Self {
+        let after_host = source.rmatch_indices('/').nth(1).map_or(0, |(slash, _)| slash + 1);
+        Self {
+            module,
+            source: source[after_host..].into(),
+            alias: alias.map(Into::into),
+            key: None,
+        }
+    }
+
+    /// Reads a state's `module.a.provider["HOST/hashicorp/aws"].west["key"]`, or the
+    /// `provider.aws.west` of Terraform 0.12.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let mut module = Vec::new();
+        let mut rest = text;
+        while let Some((label, inside)) =
+            rest.strip_prefix("module.").and_then(|r| r.split_once('.'))
+        {
+            module.push(Step { name: Name::module(label), key: None });
+            rest = inside;
+        }
+        let (source, rest) = match rest.strip_prefix("provider.") {
+            Some(legacy) => legacy.split_at(legacy.find('.').unwrap_or(legacy.len())),
+            None => rest.strip_prefix("provider[\"")?.split_once("\"]")?,
+        };
+        if rest.is_empty() {
+            return Some(Self::new(module.into(), source, None));
+        }
+        // An alias and its key are spelled like the name of a resource and its key.
+        let aliased = Parser::default().address(&format!("provider{rest}")).ok()?;
+        let alias = Some(&*aliased.resource().name.label);
+        Some(Self { key: aliased.key().cloned(), ..Self::new(module.into(), source, alias) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_state_is_read() {
+        let root = |source, alias| ProviderAddress::new(Path::default(), source, alias);
+        let parse = |text| ProviderAddress::parse(text).unwrap();
+        assert_eq!(parse(r#"provider["example.com/acme/db"]"#), root("acme/db", None));
+        assert_eq!(parse("provider.aws.west"), root("aws", Some("west")));
+        assert_eq!(
+            parse(r#"module.a.module.b.provider["example.org/acme/db"].by_zone["a.b"]"#),
+            ProviderAddress {
+                module: "module.a.module.b".parse().unwrap(),
+                key: Some(Key::name("a.b")),
+                ..root("acme/db", Some("by_zone"))
+            }
+        );
+        assert_eq!(ProviderAddress::parse("aws"), None);
+    }
+}

@@ -1,0 +1,187 @@
+//! Stores each distinct value once. The objects of a plan repeat their names, their masks and
+//! most of their values.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::document::{Kind, Tables};
+use super::{Document, Fault, MAX_DEPTH, Node, Scan, Scanner, Token, ValueId, too_large};
+use crate::text;
+
+#[derive(Default)]
+pub(crate) struct Interner {
+    document: Document,
+    rows: Rows,
+    /// The names and the values of the arrays and objects that are being read.
+    names: Vec<ValueId>,
+    values: Vec<ValueId>,
+}
+
+impl Interner {
+    /// Where the values will be, once [`Self::finish`] has put them there.
+    pub(crate) fn document(&self) -> &Document {
+        &self.document
+    }
+
+    pub(crate) fn finish(self) -> Document {
+        self.document.fill(self.rows.tables);
+        self.document
+    }
+
+    /// A value that has been read already.
+    pub(crate) fn node(&self, id: ValueId) -> Node<'_> {
+        Node::new(&self.rows.tables, id)
+    }
+
+    /// Reads the scanner's next value.
+    pub(crate) fn read(&mut self, scanner: &mut Scanner<'_>) -> Scan<ValueId> {
+        self.value(scanner, 0)
+    }
+
+    #[inline]
+    fn value(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scan<ValueId> {
+        match scanner.token()? {
+            Token::Null => scanner.skip().map(|()| ValueId::NULL),
+            Token::False => scanner.skip().map(|()| ValueId::FALSE),
+            Token::True => scanner.skip().map(|()| ValueId::TRUE),
+            Token::Number => self.rows.text(Kind::Number, scanner.number()?),
+            Token::Text => self.rows.text(Kind::Text, scanner.text()?.unwrap_or_default()),
+            Token::Array | Token::Object if depth == MAX_DEPTH => Err(Fault::TooDeep),
+            Token::Array => self.array(scanner, depth + 1),
+            Token::Object => self.object(scanner, depth + 1),
+        }
+    }
+
+    fn array(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scan<ValueId> {
+        let start = self.values.len();
+        scanner.array()?;
+        while scanner.has_item()? {
+            let item = self.value(scanner, depth)?;
+            self.values.push(item);
+        }
+        self.close(Kind::Array, start)
+    }
+
+    fn object(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scan<ValueId> {
+        let (first_name, start) = (self.names.len(), self.values.len());
+        self.values.push(ValueId::NULL);
+        scanner.object()?;
+        while let Some(name) = scanner.member()? {
+            self.names.push(self.rows.text(Kind::Text, name)?);
+            let value = self.value(scanner, depth)?;
+            self.values.push(value);
+        }
+        self.values[start] =
+            if let Ok(known) = self.rows.find_parts(Kind::Layout, &self.names[first_name..]) {
+                known
+            } else {
+                self.sort_members(first_name, start + 1);
+                self.rows.parts(Kind::Layout, &self.names[first_name..])?
+            };
+        self.names.truncate(first_name);
+        self.close(Kind::Object, start)
+    }
+
+    /// Puts the members of the innermost object in order. Of two with one name, the last counts.
+    fn sort_members(&mut self, first_name: usize, first_value: usize) {
+        let members = self.names.drain(first_name..).zip(self.values.drain(first_value..));
+        let mut members: Vec<_> = members.rev().collect();
+        members.sort_by_key(|&(name, _)| self.rows.tables.bytes(name));
+        members.dedup_by_key(|&mut (name, _)| name);
+        self.names.extend(members.iter().map(|&(name, _)| name));
+        self.values.extend(members.iter().map(|&(_, value)| value));
+    }
+
+    fn close(&mut self, kind: Kind, start: usize) -> Scan<ValueId> {
+        let id = self.rows.parts(kind, &self.values[start..]);
+        self.values.truncate(start);
+        id
+    }
+
+    /// Takes in a value of another document.
+    pub(crate) fn copy(&mut self, node: Node<'_>) -> Scan<ValueId> {
+        match node.id().kind() {
+            Kind::Null | Kind::Boolean => Ok(node.id()),
+            kind @ (Kind::Number | Kind::Text) => {
+                self.rows.text(kind, node.scalar().unwrap_or_default().as_bytes())
+            }
+            kind @ (Kind::Array | Kind::Object | Kind::Layout) => {
+                let start = self.values.len();
+                for part in node.parts() {
+                    let part = self.copy(part)?;
+                    self.values.push(part);
+                }
+                self.close(kind, start)
+            }
+        }
+    }
+}
+
+/// The tables, and an index of their rows by content.
+#[derive(Default)]
+struct Rows {
+    tables: Tables,
+    index: HashTable<(Digest, ValueId)>,
+    hasher: RandomState,
+}
+
+/// Kept beside each id, so that the index grows without looking at the rows again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Digest(u32);
+
+impl Digest {
+    /// The table takes its position from the low bits, and a tag from the high ones.
+    fn spread(self) -> u64 {
+        u64::from(self.0) << 32 | u64::from(self.0)
+    }
+}
+
+impl Rows {
+    /// The id of a row, or else the digest to add it under.
+    #[inline]
+    fn find(
+        &self,
+        kind: Kind,
+        content: impl Hash,
+        is_it: impl Fn(ValueId) -> bool,
+    ) -> Result<ValueId, Digest> {
+        let digest = Digest((self.hasher.hash_one(content) >> 32) as u32);
+        let found = self.index.find(digest.spread(), |&(_, id)| id.kind() == kind && is_it(id));
+        found.map(|&(_, id)| id).ok_or(digest)
+    }
+
+    fn add(&mut self, digest: Digest, id: Option<ValueId>) -> Scan<ValueId> {
+        let id = id.ok_or_else(too_large)?;
+        self.index.insert_unique(digest.spread(), (digest, id), |(digest, _)| digest.spread());
+        Ok(id)
+    }
+
+    #[inline]
+    fn text(&mut self, kind: Kind, bytes: &[u8]) -> Scan<ValueId> {
+        self.find(kind, bytes, |id| self.tables.bytes(id) == bytes)
+            .or_else(|digest| self.add_text(kind, bytes, digest))
+    }
+
+    fn add_text(&mut self, kind: Kind, bytes: &[u8], digest: Digest) -> Scan<ValueId> {
+        match str::from_utf8(bytes) {
+            Ok(text) => {
+                let id = self.tables.add_text(kind, text);
+                self.add(digest, id)
+            }
+            Err(_) => self.text(kind, text::mostly_utf8(bytes).as_bytes()),
+        }
+    }
+
+    fn find_parts(&self, kind: Kind, parts: &[ValueId]) -> Result<ValueId, Digest> {
+        self.find(kind, parts, |id| self.tables.parts(id) == parts)
+    }
+
+    fn parts(&mut self, kind: Kind, parts: &[ValueId]) -> Scan<ValueId> {
+        self.find_parts(kind, parts).or_else(|digest| {
+            let id = self.tables.add_parts(kind, parts);
+            self.add(digest, id)
+        })
+    }
+}

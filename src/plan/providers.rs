@@ -1,0 +1,65 @@
+//! Which provider configuration each `resource` and `data` block of a plan uses.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::address::{Name, Parser, Path, ProviderAddress, Step};
+use crate::json::{Json, Node};
+
+#[derive(Debug)]
+pub(crate) struct ProviderConfig {
+    pub address: ProviderAddress,
+    settings: Json,
+}
+
+impl ProviderConfig {
+    /// The arguments of the `provider` block, each with its `constant_value` or `references`.
+    pub(crate) fn settings(&self) -> Node<'_> {
+        self.settings.node()
+    }
+}
+
+/// For one module, and the modules that it calls.
+#[derive(Default)]
+pub(super) struct Providers {
+    of_block: HashMap<Arc<Name>, Arc<ProviderConfig>>,
+    children: HashMap<Arc<Name>, Self>,
+}
+
+type ByKey<'a> = HashMap<&'a str, Arc<ProviderConfig>>;
+
+impl Providers {
+    pub(super) fn read(configuration: &Json) -> Self {
+        let provider = |node: Node<'_>| {
+            let text = |field| node.get(field).scalar().filter(|text| !text.is_empty());
+            let module = text("module_address").map_or(Ok(Path::default()), str::parse).ok()?;
+            let source = text("full_name").or_else(|| text("name"))?;
+            let address = ProviderAddress::new(module, source, text("alias"));
+            let settings = configuration.part(node.get("expressions"));
+            Some(Arc::new(ProviderConfig { address, settings }))
+        };
+        let declared = configuration.node().get("provider_config").members();
+        let by_key = declared.filter_map(|(key, node)| Some((key, provider(node)?))).collect();
+        Self::of_module(configuration.node().get("root_module"), &by_key)
+    }
+
+    fn of_module(module: Node<'_>, by_key: &ByKey<'_>) -> Self {
+        let mut parser = Parser::default();
+        let blocks = module.get("resources").items().filter_map(|block| {
+            let address = parser.address(block.get("address").scalar()?).ok()?;
+            let provider = by_key.get(block.get("provider_config_key").scalar()?)?;
+            Some((address.resource().name.clone(), provider.clone()))
+        });
+        let children = module.get("module_calls").members().map(|(label, call)| {
+            (Name::module(label), Self::of_module(call.get("module"), by_key))
+        });
+        Self { of_block: blocks.collect(), children: children.collect() }
+    }
+
+    pub(super) fn of(&self, path: &[Step]) -> Option<&ProviderConfig> {
+        let (block, calls) = path.split_last()?;
+        let module = calls.iter().try_fold(self, |module, call| module.children.get(&call.name))?;
+        module.of_block.get(&block.name).map(|provider| &**provider)
+    }
+}

@@ -1,0 +1,82 @@
+//! The entries of `resource_changes`, and the `change` that outputs have too.
+
+use super::Reader;
+use crate::json::{Fault, Node, Scan, Scanner, ValueId};
+use crate::plan::{Action, Change, Diff};
+
+impl Reader {
+    pub(super) fn entry(&mut self, scanner: &mut Scanner<'_>) -> Scan<Change> {
+        let (mut address, mut previous, mut change, mut deposed) = (None, None, None, false);
+        scanner.object()?;
+        while let Some(field) = scanner.member()? {
+            match field {
+                b"address" => address = self.address(scanner)?,
+                b"previous_address" => previous = self.address(scanner)?,
+                b"deposed" => deposed = scanner.text()?.is_some_and(|key| !key.is_empty()),
+                b"change" => change = Some(self.change(scanner)?),
+                _ => scanner.skip()?,
+            }
+        }
+        let (address, (action, diff)) = address.zip(change).ok_or(Fault::Unexpected)?;
+        let reads_managed = action == Action::Read && address.is_managed();
+        Ok(Change {
+            previous: previous.filter(|previous| *previous != address),
+            address,
+            action: if reads_managed { Action::Unknown } else { action },
+            deposed,
+            tainted: false,
+            importing: diff.import != ValueId::NULL,
+            diff,
+        })
+    }
+
+    pub(super) fn change(&mut self, scanner: &mut Scanner<'_>) -> Scan<(Action, Diff)> {
+        let mut actions = ValueId::NULL;
+        let mut diff = Diff::in_document(self.values.document());
+        scanner.object()?;
+        while let Some(field) = scanner.member()? {
+            let slot = match field {
+                b"actions" => &mut actions,
+                b"before" => &mut diff.before,
+                b"after" => &mut diff.after,
+                b"after_unknown" => &mut diff.after_unknown,
+                b"before_sensitive" => &mut diff.before_sensitive,
+                b"after_sensitive" => &mut diff.after_sensitive,
+                b"replace_paths" => &mut diff.replace_paths,
+                b"before_identity" => &mut diff.before_identity,
+                b"after_identity" => &mut diff.after_identity,
+                b"importing" => &mut diff.import,
+                _ => {
+                    scanner.skip()?;
+                    continue;
+                }
+            };
+            *slot = self.values.read(scanner)?;
+        }
+        if actions == ValueId::NULL {
+            return Err(Fault::Unexpected);
+        }
+        Ok((action(self.values.node(actions)), diff))
+    }
+}
+
+fn action(actions: Node<'_>) -> Action {
+    let word = |position| actions.item(position).map(|word| word.scalar().unwrap_or_default());
+    match [0, 1, 2].map(word) {
+        [Some(only), None, _] => match only {
+            "no-op" => Action::Keep,
+            "create" => Action::Create,
+            "update" => Action::Update,
+            "delete" => Action::Delete,
+            "forget" => Action::Forget,
+            "read" | "open" => Action::Read,
+            _ => Action::Unknown,
+        },
+        [Some("create"), Some(other), None] | [Some(other), Some("create"), None] => match other {
+            "delete" => Action::Replace,
+            "forget" => Action::ForgetAndCreate,
+            _ => Action::Unknown,
+        },
+        _ => Action::Unknown,
+    }
+}

@@ -1,0 +1,164 @@
+//! Reads plan JSON in one pass, keeping only what is needed. Its fields may come in any order.
+
+mod entries;
+mod prior_state;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use self::prior_state::PriorObject;
+use super::index::Index;
+use super::{Action, Change, Output, Plan, Providers};
+use crate::address::{Address, Parser};
+use crate::error::{Error, Result};
+use crate::input::{self, FileKind};
+use crate::json::{self, Fault, Interner, Scan, Scanner, ValueId};
+use crate::text;
+
+pub(super) fn plan(source: impl Read) -> Result<Plan> {
+    let source = text::decoding(source).map_err(|error| json::unreadable(&error))?;
+    let (reader, _) = input::read::<Reader>(source, FileKind::Plan, "a plan in JSON")?;
+    Ok(reader.finish())
+}
+
+/// `planned_values` is not among them, since it only repeats the entries.
+#[derive(strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+enum Section {
+    FormatVersion,
+    TerraformVersion,
+    Variables,
+    ResourceChanges,
+    ResourceDrift,
+    DeferredChanges,
+    OutputChanges,
+    PriorState,
+    Configuration,
+    Errored,
+    Complete,
+}
+
+#[derive(Default)]
+struct Reader {
+    values: Interner,
+    addresses: Parser,
+    format_version: Option<String>,
+    engine_version: Option<String>,
+    variables: ValueId,
+    configuration: ValueId,
+    changes: Vec<Change>,
+    index: Index,
+    outputs: Vec<Output>,
+    vanished: Vec<Address>,
+    /// The objects of the prior state that no entry has claimed so far.
+    unclaimed: Vec<PriorObject>,
+    errored: bool,
+    incomplete: bool,
+}
+
+impl input::Reader for Reader {
+    type Field = Section;
+
+    fn read(&mut self, section: Section, scanner: &mut Scanner<'_>) -> Scan<()> {
+        match section {
+            Section::FormatVersion => self.format_version = scanner.string()?,
+            Section::TerraformVersion => self.engine_version = scanner.string()?,
+            Section::Variables => self.variables = self.values.read(scanner)?,
+            Section::Configuration => self.configuration = self.values.read(scanner)?,
+            Section::Errored => self.errored |= scanner.flag()? == Some(true),
+            Section::Complete => self.incomplete |= scanner.flag()? == Some(false),
+            Section::ResourceChanges => self.read_changes(scanner)?,
+            Section::ResourceDrift => self.read_drift(scanner)?,
+            Section::OutputChanges => self.read_outputs(scanner)?,
+            Section::PriorState => self.read_prior_state(scanner)?,
+            Section::DeferredChanges => {
+                scanner.array()?;
+                while scanner.has_item()? {
+                    self.incomplete = true;
+                    scanner.skip()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_version(&self) -> Result<()> {
+        let version = self.format_version.as_ref();
+        let version = version.ok_or_else(|| Error::new("the plan has no format_version"))?;
+        match version.split('.').next().map(str::parse::<u32>) {
+            Some(Ok(0 | 1)) => Ok(()),
+            Some(Ok(major)) => Err(Error::new(format!(
+                "the plan has format_version {major}.x, which is newer than the 1.x that tfmoved reads"
+            ))
+            .next("upgrade tfmoved, or run `terraform show -json tfplan` with an older engine")),
+            _ => Err(Error::new("the plan's format_version is not a version number")),
+        }
+    }
+}
+
+impl Reader {
+    fn read_changes(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
+        scanner.array()?;
+        while scanner.has_item()? {
+            let change = self.entry(scanner)?;
+            self.changes.push(change);
+        }
+        self.changes.shrink_to_fit();
+        self.index = Index::default();
+        Ok(())
+    }
+
+    fn read_drift(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
+        scanner.array()?;
+        while scanner.has_item()? {
+            let change = self.entry(scanner)?;
+            if change.action == Action::Delete && change.is_live() {
+                self.vanished.push(change.origin().clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn read_outputs(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
+        scanner.object()?;
+        while let Some(name) = scanner.member()? {
+            let name = text::mostly_utf8(name).into();
+            let (action, diff) = self.change(scanner)?;
+            self.outputs.push(Output { name, action, diff });
+        }
+        Ok(())
+    }
+
+    /// `null` and `""` are `None`.
+    fn address(&mut self, scanner: &mut Scanner<'_>) -> Scan<Option<Address>> {
+        let text = scanner.text()?.filter(|text| !text.is_empty()).map(text::mostly_utf8);
+        let address = text.map(|text| self.addresses.address(&text)).transpose();
+        // The parser's next step is for an address that the user typed.
+        address.map_err(|error| Fault::from(Error::new(error.to_string())))
+    }
+
+    fn finish(mut self) -> Plan {
+        let (unplanned, data) = self.sort_out_prior_state();
+        let document = self.values.finish();
+        let configuration = document.keep(self.configuration);
+        let mut plan = Plan {
+            outputs_as_changes: self.outputs.iter().map(super::output_as_change).collect(),
+            outline: Arc::default(),
+            changes: self.changes,
+            index: self.index,
+            outputs: self.outputs,
+            unplanned,
+            data,
+            vanished: self.vanished,
+            variables: document.keep(self.variables),
+            providers: Arc::new(Providers::read(&configuration)),
+            configuration,
+            engine_version: self.engine_version,
+            errored: self.errored,
+            incomplete: self.incomplete,
+            document,
+        };
+        plan.outline = Arc::new(crate::semantic::Config::of_plan(&plan));
+        plan
+    }
+}
