@@ -11,7 +11,7 @@ use crate::emitter;
 use crate::error::{Error, Result};
 use crate::migration::deliver::Mode;
 use crate::migration::session::Session;
-use crate::migration::settings::{Settings, WorkspaceChoice};
+use crate::migration::settings::Settings;
 use crate::migration::workspaces::Workspace;
 use crate::moves::{MoveSet, Statement};
 use crate::report::{Block, ChangedFile, Pruning};
@@ -21,12 +21,7 @@ use crate::text::BOM;
 pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     let session = Session::open(settings)?;
     let (workspaces, unchecked) = if settings.workspaces.is_empty() {
-        let all = session
-            .engine
-            .workspaces()?
-            .into_iter()
-            .map(|name| WorkspaceChoice { name, var_file: None });
-        (session.load(&all.collect::<Vec<_>>())?, None)
+        (session.all_workspaces()?, None)
     } else {
         session.workspaces()?
     };

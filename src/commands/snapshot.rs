@@ -61,9 +61,8 @@ fn from_engine(settings: &Settings<'_>, request: &Request) -> Result<Vec<Manifes
             }
         });
         name.as_deref().map(|name| session.workdir.check_snapshot_name(name)).transpose()?;
-        let copy =
-            if request.decrypt { Copy::Clear } else { baseline::copy(&session, &workspace.name)? };
-        Ok((name, session.engine.state_list(&workspace.name)?, copy))
+        let copy = if request.decrypt { Copy::Clear } else { baseline::copy(&session, workspace)? };
+        Ok((name, write_list(workspace.require_state()?), copy))
     })?;
     let mut manifests = Vec::new();
     for (workspace, (name, list, copy)) in workspaces.iter().zip(drafts) {

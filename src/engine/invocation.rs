@@ -1,13 +1,42 @@
 //! How a subcommand is started: its words, its environment, and the set-up that it may ask for.
 
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
-use super::process::{self, Output};
-use super::{Engine, Message, locked};
+use super::environment::{PLAN_FLAG_VARIABLES, flag, inherited_flags, split_flag};
+use super::process::{self, Output, Stdout};
+use super::{Backend, Engine, Environment, locked};
 use crate::error::Result;
+
+/// The subcommands that work on the user's backend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Subcommand {
+    Get,
+    Init,
+    Plan,
+    Show,
+    #[strum(serialize = "state pull")]
+    StatePull,
+    #[strum(serialize = "workspace list")]
+    WorkspaceList,
+}
+
+/// A subcommand with its arguments. The variables go between the two lists.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub subcommand: Subcommand,
+    pub flags: &'a [&'a str],
+    pub last: &'a [OsString],
+}
+
+impl From<Subcommand> for Call<'_> {
+    fn from(subcommand: Subcommand) -> Self {
+        Self { subcommand, flags: &[], last: &[] }
+    }
+}
 
 impl Engine<'_> {
     /// The words that come before a subcommand.
@@ -17,71 +46,125 @@ impl Engine<'_> {
         std::iter::once(self.name.clone()).chain(wrapper).collect()
     }
 
-    fn command(&self, workspace: Option<&str>, arguments: &[impl AsRef<OsStr>]) -> Command {
+    /// Whether `state` commands take variables, as far as has been seen.
+    pub(crate) fn state_takes_variables(&self) -> bool {
+        self.takes_variables(Subcommand::StatePull)
+    }
+
+    fn takes_variables(&self, subcommand: Subcommand) -> bool {
+        !locked(&self.without_variables).contains(&subcommand)
+    }
+
+    fn command(&self, environment: &Environment, call: Call<'_>) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.words()[1..]).args(arguments).current_dir(&self.dir);
-        // Variables meant for `plan` break other subcommands, or quietly change their answers.
-        let subcommand = arguments.first().map(|word| word.as_ref().to_string_lossy());
-        let is_ours = |name: &str| match subcommand.as_deref() {
-            Some("plan") => name == "TF_CLI_ARGS" || name == "TF_CLI_ARGS_plan",
-            other => other == Some("init") && name == "TF_CLI_ARGS_init",
-        };
-        for (name, _) in env::vars_os() {
-            if name.to_str().is_some_and(|name| name.starts_with("TF_CLI_ARGS") && !is_ours(name)) {
-                command.env_remove(name);
+        command.current_dir(&self.workdir.root).args(&self.words()[1..]);
+        command.args(<&str>::from(call.subcommand).split(' ')).args(call.flags);
+        if self.takes_variables(call.subcommand) {
+            command.args(&environment.variables);
+        }
+        command.args(call.last);
+        // Flags meant for `plan` break other subcommands, or quietly change their answers.
+        remove_variables(&mut command, |name| {
+            let is_kept =
+                call.subcommand == Subcommand::Plan && PLAN_FLAG_VARIABLES.contains(&name);
+            name.starts_with("TF_CLI_ARGS") && !is_kept
+        });
+        if call.subcommand == Subcommand::Init {
+            command.env("TF_CLI_ARGS_init", harmless_init_flags());
+        }
+        // The variable leaves the user's selected workspace as it is. Most backends create a
+        // mistyped one in `init`, while HCP Terraform may not be reached without it.
+        let is_set_up = matches!(call.subcommand, Subcommand::Init | Subcommand::WorkspaceList);
+        if let Some(workspace) = &environment.workspace {
+            if is_set_up && self.remote_backend(environment).is_none() {
+                command.env_remove("TF_WORKSPACE");
+            } else {
+                command.env("TF_WORKSPACE", workspace);
             }
         }
-        // The variable leaves the user's selected workspace as it is.
-        match workspace {
-            Some(workspace) => command.env("TF_WORKSPACE", workspace),
-            None => command.env_remove("TF_WORKSPACE"),
-        };
+        if let Some(backend) = &environment.backend {
+            command.env("TF_DATA_DIR", &backend.data_dir);
+        }
         command
     }
 
     /// The engine itself, with nothing of the user's set-up.
-    pub(super) fn offline(&self, arguments: &[&str], dir: &Path) -> Result<Command> {
-        let mut command = Command::new(if self.is_terragrunt() {
-            Path::new(self.core()?)
-        } else {
-            &self.program
-        });
+    pub(super) fn offline(&self, arguments: &[impl AsRef<OsStr>], dir: &Path) -> Result<Command> {
+        let program = if self.is_terragrunt() { Path::new(self.core()?) } else { &self.program };
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(dir);
-        for (name, _) in env::vars_os() {
+        remove_variables(&mut command, |name| {
             let settings = ["TF_CLI_ARGS", "TF_WORKSPACE", "TF_DATA_DIR", "TF_ENCRYPTION"];
-            if settings.iter().any(|setting| name.to_string_lossy().starts_with(setting)) {
-                command.env_remove(name);
-            }
-        }
+            settings.iter().any(|setting| name.starts_with(setting))
+        });
         Ok(command)
     }
 
-    /// Runs a subcommand. If it asks for `get` or `init`, runs that once and tries again.
-    pub(super) fn run(
+    /// Runs a subcommand. If it asks for `get` or `init`, runs that and tries again.
+    pub(super) fn run<T: Stdout>(
         &self,
-        workspace: Option<&str>,
-        arguments: &[impl AsRef<OsStr>],
-    ) -> Result<Output> {
+        environment: &Environment,
+        call: Call<'_>,
+    ) -> Result<Output<T>> {
+        let mut tried = Vec::new();
         loop {
-            let steps_before = locked(&self.prepared).as_ref().map(Vec::len);
-            let output =
-                process::run(&mut self.command(workspace, arguments), None, &self.interrupts)?;
-            let mut prepared = locked(&self.prepared);
-            let (Some(done), Some(needs)) = (prepared.as_mut(), needed_setup(&output)) else {
+            let set_ups_before = *locked(&self.set_ups);
+            let output = self.run_as_is(environment, call)?;
+            let mut set_ups = locked(&self.set_ups);
+            let (Some(count), needs @ [_, ..]) = (set_ups.as_mut(), needed_set_up(&output)) else {
                 return Ok(output);
             };
-            if Some(done.len()) != steps_before {
-                continue;
+            // A call on another thread may have run it meanwhile.
+            if Some(*count) == set_ups_before {
+                let Some(&step) = needs.iter().find(|step| !tried.contains(*step)) else {
+                    return Ok(output);
+                };
+                tried.push(step);
+                self.set_up(environment, step, &[])?;
+                *count += 1;
             }
-            let Some(&step) = needs.iter().find(|step| !done.contains(step)) else {
-                return Ok(output);
-            };
-            done.push(step);
-            (self.progress)(&format!("Running {} {step}", self.name));
-            let flags =
-                if step == "init" { &["-no-color", "-input=false"][..] } else { &["-no-color"] };
-            self.succeed(&mut self.command(None, &[&[step], flags].concat()), step, None)?;
         }
+    }
+
+    /// Which subcommands take variables differs by product and release, so the engine is let say.
+    fn run_as_is<T: Stdout>(&self, environment: &Environment, call: Call<'_>) -> Result<Output<T>> {
+        let run = || process::run(&mut self.command(environment, call), None, &self.interrupts);
+        let output = run()?;
+        if output.status.success() || !output.stderr.contains("not defined: -var") {
+            return Ok(output);
+        }
+        locked(&self.without_variables).insert(call.subcommand);
+        run()
+    }
+
+    fn set_up(&self, environment: &Environment, step: Subcommand, more: &[OsString]) -> Result<()> {
+        (self.progress)(&format!("Running {} {step}", self.name));
+        let (mut flags, mut last) = (vec!["-no-color"], more.to_vec());
+        if step == Subcommand::Init {
+            flags.push("-input=false");
+            last.extend(environment.backend.iter().map(|b| flag("backend-config", &b.config)));
+        }
+        let call = Call { subcommand: step, flags: &flags, last: &last };
+        let output = self.run_as_is::<Vec<u8>>(environment, call)?;
+        if output.status.success() { Ok(()) } else { Err(self.failure_of(step, &output)) }
+    }
+
+    /// Initialises a backend in its own data folder, with the modules and providers that
+    /// `downloads`, another data folder, has already. That one is only read.
+    pub(crate) fn initialise(&self, environment: &Environment, downloads: &Path) -> Result<()> {
+        const MODULES: &str = "modules/modules.json";
+        let Some(Backend { data_dir, .. }) = &environment.backend else { return Ok(()) };
+        // The list says where each module lies, so `path.module` keeps its value too.
+        let _ = std::fs::create_dir_all(data_dir.join("modules"))
+            .and_then(|()| std::fs::copy(downloads.join(MODULES), data_dir.join(MODULES)));
+        let providers = downloads.join("providers");
+        let init = |more: &[OsString]| self.set_up(environment, Subcommand::Init, more);
+        if providers.is_dir() && init(&[flag("plugin-dir", providers)]).is_ok() {
+            return Ok(());
+        }
+        // The engine would remember the folder of providers that has just fallen short.
+        let _ = std::fs::remove_file(data_dir.join("plugin_path"));
+        init(&[])
     }
 
     pub(super) fn succeed(
@@ -93,33 +176,55 @@ impl Engine<'_> {
         self.stdout_of(process::run(command, input, &self.interrupts)?, what)
     }
 
-    pub(super) fn stdout_of(&self, output: Output, what: &str) -> Result<Vec<u8>> {
-        if output.succeeded {
+    pub(super) fn stdout_of<T: Stdout>(
+        &self,
+        output: Output<T>,
+        what: impl std::fmt::Display,
+    ) -> Result<T> {
+        if output.status.success() {
             return Ok(output.stdout);
         }
-        let error = self.failure(what, &[Message::plain_error(&output.stderr)]);
-        Err(match needed_setup(&output) {
-            Some(_) => error.next(format!("run `{} init` in this folder first", self.name)),
-            None => error,
+        let error = self.failure_of(what, &output);
+        Err(match needed_set_up(&output) {
+            [] => error,
+            _ => error.next(format!("run `{} init` in this folder first", self.name)),
         })
     }
 }
 
-/// The set-up commands that may cure a failure, the lightest first.
-fn needed_setup(output: &Output) -> Option<&'static [&'static str]> {
-    if output.succeeded {
-        return None;
+fn remove_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(&is_unwanted)) {
+        command.env_remove(name);
     }
-    let text = format!("{} {}", output.stderr, String::from_utf8_lossy(&output.stdout));
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    if says(&[
+}
+
+/// The user's flags for `init`, without those that would let it write a state.
+fn harmless_init_flags() -> String {
+    let mut words = inherited_flags("TF_CLI_ARGS_init");
+    words.retain(|word| !matches!(split_flag(word), Some(("force-copy" | "migrate-state", _))));
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// The set-up commands that may cure a failure, the lightest first.
+fn needed_set_up<T: Stdout>(output: &Output<T>) -> &'static [Subcommand] {
+    const STALE_MODULES: [&str; 3] = [
         "Module not installed",
         "Module source has changed",
         "Module version requirements have changed",
-    ]) {
-        Some(&["get", "init"])
+    ];
+    if output.status.success() {
+        return &[];
+    }
+    let words =
+        [&output.stderr, output.stdout.messages().unwrap_or_default()].map(str::split_whitespace);
+    let text =
+        words.into_iter().flatten().filter(|&word| word != "│").collect::<Vec<_>>().join(" ");
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+    if says(&STALE_MODULES) {
+        &[Subcommand::Get, Subcommand::Init]
+    } else if says(&["terraform init", "tofu init"]) {
+        &[Subcommand::Init]
     } else {
-        says(&["terraform init", "tofu init"]).then_some(&["init"])
+        &[]
     }
 }

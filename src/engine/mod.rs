@@ -1,27 +1,41 @@
 //! Terraform, OpenTofu or Terragrunt, behind one seam. Nothing here applies or writes a state.
 
 mod detect;
-mod events;
+mod environment;
+mod failure;
+mod interrupts;
 mod invocation;
+mod message;
+mod planning;
 mod process;
 mod rehearsal;
+mod remote;
 mod subcommands;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{panic, thread};
 
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 pub(crate) use self::detect::prefers_tofu;
-pub(crate) use self::events::Message;
-pub(crate) use self::process::Interrupts;
+pub(crate) use self::environment::{
+    Backend, Environment, PLAN_FLAG_VARIABLES, flag, inherited_flags, split_flag, split_variables,
+};
+pub(crate) use self::interrupts::Interrupts;
+use self::invocation::Subcommand;
+pub(crate) use self::message::Message;
+use self::planning::Method;
+pub(crate) use self::planning::{PlanRequest, Planned, Refresh};
 pub(crate) use self::rehearsal::Arrival;
-pub(crate) use self::subcommands::{PlanRequest, Planned, Refresh};
+pub(crate) use self::subcommands::DEFAULT_WORKSPACE;
 use crate::error::{Error, Result};
 use crate::input;
 use crate::values::Secrets;
+use crate::workdir::Workdir;
 
 /// Tells the user what is taking time.
 pub(crate) type Progress<'a> = &'a (dyn Fn(&str) + Sync);
@@ -36,12 +50,16 @@ pub(crate) struct Engine<'a> {
     /// As the user would type it.
     pub name: String,
     program: PathBuf,
-    dir: PathBuf,
+    workdir: Workdir,
     interrupts: Interrupts,
     progress: Progress<'a>,
     terragrunt: Option<OnceLock<Result<TerragruntInfo>>>,
-    /// The set-up commands that have been run, or `None` if none may be.
-    prepared: Mutex<Option<Vec<&'static str>>>,
+    /// How often `get` or `init` has been run, or `None` if neither may be.
+    set_ups: Mutex<Option<usize>>,
+    /// The subcommands that refuse `-var`.
+    without_variables: Mutex<HashSet<Subcommand>>,
+    /// Where the first way to plan turned out wrong, the right one.
+    methods: Mutex<HashMap<Environment, Method>>,
     /// Everything seen so far that its messages must not show.
     secrets: Mutex<Secrets>,
     plans: AtomicUsize,
@@ -50,19 +68,23 @@ pub(crate) struct Engine<'a> {
 impl<'a> Engine<'a> {
     pub(crate) fn find(
         choice: Option<&str>,
-        dir: &Path,
+        workdir: &Workdir,
         interrupts: Interrupts,
         progress: Progress<'a>,
     ) -> Result<Self> {
-        let (name, program) = detect::program(choice, dir)?;
+        let (name, program) = detect::program(choice, &workdir.root)?;
+        let is_terraform = is_called(&program, "terraform");
+        let without_variables = is_terraform.then_some(Subcommand::WorkspaceList);
         Ok(Self {
             terragrunt: is_called(&program, "terragrunt").then(OnceLock::new),
             name,
             program,
-            dir: dir.to_owned(),
+            workdir: workdir.clone(),
             interrupts,
             progress,
-            prepared: Mutex::new(Some(Vec::new())),
+            set_ups: Mutex::new(Some(0)),
+            without_variables: Mutex::new(without_variables.into_iter().collect()),
+            methods: Mutex::default(),
             secrets: Mutex::default(),
             plans: AtomicUsize::new(0),
         })
@@ -70,7 +92,7 @@ impl<'a> Engine<'a> {
 
     /// Makes a folder that is not initialised an error, instead of initialising it.
     pub(crate) fn never_initialise(&self) {
-        *locked(&self.prepared) = None;
+        *locked(&self.set_ups) = None;
     }
 
     pub(crate) fn plans_made(&self) -> usize {
@@ -81,6 +103,26 @@ impl<'a> Engine<'a> {
         add(&mut locked(&self.secrets));
     }
 
+    /// Runs independent calls at once, a few at a time.
+    pub(crate) fn side_by_side<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let at_once = if self.is_terragrunt() { 1 } else { 4 };
+        let (work, mut results) = (&work, Vec::new());
+        for batch in items.chunks(at_once) {
+            let outcomes: Vec<_> = thread::scope(|scope| {
+                let running: Vec<_> = batch.iter().map(|item| scope.spawn(|| work(item))).collect();
+                running.into_iter().map(thread::ScopedJoinHandle::join).collect()
+            });
+            for outcome in outcomes {
+                results.push(outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+            }
+        }
+        Ok(results)
+    }
+
     /// Terragrunt copies the sources on every call, so its calls cannot overlap.
     pub(crate) fn is_terragrunt(&self) -> bool {
         self.terragrunt.is_some()
@@ -89,7 +131,7 @@ impl<'a> Engine<'a> {
     fn terragrunt_info(&self) -> Result<Option<&TerragruntInfo>> {
         let ask = || {
             let mut command = Command::new(&self.program);
-            command.args(["info", "print", "--non-interactive"]).current_dir(&self.dir);
+            command.args(["info", "print", "--non-interactive"]).current_dir(&self.workdir.root);
             let output = self.succeed(&mut command, "info print", None)?;
             input::find(&String::from_utf8_lossy(&output), "Terragrunt's settings", |_| true)
         };
@@ -100,8 +142,9 @@ impl<'a> Engine<'a> {
     }
 
     /// Where the engine reads the configuration: under Terragrunt, a copy in its cache.
-    pub(crate) fn working_dir(&self) -> Result<PathBuf> {
-        Ok(self.terragrunt_info()?.map_or(&self.dir, |info| &info.working_dir).clone())
+    pub(crate) fn sources(&self) -> Result<Workdir> {
+        let cache = self.terragrunt_info()?.map(|info| Workdir::at(info.working_dir.clone()));
+        Ok(cache.unwrap_or_else(|| self.workdir.clone()))
     }
 
     /// Terraform or OpenTofu itself, as the user would type it.
@@ -113,44 +156,13 @@ impl<'a> Engine<'a> {
         let core = Path::new(self.core()?);
         if is_called(core, "tofu")
             || is_called(core, "terraform")
-            || !detect::has_tofu_files(&self.dir)
+            || !detect::has_tofu_files(&self.workdir.root)
         {
             return Ok(is_called(core, "tofu"));
         }
         Ok(self
             .succeed(Command::new(core).arg("version"), "version", None)?
             .starts_with(b"OpenTofu"))
-    }
-
-    /// The engine's own words, without secrets.
-    pub(crate) fn quote(&self, message: &Message) -> String {
-        locked(&self.secrets).redact(&message.to_string())
-    }
-
-    pub(crate) fn failure(&self, what: &str, messages: &[Message]) -> Error {
-        const SHOWN: usize = 3;
-        let mut quotes: Vec<String> =
-            messages.iter().take(SHOWN).map(|message| self.quote(message)).collect();
-        if messages.len() > SHOWN {
-            quotes.push(format!("... and {} more", messages.len() - SHOWN));
-        }
-        let text = quotes.join("\n\n");
-        let error = Error::new(format!("`{} {what}` failed:\n\n{text}", self.name));
-        if text.contains("Saving a generated plan") || text.contains("Saved plans not allowed") {
-            error.next(
-                "this backend cannot save a plan; download the run's JSON plan \
-                 (its json-output) and pass it with --plan",
-            )
-        } else if text.contains("No value for required variable") {
-            error.next("pass it with --var NAME=VALUE or --var-file FILE")
-        } else if text.contains("Invalid resource type") && text.contains("\"terraform_data\"") {
-            error.next("terraform_data, which `convert` also uses, needs Terraform 1.4; with an older one, \
-                 write the for_each by hand and run `tfmoved generate`")
-        } else if messages.iter().any(Message::rejects_block) {
-            error.next("correct that block; if it was applied long ago, `tfmoved prune` removes it")
-        } else {
-            error
-        }
     }
 }
 

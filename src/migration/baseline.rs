@@ -61,9 +61,9 @@ pub(crate) fn mismatch(snapshot: &Manifest, workspace: &Workspace) -> Option<Dia
 }
 
 /// How a state may be copied: `state pull` prints an encrypted one in clear.
-pub(crate) fn copy(session: &Session<'_>, workspace: &str) -> Result<Copy> {
-    let workdir = session.sources()?;
-    let local = workdir.encrypted_state(workspace);
+pub(crate) fn copy(session: &Session<'_>, workspace: &Workspace) -> Result<Copy> {
+    let workdir = session.engine.sources_in(&workspace.environment);
+    let local = workdir.encrypted_state(workspace.engine_name());
     let is_configured = std::env::var_os("TF_ENCRYPTION")
         .is_some_and(|setting| !setting.is_empty())
         || workdir
@@ -108,7 +108,7 @@ pub(crate) fn ensure(
             return Ok(None);
         }
     }
-    let (engine, copy) = (Some(session.engine.name.clone()), copy(session, &workspace.name)?);
+    let (engine, copy) = (Some(session.engine.name.clone()), copy(session, workspace)?);
     let draft = Draft {
         workspace: &workspace.name,
         engine,

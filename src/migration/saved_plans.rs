@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::settings::Settings;
+use super::settings::{Settings, WorkspaceChoice};
 use super::workspaces::Workspace;
-use crate::engine::{Engine, Interrupts};
+use crate::engine::{Engine, Environment, Interrupts};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::plan::Plan;
@@ -27,7 +27,7 @@ impl Settings<'_> {
         let mut plans = Vec::new();
         for (path, choice) in paths.iter().zip(chosen.iter().cycle()) {
             let name = if are_named { choice.name.clone() } else { path.display().to_string() };
-            plans.push((Workspace::of_saved_plan(name), self.read(workdir, path, &choice.name)?));
+            plans.push((Workspace::of_saved_plan(name), self.read(workdir, path, choice)?));
         }
         Ok(plans)
     }
@@ -37,14 +37,14 @@ impl Settings<'_> {
         Ok(self.saved_plans(workdir, &[path.to_owned()])?.swap_remove(0))
     }
 
-    fn read(&self, workdir: &Workdir, path: &Path, workspace: &str) -> Result<Plan> {
+    fn read(&self, workdir: &Workdir, path: &Path, choice: &WorkspaceChoice) -> Result<Plan> {
         let mut source = workdir.open_input(path)?;
         if path == Path::new("-") {
             return Plan::read(source).map_err(|error| error.about("standard input"));
         }
         let start = input::start_of(&mut source).map_err(|error| error.about(path.display()))?;
         let plan = if input::needs_engine(&start) {
-            self.show(workdir, path, workspace).map_err(|error| {
+            self.show(workdir, path, choice).map_err(|error| {
                 let command = format!("terraform show -json {} > plan.json", path.display());
                 error
                     .about("this is a binary plan, which only the engine can read")
@@ -56,9 +56,16 @@ impl Settings<'_> {
         plan.map_err(|error| error.about(path.display()))
     }
 
-    fn show(&self, workdir: &Workdir, path: &Path, workspace: &str) -> Result<Plan> {
+    fn show(&self, workdir: &Workdir, path: &Path, choice: &WorkspaceChoice) -> Result<Plan> {
         (self.progress)("Reading the plan file");
-        Engine::find(self.engine.as_deref(), &workdir.root, Interrupts::catch()?, self.progress)?
-            .show(workspace, &workdir.locate(path))
+        // A plan file holds its own state, so any backend that is initialised can show it.
+        let is_named = !self.workspaces.is_empty() && choice.backend_config.is_none();
+        let environment = Environment {
+            workspace: is_named.then(|| choice.name.clone()),
+            backend: None,
+            variables: self.variables(workdir, choice.var_file.as_deref()),
+        };
+        Engine::find(self.engine.as_deref(), workdir, Interrupts::catch()?, self.progress)?
+            .show(&environment, &workdir.locate(path))
     }
 }

@@ -1,12 +1,12 @@
 //! One run in one root module, with an engine: the lock, and speculative plans.
 
+use std::env;
 use std::path::Path;
-use std::{env, panic, thread};
 
 use foldhash::HashSet;
 
 use super::settings::Settings;
-use super::workspaces::Workspace;
+use super::workspaces::{Reader, Workspace};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emitter::render;
@@ -33,7 +33,7 @@ impl<'a> Session<'a> {
         let interrupts = Interrupts::catch()?;
         let engine = Engine::find(
             settings.engine.as_deref(),
-            &workdir.root,
+            &workdir,
             interrupts.clone(),
             settings.progress,
         )?;
@@ -59,23 +59,31 @@ impl<'a> Session<'a> {
         items: &[T],
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let at_once = if self.engine.is_terragrunt() { 1 } else { 4 };
-        let (work, mut results) = (&work, Vec::new());
-        for batch in items.chunks(at_once) {
-            let outcomes: Vec<_> = thread::scope(|scope| {
-                let running: Vec<_> = batch.iter().map(|item| scope.spawn(|| work(item))).collect();
-                running.into_iter().map(thread::ScopedJoinHandle::join).collect()
-            });
-            for outcome in outcomes {
-                results.push(outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))?);
-            }
-        }
-        Ok(results)
+        self.engine.side_by_side(items, work)
+    }
+
+    /// The chosen workspaces with their states, and a note if others exist.
+    pub(crate) fn workspaces(&self) -> Result<(Vec<Workspace>, Option<Diagnostic>)> {
+        self.reader().chosen()
+    }
+
+    pub(crate) fn all_workspaces(&self) -> Result<Vec<Workspace>> {
+        self.reader().all()
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        let Self { engine, settings, workdir, scratch, .. } = self;
+        Reader { engine, settings, workdir, scratch: scratch.path() }
     }
 
     /// Where the engine reads the configuration: under Terragrunt, a copy in its cache.
     pub(crate) fn sources(&self) -> Result<Workdir> {
-        Ok(Workdir::at(self.engine.working_dir()?))
+        let mut sources = self.engine.sources()?;
+        let first = self.settings.workspaces.first();
+        if let Some(data_dir) = first.and_then(|choice| choice.data_dir(self.scratch.path())) {
+            sources.data_dir = data_dir;
+        }
+        Ok(sources)
     }
 
     /// The configuration as the engine sees it. Call it after the engine has run once.
@@ -124,14 +132,14 @@ impl<'a> Session<'a> {
             .transpose()?;
         let refresh = refresh.min(self.settings.refresh);
         let request = PlanRequest {
-            workspace: &workspace.name,
-            arguments: &workspace.arguments,
+            environment: &workspace.environment,
+            arguments: &self.settings.other_plan_arguments(),
             refresh,
             scratch: self.scratch.path(),
         };
         let planned = self.engine.plan(&request, purpose);
         if self.engine.is_terragrunt() {
-            sweep(&self.engine.working_dir()?);
+            sweep(&self.engine.sources()?.root);
         }
         drop(candidates);
         let mut planned = planned?;

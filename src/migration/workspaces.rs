@@ -1,64 +1,143 @@
-//! The workspaces of a run: their states, their plan arguments, and which others exist.
+//! The workspaces of a run, with their states, and which others exist. A backend that `--backend`
+//! names counts as one.
 
-use std::ffi::OsString;
+use std::path::Path;
 use std::thread;
 
-use super::session::Session;
 use super::settings::{Settings, WorkspaceChoice};
 use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::engine::{DEFAULT_WORKSPACE, Engine, Environment};
 use crate::error::{Error, Result};
 use crate::state::State;
-
-const DEFAULT: &str = "default";
+use crate::workdir::Workdir;
 
 pub(crate) struct Workspace {
+    /// What reports and snapshots call it.
     pub name: String,
     /// `None` if it has none, or if the plan came from a file.
     pub state: Option<State>,
-    /// For `plan`.
-    pub arguments: Vec<OsString>,
+    pub environment: Environment,
 }
 
 impl Workspace {
     pub(crate) fn of_saved_plan(name: String) -> Self {
-        Self { name, state: None, arguments: Vec::new() }
+        Self { name, state: None, environment: Environment::default() }
+    }
+
+    /// The engine's own name for it, which for a backend is not [`Self::name`].
+    pub(crate) fn engine_name(&self) -> &str {
+        let unnamed =
+            if self.environment.backend.is_some() { DEFAULT_WORKSPACE } else { &self.name };
+        self.environment.workspace.as_deref().unwrap_or(unnamed)
     }
 
     pub(crate) fn require_state(&self) -> Result<&State> {
         self.state.as_ref().ok_or_else(|| {
-            let step = "check the folder, the backend and the workspace; \
+            let kind = if self.environment.backend.is_some() { "backend" } else { "workspace" };
+            let step = "check the folder, the backend, the workspace and your right to read it; \
                         if nothing was ever applied, nothing needs moving";
-            Error::new(format!("there is no state in workspace {}", self.name)).next(step)
+            Error::new(format!("there is no state in {kind} {}", self.name)).next(step)
         })
     }
 }
 
-impl Session<'_> {
-    /// The chosen workspaces with their states, and a note if others exist.
-    pub(crate) fn workspaces(&self) -> Result<(Vec<Workspace>, Option<Diagnostic>)> {
-        let chosen = self.settings.chosen(&self.workdir)?;
-        // A backend may create a mistyped workspace on first use, so names are checked first.
-        let can_load_early =
-            chosen.iter().all(|choice| choice.name == DEFAULT) && !self.engine.is_terragrunt();
-        let (known, early) = thread::scope(|scope| {
-            let early = can_load_early.then(|| scope.spawn(|| self.load(&chosen)));
-            (self.engine.workspaces(), early.and_then(|thread| thread.join().ok()))
-        });
-        // Some credentials may read one workspace and not list the others.
-        let known = known.unwrap_or_default();
-        let exists = |name: &String| known.is_empty() || name == DEFAULT || known.contains(name);
-        if let Some(typo) = chosen.iter().find(|choice| !exists(&choice.name)) {
-            let step = format!("check --workspace and TF_WORKSPACE; there are {}", listed(&known));
-            return Err(Error::new(format!("there is no workspace {}", typo.name)).next(step));
+/// Reads the states of a root module.
+pub(super) struct Reader<'a> {
+    pub engine: &'a Engine<'a>,
+    pub settings: &'a Settings<'a>,
+    pub workdir: &'a Workdir,
+    /// A private folder that lasts as long as the workspaces are used.
+    pub scratch: &'a Path,
+}
+
+impl Reader<'_> {
+    /// The chosen workspaces, and a note if others exist.
+    pub(super) fn chosen(&self) -> Result<(Vec<Workspace>, Option<Diagnostic>)> {
+        let named = self.settings.named()?;
+        if named.is_empty() {
+            return self.selected();
         }
-        let workspaces = early.unwrap_or_else(|| self.load(&chosen))?;
-        Ok((workspaces, self.unchecked(known, &chosen)))
+        let chosen = self.environments(&named)?;
+        // A backend may create a mistyped workspace on first use, so names are checked first.
+        let own = || chosen.iter().filter(|(_, environment)| environment.backend.is_none());
+        let known = own().next().map(|(_, first)| self.names(first)).unwrap_or_default();
+        own().try_for_each(|(name, environment)| self.check_exists(name, environment, &known))?;
+        let mut downloads = self.workdir.data_dir.clone();
+        for (name, environment) in &chosen {
+            let Some(backend) = &environment.backend else { continue };
+            let initialised = self.engine.initialise(environment, &downloads);
+            initialised.map_err(|error| error.about(format!("backend {name}")))?;
+            downloads.clone_from(&backend.data_dir);
+        }
+        let workspaces = self.load(&chosen)?;
+        let note = self.unchecked(known, &workspaces);
+        Ok((workspaces, note))
     }
 
-    fn unchecked(&self, mut known: Vec<String>, chosen: &[WorkspaceChoice]) -> Option<Diagnostic> {
-        known.retain(|name| chosen.iter().all(|choice| choice.name != *name));
+    /// Every workspace of the folder's own backend.
+    pub(super) fn all(&self) -> Result<Vec<Workspace>> {
+        let mut environment = self.settings.environment(self.workdir);
+        environment.workspace = self.settings.named()?.pop().map(|choice| choice.name);
+        let names = self.engine.workspaces(&environment)?.names;
+        let choices: Vec<_> = names.into_iter().map(WorkspaceChoice::named).collect();
+        self.load(&self.environments(&choices)?)
+    }
+
+    /// The one that the user's own commands reach. Only the engine knows which that is for sure.
+    fn selected(&self) -> Result<(Vec<Workspace>, Option<Diagnostic>)> {
+        let environment = self.settings.environment(self.workdir);
+        let (list, early) = thread::scope(|scope| {
+            let pull = || self.engine.state(&environment);
+            let early = (!self.engine.is_terragrunt()).then(|| scope.spawn(pull));
+            (self.engine.workspaces(&environment), early.and_then(|thread| thread.join().ok()))
+        });
+        let state = early.unwrap_or_else(|| self.engine.state(&environment))?;
+        // Some credentials may read one workspace and not list the others.
+        let list = list.unwrap_or_default();
+        let name = list.selected.or_else(|| self.workdir.selected_workspace());
+        let name = name.unwrap_or(DEFAULT_WORKSPACE.into());
+        let workspaces = vec![Workspace { name, state, environment }];
+        let note = self.unchecked(list.names, &workspaces);
+        Ok((workspaces, note))
+    }
+
+    fn environments(&self, choices: &[WorkspaceChoice]) -> Result<Vec<(String, Environment)>> {
+        let environment = |choice| self.settings.environment_of(choice, self.workdir, self.scratch);
+        choices.iter().map(|choice| Ok((choice.name.clone(), environment(choice)?))).collect()
+    }
+
+    fn load(&self, chosen: &[(String, Environment)]) -> Result<Vec<Workspace>> {
+        self.engine.side_by_side(chosen, |(name, environment)| {
+            let state = self.engine.state(environment)?;
+            Ok(Workspace { name: name.clone(), state, environment: environment.clone() })
+        })
+    }
+
+    /// Empty if they cannot be listed.
+    fn names(&self, environment: &Environment) -> Vec<String> {
+        self.engine.workspaces(environment).unwrap_or_default().names
+    }
+
+    fn check_exists(&self, name: &str, environment: &Environment, known: &[String]) -> Result<()> {
+        let has = |names: &[String]| names.iter().any(|known| known == name);
+        // A `cloud` block with no `workspaces` lists only the one that it is asked for.
+        let is_unlisted = || self.engine.is_remote(environment) && has(&self.names(environment));
+        if known.is_empty() || name == DEFAULT_WORKSPACE || has(known) || is_unlisted() {
+            return Ok(());
+        }
+        let step = format!("check --workspace and TF_WORKSPACE; there are {}", listed(known));
+        Err(Error::new(format!("there is no workspace {name}")).next(step))
+    }
+
+    fn unchecked(&self, mut known: Vec<String>, checked: &[Workspace]) -> Option<Diagnostic> {
+        known.retain(|name| checked.iter().all(|workspace| workspace.name != *name));
         // The default workspace always exists, and is mostly empty where others are in use.
-        known.retain(|name| name != DEFAULT || matches!(self.engine.state(name), Ok(Some(_))));
+        let own =
+            &checked.iter().find(|workspace| workspace.environment.backend.is_none())?.environment;
+        let default = Environment { workspace: Some(DEFAULT_WORKSPACE.into()), ..own.clone() };
+        known.retain(|name| {
+            name != DEFAULT_WORKSPACE || matches!(self.engine.state(&default), Ok(Some(_)))
+        });
         (!known.is_empty()).then(|| {
             let names = listed(known);
             let message =
@@ -66,24 +145,5 @@ impl Session<'_> {
             Diagnostic::new(Code::UncheckedWorkspaces, message)
                 .help("add --workspace NAME[=VARFILE] for each")
         })
-    }
-
-    pub(crate) fn load(&self, chosen: &[WorkspaceChoice]) -> Result<Vec<Workspace>> {
-        self.side_by_side(chosen, |choice| {
-            Ok(Workspace {
-                name: choice.name.clone(),
-                state: self.engine.state(&choice.name)?,
-                arguments: self.plan_arguments(choice),
-            })
-        })
-    }
-
-    fn plan_arguments(&self, choice: &WorkspaceChoice) -> Vec<OsString> {
-        let Settings { var_files, vars, plan_arguments, .. } = self.settings;
-        let files = var_files.iter().chain(&choice.var_file).map(|path| {
-            OsString::from_iter(["-var-file=".as_ref(), self.workdir.locate(path).as_os_str()])
-        });
-        let vars = vars.iter().map(|var| format!("-var={var}").into());
-        files.chain(vars).chain(plan_arguments.iter().cloned()).collect()
     }
 }

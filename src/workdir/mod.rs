@@ -1,5 +1,6 @@
 //! The root module's folder: reading it, locking it, and changing it all at once or not at all.
 
+mod backend;
 mod load;
 mod store;
 mod write;
@@ -10,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::write::Trial;
 use crate::error::{Error, Result};
-use crate::input::{FileKind, classify};
 use crate::{json, snapshot};
 
 /// Starts the name of every file that tfmoved puts among the user's for the length of a run.
@@ -56,6 +56,12 @@ impl Workdir {
             .and_then(|_| std::path::absolute(dir))
             .map(Self::at)
             .map_err(|e| io_error("open the folder", dir, &e))
+    }
+
+    /// The top of the git repository that the root module is in, with links resolved.
+    pub(crate) fn repository(&self) -> Option<PathBuf> {
+        let root = fs::canonicalize(&self.root).ok()?;
+        root.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned)
     }
 
     /// A path that the user gave: in the root module if it is there, else as their shell sees it.
@@ -156,28 +162,6 @@ impl Workdir {
             })
             .map_err(|error| io_error("write to", &dir, &error))?;
         Ok(dir)
-    }
-
-    /// The workspace that the engine would use, found without asking it.
-    pub(crate) fn selected_workspace(&self) -> String {
-        let selected = || fs::read_to_string(self.data_dir.join("environment")).ok();
-        let chosen =
-            std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).or_else(selected);
-        chosen
-            .map(|name| name.trim().to_owned())
-            .filter(|name| !name.is_empty())
-            .unwrap_or("default".into())
-    }
-
-    /// The local backend's file for a workspace, if OpenTofu has encrypted it.
-    pub(crate) fn encrypted_state(&self, workspace: &str) -> Option<String> {
-        let dir = if workspace == "default" {
-            self.root.clone()
-        } else {
-            self.root.join("terraform.tfstate.d").join(workspace)
-        };
-        let text = fs::read_to_string(dir.join("terraform.tfstate")).ok()?;
-        (text.contains("encrypted_data") && classify(&text) == FileKind::Encrypted).then_some(text)
     }
 }
 

@@ -31,7 +31,7 @@ impl Workdir {
     }
 
     /// Moves the copies of a state that the first release left where an upload would take them.
-    pub(crate) fn keep_out_of_uploads(&self) -> Result<()> {
+    pub(super) fn keep_out_of_uploads(&self) -> Result<()> {
         let own = self.root.join(OWN_DIR);
         for kind in [SNAPSHOTS, BACKUPS] {
             let (from, to) = (own.join(kind), own.join(NEVER_UPLOADED).join(kind));
@@ -40,6 +40,20 @@ impl Workdir {
             }
         }
         Ok(())
+    }
+
+    /// The same for every root module nearby, since an upload can start above this one.
+    pub(crate) fn keep_neighbours_out_of_uploads(&self) -> Result<()> {
+        let top = self.repository().unwrap_or_else(|| self.root.clone());
+        let is_entered = |entry: &ignore::DirEntry| {
+            entry.file_type().is_some_and(|kind| kind.is_dir())
+                && [".git", NEVER_UPLOADED].iter().all(|name| entry.file_name() != *name)
+        };
+        let folders =
+            ignore::WalkBuilder::new(top).standard_filters(false).filter_entry(is_entered).build();
+        let own: Vec<_> = folders.flatten().filter(|entry| entry.file_name() == OWN_DIR).collect();
+        let mut roots = own.iter().filter_map(|entry| entry.path().parent());
+        roots.try_for_each(|root| Self::at(root.to_owned()).keep_out_of_uploads())
     }
 
     /// Oldest first. One that cannot be read is an error: it may be the one that matters.

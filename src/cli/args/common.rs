@@ -43,12 +43,15 @@ pub(crate) enum Format {
 #[command(next_help_heading = "Planning")]
 pub(super) struct Planning {
     /// A workspace, with its variables; repeatable [default: the selected one]
-    #[arg(long = "workspace", value_name = "NAME[=VARFILE]")]
+    #[arg(long = "workspace", value_name = "NAME[=VARFILE]", value_parser = WorkspaceChoice::workspace)]
     pub workspaces: Vec<WorkspaceChoice>,
-    /// Passed to plan; repeatable
+    /// An environment chosen by `init -backend-config=CONFIG`, with its variables; repeatable
+    #[arg(long = "backend", value_name = "NAME=CONFIG[,VARFILE]", value_parser = WorkspaceChoice::backend)]
+    pub backends: Vec<WorkspaceChoice>,
+    /// A file of variables for the engine; repeatable
     #[arg(long = "var-file", value_name = "FILE")]
     pub var_files: Vec<PathBuf>,
-    /// Passed to plan; repeatable
+    /// A variable for the engine; repeatable
     #[arg(long = "var", value_name = "K=V")]
     pub vars: Vec<String>,
     /// Do not ask the providers what really exists
@@ -82,7 +85,7 @@ impl<'a> Context<'a> {
         Settings {
             dir: self.global.dir.clone(),
             engine: self.global.engine.clone().filter(|name| !name.is_empty()),
-            workspaces: planning.workspaces,
+            workspaces: [planning.workspaces, planning.backends].concat(),
             var_files: planning.var_files,
             vars: planning.vars,
             refresh: if planning.no_refresh { Refresh::No } else { Refresh::Yes },
