@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::address::{Name, Parser};
 use crate::json::{Node, Shape};
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::{Attribute, Block, Body, parse};
+use crate::syntax::{Attribute, Block, Body, Number, parse};
 
 /// The blocks of a module, and of the modules that it calls.
 pub(crate) struct Outline {
@@ -25,17 +25,15 @@ impl Outline {
             children.push((Name::module(label), Self::of_module(call.get("module"))));
         }
         for (label, output) in module.get("outputs").members() {
-            let attributes = vec![attribute("value", expression(output.get("expression")))];
-            blocks.push(Block::synthetic(
-                "output",
-                &[label],
-                Body { attributes, ..Body::default() },
-            ));
+            let attributes =
+                vec![Attribute::synthetic("value", expression(output.get("expression")))];
+            blocks.push(Block::synthetic("output", &[label], Body::synthetic(attributes)));
         }
         for (label, variable) in module.get("variables").members() {
             let mut body = Body::default();
             if variable.get("sensitive").is_true() {
-                body.attributes.push(attribute("sensitive", Expr::synthetic(Form::Bool(true))));
+                body.attributes
+                    .push(Attribute::synthetic("sensitive", Expr::synthetic(Form::Bool(true))));
             }
             blocks.push(Block::synthetic("variable", &[label], body));
         }
@@ -53,20 +51,18 @@ fn resource(node: Node<'_>) -> Option<Block> {
 fn body(node: Node<'_>) -> Body {
     let mut attributes = Vec::new();
     node.each_member(|field, value| match field {
-        "count_expression" => attributes.push(attribute("count", expression(value))),
-        "for_each_expression" => attributes.push(attribute("for_each", expression(value))),
+        "count_expression" => attributes.push(Attribute::synthetic("count", expression(value))),
+        "for_each_expression" => {
+            attributes.push(Attribute::synthetic("for_each", expression(value)));
+        }
         "expressions" => {
             value.each_member(|name, argument| {
-                attributes.push(attribute(name, expression(argument)));
+                attributes.push(Attribute::synthetic(name, expression(argument)));
             });
         }
         _ => {}
     });
-    Body { attributes, ..Body::default() }
-}
-
-fn attribute(name: &str, value: Expr) -> Attribute {
-    Attribute { name: name.to_owned(), name_span: 0..0, value }
+    Body::synthetic(attributes)
 }
 
 fn expression(node: Node<'_>) -> Expr {
@@ -88,7 +84,7 @@ fn constant(node: Node<'_>) -> Expr {
     Expr::synthetic(match node.shape() {
         Shape::Null => Form::Null,
         Shape::Literal(word @ ("true" | "false")) => Form::Bool(word == "true"),
-        Shape::Literal(number) => number.parse().map_or(Form::Null, Form::Number),
+        Shape::Literal(number) => Form::Number(Number::new(number)),
         Shape::Text(text) => Form::Text(text.to_owned()),
         Shape::Array => Form::List(node.items().map(constant).collect()),
         Shape::Object => object(node, constant),

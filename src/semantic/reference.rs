@@ -167,7 +167,7 @@ impl<'e> Reference<'e> {
 
     /// The last of those words, without its dot: `web`.
     pub(crate) fn label_span(&self) -> Range<usize> {
-        self.words().last().map_or_else(|| self.span(), word_span)
+        self.words().last().map_or_else(|| self.span(), |word| word.name_span.clone())
     }
 
     /// The key right after the name, as in `aws_instance.web[0]`.
@@ -192,14 +192,9 @@ impl<'e> Reference<'e> {
             let next =
                 rest.split_first().and_then(|(root, words)| leading_name(root.attribute()?, words));
             let Some((name, after)) = next else { break };
-            steps.push((name, word_span(&rest[rest.len() - after.len() - 1])));
+            steps.push((name, rest[rest.len() - after.len() - 1].name_span.clone()));
             rest = after;
         }
         steps
     }
-}
-
-/// An attribute access without its dot, and whatever stands around that.
-fn word_span(access: &Access) -> Range<usize> {
-    access.span.end.saturating_sub(access.attribute().map_or(0, str::len))..access.span.end
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 pub(crate) use hcl_edit::expr::{BinaryOperator, UnaryOperator};
 
+use super::Number;
 use crate::address::{Key, Kind, Name, Path, Step};
 
 #[derive(Debug, Clone)]
@@ -17,11 +18,12 @@ pub(crate) struct Expr {
 pub(crate) enum Form {
     Null,
     Bool(bool),
-    Number(f64),
+    Number(Number),
     Text(String),
     List(Vec<Expr>),
     Object(Vec<(Expr, Expr)>),
-    /// Parts joined into a string. Directives appear as conditionals and loops.
+    /// Parts joined into a string, with `~` and `<<-` applied. Directives appear as conditionals
+    /// and loops. A single part, as in `"${x}"`, gives its value unchanged.
     Template(Vec<Expr>),
     Variable(String),
     Traversal(Box<Expr>, Vec<Access>),
@@ -47,6 +49,8 @@ pub(crate) struct Loop {
     pub body: Expr,
     pub filter: Option<Expr>,
     pub groups: bool,
+    /// Whether this is `%{ for }`, which joins its results into one string.
+    pub joins: bool,
 }
 
 impl Loop {
@@ -63,6 +67,8 @@ impl Loop {
 #[derive(Debug, Clone)]
 pub(crate) struct Access {
     pub span: Range<usize>,
+    /// For an attribute, its name without the dot.
+    pub name_span: Range<usize>,
     pub by: By,
 }
 
@@ -119,7 +125,7 @@ impl Expr {
         match &self.form {
             Form::Parenthesized(inner) => inner.bare(),
             Form::Template(parts) => match &parts[..] {
-                [only] if !matches!(only.form, Form::Loop(_)) => only.bare(),
+                [only] => only.bare(),
                 _ => self,
             },
             _ => self,
@@ -183,7 +189,7 @@ impl Expr {
     pub(crate) fn as_key(&self) -> Option<Key> {
         match &self.bare().form {
             Form::Text(text) => Some(Key::name(text)),
-            Form::Number(number) => number.to_string().parse().ok().map(Key::Index),
+            Form::Number(number) => number.as_u64().map(Key::Index),
             _ => None,
         }
     }
@@ -192,7 +198,7 @@ impl Expr {
         self.as_key()?.index()
     }
 
-    /// The address that an argument such as `from` spells. In JSON files it is a string.
+    /// The address that an argument such as `from` spells, in quotes or not.
     pub(crate) fn as_path(&self) -> Option<Path> {
         if let Some(text) = self.as_text() {
             return text.parse().ok();
@@ -260,7 +266,7 @@ impl Expr {
         };
         let same_here = match (&ours.form, &theirs.form) {
             (Form::Bool(a), Form::Bool(b)) => a == b,
-            (Form::Number(a), Form::Number(b)) => a.total_cmp(b).is_eq(),
+            (Form::Number(a), Form::Number(b)) => a == b,
             (Form::Text(a), Form::Text(b))
             | (Form::Variable(a), Form::Variable(b))
             | (Form::Call(a, _), Form::Call(b, _)) => a == b,
@@ -273,7 +279,8 @@ impl Expr {
             }
             (Form::Loop(a), Form::Loop(b)) => {
                 a.names().eq(b.names())
-                    && (a.groups, a.new_key.is_some()) == (b.groups, b.new_key.is_some())
+                    && (a.groups, a.joins, a.new_key.is_some())
+                        == (b.groups, b.joins, b.new_key.is_some())
             }
             (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
         };

@@ -3,29 +3,64 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::expr::Expr;
-use super::{json, parse};
+use super::expr::{Expr, Form};
+use super::{Block, Body, Problem, json, native};
 use crate::diagnostic::Location;
 use crate::error::{Error, Result};
 use crate::text::BOM;
+
+/// What the engine does with a file, which its name decides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Configuration,
+    /// Its blocks are merged into those of the other files.
+    Override,
+    /// Read by `terraform test` alone: a test, or the mock data of one.
+    Test,
+    /// Values for the root module's variables.
+    Variables,
+}
+
+impl FileKind {
+    /// A name that the engine does not know counts as configuration.
+    pub(crate) fn of(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let plain = name.strip_suffix(".json").or(name.strip_suffix(".hcl")).unwrap_or(&name);
+        match plain.rsplit_once('.') {
+            Some((_, "tftest" | "tofutest" | "tfmock")) => Self::Test,
+            Some((_, "tfvars")) => Self::Variables,
+            Some((stem, _)) if stem == "override" || stem.ends_with("_override") => Self::Override,
+            _ => Self::Configuration,
+        }
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct File {
     /// Relative to the folder that the command runs in.
     pub path: PathBuf,
+    pub kind: FileKind,
     pub text: String,
     pub body: Body,
+    /// In order, each without its line ending. In JSON, the `"//"` members.
+    pub comments: Vec<Range<usize>>,
     line_starts: Vec<usize>,
 }
 
 impl File {
     pub(crate) fn parse(path: PathBuf, text: String) -> Result<Self> {
+        Self::parse_as(FileKind::of(&path), path, text)
+    }
+
+    /// For a file that may have any name, as that of `-var-file` may.
+    pub(crate) fn parse_as(kind: FileKind, path: PathBuf, text: String) -> Result<Self> {
         let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        let mut file = Self { path, text, body: Body::default(), line_starts };
-        let parsed = if file.is_json() { json::body(&file.text) } else { parse::hcl(&file.text) };
-        file.body = parsed.map_err(|(problem, offset)| {
-            Error::new(format!("cannot read the configuration: {problem}"))
+        let mut file = Self { path, kind, text, line_starts, ..Self::synthetic(Vec::new()) };
+        let parsed =
+            if file.is_json() { json::file(&file.text, kind) } else { native::file(&file.text) };
+        (file.body, file.comments) = parsed.map_err(|Problem { message, offset }| {
+            Error::new(format!("cannot read the configuration: {message}"))
                 .about(file.locate(offset..offset))
                 .next("fix the syntax there; `terraform validate` may say more")
         })?;
@@ -34,8 +69,14 @@ impl File {
 
     /// Blocks that stand in no file.
     pub(crate) fn synthetic(blocks: Vec<Block>) -> Self {
-        let body = Body { attributes: Vec::new(), blocks };
-        Self { path: PathBuf::new(), text: String::new(), body, line_starts: vec![0] }
+        Self {
+            path: PathBuf::new(),
+            kind: FileKind::Configuration,
+            text: String::new(),
+            body: Body { blocks, ..Body::default() },
+            comments: Vec::new(),
+            line_starts: vec![0],
+        }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -43,15 +84,17 @@ impl File {
     }
 
     pub(crate) fn is_test(&self) -> bool {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        name.contains(".tftest.") || name.contains(".tofutest.")
+        self.kind == FileKind::Test
     }
 
-    /// Whether the engine merges the file's blocks into those of other files.
     pub(crate) fn is_override(&self) -> bool {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
-        stem == "override" || stem.ends_with("_override")
+        self.kind == FileKind::Override
+    }
+
+    /// Whether an expression of this file is a heredoc, which must be the last thing on its line.
+    pub(crate) fn is_heredoc(&self, expr: &Expr) -> bool {
+        matches!(expr.form, Form::Text(_) | Form::Template(_))
+            && self.source(&expr.span).starts_with("<<")
     }
 
     pub(crate) fn source(&self, span: &Range<usize>) -> &str {
@@ -85,63 +128,4 @@ impl File {
 /// A path as reports show it, the same on every platform.
 pub(crate) fn display_path(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Body {
-    pub attributes: Vec<Attribute>,
-    pub blocks: Vec<Block>,
-}
-
-impl Body {
-    pub(crate) fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
-    }
-
-    pub(crate) fn value(&self, name: &str) -> Option<&Expr> {
-        self.attribute(name).map(|attribute| &attribute.value)
-    }
-
-    pub(crate) fn blocks<'b>(&'b self, keyword: &str) -> impl Iterator<Item = &'b Block> {
-        self.blocks.iter().filter(move |block| block.keyword == keyword)
-    }
-
-    /// The values of all attributes, also those of nested blocks.
-    pub(crate) fn expressions(&self) -> Vec<&Expr> {
-        let nested = self.blocks.iter().flat_map(|block| block.body.expressions());
-        self.attributes.iter().map(|attribute| &attribute.value).chain(nested).collect()
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Attribute {
-    pub name: String,
-    pub name_span: Range<usize>,
-    pub value: Expr,
-}
-
-#[derive(Debug)]
-pub(crate) struct Block {
-    pub keyword: String,
-    pub labels: Vec<String>,
-    pub span: Range<usize>,
-    pub body: Body,
-}
-
-impl Block {
-    pub(crate) fn synthetic(keyword: &str, labels: &[&str], body: Body) -> Self {
-        let labels = labels.iter().map(|&label| label.to_owned()).collect();
-        Self { keyword: keyword.to_owned(), labels, span: 0..0, body }
-    }
-
-    /// The attribute that a nested block fills: its keyword, or the label of a `dynamic` block.
-    pub(crate) fn fills(&self) -> &str {
-        self.labels.first().filter(|_| self.keyword == "dynamic").unwrap_or(&self.keyword)
-    }
-
-    /// The name that a `dynamic` block binds inside its content.
-    pub(crate) fn iterator(&self) -> Option<&str> {
-        let named = self.body.value("iterator").and_then(Expr::root);
-        (self.keyword == "dynamic").then(|| named.unwrap_or(self.fills()))
-    }
 }

@@ -1,8 +1,26 @@
 //! Configuration files as they are written: blocks and expressions, with their byte spans.
 
+mod body;
 pub(crate) mod expr;
 mod file;
-pub(crate) mod json;
+mod json;
+mod native;
+mod number;
 pub(crate) mod parse;
 
-pub(crate) use self::file::{Attribute, Block, Body, File, display_path};
+pub(crate) use self::body::{Attribute, Block, Body, Label};
+pub(crate) use self::file::{File, FileKind, display_path};
+pub(crate) use self::number::Number;
+
+/// What is wrong with a text, and where.
+#[derive(Debug)]
+struct Problem {
+    message: String,
+    offset: usize,
+}
+
+impl Problem {
+    fn new(message: impl Into<String>, offset: usize) -> Self {
+        Self { message: message.into(), offset }
+    }
+}

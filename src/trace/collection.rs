@@ -105,7 +105,7 @@ fn add_roots(
 fn literals(expr: &Expr) -> String {
     match &expr.form {
         Form::Text(text) => format!("{text:?}"),
-        Form::Number(number) => number.to_string(),
+        Form::Number(number) => number.digits().to_owned(),
         _ => expr.children().into_iter().map(literals).collect::<Vec<_>>().join(","),
     }
 }

@@ -58,7 +58,7 @@ impl Tracer<'_> {
         match &expr.form {
             Form::Null => Value::Null,
             Form::Bool(value) => Value::Bool(*value),
-            Form::Number(number) => Value::Number(*number),
+            Form::Number(number) => number.as_f64().map_or_else(Value::opaque, Value::Number),
             Form::Text(text) => Value::Text(text.as_str().into()),
             Form::List(items) => Value::list(items.iter().map(eval)),
             Form::Object(items) => self

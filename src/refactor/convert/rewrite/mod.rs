@@ -197,7 +197,7 @@ impl<'a> Site<'a> {
 
     fn attribute(
         &self,
-        Attribute { name, name_span, value }: &'a Attribute,
+        Attribute { name, name_span, value, .. }: &'a Attribute,
         keyword: &str,
     ) -> Edits {
         let is_top_level =
