@@ -8,8 +8,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::Error;
-use crate::matcher::Leftover;
-use crate::migration::Answer;
+use crate::migration::{Answer, Doubt, Question};
 use crate::report::{printable, wrapped};
 
 /// The columns of a terminal, or `None` for a file or pipe.
@@ -44,10 +43,9 @@ impl Console {
         self.spinner.get().into_iter().for_each(ProgressBar::finish_and_clear);
     }
 
-    pub(super) fn ask(&self, leftover: &Leftover) -> Answer {
+    pub(super) fn ask(&self, question: &Question) -> Answer {
         let ask = || {
-            question(leftover, &mut io::stdin().lock(), &mut anstream::stderr())
-                .unwrap_or(Answer::Stop)
+            put(question, &mut io::stdin().lock(), &mut anstream::stderr()).unwrap_or(Answer::Stop)
         };
         self.spinner.get().map_or_else(ask, |spinner| spinner.suspend(ask))
     }
@@ -61,23 +59,20 @@ fn spinner() -> ProgressBar {
     spinner
 }
 
-fn question(
-    leftover: &Leftover,
-    input: &mut impl BufRead,
-    out: &mut impl Write,
-) -> io::Result<Answer> {
+fn put(question: &Question, input: &mut impl BufRead, out: &mut impl Write) -> io::Result<Answer> {
     let bold = Style::new().bold();
-    writeln!(
-        out,
-        "\n{bold}{}{bold:#} would be destroyed:\n  {}",
-        leftover.address,
-        printable(&leftover.reason)
-    )?;
-    for (number, candidate) in (1..).zip(&leftover.candidates) {
+    let (state, reason, unanswered) = match &question.doubt {
+        Doubt::Unpaired(reason) => ("would be destroyed", reason.clone(), "for none"),
+        Doubt::Guessed(guess) => {
+            ("is the first of these, at a guess", guess.to_string(), "to leave it marked")
+        }
+    };
+    writeln!(out, "\n{bold}{}{bold:#} {state}:\n  {}", question.address, printable(&reason))?;
+    for (number, candidate) in (1..).zip(&question.candidates) {
         writeln!(out, "  {number}) {candidate}")?;
     }
     loop {
-        write!(out, "Which is the same object? Its number, Enter for none, q to stop: ")?;
+        write!(out, "Which is the same object? Its number, Enter {unanswered}, q to stop: ")?;
         out.flush()?;
         let mut line = String::new();
         let is_closed = input.read_line(&mut line)? == 0;
@@ -85,7 +80,7 @@ fn question(
             .trim()
             .parse::<usize>()
             .ok()
-            .and_then(|number| leftover.candidates.get(number.checked_sub(1)?));
+            .and_then(|number| question.candidates.get(number.checked_sub(1)?));
         match (line.trim(), chosen) {
             _ if is_closed => return Ok(Answer::Stop),
             (_, Some(candidate)) => return Ok(Answer::Pair(candidate.clone())),

@@ -76,7 +76,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
     })?;
     let ask = request.ask.map(|ask| {
         let session = &session;
-        move |leftover: &_| session.interrupts.allowing(|| ask(leftover))
+        move |question: &_| session.interrupts.allowing(|| ask(question))
     });
     let mut solutions = Vec::new();
     for ((planner, workspace), look) in planners.into_iter().zip(workspaces).zip(looks) {

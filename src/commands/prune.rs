@@ -13,7 +13,7 @@ use crate::migration::deliver::Mode;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::workspaces::Workspace;
-use crate::moves::{MoveSet, Statement};
+use crate::moves::{Guess, MoveSet, Statement};
 use crate::report::{Block, ChangedFile, Pruning};
 use crate::syntax::File;
 use crate::text::BOM;
@@ -89,7 +89,9 @@ fn prune(file: &File, needs: &Needs<'_>, report: &mut Pruning) -> Result<Option<
             let message = format!("the block from {from} is applied; JSON files are not edited");
             report.notes.push(Diagnostic::new(Code::JsonFile, message).at(entry.location));
         } else {
-            applied.push(block.span.clone());
+            // Left behind, the marker of a guess would mark the next block.
+            let start = Guess::above(file, block).map_or(block.span.start, |(_, line)| line.start);
+            applied.push(start..block.span.end);
             report.removed.push(entry);
         }
     }

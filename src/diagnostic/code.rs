@@ -50,6 +50,7 @@ pub(crate) enum Code {
     Strict,
     Swapped,
     UncheckedWorkspaces,
+    UnconfirmedGuess,
     UndeclaredTarget,
     UnguardedSwitchIndex,
     UnknownAction,

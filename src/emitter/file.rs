@@ -15,11 +15,12 @@ use crate::text::{BOM, newline_of};
 /// As `terraform fmt` would lay them out.
 pub(crate) fn render<'s>(blocks: impl IntoIterator<Item = &'s Statement>, newline: &str) -> String {
     let mut text = String::new();
-    for Statement { from, to, .. } in blocks {
+    for Statement { from, to, guess, .. } in blocks {
         let gap = if text.is_empty() { "" } else { newline };
+        let comment = guess.as_ref().map(|guess| guess.comment() + newline).unwrap_or_default();
         let _ = write!(
             text,
-            "{gap}moved {{{newline}  from = {from}{newline}  to   = {to}{newline}}}{newline}"
+            "{gap}{comment}moved {{{newline}  from = {from}{newline}  to   = {to}{newline}}}{newline}"
         );
     }
     text
@@ -52,7 +53,7 @@ pub(crate) fn append(file: Option<&File>, blocks: &[Statement]) -> Option<String
     Some(text)
 }
 
-/// The text of a file without the blocks at `spans`. Comments around them stay.
+/// The text of a file without the blocks at `spans`. Comments outside those stay.
 pub(crate) fn remove(file: &File, spans: &[Range<usize>]) -> Result<String> {
     let text = &file.text;
     let is_blank = |part: &str| part.trim_start_matches(BOM).trim().is_empty();

@@ -50,6 +50,7 @@ struct Group {
     objects: u32,
     /// How many of them the group's one target would suit.
     agreeing: u32,
+    guesses: u32,
     target: u64,
     is_declared: bool,
     holds_data: bool,
@@ -72,7 +73,12 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
             declared.is_some_and(|block| source.whole || (key.is_none() && block.accepts(None)))
         };
         groups.get(&source.key()).is_some_and(|group| {
-            group.agreeing == group.objects && group.target == target.key() && !group.is_declared
+            // A guess stands alone. That of a module instance is one guess, whatever it holds.
+            let hides_guess = group.guesses > 0 && (source.whole || group.guesses < group.objects);
+            group.agreeing == group.objects
+                && group.target == target.key()
+                && !group.is_declared
+                && !hides_guess
         }) && is_vacant(target)
             && !is_in_files()
     };
@@ -90,17 +96,19 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
             .find(is_exact);
         if let Some((source, target)) = group {
             blocks.extend(
-                written
-                    .insert(source.key())
-                    .then(|| Statement::in_root(source.path(), target.path())),
+                written.insert(source.key()).then(|| block(source.path(), target.path(), pair)),
             );
         } else if let Some(detour) = type_change(pair, &sources, &groups) {
             blocks.extend(detour);
         } else {
-            blocks.push(Statement::in_root(start.path().clone(), pair.to.path().clone()));
+            blocks.push(block(start.path().clone(), pair.to.path().clone(), pair));
         }
     }
     blocks
+}
+
+fn block(from: Path, to: Path, pair: &Move) -> Statement {
+    Statement { guess: pair.guess.clone(), ..Statement::in_root(from, to) }
 }
 
 /// Usually a new block continues the chain of existing ones. But it would switch an implied move
@@ -143,9 +151,8 @@ fn type_change(
         .iter()
         .all(|other| other.to.path().with_key(None) == target);
     let stop = target.with_key(pair.at.key().cloned());
-    (is_vacant && changes_key_kind && goes_one_way).then(|| {
-        [Statement::in_root(source, target), Statement::in_root(stop, pair.to.path().clone())]
-    })
+    (is_vacant && changes_key_kind && goes_one_way)
+        .then(|| [Statement::in_root(source, target), block(stop, pair.to.path().clone(), pair)])
 }
 
 fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
@@ -156,6 +163,7 @@ fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
                 .entry(source.key())
                 .or_insert(Group { target: target.key(), ..Group::default() });
             group.agreeing += u32::from(group.target == target.key());
+            group.guesses += u32::from(pair.is_guess());
             groups.entry(target.key()).or_default();
         }
         if pair.changes_type() {

@@ -33,7 +33,7 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
     let Some((first, others)) = shares.split_first() else { return merged };
     let ends = Statement::ends;
     if others.iter().all(|other| other.blocks.iter().map(ends).eq(first.blocks.iter().map(ends))) {
-        merged.blocks = first.blocks.to_vec();
+        merged.blocks = once_each(shares.iter().flat_map(|share| share.blocks).cloned().collect());
         return merged;
     }
 
@@ -65,9 +65,15 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
         }
         merged.blocks.extend(blocks);
     }
-    merged.blocks.sort_by(|a, b| a.ends().cmp(&b.ends()));
-    merged.blocks.dedup_by(|a, b| a.ends() == b.ends());
+    merged.blocks = once_each(merged.blocks);
     merged
+}
+
+/// A block that is a guess in any workspace is marked.
+fn once_each(mut blocks: Vec<Statement>) -> Vec<Statement> {
+    blocks.sort_by(|a, b| (a.ends(), a.guess.is_none()).cmp(&(b.ends(), b.guess.is_none())));
+    blocks.dedup_by(|a, b| a.ends() == b.ends());
+    blocks
 }
 
 /// Where each workspace wants each address to go.

@@ -54,6 +54,11 @@ pub(crate) struct Emission {
 }
 
 impl Emission {
+    /// Those that blocks or a script can make.
+    pub(crate) fn moves(&self) -> impl Iterator<Item = &Move> {
+        self.said.iter().chain(&self.unsayable)
+    }
+
     /// Leaves the obstructed moves to a script, which runs before any block does.
     pub(crate) fn script_obstacles(&mut self) {
         self.unsayable.extend(self.obstacles.drain(..).map(|(pair, _)| pair));
@@ -76,7 +81,10 @@ pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Em
         let route = scene.existing.route(&pair.from);
         let Some(&last) = route.via.last().filter(|_| route.end != pair.at) else { return true };
         if route.end == pair.to {
-            stated.push(pair.clone());
+            // The block says whether a person has confirmed it.
+            let mut blocks = route.via.iter().map(|&at| &scene.existing.statements()[at]);
+            let guess = blocks.find_map(|block| block.guess.clone());
+            stated.push(Move { guess, ..pair.clone() });
         } else {
             let cause = format!("an existing block sends it to {}", route.end);
             emission.obstacles.push(obstacle(pair, &scene.existing.statements()[last], &cause));

@@ -42,7 +42,7 @@ proptest! {
         let resource = json!({ "mode": "managed", "type": "t", "name": "n", "instances": instances });
         let state = json!({ "version": 4, "serial": 1, "resources": [resource] });
         let state = State::from_json(state.to_string().into_bytes()).unwrap();
-        let to_move = |(from, &to)| Move { from: address(from), at: address(from), to: address(to), evidence: Evidence(Reason::Pinned), edits: Box::default() };
+        let to_move = |(from, &to)| Move { from: address(from), at: address(from), to: address(to), evidence: Evidence(Reason::Pinned), guess: None, edits: Box::default() };
         let moves: Vec<Move> = (0..).zip(&targets).take(moving).filter(|(from, to)| from != *to).map(to_move).collect();
 
         let mut objects: HashMap<Address, Address> = (0..6).map(|index| (address(index), address(index))).collect();

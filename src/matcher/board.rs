@@ -209,11 +209,13 @@ impl<'b> Board<'b> {
                 attribute: self.sides.paths().attribute_name(path).clone(),
                 is_own: gap > Gap::Shared,
             };
+            let evidence = self.evidence(basis);
             Move {
+                guess: evidence.doubt(),
                 from: self.sides[old].address().clone(),
                 at: self.sides[old].change.address.clone(),
                 to: self.sides[new].address().clone(),
-                evidence: self.evidence(basis),
+                evidence,
                 edits: gaps.map(edit).collect(),
             }
         };

@@ -94,6 +94,11 @@ impl Evidence {
         self.kind() >= EvidenceKind::ListOrder
     }
 
+    pub(super) fn doubt(&self) -> Option<crate::moves::Guess> {
+        matches!(self.0, Reason::ListOrder | Reason::OnlyLookAlike)
+            .then(|| crate::moves::Guess::new(&self.to_string()))
+    }
+
     /// Whether it rests on no value or reference of the object itself.
     pub(crate) fn is_guess(&self) -> bool {
         self.kind() >= EvidenceKind::KeyMap

@@ -44,6 +44,7 @@ pub(crate) use self::shifts::{Shift, shifts};
 use self::sides::Sides;
 use crate::address::Address;
 use crate::error::Result;
+use crate::moves::Guess;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
 use crate::trace::Tracer;
@@ -71,6 +72,10 @@ pub struct Move {
     pub to: Address,
     /// Why they are the same object.
     pub evidence: Evidence,
+    /// Whether the evidence leaves another answer open, so that a person has to confirm it.
+    #[serde(serialize_with = "is_some")]
+    #[schemars(with = "bool")]
+    pub(crate) guess: Option<Guess>,
     /// Where existing blocks leave it.
     #[serde(skip)]
     pub(crate) at: Address,
@@ -78,7 +83,19 @@ pub struct Move {
     pub(crate) edits: Box<[Edited]>,
 }
 
+#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
+fn is_some<S: serde::Serializer>(guess: &Option<Guess>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(guess.is_some())
+}
+
 impl Move {
+    /// Whether the evidence leaves another answer open. A guess may plan clean and still be wrong,
+    /// so a person has to confirm it.
+    #[must_use]
+    pub fn is_guess(&self) -> bool {
+        self.guess.is_some()
+    }
+
     pub(crate) fn changes_type(&self) -> bool {
         self.at.type_name() != self.to.type_name()
     }

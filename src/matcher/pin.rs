@@ -21,6 +21,11 @@ impl Pin {
         Self(Statement::in_root(from.path().clone(), to.path().clone()))
     }
 
+    /// Where it puts the object that the state has at `from`, if it names that.
+    pub(crate) fn target(&self, from: &Address) -> Option<Address> {
+        self.0.apply(from)
+    }
+
     fn apply(&self, change: &Change) -> Option<Address> {
         self.0.apply(change.origin()).or_else(|| self.0.apply(&change.address))
     }

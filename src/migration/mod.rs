@@ -12,5 +12,5 @@ pub(crate) mod workspaces;
 
 pub(crate) use self::deliver::{Destination, Mode};
 pub(crate) use self::settings::{Settings, WorkspaceChoice};
-pub(crate) use self::solution::Answer;
+pub(crate) use self::solution::{Answer, Doubt, Question};
 pub(crate) use crate::engine::Refresh;

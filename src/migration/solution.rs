@@ -7,19 +7,36 @@ use crate::address::Address;
 use crate::emitter::{self, Emission, Grouping, Scene, Share};
 use crate::engine::Message;
 use crate::error::Result;
-use crate::matcher::{self, Leftover, Lessons, Options, Pairing, Pin};
-use crate::moves::MoveSet;
+use crate::matcher::{self, Lessons, Options, Pairing, Pin};
+use crate::moves::{Guess, Guesses, MoveSet};
 use crate::plan::Plan;
 use crate::semantic::Config;
+use crate::verifier::Marked;
 
-/// What a person says about a leftover.
+/// As many as a person will read.
+const MAX_CHOICES: usize = 20;
+
+/// Which of the candidates is the object that the state has at an address?
+pub(crate) struct Question {
+    pub address: Address,
+    pub doubt: Doubt,
+    pub candidates: Vec<Address>,
+}
+
+pub(crate) enum Doubt {
+    /// Why it has no partner.
+    Unpaired(String),
+    /// The guess is the first candidate.
+    Guessed(Guess),
+}
+
 pub(crate) enum Answer {
     Pair(Address),
     Skip,
     Stop,
 }
 
-pub(crate) type Ask<'a> = &'a dyn Fn(&Leftover) -> Answer;
+pub(crate) type Ask<'a> = &'a dyn Fn(&Question) -> Answer;
 
 pub(crate) struct Solution {
     pub workspace: Workspace,
@@ -32,13 +49,23 @@ pub(crate) struct Solution {
     pub proof: Option<Plan>,
     /// Why the last plan failed part way.
     pub errors: Vec<Message>,
+    /// What the user has stated, on the command line or when asked.
+    pub pins: Vec<Pin>,
 }
 
 impl Solution {
     /// With no moves yet.
     pub(crate) fn new(workspace: Workspace, view: Plan) -> Self {
         let (pairing, emission) = Default::default();
-        Self { workspace, view, pairing, emission, proof: None, errors: Vec::new() }
+        Self {
+            workspace,
+            view,
+            pairing,
+            emission,
+            proof: None,
+            errors: Vec::new(),
+            pins: Vec::new(),
+        }
     }
 
     pub(crate) fn last_plan(&self) -> &Plan {
@@ -81,10 +108,18 @@ impl Solution {
         existing: &MoveSet,
         grouping: Grouping,
     ) -> Result<()> {
+        self.pins.clone_from(&options.pins);
         self.pairing = matcher::pair(&self.view, options, lessons)?;
         let moves = std::mem::take(&mut self.pairing.moves);
         self.emission = emitter::emit(moves, self.scene(options.files, existing), grouping);
         Ok(())
+    }
+
+    /// Whether the user has said that an object belongs where a marked block puts it.
+    pub(crate) fn confirms(&self, marked: &Marked<'_>, guesses: Guesses) -> bool {
+        let (from, to) = (marked.change.origin(), &marked.change.address);
+        guesses == Guesses::Accept
+            || self.pins.iter().any(|pin| pin.target(from).as_ref() == Some(to))
     }
 
     /// Puts each open question to the user, and says whether any pair came of it. An answer may
@@ -97,12 +132,11 @@ impl Solution {
         existing: &MoveSet,
     ) -> Result<bool> {
         let (mut asked, pins_before) = (HashSet::default(), options.pins.len());
-        loop {
-            let mut questions = self.pairing.leftovers.iter().filter(|l| !l.candidates.is_empty());
-            let Some(leftover) = questions.find(|l| asked.insert(l.address.clone())) else { break };
-            match ask(leftover) {
+        while let Some(question) = self.next_question(existing, &asked) {
+            asked.insert(question.address.clone());
+            match ask(&question) {
                 Answer::Pair(to) => {
-                    options.pins.push(Pin::new(&leftover.address, &to));
+                    options.pins.push(Pin::new(&question.address, &to));
                     self.pair(options, lessons, existing, Grouping::Fewest)?;
                 }
                 Answer::Skip => {}
@@ -110,5 +144,46 @@ impl Solution {
             }
         }
         Ok(options.pins.len() > pins_before)
+    }
+
+    fn next_question(&self, existing: &MoveSet, asked: &HashSet<Address>) -> Option<Question> {
+        let leftover = || {
+            let mut open = self.pairing.leftovers.iter().filter(|l| !l.candidates.is_empty());
+            let leftover = open.find(|leftover| !asked.contains(&leftover.address))?;
+            Some(Question {
+                address: leftover.address.clone(),
+                doubt: Doubt::Unpaired(leftover.reason.clone()),
+                candidates: leftover.candidates.clone(),
+            })
+        };
+        let guess = || {
+            let guesses = || self.emission.moves().filter(|pair| pair.is_guess());
+            let pair = guesses().find(|pair| !asked.contains(&pair.from))?;
+            let others = guesses().map(|other| &other.to).chain(&self.pairing.created);
+            let block = pair.to.path().without_keys();
+            let rivals = others.filter(|to| **to != pair.to && to.path().without_keys() == block);
+            Some(Question {
+                address: pair.from.clone(),
+                doubt: Doubt::Guessed(pair.guess.clone()?),
+                candidates: [&pair.to]
+                    .into_iter()
+                    .chain(rivals)
+                    .take(MAX_CHOICES)
+                    .cloned()
+                    .collect(),
+            })
+        };
+        let marked = || {
+            let is_open = |marked: &Marked<'_>| {
+                !asked.contains(marked.change.origin()) && !self.confirms(marked, Guesses::Mark)
+            };
+            let marked = Marked::all(&self.view, existing).into_iter().find(is_open)?;
+            Some(Question {
+                address: marked.change.origin().clone(),
+                doubt: Doubt::Guessed(marked.guess.clone()),
+                candidates: vec![marked.change.address.clone()],
+            })
+        };
+        leftover().or_else(guess).or_else(marked)
     }
 }

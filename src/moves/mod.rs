@@ -1,11 +1,13 @@
 //! `moved` blocks, and where the engine takes an address under them.
 
 mod check;
+mod guess;
 #[cfg(test)]
 mod tests;
 
 use foldhash::HashMap;
 
+pub(crate) use self::guess::{Guess, Guesses};
 use crate::address::{Address, Key, Path, Step};
 use crate::diagnostic::Location;
 use crate::semantic::Config;
@@ -21,12 +23,14 @@ pub(crate) struct Statement {
     pub to: Path,
     /// `None` for a block that is not written yet.
     pub location: Option<Location>,
+    /// Why it is marked as a guess, if it is.
+    pub guess: Option<Guess>,
 }
 
 impl Statement {
     /// A block for the root module, where relative and absolute addresses are the same.
     pub(crate) fn in_root(from: Path, to: Path) -> Self {
-        Self { scope: Path::default(), from, to, location: None }
+        Self { scope: Path::default(), from, to, location: None, guess: None }
     }
 
     /// `None` if the block lacks an address, or mixes a module with a resource.
@@ -39,6 +43,7 @@ impl Statement {
             from,
             to,
             location,
+            guess: Guess::above(file, block).map(|(guess, _)| guess),
         })
     }
 

@@ -1,6 +1,7 @@
 //! Judges a plan, and accounts for every object that was there before. It fails closed:
 //! `docs/verify.md` says what a pass does and does not prove.
 
+mod guesses;
 mod ledger;
 mod lists;
 mod losses;
@@ -11,11 +12,12 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(crate) use self::guesses::Marked;
 pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
 pub(crate) use self::lists::compare_lists;
 use crate::address::{Address, Pattern};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
-use crate::moves::MoveSet;
+use crate::moves::{Guesses, MoveSet};
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
 use crate::snapshot::Recorded;
@@ -25,6 +27,7 @@ pub(crate) struct Policy {
     pub allow_destroy: Vec<Pattern>,
     /// Whether edits, creates and output changes fail too.
     pub strict: bool,
+    pub guesses: Guesses,
 }
 
 impl Policy {
@@ -36,6 +39,7 @@ impl Policy {
         Self {
             allow_destroy: self.allow_destroy.iter().map(resolve).collect(),
             strict: self.strict,
+            guesses: self.guesses,
         }
     }
 
@@ -95,6 +99,9 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
     let by_hand = swaps::by_state_mv(case, &arrivals, &findings);
     findings.extend(by_hand);
     findings.extend(swaps::hidden(case, &arrivals));
+    if policy.guesses == Guesses::Mark {
+        findings.extend(Marked::all(plan, case.blocks).iter().map(Marked::finding));
+    }
     if ledger.before == 0 && !plan.is_partial() {
         let message = "the plan starts from an empty state, so there is nothing to verify";
         findings.push(

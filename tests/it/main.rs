@@ -4,6 +4,7 @@
 mod convert;
 mod docs;
 mod generate;
+mod guesses;
 mod inputs;
 mod lint;
 mod recorded;

@@ -9,6 +9,7 @@ use crate::cli::console::Console;
 use crate::engine::Progress;
 use crate::matcher::Pin;
 use crate::migration::{Mode, Refresh, Settings, WorkspaceChoice};
+use crate::moves::Guesses;
 use crate::values::IgnoreRule;
 
 #[derive(Args)]
@@ -71,6 +72,19 @@ pub(super) struct Hints {
     /// prefix:TYPE:PATH:PREFIX, with * in TYPE and PATH; repeatable
     #[arg(long, value_name = "RULE")]
     pub ignore: Vec<IgnoreRule>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct Confirmation {
+    /// Confirm every guess unseen
+    #[arg(long)]
+    accept_guesses: bool,
+}
+
+impl Confirmation {
+    pub(super) fn guesses(self) -> Guesses {
+        if self.accept_guesses { Guesses::Accept } else { Guesses::Mark }
+    }
 }
 
 /// What every command has besides its own arguments.

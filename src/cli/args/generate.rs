@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::common::{Context, Hints, Planning, Preview};
+use super::common::{Confirmation, Context, Hints, Planning, Preview};
 use crate::address::Pattern;
 use crate::commands::generate::{self, Request};
 use crate::error::{Error, Result};
@@ -34,7 +34,9 @@ pub(crate) struct Args {
     /// Let matching objects go unpaired; * is the wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     allow_destroy: Vec<Pattern>,
-    /// Ask about each object that stays unpaired
+    #[command(flatten)]
+    confirmation: Confirmation,
+    /// Ask about each guess, and each object that stays unpaired
     #[arg(long, conflicts_with = "check")]
     interactive: bool,
     /// Write nothing, and exit 2 if blocks are missing
@@ -52,14 +54,18 @@ impl Args {
             return Err(Error::new("--interactive needs a terminal")
                 .next("run without it, and state pairs with --pair"));
         }
-        let ask = |leftover: &_| context.console.ask(leftover);
+        let ask = |question: &_| context.console.ask(question);
         let mode = if self.check { Mode::Check } else { self.preview.mode() };
         let request = Request {
             plans: self.plans,
             pins: self.hints.pins,
             ignore: self.hints.ignore,
             also: self.also,
-            policy: Policy { allow_destroy: self.allow_destroy, strict: false },
+            policy: Policy {
+                allow_destroy: self.allow_destroy,
+                strict: false,
+                guesses: self.confirmation.guesses(),
+            },
             destination: Destination { out: self.out, script: self.script, mode },
             ask: self.interactive.then_some(&ask),
         };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::common::{Context, Planning};
+use super::common::{Confirmation, Context, Planning};
 use crate::address::Pattern;
 use crate::commands::verify::{self, Request};
 use crate::error::Result;
@@ -30,6 +30,8 @@ pub(crate) struct Args {
     /// Accept the loss of matching objects; * is the wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     allow_destroy: Vec<Pattern>,
+    #[command(flatten)]
+    confirmation: Confirmation,
     /// Also fail on edits, creates and output changes
     #[arg(long)]
     strict: bool,
@@ -43,7 +45,11 @@ impl Args {
             snapshot: self.snapshot,
             plans: self.plans,
             lists: self.before.zip(self.after),
-            policy: Policy { allow_destroy: self.allow_destroy, strict: self.strict },
+            policy: Policy {
+                allow_destroy: self.allow_destroy,
+                strict: self.strict,
+                guesses: self.confirmation.guesses(),
+            },
         };
         verify::run(&context.settings(self.planning), &request).map(Report::Verify)
     }

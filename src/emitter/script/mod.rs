@@ -7,6 +7,7 @@ use std::fmt;
 pub(crate) use self::sequence::{Purpose, Shift, sequence};
 use crate::address::shell_word;
 use crate::matcher::Move;
+use crate::moves::{Guess, Guesses};
 use crate::state::State;
 
 /// What tells a script of tfmoved, which may be overwritten, from a file of the user.
@@ -45,11 +46,13 @@ pub(crate) struct Script<'a> {
     pub rehearser: &'a str,
     pub sites: &'a [Site<'a>],
     pub transfers: &'a [Transfer],
+    pub guesses: Guesses,
 }
 
 impl fmt::Display for Script<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (start, engine) = (self.start, self.engine_command());
+        let guard = if self.has_marks() { include_str!("guesses.sh") } else { "" };
         write!(
             f,
             r#"#!/bin/sh
@@ -57,7 +60,7 @@ impl fmt::Display for Script<'_> {
 # It checks and backs up every state before it changes any, and stops at the first error.
 # To undo it, push each backup: it prints the commands. Backups hold secrets in clear.
 set -eu
-umask 077
+{guard}umask 077
 cd {start}
 unset TF_CLI_ARGS
 engine() {{ {engine} "$@"; }}
@@ -75,6 +78,20 @@ engine() {{ {engine} "$@"; }}
 }
 
 impl Script<'_> {
+    fn has_marks(&self) -> bool {
+        let mut shifts = self.sites.iter().flat_map(|site| &site.shifts);
+        let mut transferred = self.transfers.iter().flat_map(|transfer| &transfer.moves);
+        self.guesses == Guesses::Mark
+            && (shifts.any(|shift| shift.guess.is_some()) || transferred.any(Move::is_guess))
+    }
+
+    fn write_mark(&self, f: &mut fmt::Formatter<'_>, guess: Option<&Guess>) -> fmt::Result {
+        match (guess, self.guesses) {
+            (Some(guess), Guesses::Mark) => writeln!(f, "{}", guess.comment()),
+            _ => Ok(()),
+        }
+    }
+
     fn engine_command(&self) -> String {
         self.engine.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
     }
@@ -115,7 +132,8 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
         }
         for Transfer { source, destination, moves } in self.transfers {
             let states = format!("-state={source}.donor -state-out={destination}.new");
-            for Move { from, to, .. } in moves {
+            for Move { from, to, guess, .. } in moves {
+                self.write_mark(f, guess.as_ref())?;
                 writeln!(f, "offline state mv {states} {} {}", from.shell_word(), to.shell_word())?;
             }
         }
@@ -148,7 +166,8 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
     fn write_shifts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for site in self.sites.iter().filter(|site| !site.shifts.is_empty()) {
             writeln!(f)?;
-            for Shift { from, to, purpose } in &site.shifts {
+            for Shift { from, to, purpose, guess } in &site.shifts {
+                self.write_mark(f, guess.as_ref())?;
                 f.write_str(match purpose {
                     Purpose::Retire => {
                         "# Its item is gone. The next plan destroys it at this spare address.\n"

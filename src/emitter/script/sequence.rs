@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::matcher::Move;
+use crate::moves::Guess;
 use crate::state::State;
 
 /// One `state mv`.
@@ -13,6 +14,7 @@ pub(crate) struct Shift {
     pub from: Address,
     pub to: Address,
     pub purpose: Purpose,
+    pub guess: Option<Guess>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,12 +47,13 @@ pub(crate) fn sequence(moves: &[Move], state: &State) -> Vec<Shift> {
             if purpose == Purpose::Wait {
                 chain[0].0 = spot.clone();
             }
-            shifts.push(Shift { from: last.to.clone(), to: spot, purpose });
+            shifts.push(Shift { from: last.to.clone(), to: spot, purpose, guess: None });
         }
         for (from, pair) in chain.into_iter().rev() {
             occupied.remove(&from);
             occupied.insert(pair.to.clone());
-            shifts.push(Shift { from, to: pair.to.clone(), purpose: Purpose::Place });
+            let (to, guess) = (pair.to.clone(), pair.guess.clone());
+            shifts.push(Shift { from, to, purpose: Purpose::Place, guess });
         }
     }
     shifts

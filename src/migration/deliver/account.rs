@@ -181,6 +181,7 @@ impl Delivery<'_> {
             let (plan, likely) = (solution.last_plan(), &HashMap::default());
             let case = Case { plan, files: Some(self.config), blocks: self.existing, likely };
             findings = verifier::hazards(case, policy, &handles);
+            findings.extend(self.still_marked(solution, policy.guesses));
         }
         if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {
             for finding in findings.iter_mut().filter(|finding| finding.code == Code::Replaced) {

@@ -22,6 +22,7 @@ impl Delivery<'_> {
     pub(super) fn blocks_file(
         &self,
         blocks: &[Statement],
+        unmarked: &[FileChange],
         report: &mut Migration,
     ) -> Result<Option<FileChange>> {
         let Some((path, text)) = &self.out else {
@@ -31,7 +32,7 @@ impl Delivery<'_> {
         if blocks.is_empty() {
             return Ok(None);
         }
-        let rewritten = self.rewritten.iter().find(|change| change.path == *path);
+        let rewritten = unmarked.iter().chain(&self.rewritten).find(|change| change.path == *path);
         let before = rewritten.map_or(text, |change| &change.after).clone();
         let file = before.clone().map(|text| File::parse(path.clone(), text)).transpose()?;
         let Some(after) = emitter::append(file.as_ref(), blocks) else { return Ok(None) };

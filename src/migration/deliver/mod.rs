@@ -3,6 +3,7 @@
 
 mod account;
 mod blocks;
+mod guesses;
 mod script;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::edit::FileChange;
 use crate::emitter::script::{SIGNATURE, Transfer};
 use crate::emitter::{self, Share};
 use crate::error::{Error, Result};
-use crate::moves::MoveSet;
+use crate::moves::{Guesses, MoveSet};
 use crate::report::{ChangedFile, Migration, Proposal};
 use crate::semantic::Config;
 use crate::syntax::{File, display_path};
@@ -133,7 +134,10 @@ impl<'a> Delivery<'a> {
         }
         let shares: Vec<Share<'_>> =
             solutions.iter().map(|solution| solution.share(self.config, self.existing)).collect();
-        let merged = emitter::merge(&shares);
+        let mut merged = emitter::merge(&shares);
+        if policy.guesses == Guesses::Accept {
+            merged.blocks.iter_mut().for_each(|block| block.guess = None);
+        }
         let mut report = Migration {
             proved: self.session.is_some(),
             blocks: merged.blocks.len(),
@@ -141,9 +145,12 @@ impl<'a> Delivery<'a> {
         };
         self.check_shared_blocks(&solutions, &merged, &mut report)?;
 
-        let mut changes: Vec<FileChange> =
-            self.blocks_file(&merged.blocks, &mut report)?.into_iter().collect();
-        let script = self.script(&solutions, &merged.disputed, &crossing)?;
+        let edits_files = self.destination.mode != Mode::Check && !self.destination.is_stdout();
+        let unmarked =
+            if edits_files { self.unmark(&solutions, policy.guesses)? } else { Vec::new() };
+        let appended = self.blocks_file(&merged.blocks, &unmarked, &mut report)?;
+        let mut changes = combined(unmarked, appended.into_iter().collect());
+        let script = self.script(&solutions, &merged.disputed, &crossing, policy.guesses)?;
         report.script = script.as_ref().map(|change| display_path(&change.path));
         changes.extend(script);
         let is_printing = report.printed.as_ref().is_some_and(|blocks| !blocks.is_empty());
@@ -156,6 +163,9 @@ impl<'a> Delivery<'a> {
         for (solution, disputed) in solutions.into_iter().zip(merged.disputed) {
             let name = is_shared.then(|| solution.workspace.name.as_str().into());
             self.account(solution, &disputed, &crossing, policy, name.as_ref(), &mut report);
+        }
+        if policy.guesses == Guesses::Mark {
+            report.findings.extend(guesses::unconfirmed(&report));
         }
 
         let writes = self.destination.mode == Mode::Write;

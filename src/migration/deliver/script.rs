@@ -8,6 +8,7 @@ use crate::engine::Arrival;
 use crate::error::Result;
 use crate::matcher::Move;
 use crate::migration::solution::Solution;
+use crate::moves::Guesses;
 
 impl Delivery<'_> {
     /// `None` if no script was asked for, or none is needed.
@@ -16,6 +17,7 @@ impl Delivery<'_> {
         solutions: &[Solution],
         disputed: &[Vec<Move>],
         crossing: &Crossing,
+        guesses: Guesses,
     ) -> Result<Option<FileChange>> {
         let (Some((path, before)), Some(session)) = (&self.script, self.session) else {
             return Ok(None);
@@ -72,6 +74,7 @@ impl Delivery<'_> {
             rehearser: session.engine.core()?,
             sites: &sites,
             transfers: &crossing.transfers,
+            guesses,
         };
         let after = Some(script.to_string());
         Ok(Some(FileChange { path: path.clone(), before: before.clone(), after }))

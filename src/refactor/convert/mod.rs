@@ -82,6 +82,7 @@ impl Renaming {
                     .filter(|to| *to != change.address)?;
                 let (from, at) = (change.origin().clone(), change.address.clone());
                 Some(Move {
+                    guess: None,
                     from,
                     at,
                     to,

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{NOT_SAFE, SAFE, update};
-use crate::diagnostic::{Code, counted};
+use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::matcher::{Leftover, Move};
 use crate::report::page::{Content, Item, Page, Tone};
 use crate::report::{Migration, Rewrite, Scoped};
@@ -25,7 +25,9 @@ fn describe(report: &Migration, title_of_edits: &str, mut page: Page) -> Page {
     for proposal in &report.proposals {
         page.verbatim(format!("Proposed for {}", proposal.dir), &proposal.blocks);
     }
-    moves(&report.moves, &mut page);
+    let (guessed, known): (Vec<_>, Vec<_>) = report.moves.iter().partition(|m| m.entry.is_guess());
+    moves(&known, &mut page);
+    page.list("Guessed", Tone::Caution, guessed, guess);
     page.list(title_of_edits, Tone::Plain, &report.updated, update);
     page.list("New", Tone::Plain, &report.created, ToString::to_string);
     page.list("Destroyed, as allowed", Tone::Caution, &report.allowed, ToString::to_string);
@@ -49,6 +51,9 @@ fn describe(report: &Migration, title_of_edits: &str, mut page: Page) -> Page {
     page.verdict = match (report.is_safe(), report.proved) {
         (true, true) => SAFE,
         (true, false) => ("Not proved", Tone::Caution),
+        (false, _) if has_only_guesses(report) && report.leftovers.is_empty() => {
+            ("Needs confirming", Tone::Caution)
+        }
         (false, _) if report.findings.is_empty() && report.leftovers.is_empty() => {
             ("Not safe yet", Tone::Caution)
         }
@@ -56,6 +61,11 @@ fn describe(report: &Migration, title_of_edits: &str, mut page: Page) -> Page {
     };
     page.next = Some(next_step(report));
     page
+}
+
+fn has_only_guesses(report: &Migration) -> bool {
+    let is_guess = |finding: &Scoped<Diagnostic>| finding.entry.code == Code::UnconfirmedGuess;
+    !report.findings.is_empty() && report.findings.iter().all(is_guess)
 }
 
 fn basis(report: &Migration) -> String {
@@ -72,7 +82,9 @@ fn next_step(report: &Migration) -> String {
     }
     let engine = report.engine.as_deref().unwrap_or("terraform");
     let verify = format!("run `tfmoved verify`, then `{engine} apply`");
-    let step = if !report.findings.is_empty() {
+    let step = if has_only_guesses(report) && report.leftovers.is_empty() {
+        "confirm the guesses, then run `tfmoved verify`"
+    } else if !report.findings.is_empty() {
         "settle the problems above, then run this again"
     } else if report.leftovers.iter().any(|leftover| !leftover.entry.candidates.is_empty()) {
         "for one that only moved, add its --pair or use --interactive; \
@@ -129,14 +141,21 @@ pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
     page
 }
 
-fn moves(moves: &[Scoped<Move>], page: &mut Page) {
+fn ends(scoped: &Scoped<Move>, from: &dyn Display, to: &dyn Display) -> String {
+    match scoped.roots.as_deref() {
+        Some([source, destination]) => format!("{from} in {source} -> {to} in {destination}"),
+        None => format!("{from} -> {to}"),
+    }
+}
+
+fn guess(scoped: &Scoped<Move>) -> Item {
+    let Move { from, to, guess, .. } = &scoped.entry;
+    let reason = guess.as_ref().map(|guess| format!("({guess})"));
+    prefixed(scoped, Item { line: ends(scoped, from, to), paste: reason, below: Vec::new() })
+}
+
+fn moves(moves: &[&Scoped<Move>], page: &mut Page) {
     const FEW: usize = 8;
-    let ends =
-        |scoped: &Scoped<Move>, from: &dyn Display, to: &dyn Display| match scoped.roots.as_deref()
-        {
-            Some([source, destination]) => format!("{from} in {source} -> {to} in {destination}"),
-            None => format!("{from} -> {to}"),
-        };
     if moves.len() <= FEW || page.is_full() {
         return page.list("Paired", Tone::Plain, moves, |scoped| {
             let Move { from, to, evidence, .. } = &scoped.entry;
@@ -151,7 +170,7 @@ fn moves(moves: &[Scoped<Move>], page: &mut Page) {
         });
     }
     let mut groups: IndexMap<_, (&Scoped<Move>, usize, IndexSet<_>)> = IndexMap::new();
-    for scoped in moves {
+    for &scoped in moves {
         let key = (&scoped.workspace, block_of(&scoped.entry.from), block_of(&scoped.entry.to));
         let group = groups.entry(key).or_insert((scoped, 0, IndexSet::new()));
         group.1 += 1;
