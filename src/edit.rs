@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::text::is_blank;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Edit {
@@ -32,6 +33,37 @@ pub(crate) fn splice(original: &str, within: Range<usize>, mut edits: Vec<Edit>)
     }
     result += original.get(done..within.end).ok_or_else(clash)?;
     Ok(result)
+}
+
+/// The edits, in order, that take blocks or arguments out of a text with their lines, and with a
+/// blank line that they would leave over.
+pub(crate) fn removal(text: &str, mut spans: Vec<Range<usize>>) -> Vec<Edit> {
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, run| {
+        let is_adjacent = text.get(run.end..next.start).is_none_or(is_blank);
+        run.end = if is_adjacent { run.end.max(next.end) } else { run.end };
+        is_adjacent
+    });
+    spans.into_iter().map(|span| Edit::new(with_its_lines(text, span), "")).collect()
+}
+
+fn with_its_lines(text: &str, span: Range<usize>) -> Range<usize> {
+    let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |at| at + 1);
+    let line_end = |at: usize| text[at..].find('\n').map_or(text.len(), |end| at + end + 1);
+    let (start, end) = (text[..span.start].trim_end_matches([' ', '\t']).len(), line_end(span.end));
+    if !is_blank(&text[line_start(start)..start]) || !is_blank(&text[span.end..end]) {
+        return start..span.end;
+    }
+    let above = &text[line_start(line_start(start).saturating_sub(1))..start];
+    let below = &text[end..line_end(end)];
+    if is_blank(&text[end..]) || below.trim_start().starts_with('}') {
+        let last_line = text[..start].trim_end().len();
+        (if is_blank(&text[..start]) { start } else { line_end(last_line) })..end
+    } else if is_blank(below) && (is_blank(above) || above.trim_end().ends_with('{')) {
+        start..line_end(end)
+    } else {
+        start..end
+    }
 }
 
 /// One file as it is and as it should be. `None` means that it does not exist.

@@ -26,6 +26,12 @@ impl Error {
         self
     }
 
+    /// Adds what else the user has to know.
+    pub(crate) fn and(mut self, sentence: &str) -> Self {
+        self.cause = format!("{}\n\n{sentence}", self.cause);
+        self
+    }
+
     /// What the user can do about it, where that is known.
     #[must_use]
     pub fn next_step(&self) -> Option<&str> {

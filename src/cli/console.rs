@@ -39,6 +39,13 @@ impl Console {
         }
     }
 
+    pub(super) fn announce(&self, news: &str) {
+        let yellow = AnsiColor::Yellow.on_default().bold();
+        let text = wrapped(news, "Warning: ".len(), "  ", width_of(io::stderr().is_terminal()));
+        let show = || drop(writeln!(anstream::stderr(), "{yellow}Warning{yellow:#}: {text}"));
+        self.spinner.get().map_or_else(show, |spinner| spinner.suspend(show));
+    }
+
     pub(super) fn finish(&self) {
         self.spinner.get().into_iter().for_each(ProgressBar::finish_and_clear);
     }

@@ -13,8 +13,8 @@ use clap::{CommandFactory, Parser};
 use self::args::{Cli, Command, Context, Format, Global, Task};
 use self::console::Console;
 use crate::error::{Error, Result};
-use crate::migration::{Destination, Mode, Refresh, Settings};
 use crate::report::{self, Layout, Report};
+use crate::workdir::Workdir;
 
 const COULD_NOT_RUN: u8 = 1;
 const NEEDS_A_PERSON: u8 = 2;
@@ -65,8 +65,16 @@ fn run(Cli { command, global }: Cli) -> Result<ExitCode> {
 fn perform(task: Task, global: &Global) -> Result<ExitCode> {
     let console = Console::default();
     let progress = |step: &str| console.progress(step);
-    let report = task.run(&Context { global, console: &console, progress: &progress });
+    let announce = |news: &str| console.announce(news);
+    let report =
+        task.run(&Context { global, console: &console, progress: &progress, announce: &announce });
     console.finish();
+    if Workdir::open(&global.dir).is_ok_and(|workdir| workdir.has_trial()) {
+        announce(
+            "the files may hold a change that is not proved: a refactoring is under way here, \
+             or was killed. `tfmoved verify` settles that.",
+        );
+    }
     let report = report?;
     show(&report, global)?;
     Ok(if report.is_safe() { ExitCode::SUCCESS } else { NEEDS_A_PERSON.into() })

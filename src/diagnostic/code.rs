@@ -46,6 +46,7 @@ pub(crate) enum Code {
     PendingLoss,
     Refused,
     Replaced,
+    SharedSource,
     SnapshotTaken,
     Strict,
     Swapped,

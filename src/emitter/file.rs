@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use crate::address::Path;
-use crate::edit::{Edit, splice};
+use crate::edit::{removal, splice};
 use crate::error::Result;
 use crate::moves::Statement;
 use crate::syntax::File;
@@ -55,29 +55,5 @@ pub(crate) fn append(file: Option<&File>, blocks: &[Statement]) -> Option<String
 
 /// The text of a file without the blocks at `spans`. Comments outside those stay.
 pub(crate) fn remove(file: &File, spans: &[Range<usize>]) -> Result<String> {
-    let text = &file.text;
-    let is_blank = |part: &str| part.trim_start_matches(BOM).trim().is_empty();
-    let line_end = |from: usize| text[from..].find('\n').map_or(text.len(), |at| from + at + 1);
-    let mut edits: Vec<Edit> = Vec::new();
-    for span in spans {
-        let start = text[..span.start].trim_end_matches([' ', '\t']).len();
-        let mut end = span.end;
-        if is_blank(&text[end..line_end(end)]) {
-            end = line_end(end);
-            // One blank line goes with it, unless that would join two neighbours.
-            let above =
-                text[..start].strip_suffix('\n').and_then(|before| before.rsplit('\n').next());
-            if above.is_none_or(is_blank) && is_blank(&text[end..line_end(end)]) {
-                end = line_end(end);
-            }
-        }
-        edits.push(Edit::new(start..end, ""));
-    }
-    let reaches_end = edits.last().is_some_and(|edit| edit.range.end == text.len());
-    let mut rest = splice(text, 0..text.len(), edits)?;
-    if reaches_end && !is_blank(&rest) {
-        rest.truncate(rest.trim_end_matches(['\r', '\n']).len());
-        rest += newline_of(text);
-    }
-    Ok(rest)
+    splice(&file.text, 0..file.text.len(), removal(&file.text, spans.to_vec()))
 }

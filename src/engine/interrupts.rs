@@ -63,6 +63,12 @@ impl Interrupts {
         }
     }
 
+    /// Forgets the signals so far, for a last call that cleaning up needs.
+    pub(crate) fn resume(&self) {
+        self.arrived.store(0, Ordering::SeqCst);
+        *locked(&self.urgency) = Urgency::None;
+    }
+
     /// Lets a signal end the process at once, for a wait that leaves nothing behind.
     pub(crate) fn allowing<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.may_die.store(true, Ordering::SeqCst);

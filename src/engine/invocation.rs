@@ -149,6 +149,11 @@ impl Engine<'_> {
         if output.status.success() { Ok(()) } else { Err(self.failure_of(step, &output)) }
     }
 
+    /// Makes new module calls known to the engine.
+    pub(crate) fn get(&self, environment: &Environment) -> Result<()> {
+        self.set_up(environment, Subcommand::Get, &[])
+    }
+
     /// Initialises a backend in its own data folder, with the modules and providers that
     /// `downloads`, another data folder, has already. That one is only read.
     pub(crate) fn initialise(&self, environment: &Environment, downloads: &Path) -> Result<()> {

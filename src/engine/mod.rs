@@ -147,6 +147,24 @@ impl<'a> Engine<'a> {
         Ok(cache.unwrap_or_else(|| self.workdir.clone()))
     }
 
+    /// The folder of a Terragrunt unit's source, relative to the unit, if it is a local path.
+    pub(crate) fn local_source(&self) -> Result<Option<PathBuf>> {
+        if !self.is_terragrunt() {
+            return Ok(None);
+        }
+        let mut command = Command::new(&self.program);
+        command.args(["render", "--json", "--non-interactive"]).current_dir(&self.workdir.root);
+        let output = self.succeed(&mut command, "render", None)?;
+        let unit: serde_json::Value =
+            input::find(&String::from_utf8_lossy(&output), "Terragrunt's settings", |_| true)?;
+        let source =
+            unit["terraform"]["source"].as_str().map(|source| self.workdir.root.join(source));
+        let real = |dir: &Path| std::fs::canonicalize(dir).ok();
+        let relative = source
+            .and_then(|source| pathdiff::diff_paths(real(&source)?, real(&self.workdir.root)?));
+        Ok(relative.filter(|path| *path != Path::new("")))
+    }
+
     /// Terraform or OpenTofu itself, as the user would type it.
     pub(crate) fn core(&self) -> Result<&str> {
         Ok(self.terragrunt_info()?.map_or(&self.name, |info| &info.terraform_binary))

@@ -53,10 +53,4 @@ impl Engine<'_> {
         }
         Ok(list)
     }
-
-    /// HCL as `fmt` lays it out.
-    pub(crate) fn format(&self, text: &str) -> Result<String> {
-        let mut command = self.offline(&["fmt", "-no-color", "-"], &self.workdir.root)?;
-        Ok(String::from_utf8_lossy(&self.succeed(&mut command, "fmt", Some(text))?).into_owned())
-    }
 }

@@ -4,6 +4,8 @@ pub(crate) mod across;
 pub(crate) mod baseline;
 pub(crate) mod deliver;
 pub(crate) mod planner;
+mod recovery;
+pub(crate) mod rewrite;
 mod saved_plans;
 pub(crate) mod session;
 pub(crate) mod settings;

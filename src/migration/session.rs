@@ -38,7 +38,16 @@ impl<'a> Session<'a> {
             settings.progress,
         )?;
         let lock = workdir.lock()?;
-        Ok(Self { scratch: workdir.scratch()?, workdir, engine, interrupts, settings, _lock: lock })
+        let session = Self {
+            scratch: workdir.scratch()?,
+            workdir,
+            engine,
+            interrupts,
+            settings,
+            _lock: lock,
+        };
+        session.recover()?;
+        Ok(session)
     }
 
     /// For the commands that plan.

@@ -24,6 +24,8 @@ pub(crate) struct Settings<'a> {
     pub refresh: Refresh,
     pub plan_arguments: Vec<OsString>,
     pub progress: Progress<'a>,
+    /// Tells the user something that has to stay on the screen.
+    pub announce: Progress<'a>,
 }
 
 impl Settings<'_> {

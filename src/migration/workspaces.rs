@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::state::State;
 use crate::workdir::Workdir;
 
+#[derive(Clone)]
 pub(crate) struct Workspace {
     /// What reports and snapshots call it.
     pub name: String,

@@ -22,6 +22,10 @@ pub(crate) enum Report {
     Verify(Verification),
     Explain(Explanation),
     Convert(Rewrite),
+    Mv(Rewrite),
+    Extract(Rewrite),
+    Inline(Rewrite),
+    Merge(Rewrite),
     Lint(Lint),
     Prune(Pruning),
 }
@@ -31,9 +35,12 @@ impl Report {
     pub(crate) fn is_safe(&self) -> bool {
         match self {
             Self::Snapshot(_) => true,
-            Self::Generate(migration) | Self::Convert(Rewrite { migration, .. }) => {
-                migration.is_safe()
-            }
+            Self::Generate(migration) => migration.is_safe(),
+            Self::Convert(rewrite)
+            | Self::Mv(rewrite)
+            | Self::Extract(rewrite)
+            | Self::Inline(rewrite)
+            | Self::Merge(rewrite) => rewrite.migration.is_safe(),
             Self::Verify(verification) => {
                 verification.results.iter().all(|result| result.verdict.findings.is_empty())
             }
@@ -146,14 +153,23 @@ impl Migration {
     }
 }
 
-#[derive(Serialize, JsonSchema)]
+/// The result of `convert`, `mv`, `extract`, `inline` or `merge`.
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Rewrite {
-    /// Empty if no file changes.
+    /// What was done to the code, in words. Empty if no file changes.
+    pub done: Vec<String>,
+    /// The blocks that `convert` gave a `for_each`. Empty if no file changes.
     pub converted: Vec<Converted>,
-    /// How many changes the plan had before the conversion.
+    /// How many changes the plan had before the refactoring.
     pub pending: usize,
     #[serde(flatten)]
     pub migration: Migration,
+}
+
+impl Rewrite {
+    pub(crate) fn changes_files(&self) -> bool {
+        !self.migration.files.is_empty()
+    }
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -4,6 +4,7 @@ mod body;
 pub(crate) mod expr;
 mod file;
 mod json;
+pub(crate) mod layout;
 mod native;
 mod number;
 pub(crate) mod parse;

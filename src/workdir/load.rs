@@ -164,7 +164,7 @@ impl Loader<'_> {
 }
 
 /// Resolves `.` and `..` by spelling, as the engine does for a module's source.
-fn normalised(path: &Path) -> PathBuf {
+pub(crate) fn normalised(path: &Path) -> PathBuf {
     let mut result = PathBuf::new();
     for part in path.components() {
         match part {

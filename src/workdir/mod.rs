@@ -3,13 +3,15 @@
 mod backend;
 mod load;
 mod store;
+mod trial;
 mod write;
 
 use std::fs::{self, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::write::Trial;
+pub(crate) use self::load::normalised;
+pub(crate) use self::trial::{Remains, StateVersions, Trial};
 use crate::error::{Error, Result};
 use crate::{json, snapshot};
 
@@ -118,7 +120,6 @@ impl Workdir {
             // Some network file systems have no locks. Leftovers may then be a live run's.
             Err(TryLockError::Error(_)) => return Ok(Lock { _held: None }),
         }
-        self.undo_unfinished()?;
         sweep(&self.root);
         // What cannot be moved still opens, and a remote plan insists before it uploads.
         let _ = self.keep_out_of_uploads();

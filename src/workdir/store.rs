@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::write::staged;
+use super::write::{Readers, staged};
 use super::{OWN_DIR, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
 use crate::error::{Error, Result};
 use crate::snapshot::{self, Draft, Manifest, Snapshot};
@@ -116,7 +116,7 @@ impl Workdir {
             fs::create_dir_all(&parent)?;
             let stage = private_dir(&parent, &format!(".{TEMPORARY_PREFIX}"))?;
             for (name, content) in &files {
-                staged(stage.path(), content, true)?.persist(stage.path().join(name))?;
+                staged(stage.path(), content, Readers::Owner)?.persist(stage.path().join(name))?;
             }
             // Fails if another run has taken the name meanwhile.
             fs::rename(stage.path(), &target)

@@ -6,19 +6,12 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{OWN_DIR, TEMPORARY_PREFIX, Workdir, io_error};
+use super::{TEMPORARY_PREFIX, Workdir, io_error};
 use crate::edit::FileChange;
 use crate::error::{Error, Result};
 
-/// Lists changes that are on trial, so that the next run can take them back after a kill.
-const JOURNAL: &str = "unfinished.json";
-
 pub(super) fn edited_meanwhile(path: &Path) -> Error {
-    Error::new(format!(
-        "{} changed while tfmoved was running, so nothing was written",
-        path.display()
-    ))
-    .next("run it again")
+    Error::new(format!("{} changed while tfmoved was running", path.display())).next("run it again")
 }
 
 /// A `.tf` file that the engine reads for one plan. It is deleted when dropped.
@@ -26,39 +19,114 @@ pub(crate) struct Temporary {
     _path: TempPath,
 }
 
-/// Changes that are taken back when this is dropped, unless they are kept.
-pub(crate) struct Trial<'w> {
-    workdir: &'w Workdir,
+/// Who may read a new file.
+#[derive(Clone, Copy)]
+pub(super) enum Readers {
+    Owner = 0o600,
+    /// As far as the umask allows.
+    Everyone = 0o666,
 }
 
-impl Trial<'_> {
-    pub(crate) fn keep(self) -> Result<()> {
-        let journal = self.workdir.journal();
-        fs::remove_file(&journal).map_err(|error| io_error("delete", &journal, &error))
-    }
-}
-
-impl Drop for Trial<'_> {
-    fn drop(&mut self) {
-        // On failure the journal stays, and the next run tries again and reports it.
-        let _ = self.workdir.undo_unfinished();
-    }
-}
-
-pub(super) fn staged(dir: &Path, content: &str, private: bool) -> io::Result<NamedTempFile> {
+pub(super) fn staged(dir: &Path, content: &str, readers: Readers) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if private {
-        0o600
-    } else {
-        0o666
-    }));
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(readers as u32));
     #[cfg(not(unix))]
-    let _ = private;
-    let mut file = builder.prefix(&format!(".{TEMPORARY_PREFIX}")).tempfile_in(dir)?;
+    let _ = readers;
+    let mut file = builder.prefix(&hidden_prefix()).tempfile_in(dir)?;
     file.write_all(content.as_bytes())?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+fn hidden_prefix() -> String {
+    format!(".{TEMPORARY_PREFIX}")
+}
+
+/// A file's next content, ready to take its place.
+pub(super) struct Ready {
+    target: PathBuf,
+    content: Content,
+}
+
+enum Content {
+    /// Written beside the file already, so that a full disk cannot stop the rename.
+    Beside(TempPath),
+    /// For a file whose owner or hard links a rename would lose.
+    InPlace(String),
+    Absent,
+}
+
+impl Ready {
+    /// Makes `path` hold `text`. A link stays a link.
+    pub(super) fn new(path: &Path, text: Option<&str>) -> io::Result<Self> {
+        let Some(text) = text else {
+            return Ok(Self { target: path.to_owned(), content: Content::Absent });
+        };
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let file = staged(folder_of(&target), text, Readers::Everyone)?;
+        let content = match fs::metadata(&target) {
+            Ok(old) if old.permissions().readonly() => {
+                return Err(io::ErrorKind::PermissionDenied.into());
+            }
+            Ok(old) if !can_succeed(file.as_file(), &old) => Content::InPlace(text.to_owned()),
+            Ok(old) => {
+                file.as_file().set_permissions(old.permissions())?;
+                Content::Beside(file.into_temp_path())
+            }
+            Err(_) => Content::Beside(file.into_temp_path()),
+        };
+        Ok(Self { target, content })
+    }
+
+    /// The way back to `before`, the present text. A hard link keeps the very file, with its times.
+    fn reverse(&self, before: Option<&str>) -> io::Result<Self> {
+        let content = match (before, &self.content) {
+            (None, _) => Content::Absent,
+            (Some(text), Content::InPlace(_)) => Content::InPlace(text.to_owned()),
+            (Some(_), _) => {
+                let link = tempfile::Builder::new()
+                    .prefix(&hidden_prefix())
+                    .make_in(folder_of(&self.target), |link| fs::hard_link(&self.target, link));
+                match link {
+                    Ok(link) => Content::Beside(link.into_temp_path()),
+                    Err(_) => return Self::new(&self.target, before),
+                }
+            }
+        };
+        Ok(Self { target: self.target.clone(), content })
+    }
+
+    pub(super) fn commit(self) -> io::Result<()> {
+        match self.content {
+            Content::Beside(file) => file.persist(&self.target).map_err(|failure| failure.error),
+            Content::InPlace(text) => {
+                // Truncating first would give up the space that the text needs.
+                let mut file = fs::OpenOptions::new().write(true).open(&self.target)?;
+                file.write_all(text.as_bytes())?;
+                file.set_len(text.len() as u64)
+            }
+            Content::Absent => fs::remove_file(&self.target),
+        }
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Gives a new file the owner of the old one. Says whether it can then take its place.
+#[cfg(unix)]
+fn can_succeed(new: &fs::File, old: &fs::Metadata) -> bool {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let has_owner =
+        new.metadata().is_ok_and(|new| (new.uid(), new.gid()) == (old.uid(), old.gid()));
+    old.nlink() == 1 && (has_owner || fchown(new, Some(old.uid()), Some(old.gid())).is_ok())
+}
+
+#[cfg(not(unix))]
+fn can_succeed(_: &fs::File, _: &fs::Metadata) -> bool {
+    true
 }
 
 impl Workdir {
@@ -92,89 +160,36 @@ impl Workdir {
         }
     }
 
-    /// Writes every file beside its target first, so that the renames cannot run out of space.
+    /// Makes every change, or none.
     pub(crate) fn apply(&self, changes: &[FileChange]) -> Result<()> {
-        let mut ready = Vec::new();
-        for change in changes {
-            // A link stays a link.
-            let path = self.root.join(&change.path);
-            let target = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
-            let stage = |content: &String| {
-                let file = staged(target.parent().unwrap_or(&self.root), content, false)?;
-                match fs::metadata(&target).map(|metadata| metadata.permissions()) {
-                    Ok(permissions) if permissions.readonly() => {
-                        Err(io::ErrorKind::PermissionDenied.into())
-                    }
-                    Ok(permissions) => file.as_file().set_permissions(permissions).map(|()| file),
-                    Err(_) => Ok(file),
-                }
-            };
-            let file = change.after.as_ref().map(stage).transpose();
-            ready.push((
-                file.map_err(|error| io_error("write", &change.path, &error))?,
-                target,
-                path,
-            ));
-        }
+        self.swap(changes).map(drop)
+    }
+
+    /// Like [`Self::apply`], and returns the way back for each file, which needs no disk space.
+    pub(super) fn swap(&self, changes: &[FileChange]) -> Result<Vec<Ready>> {
+        let prepare = |FileChange { path, before, after }: &FileChange| {
+            let forward = Ready::new(&self.root.join(path), after.as_deref());
+            forward
+                .and_then(|forward| Ok((forward.reverse(before.as_deref())?, forward)))
+                .map_err(|error| io_error("write", path, &error))
+        };
+        let prepared = changes.iter().map(prepare).collect::<Result<Vec<_>>>()?;
         for change in changes {
             if self.current(&change.path)? != change.before {
                 return Err(edited_meanwhile(&change.path));
             }
         }
-        for (file, target, path) in ready {
-            let done = match file {
-                Some(file) => file.persist(&target).map(drop).map_err(|failure| failure.error),
-                None => fs::remove_file(&path),
-            };
-            done.map_err(|error| io_error("write", &path, &error))?;
+        let mut ways_back = Vec::new();
+        for (change, (back, forward)) in changes.iter().zip(prepared) {
+            ways_back.push(back);
+            if let Err(error) = forward.commit() {
+                // The first failure is the one to report.
+                for back in ways_back {
+                    let _ = back.commit();
+                }
+                return Err(io_error("write", &change.path, &error));
+            }
         }
-        Ok(())
-    }
-
-    fn journal(&self) -> PathBuf {
-        self.root.join(OWN_DIR).join(JOURNAL)
-    }
-
-    /// Makes changes for the engine to judge.
-    pub(crate) fn try_out(&self, changes: &[FileChange]) -> Result<Trial<'_>> {
-        let (dir, journal) = (self.own_dir()?, self.journal());
-        let record = || {
-            staged(&dir, &serde_json::to_string(changes)?, true)?
-                .persist(&journal)
-                .map_err(|failure| failure.error)
-        };
-        record().map_err(|error| io_error("write", &journal, &error))?;
-        let trial = Trial { workdir: self };
-        self.apply(changes)?;
-        Ok(trial)
-    }
-
-    /// Takes back the changes of a trial, except in files that the user has edited since.
-    pub(super) fn undo_unfinished(&self) -> Result<()> {
-        let journal = self.journal();
-        let Ok(json) = fs::read(&journal) else { return Ok(()) };
-        let changes: Vec<FileChange> = serde_json::from_slice(&json).map_err(|_| {
-            Error::new(format!("{} is damaged", journal.display()))
-                .next("compare your files with version control, then delete it")
-        })?;
-        let mut reversed = Vec::new();
-        let mut is_whole = true;
-        for FileChange { path, before, after } in changes {
-            let current = self.current(&path)?;
-            is_whole &= current == before || current == after;
-            reversed.extend((current == after).then_some(FileChange {
-                path,
-                before: after,
-                after: before,
-            }));
-        }
-        self.apply(&reversed)?;
-        // The only copy of an edited file's earlier text is kept.
-        let done = if is_whole {
-            fs::remove_file(&journal)
-        } else {
-            fs::rename(&journal, journal.with_extension("kept.json"))
-        };
-        done.map_err(|error| io_error("delete", &journal, &error))
+        Ok(ways_back)
     }
 }

@@ -13,7 +13,7 @@ use crate::support::{
 /// The engine goes on when the file `go` appears, and notes an interrupt in `told`.
 fn stalled(root: &Root, arguments: &[&str]) -> Child {
     let engine = root.wrapper(
-        r#"if [ "$1" = plan ] && grep -qs '^moved' tfmoved-tmp-*.tf; then
+        r#"if [ "$1" = plan ] && grep -qs '^moved' ./*.tf; then
   trap 'echo once >>../told; exit 1' INT
   touch ../stalled
   tries=0

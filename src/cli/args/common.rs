@@ -92,6 +92,7 @@ pub(crate) struct Context<'a> {
     pub global: &'a Global,
     pub console: &'a Console,
     pub progress: Progress<'a>,
+    pub announce: Progress<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -105,6 +106,7 @@ impl<'a> Context<'a> {
             refresh: if planning.no_refresh { Refresh::No } else { Refresh::Yes },
             plan_arguments: planning.arguments,
             progress: self.progress,
+            announce: self.announce,
         }
     }
 }

@@ -164,25 +164,16 @@ impl Delivery<'_> {
         is_scripted: bool,
     ) -> Vec<Diagnostic> {
         let Solution { pairing, emission, .. } = solution;
-        let mut findings = Vec::new();
-        // `convert` has compared whole plans, and what was pending before is not its doing.
-        if self.rewritten.is_empty() {
-            let obstructed = emission.obstacles.iter().map(|(pair, _)| &pair.from);
-            let explained: HashSet<_> = pairing
-                .leftovers
-                .iter()
-                .map(|leftover| &leftover.address)
-                .chain(obstructed)
-                .collect();
-            let handles = |change: &Change| {
-                redirected.contains(change)
-                    || (!change.deposed && explained.contains(change.origin()))
-            };
-            let (plan, likely) = (solution.last_plan(), &HashMap::default());
-            let case = Case { plan, files: Some(self.config), blocks: self.existing, likely };
-            findings = verifier::hazards(case, policy, &handles);
-            findings.extend(self.still_marked(solution, policy.guesses));
-        }
+        let obstructed = emission.obstacles.iter().map(|(pair, _)| &pair.from);
+        let explained: HashSet<_> =
+            pairing.leftovers.iter().map(|leftover| &leftover.address).chain(obstructed).collect();
+        let handles = |change: &Change| {
+            redirected.contains(change) || (!change.deposed && explained.contains(change.origin()))
+        };
+        let (plan, likely) = (solution.last_plan(), &HashMap::default());
+        let case = Case { plan, files: Some(self.config), blocks: self.existing, likely };
+        let mut findings = verifier::hazards(case, policy, &handles);
+        findings.extend(self.still_marked(solution, policy.guesses));
         if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {
             for finding in findings.iter_mut().filter(|finding| finding.code == Code::Replaced) {
                 finding.help = Some("the moves may clear this; `tfmoved verify` will tell".into());

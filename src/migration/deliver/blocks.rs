@@ -32,8 +32,8 @@ impl Delivery<'_> {
         if blocks.is_empty() {
             return Ok(None);
         }
-        let rewritten = unmarked.iter().chain(&self.rewritten).find(|change| change.path == *path);
-        let before = rewritten.map_or(text, |change| &change.after).clone();
+        let earlier = unmarked.iter().find(|change| change.path == *path);
+        let before = earlier.map_or(text, |change| &change.after).clone();
         let file = before.clone().map(|text| File::parse(path.clone(), text)).transpose()?;
         let Some(after) = emitter::append(file.as_ref(), blocks) else { return Ok(None) };
         if !self.is_read_by_engine(path) {
@@ -102,7 +102,7 @@ impl Delivery<'_> {
 }
 
 /// `moved.tf`, unless another file would hide it or it would hide another.
-pub(super) fn default_file(workdir: &Workdir, config: &Config) -> &'static str {
+pub(crate) fn default_file(workdir: &Workdir, config: &Config) -> &'static str {
     let is_read = |name: &str| config.module.files.iter().any(|file| file.path == Path::new(name));
     if is_read("moved.tofu") && workdir.root.join("moved.tofu").exists() {
         "moved.tofu"

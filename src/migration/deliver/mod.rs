@@ -8,6 +8,7 @@ mod script;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::blocks::default_file;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
@@ -77,7 +78,6 @@ pub(crate) struct Delivery<'a> {
     /// The file for the blocks, and its text when the run began.
     out: Option<(PathBuf, Option<String>)>,
     script: Option<(PathBuf, Option<String>)>,
-    rewritten: Vec<FileChange>,
 }
 
 impl<'a> Delivery<'a> {
@@ -105,21 +105,7 @@ impl<'a> Delivery<'a> {
             return Err(Error::new(cause).next("give --script another name"));
         }
         let out = (!destination.is_stdout()).then(|| with_text(out)).transpose()?;
-        Ok(Self {
-            workdir,
-            session,
-            config,
-            existing,
-            destination,
-            out,
-            script,
-            rewritten: Vec::new(),
-        })
-    }
-
-    /// Adds the changes of a conversion, which are on disk already unless this is a dry run.
-    pub(crate) fn with_rewrite(self, rewritten: Vec<FileChange>) -> Self {
-        Self { rewritten, ..self }
+        Ok(Self { workdir, session, config, existing, destination, out, script })
     }
 
     pub(crate) fn deliver(
@@ -172,17 +158,12 @@ impl<'a> Delivery<'a> {
         if let Some(session) = self.session {
             report.engine = Some(session.engine.name.clone());
             report.plans = session.engine.plans_made() + crossing.plans;
-            if self.rewritten.is_empty() {
-                session.check_unchanged(self.config)?;
-            }
+            session.check_unchanged(self.config)?;
         }
         if writes {
             self.workdir.apply(&changes)?;
         }
-        report.files = combined(self.rewritten, changes)
-            .into_iter()
-            .map(|change| ChangedFile::new(change, writes))
-            .collect();
+        report.files = changes.into_iter().map(|change| ChangedFile::new(change, writes)).collect();
         Ok(report)
     }
 }

@@ -12,7 +12,7 @@ use crate::moves::Guesses;
 
 impl Delivery<'_> {
     /// `None` if no script was asked for, or none is needed.
-    pub(super) fn script(
+    pub(crate) fn script(
         &self,
         solutions: &[Solution],
         disputed: &[Vec<Move>],

@@ -1,11 +1,10 @@
 //! Rewrites `count` over a list into `for_each`, keeping the meaning and order of every reference.
 //!
 //! It goes in steps, since the engine supplies the values in between: [`select`] the blocks, put
-//! [`probes`] in a plan, [`decide`] on keys and text, and [`compare`] the plans before and after.
+//! [`probes`] in a plan, and [`decide`] on keys and text.
 
 mod family;
 mod keys;
-mod proof;
 mod rewrite;
 mod select;
 
@@ -18,13 +17,11 @@ use serde::Serialize;
 
 use self::family::Family;
 pub(crate) use self::keys::{CustomKey, probes};
-pub(crate) use self::proof::compare;
 pub(crate) use self::select::{Selection, select};
+use super::SourceChange;
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::diagnostic::Diagnostic;
-use crate::edit::FileChange;
 use crate::error::Result;
-use crate::matcher::{Evidence, Move, Reason};
 use crate::plan::Plan;
 use crate::semantic::{Config, Module};
 use crate::values::handovers;
@@ -41,10 +38,9 @@ pub(crate) struct Converted {
 
 #[derive(Default)]
 pub(crate) struct Conversion {
-    pub changes: Vec<FileChange>,
+    pub change: SourceChange,
     pub converted: Vec<Converted>,
     pub refusals: Vec<Diagnostic>,
-    pub notes: Vec<Diagnostic>,
     /// One for each plan.
     pub renamings: Vec<Renaming>,
 }
@@ -68,31 +64,6 @@ impl Renaming {
             step.with_key(renamed().or_else(|| step.key.clone()))
         };
         path.iter().enumerate().map(step).collect()
-    }
-
-    /// The moves of the objects that exist.
-    pub(crate) fn moves(&self, plan: &Plan) -> Vec<Move> {
-        let mut moves: Vec<Move> = plan
-            .live()
-            .filter(|change| change.exists())
-            .filter_map(|change| {
-                let to = self
-                    .apply(change.address.path())
-                    .into_address()
-                    .filter(|to| *to != change.address)?;
-                let (from, at) = (change.origin().clone(), change.address.clone());
-                Some(Move {
-                    guess: None,
-                    from,
-                    at,
-                    to,
-                    evidence: Evidence(Reason::Converted),
-                    edits: Box::default(),
-                })
-            })
-            .collect();
-        moves.sort_by(|a, b| a.from.cmp(&b.from));
-        moves
     }
 }
 
@@ -135,14 +106,13 @@ pub(crate) fn decide(
     modules.retain(|module| seen.insert(&module.dir));
     loop {
         conversion.renamings = (0..plans.len()).map(|plan| renaming(&families, plan)).collect();
-        let rewritten =
-            modules.iter().map(|module| rewrite::module(module, &families, &conversion.renamings));
-        match rewritten.collect::<Result<Vec<_>, rewrite::Stop>>() {
-            Ok(done) => {
-                for (changes, notes) in done {
-                    conversion.changes.extend(changes);
-                    conversion.notes.extend(notes);
-                }
+        let mut change = SourceChange::default();
+        let rewritten = modules.iter().try_for_each(|module| {
+            rewrite::module(module, &families, &conversion.renamings, &mut change)
+        });
+        match rewritten {
+            Ok(()) => {
+                conversion.change = change;
                 conversion.converted = families.iter().flat_map(Family::describe).collect();
                 return Ok(conversion);
             }

@@ -1,4 +1,4 @@
-//! The pages of `generate` and `convert`.
+//! The pages of `generate` and the refactorings.
 
 use std::fmt::Display;
 
@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::{NOT_SAFE, SAFE, update};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::matcher::{Leftover, Move};
-use crate::report::page::{Content, Item, Page, Tone};
+use crate::report::page::{Content, Item, Page, Section, Tone};
 use crate::report::{Migration, Rewrite, Scoped};
 use crate::values::block_of;
 
@@ -105,36 +105,49 @@ fn next_step(report: &Migration) -> String {
     step.to_owned()
 }
 
-pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
-    if !report.converted.is_empty() {
-        page = describe(&report.migration, "Edits that were pending", page);
-        if report.pending > 0 {
-            page.summary = format!(
-                "{} moved, and the rewrite changes nothing else; {} pending from before.{}",
-                report.migration.summary.moved,
-                counted(report.pending, "change"),
-                basis(&report.migration)
-            );
-        }
-        let after_diffs = page
-            .sections
-            .iter()
-            .take_while(|section| matches!(section.content, Content::Diff(_)))
-            .count();
-        page.list("Converted", Tone::Plain, &report.converted, |block| {
-            format!("{} in {}, keyed by {}", block.block, block.file, block.key)
-        });
-        page.sections[after_diffs..].rotate_right(1);
-        if report.migration.findings.iter().any(|finding| finding.entry.code == Code::Refused) {
-            page.verdict = ("Partly done", Tone::Caution);
-        }
-        return page;
+pub(super) fn rewrite(report: &Rewrite, page: Page) -> Page {
+    let migration = &report.migration;
+    if !report.changes_files() {
+        return unchanged(migration, page);
     }
-    page.list("Not converted", Tone::Bad, &report.migration.findings, |scoped| {
-        Item::from(&scoped.entry)
+    let mut page = describe(migration, "Edits that were pending", page);
+    let is_diff = |section: &Section| matches!(section.content, Content::Diff(_));
+    let rest = page.sections.split_off(page.sections.iter().take_while(|s| is_diff(s)).count());
+    page.list("Converted", Tone::Plain, &report.converted, |block| {
+        format!("{} in {}, keyed by {}", block.block, block.file, block.key)
     });
-    (page.verdict, page.summary) = if report.migration.findings.is_empty() {
-        (("Nothing to do", Tone::Good), "no count over a list is left to convert.".into())
+    page.list("Changed", Tone::Plain, &report.done, String::clone);
+    page.sections.extend(rest);
+
+    if migration.plans == 0 {
+        let (files, blocks) = (migration.files.len(), migration.blocks);
+        page.summary = format!(
+            "{} would change, with {}.",
+            counted(files, "file"),
+            counted(blocks, "moved block")
+        );
+    } else if report.pending > 0 {
+        page.summary = format!(
+            "{} moved, and the rewrite changes nothing else; {} pending from before.{}",
+            migration.summary.moved,
+            counted(report.pending, "change"),
+            basis(migration)
+        );
+    }
+    if migration.findings.iter().any(|finding| finding.entry.code == Code::Refused) {
+        page.verdict = ("Partly done", Tone::Caution);
+    }
+    page
+}
+
+fn unchanged(report: &Migration, mut page: Page) -> Page {
+    let (title, no_work) = match page.command {
+        "convert" => ("Not converted", "no count over a list is left to convert."),
+        _ => ("Not done", "the code is like that already."),
+    };
+    page.list(title, Tone::Bad, &report.findings, |scoped| Item::from(&scoped.entry));
+    (page.verdict, page.summary) = if report.findings.is_empty() {
+        (("Nothing to do", Tone::Good), no_work.into())
     } else {
         (("Refused", Tone::Bad), "every file is as it was.".into())
     };

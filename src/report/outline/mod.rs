@@ -23,6 +23,10 @@ pub(super) fn page(report: &Report, full: bool) -> Page {
         }
         Report::Explain(report) => explanation(report, Page::new("explain", full)),
         Report::Convert(report) => rewrite(report, Page::new("convert", full)),
+        Report::Mv(report) => rewrite(report, Page::new("mv", full)),
+        Report::Extract(report) => rewrite(report, Page::new("extract", full)),
+        Report::Inline(report) => rewrite(report, Page::new("inline", full)),
+        Report::Merge(report) => rewrite(report, Page::new("merge", full)),
         Report::Lint(report) => lint(report, Page::new("lint", full)),
         Report::Prune(report) => pruning(report, Page::new("prune", full)),
     }

@@ -11,8 +11,9 @@ use super::Renaming;
 use super::family::Family;
 use crate::address::{Kind, Name};
 use crate::diagnostic::Diagnostic;
-use crate::edit::{Edit, FileChange, splice};
+use crate::edit::{Edit, splice};
 use crate::error::Error;
+use crate::refactor::SourceChange;
 use crate::semantic::count::Listed;
 use crate::semantic::{Module, name_of};
 use crate::syntax::expr::{Access, Expr};
@@ -53,12 +54,13 @@ struct Site<'a> {
     bound: Vec<(&'a str, Option<String>)>,
 }
 
-/// The changed files of a module, and notes on what still depends on the order.
+/// Adds the edits to a module, and notes on what still depends on the order.
 pub(super) fn module(
     module: &Module,
     families: &[Family<'_>],
     renamings: &[Renaming],
-) -> Result<(Vec<FileChange>, Vec<Diagnostic>), Stop> {
+    change: &mut SourceChange,
+) -> Result<(), Stop> {
     let here = families.iter().filter(|family| family.group.module.dir == module.dir);
     let members: Vec<Member<'_>> = here
         .flat_map(|family| {
@@ -70,27 +72,17 @@ pub(super) fn module(
         })
         .collect();
     let notes = RefCell::default();
-    let mut changes = Vec::new();
     for file in &module.files {
         let site =
             Site { module, members: &members, notes: &notes, file, own: None, bound: Vec::new() };
-        let mut edits = Vec::new();
         for block in &file.body.blocks {
-            edits.extend(site.top_level(block, renamings)?);
-        }
-        if !edits.is_empty() {
-            let after = splice(&file.text, 0..file.text.len(), edits)?;
-            // Distrust the result: it has to parse.
-            File::parse(file.path.clone(), after.clone())
-                .map_err(|error| error.about("the rewrite went wrong, and nothing was written"))?;
-            changes.push(FileChange {
-                path: file.path.clone(),
-                before: Some(file.text.clone()),
-                after: Some(after),
-            });
+            for edit in site.top_level(block, renamings)? {
+                change.replace(file, edit.range, edit.text);
+            }
         }
     }
-    Ok((changes, notes.into_inner()))
+    change.notes.extend(notes.into_inner());
+    Ok(())
 }
 
 impl<'a> Site<'a> {

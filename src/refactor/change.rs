@@ -1,0 +1,172 @@
+//! What a refactoring decides: edits, new and deleted files, and `moved` blocks. It lands whole.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path as FilePath, PathBuf};
+
+use crate::address::Path;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::edit::{Edit, FileChange, removal, splice};
+use crate::error::Result;
+use crate::moves::{MoveSet, Statement};
+use crate::semantic::{Config, Module};
+use crate::syntax::{File, layout};
+use crate::text::{is_blank, newline_of};
+
+/// Why a refactoring is not made. No file changes, and the command exits 2.
+#[derive(Debug)]
+pub(crate) struct Refusal(pub Vec<Diagnostic>);
+
+impl Refusal {
+    /// One reason, to which a location and a way out can be added.
+    pub(crate) fn reason(message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Code::Refused, message)
+    }
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(reason: Diagnostic) -> Self {
+        Self(vec![reason])
+    }
+}
+
+/// Paths are relative to the root module, like those of a [`File`].
+///
+/// New text is written with `\n` and needs no indentation or alignment: it takes the line ends of
+/// its file, and the layout of `fmt`. Folders come and go with their files.
+#[derive(Debug, Default)]
+pub(crate) struct SourceChange {
+    drafts: BTreeMap<PathBuf, Draft>,
+    /// By the folder of the module that they belong to.
+    blocks: BTreeMap<PathBuf, Vec<Statement>>,
+    /// What was done, a line for each thing, for the report.
+    pub done: Vec<String>,
+    /// Worth knowing, and no reason to stop.
+    pub notes: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Default)]
+struct Draft {
+    /// The text that the ranges refer to. `None` if the file is only added to.
+    original: Option<String>,
+    edits: Vec<Edit>,
+    removed: Vec<Range<usize>>,
+    appended: Vec<String>,
+}
+
+impl SourceChange {
+    pub(crate) fn replace(&mut self, file: &File, span: Range<usize>, text: impl Into<String>) {
+        self.draft(file).edits.push(Edit::new(span, text));
+    }
+
+    /// Takes a block or an argument out, with its lines and a blank line that it leaves over.
+    /// Edits inside it are dropped, and a file that is left blank is deleted.
+    pub(crate) fn remove(&mut self, file: &File, span: Range<usize>) {
+        self.draft(file).removed.push(span);
+    }
+
+    pub(crate) fn delete(&mut self, file: &File) {
+        self.remove(file, 0..file.text.len());
+    }
+
+    /// Adds text after a blank line at the end of a file, which need not exist yet.
+    pub(crate) fn append(&mut self, path: impl Into<PathBuf>, text: impl Into<String>) {
+        self.drafts.entry(path.into()).or_default().appended.push(text.into());
+    }
+
+    /// Adds a `moved` block to a module, so that every caller gets it. Both ends are relative to it.
+    pub(crate) fn moved(&mut self, module: &Module, from: Path, to: Path) {
+        self.blocks.entry(module.dir.clone()).or_default().push(Statement::in_root(from, to));
+    }
+
+    fn draft(&mut self, file: &File) -> &mut Draft {
+        let draft = self.drafts.entry(file.path.clone()).or_default();
+        draft.original.get_or_insert_with(|| file.text.clone());
+        draft
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.drafts.is_empty() && self.blocks.is_empty()
+    }
+
+    /// The new blocks, by the folder of their module.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (&FilePath, &[Statement])> {
+        self.blocks.iter().map(|(dir, blocks)| (&**dir, &**blocks))
+    }
+
+    pub(crate) fn block_count(&self) -> usize {
+        self.blocks.values().map(Vec::len).sum()
+    }
+
+    /// The new blocks, as they apply in each call of their module.
+    pub(crate) fn moves(&self, config: &Config) -> MoveSet {
+        let mut moves = MoveSet::default();
+        for (scope, module) in config.modules() {
+            let blocks = self.blocks.get(&module.dir).into_iter().flatten();
+            moves.extend(blocks.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
+        }
+        moves
+    }
+
+    /// Each file that changes, without the new blocks. `read` gives the text of one that is only
+    /// added to, if it exists.
+    pub(crate) fn files(
+        &self,
+        read: impl Fn(&FilePath) -> Result<Option<String>>,
+    ) -> Result<Vec<FileChange>> {
+        let mut files = Vec::new();
+        for (path, draft) in &self.drafts {
+            let before =
+                draft.original.clone().map_or_else(|| read(path), |text| Ok(Some(text)))?;
+            let original = before.as_deref().unwrap_or_default();
+            let mut text = draft.render(original).map_err(|e| e.about(path.display()))?;
+            if layout::applies_to(path) {
+                text = layout::keep_tidy(original, &text);
+            }
+            let after = (!is_blank(&text)).then_some(text);
+            files.extend((after != before).then(|| FileChange {
+                path: path.clone(),
+                before,
+                after,
+            }));
+        }
+        Ok(files)
+    }
+}
+
+impl Draft {
+    fn render(&self, original: &str) -> Result<String> {
+        let newline = newline_of(match self.appended.first() {
+            Some(first) if original.is_empty() => first,
+            _ => original,
+        });
+        let mut edits = removal(original, self.removed.clone());
+        let is_removed = |span: &Range<usize>| {
+            let around = edits.get(edits.partition_point(|gap| gap.range.end <= span.start));
+            around.is_some_and(|gap| gap.range.start < span.end && span.end <= gap.range.end)
+        };
+        let kept = self.edits.iter().filter(|edit| !is_removed(&edit.range));
+        let kept: Vec<Edit> = kept
+            .map(|edit| Edit::new(edit.range.clone(), with_newline(&edit.text, newline)))
+            .collect();
+        edits.extend(kept);
+        let mut text = splice(original, 0..original.len(), edits)?;
+        for addition in &self.appended {
+            let line_breaks = text[text.trim_end().len()..].matches('\n').count();
+            if !is_blank(&text) {
+                text += &newline.repeat(2_usize.saturating_sub(line_breaks));
+            }
+            text += &with_newline(addition.trim_end(), newline);
+            text += newline;
+        }
+        Ok(text)
+    }
+}
+
+fn with_newline(text: &str, newline: &str) -> String {
+    if newline == "\n" {
+        text.to_owned()
+    } else {
+        text.replace("\r\n", "\n").replace('\n', newline)
+    }
+}

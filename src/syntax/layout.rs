@@ -1,0 +1,234 @@
+//! Indentation and alignment as `fmt` has them, with no engine. Spaces within an expression stay.
+
+use std::iter::zip;
+use std::path::Path;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::text::BOM;
+
+/// Whether a file is in the native syntax.
+pub(crate) fn applies_to(path: &Path) -> bool {
+    path.extension().is_some_and(|end| ["tf", "tofu", "tfvars", "hcl"].iter().any(|e| end == *e))
+}
+
+/// Lays out the new lines of `edited`, and their neighbours. What was untidy in `original` stays so.
+pub(crate) fn keep_tidy(original: &str, edited: &str) -> String {
+    let mark = if edited.starts_with(BOM) { &edited[..BOM.len_utf8()] } else { "" };
+    let [old, new] = [original, edited].map(|text| lines(text.trim_start_matches(BOM)));
+    let [old_tidy, new_tidy] = [&old, &new].map(|lines| lay_out(lines));
+    let [old, new] = [old, new].map(|lines| lines.iter().map(|line| line.text).collect::<Vec<_>>());
+    let was_tidy = |at: usize| old[at] == old_tidy[at];
+    let mut result = mark.to_owned();
+    for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let (tag, before, after) = operation.as_tag_tuple();
+        let is_line_for_line = tag == DiffTag::Equal || before.len() == after.len();
+        for (offset, at) in after.enumerate() {
+            let is_by_hand = is_line_for_line && !was_tidy(before.start + offset);
+            result += if is_by_hand { new[at] } else { &new_tidy[at] };
+        }
+    }
+    result
+}
+
+/// A line as `fmt` counts them: a heredoc or a block comment belongs to the line that it starts on.
+#[derive(Default)]
+struct Line<'t> {
+    /// With its line end.
+    text: &'t str,
+    /// The brackets that it opens, less those that it closes.
+    opens: isize,
+    /// The first `=`, and the value of `opens` there.
+    equals: Option<(usize, isize)>,
+    /// A comment that ends the line and does not start it.
+    comment: Option<usize>,
+}
+
+impl<'t> Line<'t> {
+    /// What comes before the `=`, the value, and the comment. A value that goes on in the next
+    /// line is not aligned, and so stays in the first cell.
+    fn cells(&self) -> (String, Option<&'t str>, Option<&'t str>) {
+        let content = self.text.trim_end_matches(['\r', '\n']);
+        let (code, comment) = content.split_at(self.comment.unwrap_or(content.len()));
+        let comment = self.comment.map(|_| comment);
+        match self.equals.map(|(at, opens)| (code[..at].trim(), code[at + 1..].trim(), opens)) {
+            Some((name, value, opens)) if opens == self.opens => {
+                (name.into(), Some(value), comment)
+            }
+            Some((name, value, _)) => (format!("{name} = {value}"), None, comment),
+            // A comment keeps the spaces at its end.
+            None if is_comment(code.trim_start()) => (code.trim_start().into(), None, comment),
+            None => (code.trim().into(), None, comment),
+        }
+    }
+
+    fn ending(&self) -> &'t str {
+        &self.text[self.text.trim_end_matches(['\r', '\n']).len()..]
+    }
+}
+
+fn is_comment(text: &str) -> bool {
+    text.starts_with('#') || text.starts_with("//")
+}
+
+fn lay_out(lines: &[Line<'_>]) -> Vec<String> {
+    let (mut texts, mut values, mut comments) = (Vec::new(), Vec::new(), Vec::new());
+    // However many brackets a line opens, they indent by one level.
+    let mut open: Vec<isize> = Vec::new();
+    for line in lines {
+        let mut closes = -line.opens;
+        while closes > 0
+            && let Some(level) = open.pop()
+        {
+            open.extend((level > closes).then_some(level - closes));
+            closes -= level;
+        }
+        let (lead, value, comment) = line.cells();
+        texts.push(if lead.is_empty() { lead } else { "  ".repeat(open.len()) + &lead });
+        values.push(value.map(|value| format!("= {value}")));
+        comments.push(comment.map(str::to_owned));
+        open.extend((line.opens > 0).then_some(line.opens));
+    }
+    align(&mut texts, &values);
+    align(&mut texts, &comments);
+    zip(texts, lines).map(|(text, line)| text + line.ending()).collect()
+}
+
+/// Adds each cell to its line, in one column with those of the lines next to it.
+fn align(texts: &mut [String], cells: &[Option<String>]) {
+    let width = |text: &str| text.graphemes(true).count();
+    let mut rows: Vec<_> = zip(texts, cells).collect();
+    for run in rows.chunk_by_mut(|(_, above), (_, below)| above.is_some() && below.is_some()) {
+        let column = run.iter().map(|(text, _)| width(text)).max().unwrap_or(0) + 1;
+        for (text, cell) in run {
+            if let Some(cell) = cell {
+                **text += &" ".repeat(column - width(text));
+                **text += cell;
+            }
+        }
+    }
+}
+
+fn lines(mut rest: &str) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    while !rest.is_empty() {
+        let line = first_line(rest);
+        rest = &rest[line.text.len()..];
+        lines.push(line);
+    }
+    lines
+}
+
+fn first_line(text: &str) -> Line<'_> {
+    let (mut line, mut at, mut is_started) = (Line::default(), 0, false);
+    while at < text.len() {
+        let (start, token) = (at, token(&text[at..]));
+        at += token.len();
+        match token {
+            "\n" => break,
+            " " | "\t" | "\r" => continue,
+            "{" | "[" | "(" => line.opens += 1,
+            "}" | "]" | ")" => line.opens -= 1,
+            "=" if is_started && line.equals.is_none() => line.equals = Some((start, line.opens)),
+            _ => {}
+        }
+        line.comment = (is_started && is_comment(token)).then_some(start);
+        is_started = true;
+    }
+    Line { text: &text[..at], ..line }
+}
+
+/// A whole string, heredoc or comment, an operator that ends in `=`, or else one character.
+fn token(text: &str) -> &str {
+    let up_to = |end: &str| text.find(end).unwrap_or(text.len());
+    let length = match text.as_bytes() {
+        [b'#', ..] | [b'/', b'/', ..] => up_to("\n"),
+        [b'/', b'*', ..] => text[2..].find("*/").map_or(text.len(), |end| end + 4),
+        [b'"', ..] => string(text),
+        [b'<', b'<', ..] => heredoc(text),
+        [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] => 2,
+        _ => text.ceil_char_boundary(1),
+    };
+    &text[..length]
+}
+
+fn string(text: &str) -> usize {
+    let (mut at, mut braces) = (1, 0_usize);
+    while at < text.len() {
+        at += match (&text.as_bytes()[at..], braces) {
+            ([b'"', ..], 0) => return at + 1,
+            ([b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..], 0) => 3,
+            ([b'$' | b'%', b'{', ..], 0) => {
+                braces = 1;
+                2
+            }
+            ([b'\\', ..], 0) => 2,
+            (_, 0) => 1,
+            _ => {
+                let token = token(&text[at..]);
+                braces = braces + usize::from(token == "{") - usize::from(token == "}");
+                token.len()
+            }
+        };
+    }
+    text.len()
+}
+
+fn heredoc(text: &str) -> usize {
+    let mut lines = text.split_inclusive('\n');
+    let opening = lines.next().unwrap_or_default();
+    let marker = opening.trim_start_matches(['<', '-']).trim_end();
+    let mut length = opening.len();
+    for line in lines {
+        if line.trim() == marker {
+            return length + line.trim_end().len();
+        }
+        length += line.len();
+    }
+    length
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TIDY: &str = r##"resource "a" "b" { # why
+  id       = "${join("}", ["=", "#"])} $${" # one
+  größe    = a == b                         # two
+  document = <<-EOT
+ x   = {
+  EOT
+  tags = merge(var.tags, {
+    a  = 1
+    bb = 2
+  })
+  /* a
+     b */
+  inline { a = 1 }
+}
+"##;
+
+    #[test]
+    fn new_text_is_indented_and_aligned() {
+        let squeeze = |line: &str| match line {
+            " x   = {" | "  EOT" | "     b */" => format!("{line}\n"),
+            _ => line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n",
+        };
+        assert_eq!(keep_tidy("", &TIDY.lines().map(squeeze).collect::<String>()), TIDY);
+    }
+
+    #[test]
+    fn tidy_neighbours_are_aligned_again() {
+        let original = "\u{feff}a {\r\n  count = 1\r\n  name  = 2\r\n}\r\n";
+        let tidy = keep_tidy(original, &original.replace("count", "for_each"));
+        assert_eq!(tidy, "\u{feff}a {\r\n  for_each = 1\r\n  name     = 2\r\n}\r\n");
+    }
+
+    #[test]
+    fn lines_laid_out_by_hand_stay() {
+        let original = "a {\n\tx=old.id\n\tname =  2\n}\n";
+        let edited = original.replace("old", "new");
+        assert_eq!(keep_tidy(original, &edited), edited);
+    }
+}
