@@ -1,64 +1,11 @@
-//! The docs cannot rot: what they show is run.
+//! The recipes, the schema and the reference stay true to the program.
 
-use crate::support::{ENGINES, Root, project};
-
-/// The fenced blocks of a page, each with the words after its opening fence.
-fn code_blocks(page: &str) -> Vec<(String, String)> {
-    let text = std::fs::read_to_string(project(page)).unwrap();
-    let parts = text.split("\n```").skip(1).step_by(2);
-    parts
-        .map(|part| {
-            part.split_once('\n').map(|(info, code)| (info.into(), format!("{code}\n"))).unwrap()
-        })
-        .collect()
-}
-
-/// Runs each `$ ` line. The lines after it must appear in its output, and `# exits N` gives its status.
-fn replay(root: &Root, session: &str) {
-    for step in format!("\n{session}").split("\n$ ").skip(1) {
-        let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
-        let status =
-            command.rsplit_once("# exits ").map_or(0, |(_, status)| status.trim().parse().unwrap());
-        let run = root
-            .run("sh", &["-c", &command.replace("terraform ", &format!("{} ", root.engine))])
-            .exits(status);
-        let output =
-            anstream::adapter::strip_str(&run.output()).to_string().replace("tofu", "terraform");
-        for line in shown.lines().map(str::trim).filter(|line| *line != "...") {
-            assert!(output.contains(line), "`{command}` did not print {line:?}:\n{output}");
-        }
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn the_tutorial_runs() {
-    for engine in ENGINES {
-        let root = Root::new(engine);
-        let blocks = code_blocks("docs/tutorial.md");
-        assert!(blocks.len() > 10);
-        for (info, code) in blocks {
-            match info.split_once(' ') {
-                Some(("hcl", file)) => drop(root.write(file, code)),
-                _ => replay(&root, &code),
-            }
-        }
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn the_session_in_the_readme_is_real() {
-    let root = crate::support::refactored("terraform");
-    let (_, session) =
-        code_blocks("README.md").into_iter().find(|(info, _)| info == "console").unwrap();
-    replay(&root, &session);
-}
+use crate::support::{Root, code_blocks, project};
 
 #[test]
 fn workflows_and_their_recipes_pass_actionlint() {
     let root = Root::new("no-engine-is-needed");
-    let recipes = code_blocks("docs/ci.md")
+    let recipes = code_blocks(&std::fs::read_to_string(project("docs/ci.md")).unwrap())
         .into_iter()
         .map(|(_, code)| code)
         .filter(|code| code.contains("runs-on"));

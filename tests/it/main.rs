@@ -7,6 +7,8 @@ mod generate;
 mod guesses;
 mod inputs;
 mod lint;
+#[cfg(unix)]
+mod manual;
 mod recorded;
 mod refactors;
 #[cfg(unix)]

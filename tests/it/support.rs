@@ -261,6 +261,12 @@ pub fn planned(plan: &Value, action: &str) -> Vec<String> {
     addresses
 }
 
+/// The fenced blocks of some Markdown, each with the words after its opening fence.
+pub fn code_blocks(text: &str) -> Vec<(String, String)> {
+    let parts = text.split("\n```").skip(1).step_by(2).map(|part| part.split_once('\n').unwrap());
+    parts.map(|(info, code)| (info.into(), format!("{code}\n"))).collect()
+}
+
 /// The parts of a file in which `-- NAME --` lines start each part.
 pub fn archive(path: &str) -> BTreeMap<String, String> {
     let (mut parts, mut name) = (BTreeMap::<String, String>::new(), String::new());
