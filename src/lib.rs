@@ -38,7 +38,6 @@ mod syntax;
 
 // Analyses
 mod graph;
-mod trace;
 mod values;
 
 // Decisions

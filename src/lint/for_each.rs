@@ -1,15 +1,17 @@
 //! The rules on `for_each`.
 
 use super::collection::{Collection, MAX_DEPTH, collection_kind};
-use super::timing::late_key;
 use crate::address::Kind;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::semantic::count::Source;
+use crate::semantic::eval::{Evaluator, Inputs, Late};
 use crate::semantic::{Config, Module};
 use crate::syntax::expr::{Expr, Form, Loop};
 
 pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
     let module = &config.module;
+    let evaluator = Evaluator::new(config).with_inputs(Inputs::unknown());
+    let late_key = |keys| evaluator.evaluate(keys, &[]).late_keys().filter(Late::is_certain);
     let mut findings = Vec::new();
     for block in module.declarations() {
         let has_objects = matches!(block.name.kind, Kind::Managed | Kind::Module);
@@ -25,7 +27,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
                     .at(block.locate_repetition())
                     .help(help),
             );
-        } else if let Some(attribute) = late_key(config, collection) {
+        } else if let Some(attribute) = late_key(collection) {
             let message = format!(
                 "the keys of {} come from {attribute}, which is known only after apply",
                 block.name

@@ -9,7 +9,6 @@ mod for_each;
 mod switch;
 #[cfg(test)]
 mod tests;
-mod timing;
 
 use foldhash::HashSet;
 

@@ -11,7 +11,7 @@ use super::links::Links;
 use super::sides::{Id, Side, Sides};
 use super::survey::Survey;
 use super::{Edited, Lessons, Move, Options};
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::PathId;
 
 /// What a pair rests on, in terms of the board.
@@ -65,7 +65,7 @@ pub(super) struct Placed {
 pub(super) struct Board<'b> {
     pub sides: &'b Sides<'b>,
     pub links: &'b Links,
-    pub tracer: &'b Tracer<'b>,
+    pub tracer: &'b Evaluator<'b>,
     pub lessons: &'b Lessons,
     pub will_prove: bool,
     partners: Vec<Option<Id>>,
@@ -80,7 +80,7 @@ impl<'b> Board<'b> {
     pub(super) fn new(
         sides: &'b Sides<'b>,
         links: &'b Links,
-        tracer: &'b Tracer<'b>,
+        tracer: &'b Evaluator<'b>,
         options: &Options<'_>,
         lessons: &'b Lessons,
         banned: HashSet<(Id, Id)>,

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::sides::{Id, Side, Sides};
 use crate::address::{Address, Step};
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::digest;
 
 /// The leading parts of an address that end in a key.
@@ -34,7 +34,7 @@ pub(super) struct Levels {
 }
 
 impl Levels {
-    pub(super) fn new(sides: &Sides<'_>, tracer: &Tracer<'_>) -> Self {
+    pub(super) fn new(sides: &Sides<'_>, tracer: &Evaluator<'_>) -> Self {
         let ids = || (0..sides.len()).map(Id::at);
         let key = |level: &[Step]| digest(level.last().map(|step| &step.key));
         let (mut key_sets, mut seen) = (HashMap::<_, u64>::default(), HashSet::default());

@@ -47,7 +47,7 @@ use crate::error::Result;
 use crate::moves::Guess;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::IgnoreRule;
 
 #[derive(Default, Clone)]
@@ -136,7 +136,7 @@ pub(crate) fn pair(plan: &Plan, options: &Options<'_>, lessons: &Lessons) -> Res
     let is_doubtful = |change: &Change| {
         unsettled.contains(&change.address) || lessons.guessed.contains(&change.address)
     };
-    let tracer = Tracer::new(plan, options.files, &is_doubtful);
+    let tracer = Evaluator::of_plan(plan, options.files, &is_doubtful);
     let mut sides = Sides::new(plan, options, &tracer, &unsettled, lessons);
     let mut links = Links::new(&mut sides, &tracer, lessons);
     let revealed = skeletons::leaves(&mut sides, &std::mem::take(&mut links.skeletons));

@@ -4,10 +4,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::sides::{Id, Side, Sides};
-use crate::trace::HOLE;
+use crate::semantic::eval::PLACEHOLDER;
 use crate::values::{Leaf, PathId, digest};
 
-/// A string of an object, with a [`HOLE`] for each reference.
+/// A string of an object, with a [`PLACEHOLDER`] for each reference.
 pub(super) struct Skeleton {
     pub id: Id,
     pub path: PathId,
@@ -17,13 +17,13 @@ pub(super) struct Skeleton {
 impl Skeleton {
     /// `None` for a bare reference, which has no text of its own.
     pub(super) fn new(id: Id, path: PathId, text: String) -> Option<Self> {
-        (text.len() > HOLE.len_utf8()).then_some(Self { id, path, text })
+        (text.len() > PLACEHOLDER.len_utf8()).then_some(Self { id, path, text })
     }
 
     /// The same for the references that fill the same hole of the same text. Zero in a
     /// list that is joined into a string, whose order may have changed with the keys.
     pub(super) fn hole(&self, ordinal: usize) -> u32 {
-        let parts: Vec<&str> = self.text.split(HOLE).collect();
+        let parts: Vec<&str> = self.text.split(PLACEHOLDER).collect();
         if let [_, first, others @ .., _] = &parts[..]
             && others.iter().all(|separator| separator == first)
             && !(others.is_empty() && first.contains(char::is_alphanumeric))

@@ -7,7 +7,7 @@ use super::Options;
 use super::levels::{block, levels};
 use crate::address::{Address, Step};
 use crate::plan::{Change, Plan};
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::{digest, handovers, unordered};
 
 pub(super) fn find(plan: &Plan, options: &Options<'_>) -> HashSet<Address> {
@@ -31,7 +31,7 @@ pub(super) fn find(plan: &Plan, options: &Options<'_>) -> HashSet<Address> {
     for level in plan.live().filter(|change| change.exists()).flat_map(|c| levels(&c.address)) {
         keys.entry(block(level)).or_default().insert(level.last().map(|step| &step.key));
     }
-    let tracer = Tracer::new(plan, options.files, &|_| false);
+    let tracer = Evaluator::of_plan(plan, options.files, &|_| false);
     let mut collections = HashMap::default();
     let mut collection = |level: &[Step]| {
         *collections.entry(block(level)).or_insert_with(|| {

@@ -4,6 +4,7 @@
 mod config;
 pub(crate) mod count;
 mod declaration;
+pub(crate) mod eval;
 mod indexing;
 mod merged;
 mod module;

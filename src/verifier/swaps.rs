@@ -9,7 +9,7 @@ use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::json::Json;
 use crate::plan::{Action, Change};
-use crate::trace::{Tracer, Value};
+use crate::semantic::eval::{Evaluator, Value};
 use crate::values::{
     Flattener, Leaf, block_of, blocks_in, family_of, handovers, longest_key_in, repointings,
 };
@@ -126,7 +126,7 @@ pub(super) fn hidden(case: Case<'_>, arrived: &[(&Address, &Change)]) -> Vec<Dia
     {
         families.entry(family_of(&change.address)).or_default().push((origin, change));
     }
-    let tracer = Tracer::new(case.plan, case.files, &|_| false);
+    let tracer = Evaluator::of_plan(case.plan, case.files, &|_| false);
     let mut findings = Vec::new();
     for family in families.values().filter(|family| family.len() > 1) {
         let mut misfits = misconfigured(family, &tracer);
@@ -152,14 +152,15 @@ pub(super) fn hidden(case: Case<'_>, arrived: &[(&Address, &Change)]) -> Vec<Dia
 type Misfit = (usize, usize, String);
 
 /// Members that hold what the configuration of a sibling, and only that, asks for.
-fn misconfigured(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> {
+fn misconfigured(family: &[(&Address, &Change)], tracer: &Evaluator<'_>) -> Vec<Misfit> {
     let Some(declared) = tracer.declaration_in_files(family[0].1.address.path()) else {
         return Vec::new();
     };
     let mut flattener = Flattener::default();
     let mut wanted_by: HashMap<u64, Option<usize>> = HashMap::default();
     for (member, (_, change)) in family.iter().enumerate() {
-        let arguments = tracer.arguments(change, &|name| declared.ignores_changes_to(name));
+        let arguments =
+            tracer.arguments(change.address.path(), &|name| declared.ignores_changes_to(name));
         let known = arguments.iter().map(|(name, value)| (name.to_string(), value.known_json()));
         let json = serde_json::Value::Object(known.collect()).to_string();
         let json = Json::embedded_in(&json).unwrap_or_default();
@@ -187,7 +188,7 @@ fn misconfigured(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Mis
 }
 
 /// Members whose values spell a sibling's key and not their own, if that sibling is a misfit too.
-fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> {
+fn misnamed(family: &[(&Address, &Change)], tracer: &Evaluator<'_>) -> Vec<Misfit> {
     let path = family[0].1.address.path();
     let may_be_ignored = |attribute: &str| match tracer.declaration_in_files(path) {
         Some(declared) => declared.ignores_changes_to(attribute),
@@ -222,7 +223,7 @@ fn misnamed(family: &[(&Address, &Change)], tracer: &Tracer<'_>) -> Vec<Misfit> 
             let home = longest_key_in(&scalar.text, &nameless).filter(|&home| home != member)?;
             let attribute = flattener.paths.attribute_name(scalar.path);
             // A value may name a peer on purpose, and then the configuration says so.
-            let intended = tracer.arguments(change, &|name| *name == **attribute);
+            let intended = tracer.arguments(change.address.path(), &|name| *name == **attribute);
             let says_so = |(_, value): &(_, Value)| {
                 value.known_json().to_string().contains(
                     family[home]

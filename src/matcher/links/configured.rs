@@ -8,12 +8,16 @@ use super::{Link, Links};
 use crate::matcher::sides::{Id, Side, Sides};
 use crate::matcher::skeletons::Skeleton;
 use crate::plan::{Action, Change};
-use crate::trace::{MAX_SOURCES, Sources, Tracer, Value};
+use crate::semantic::eval::{Evaluator, MAX_SOURCES, Sources, Value};
 use crate::values::{PathId, Paths};
 
 impl Links {
     /// Returns the objects whose configuration is not at hand.
-    pub(super) fn add_configured(&mut self, sides: &mut Sides<'_>, tracer: &Tracer<'_>) -> Vec<Id> {
+    pub(super) fn add_configured(
+        &mut self,
+        sides: &mut Sides<'_>,
+        tracer: &Evaluator<'_>,
+    ) -> Vec<Id> {
         let mut undeclared = Vec::new();
         let mut arguments_by_shape = HashMap::default();
         for id in sides.ids(Side::New).collect::<Vec<_>>() {
@@ -55,7 +59,7 @@ impl Links {
 }
 
 /// The arguments that are set but not known yet, or nothing if the block is not at hand.
-fn unknown_arguments(sides: &Sides<'_>, tracer: &Tracer<'_>, id: Id) -> Option<Vec<Arc<str>>> {
+fn unknown_arguments(sides: &Sides<'_>, tracer: &Evaluator<'_>, id: Id) -> Option<Vec<Arc<str>>> {
     let change = sides[id].change;
     if change.is_output() {
         return Some(vec!["value".into()]);
@@ -68,20 +72,25 @@ fn unknown_arguments(sides: &Sides<'_>, tracer: &Tracer<'_>, id: Id) -> Option<V
 /// What each part of the `wanted` arguments is made from.
 pub(in crate::matcher) fn trace(
     change: &Change,
-    tracer: &Tracer<'_>,
+    tracer: &Evaluator<'_>,
     paths: &mut Paths,
     wanted: &dyn Fn(&str) -> bool,
 ) -> Vec<(PathId, Sources)> {
     let mut found = Vec::new();
-    let arguments = tracer.arguments(change, wanted).into_iter();
+    let arguments = if change.is_output() {
+        vec![("value".into(), tracer.output(&[], &change.address.resource().name.label))]
+    } else {
+        tracer.arguments(change.address.path(), wanted)
+    };
+    let arguments = arguments.into_iter();
     let mut open: Vec<_> =
         arguments.map(|(name, value)| (paths.child(Paths::ROOT, &name), value)).collect();
     while let Some((path, value)) = open.pop() {
-        match &value {
+        match value.encoded().unwrap_or(&value) {
             Value::List(items) if items.len() <= MAX_SOURCES => {
                 open.extend(items.iter().map(|item| (path, item.clone())));
             }
-            Value::Map(map) if !map.is_set => {
+            Value::Map(map) => {
                 open.extend(
                     map.entries
                         .iter()

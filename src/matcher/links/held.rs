@@ -8,7 +8,7 @@ use super::{Link, Links, channel};
 use crate::edit::{Edit, splice};
 use crate::matcher::sides::{FamilyId, Id, ObjectKind, Side, Sides};
 use crate::matcher::skeletons::Skeleton;
-use crate::trace::{HOLE, MAX_SOURCES};
+use crate::semantic::eval::{MAX_SOURCES, PLACEHOLDER};
 use crate::values::{Needles, PathId, Paths, Scalar, block_of, blocks_in, digest};
 
 /// Where the new side's references say that old ones are worth looking for.
@@ -91,7 +91,7 @@ impl Links {
     fn add_found(&mut self, from: Id, scalar: &Scalar<'_>, found: &[Found<'_>]) {
         let mut spans: Vec<_> = found.iter().map(|(span, _)| span.clone()).collect();
         spans.dedup();
-        let holes = spans.iter().map(|span| Edit::new(span.clone(), HOLE)).collect();
+        let holes = spans.iter().map(|span| Edit::new(span.clone(), PLACEHOLDER)).collect();
         let text = Some(&scalar.text)
             .filter(|_| !spans.is_empty())
             .and_then(|text| splice(text, 0..text.len(), holes).ok());

@@ -11,7 +11,7 @@ pub(super) use self::configured::trace;
 use super::Lessons;
 use super::sides::{Id, ObjectKind, Side, Sides};
 use super::skeletons::Skeleton;
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::{PathId, Paths};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ pub(super) struct Links {
 }
 
 impl Links {
-    pub(super) fn new(sides: &mut Sides<'_>, tracer: &Tracer<'_>, lessons: &Lessons) -> Self {
+    pub(super) fn new(sides: &mut Sides<'_>, tracer: &Evaluator<'_>, lessons: &Lessons) -> Self {
         let mut links = Self::default();
         if sides.open_kinds.is_empty() {
             return links;

@@ -7,12 +7,12 @@ use super::{Id, Mask, MaskId, Object, ObjectKind, Side, Sides};
 use crate::matcher::links;
 use crate::matcher::long_forms::LongForms;
 use crate::plan::Action;
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::{Leaf, PathId, Paths};
 
 impl Sides<'_> {
     /// New objects come first: they say which old attributes are worth keeping.
-    pub(super) fn flatten(&mut self, tracer: &Tracer<'_>, has_doubtful_targets: bool) {
+    pub(super) fn flatten(&mut self, tracer: &Evaluator<'_>, has_doubtful_targets: bool) {
         let mut long_forms = LongForms::default();
         let mut unknown_by_mask = HashMap::default();
         for id in self.ids(Side::New).collect::<Vec<_>>() {
@@ -115,7 +115,7 @@ impl Sides<'_> {
     fn hidden_paths(
         &mut self,
         id: Id,
-        tracer: &Tracer<'_>,
+        tracer: &Evaluator<'_>,
         has_doubtful_targets: bool,
     ) -> Vec<PathId> {
         let Object { change, unsettled, .. } = self[id];

@@ -17,7 +17,7 @@ use super::census::{Census, Family};
 use super::{Lessons, Options, pin, type_changes};
 use crate::address::Address;
 use crate::plan::{Action, Change, Plan};
-use crate::trace::Tracer;
+use crate::semantic::eval::Evaluator;
 use crate::values::{BlockId, Flattener, Leaf, PathId, Paths, block_of, blocks_in, family_of};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,7 +92,7 @@ impl<'p> Sides<'p> {
     pub(super) fn new(
         plan: &'p Plan,
         options: &Options<'p>,
-        tracer: &Tracer<'_>,
+        tracer: &Evaluator<'_>,
         unsettled: &HashSet<Address>,
         lessons: &Lessons,
     ) -> Self {

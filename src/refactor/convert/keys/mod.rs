@@ -18,9 +18,9 @@ use crate::address::{Key, Kind};
 use crate::diagnostic::Diagnostic;
 use crate::json::Shape;
 use crate::plan::Plan;
+use crate::semantic::eval::{Evaluator, Value};
 use crate::semantic::{Config, Reference};
 use crate::syntax::parse;
-use crate::trace::{Tracer, Value};
 use crate::values::Secrets;
 
 const SENSITIVE: &str = "its keys would be sensitive, and keys show in every address";
@@ -57,7 +57,7 @@ pub(super) fn choose<'g>(
     };
     let secrets: Vec<Secrets> = plans.iter().map(|plan| Secrets::of(plan)).collect();
     let tracers: Vec<_> =
-        plans.iter().map(|plan| Tracer::new(plan, Some(config), &|_| true)).collect();
+        plans.iter().map(|plan| Evaluator::of_plan(plan, Some(config), &|_| true)).collect();
     let mut first_objection = None;
     for form in forms {
         let mut keys = vec![Vec::new(); plans.len()];
@@ -118,7 +118,12 @@ fn keys_of(
 }
 
 /// A key made from an id is known today, but not on the day that its object is created.
-fn is_late(group: &Group<'_>, form: &KeyForm, reading: &Reading<'_>, tracer: &Tracer<'_>) -> bool {
+fn is_late(
+    group: &Group<'_>,
+    form: &KeyForm,
+    reading: &Reading<'_>,
+    tracer: &Evaluator<'_>,
+) -> bool {
     let (file, list) = group.list();
     let Some(keys) = parse::expression(&format!(
         "[for item in ({}) : {}]",

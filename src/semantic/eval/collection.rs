@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::{FUEL, Tracer, Value};
+use super::Evaluator;
+use super::value::{ListKind, Origin, Value};
 use crate::address::{Key, Step};
-use crate::semantic::{Declaration, Module};
+use crate::semantic::{Declaration, Module, Reference};
 use crate::syntax::expr::{Access, Expr, Form};
-use crate::values::digest;
 
 /// The keys of a `for_each` in the order in which its collection is written.
 pub(crate) struct Order {
@@ -17,47 +17,54 @@ pub(crate) struct Order {
     pub is_named_list: bool,
 }
 
-impl Tracer<'_> {
+/// The variables and literals that a collection comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Collection(BTreeSet<String>);
+
+impl Evaluator<'_> {
     /// Equal for blocks of one module that range over the same collection, however indirectly.
-    pub(crate) fn collection(&self, path: &[Step]) -> u64 {
+    pub(crate) fn collection(&self, path: &[Step]) -> Collection {
         let module = path.split_last().and_then(|(_, module)| self.module(module));
         let repetition = self.declaration(path).and_then(Declaration::repetition);
         let Some((module, repetition)) = module.zip(repetition) else {
-            return digest(path.last().map(|step| &step.name));
+            return Collection(path.last().iter().map(|step| step.name.to_string()).collect());
         };
         let mut roots = BTreeSet::new();
         add_roots(module, repetition, &mut roots, &mut HashSet::default());
-        digest(roots)
+        Collection(roots)
     }
 
     /// The order in which the collection behind a block has exactly these keys.
     pub(crate) fn order(&self, path: &[Step], keys: &HashSet<&Key>) -> Option<Order> {
-        self.fuel.set(FUEL);
-        let (last, module) = path.split_last()?;
+        self.budget.renew();
+        let (block, module) = path.split_last()?;
         let repetition = self.declaration(path)?.repetition()?;
         let collection = match repetition.call("length") {
             Some([counted]) => self.evaluate(counted, module),
-            _ if self.declaration(path)?.count().is_some() => self.evaluate(repetition, module),
-            _ => self.for_each(module, &last.name),
+            _ => self.repetition(&self.module_instance(module), &block.name),
         };
         let fits = |found: &Vec<Key>| {
             let mut missing = keys.clone();
             found.iter().all(|key| missing.remove(key)) && missing.is_empty()
         };
-        let (found, from_list) = match collection {
+        let (found, origin) = match collection {
             Value::Map(map) => {
                 let keys = map.entries.keys().map(|key| Key::name(key)).collect();
-                (Some(keys).filter(fits)?, map.from_list)
+                (Some(keys).filter(fits)?, map.origin)
             }
-            Value::List(items) => {
-                let mut orders = spellings(&items);
+            Value::List(list) => {
+                let (given, origin) = match &list.kind {
+                    ListKind::Set(_, given, origin) => (&**given, *origin),
+                    _ => (&**list, Origin::List),
+                };
+                let mut orders = spellings(given);
                 orders.retain(fits);
                 orders.dedup();
-                (orders.pop().filter(|_| orders.is_empty())?, true)
+                (orders.pop().filter(|_| orders.is_empty())?, origin)
             }
             _ => return None,
         };
-        let is_named_list = from_list && !repetition.references().is_empty();
+        let is_named_list = origin == Origin::List && !Reference::all_in(repetition).is_empty();
         Some(Order { keys: found, is_named_list })
     }
 }
@@ -83,17 +90,16 @@ fn add_roots(
     roots: &mut BTreeSet<String>,
     seen: &mut HashSet<String>,
 ) {
-    let references = expr.references();
+    let references = Reference::all_in(expr);
     if references.is_empty() {
         roots.insert(literals(expr));
     }
     for reference in references {
-        let Some((root, accesses)) = reference.reference() else { continue };
+        let Some((root, accesses)) = reference.expr.reference() else { continue };
         let words = accesses.iter().map_while(Access::attribute);
         let spelled = std::iter::once(root).chain(words).collect::<Vec<_>>().join(".");
-        let local = reference.exactly("local").and_then(|name| module.local(name));
-        let block =
-            reference.declared_name().and_then(|(name, _)| module.declaration(&name)?.repetition());
+        let local = reference.expr.exactly("local").and_then(|name| module.local(name));
+        let block = reference.block().and_then(|name| module.declaration(name)?.repetition());
         match local.or(block) {
             Some(inner) if seen.insert(spelled.clone()) => add_roots(module, inner, roots, seen),
             Some(_) => {}

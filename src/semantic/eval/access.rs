@@ -1,0 +1,102 @@
+//! Attributes, indexes and splats.
+
+use super::Evaluator;
+use super::scope::Scope;
+use super::types::Type;
+use super::unknown::Unknown;
+use super::value::{Failure, ListKind, Value};
+use crate::syntax::expr::{Access, By};
+
+impl Evaluator<'_> {
+    pub(super) fn follow(
+        &self,
+        mut value: Value,
+        mut accesses: &[Access],
+        scope: Scope<'_>,
+    ) -> Value {
+        while let Some((access, rest)) = accesses.split_first() {
+            (value, accesses) = match (&access.by, Access::split_splat(accesses)) {
+                (By::Attribute(name), _) => (self.field(&value, name), rest),
+                (By::Index(key), _) => (self.index(&value, &self.eval(key, scope)), rest),
+                (_, Some((each, after))) => (self.splat(&value, each, scope), after),
+                _ => return Value::opaque(),
+            };
+        }
+        value
+    }
+
+    fn field(&self, value: &Value, name: &str) -> Value {
+        match value {
+            Value::Instance(path) => self.attribute(path, name),
+            Value::Map(map) => map.entries.get(name).cloned().unwrap_or(Value::Invalid),
+            Value::Unknown(_) => self.index(value, &Value::string(name)),
+            _ => Value::Invalid,
+        }
+    }
+
+    pub(super) fn index(&self, value: &Value, key: &Value) -> Value {
+        if let (Value::Instance(path), Some(name)) = (value, key.text()) {
+            return self.attribute(path, &name);
+        }
+        match value.to_element(key) {
+            Ok(element) => element,
+            Err(Failure::Unknown) if !key.is_invalid() => self.unknown_element(value, key).into(),
+            Err(_) => Value::Invalid,
+        }
+    }
+
+    fn unknown_element(&self, value: &Value, key: &Value) -> Unknown {
+        let sample = match (value.likeness(), key.text()) {
+            (Value::Instance(path), Some(name)) => self.attribute(path, &name),
+            (like @ Value::Map(_), Some(_)) => {
+                like.element(key).unwrap_or_else(|| like.sample_item())
+            }
+            (like, _) if self.budget.spend(like.summary().weight) => like.sample_item(),
+            _ => Value::opaque(),
+        };
+        let ty = match Type::of(value) {
+            Type::List(element) | Type::Map(element) => Type::clone(&element),
+            Type::Object(fields) => {
+                key.text().and_then(|name| Some(fields.get(&name)?.ty.clone())).unwrap_or_default()
+            }
+            _ => Type::Untold,
+        };
+        let element = self.picked(&sample, [value]).after([value.late_keys(), key.late()]);
+        let element = element.typed(if ty.is_exact() { ty } else { Type::Untold });
+        match value {
+            // Any part of what comes from one object comes from that object.
+            Value::Unknown(whole) if whole.sources.objects.len() == 1 => {
+                element.made_from(whole.sources.clone())
+            }
+            _ => element,
+        }
+    }
+
+    fn splat(&self, value: &Value, accesses: &[Access], scope: Scope<'_>) -> Value {
+        let each = |item: &Value| self.follow(item.clone(), accesses, scope);
+        match value {
+            Value::Invalid | Value::Null(Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
+                Value::Invalid
+            }
+            Value::Null(Type::Untold) => Value::unrelated(),
+            Value::Null(_) => Value::tuple([]),
+            Value::Unknown(whole) => {
+                let like = Value::tuple([each(&value.sample_item())]);
+                Unknown::like(&like)
+                    .made_from(whole.sources.clone())
+                    .after([value.late_keys()])
+                    .into()
+            }
+            Value::List(list) if !self.budget.spend(list.len()) => Value::opaque(),
+            Value::List(list) => {
+                let items: Vec<_> = list.iter().map(each).collect();
+                let kind = match list.kind {
+                    ListKind::Tuple => ListKind::Tuple,
+                    _ => ListKind::List(items.first().map(Type::of).unwrap_or_default()),
+                };
+                Value::list(kind, items)
+            }
+            single => Value::tuple([each(single)]),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! What can be said of a call whose result is unknown.
+
+use crate::semantic::eval::Evaluator;
+use crate::semantic::eval::types::Type;
+use crate::semantic::eval::unknown::{Late, Unknown};
+use crate::semantic::eval::value::Value;
+
+impl Evaluator<'_> {
+    pub(super) fn unknown_result(&self, name: &str, arguments: &[Value]) -> Unknown {
+        let derived = self.derived(arguments);
+        let result = match rearranged(name, arguments) {
+            None => derived,
+            Some((like, late)) => {
+                let takes_part = matches!(name, "element" | "lookup" | "slice");
+                let sources =
+                    if takes_part { derived.sources.of_some_part() } else { derived.sources };
+                let waits_for = arguments.iter().map(Value::late_keys).chain([late]);
+                Unknown::like(&like).made_from(sources).after(waits_for)
+            }
+        };
+        let encodes = arguments.first().filter(|_| name == "jsonencode").cloned();
+        Unknown { encodes, ..result.typed(result_type(name)) }
+    }
+}
+
+/// For functions that move items around without looking at them, and so need not wait for them:
+/// what the result is like, and anything inside the arguments that it does have to wait for.
+fn rearranged(name: &str, arguments: &[Value]) -> Option<(Value, Option<Late>)> {
+    let first = arguments.first()?;
+    let items = || arguments.iter().flat_map(Value::sample_items);
+    let keyed = |item| Value::object([("".into(), item)]);
+    let like = match name {
+        "length" | "keys" => Value::unrelated(),
+        "element" | "one" => first.sample_item(),
+        "lookup" => {
+            first.likeness().element(arguments.get(1)?).unwrap_or_else(|| first.sample_item())
+        }
+        "slice" | "reverse" | "tolist" | "values" => Value::tuple([first.sample_item()]),
+        "concat" | "coalescelist" => Value::tuple([Value::latest(items())]),
+        "merge" | "tomap" => {
+            let maps = arguments.iter().filter_map(|map| map.likeness().to_map().ok());
+            Value::object(maps.flat_map(|map| map.entries.clone()))
+        }
+        "coalesce" => Value::latest(arguments.iter().cloned()),
+        "setproduct" => Value::tuple([Value::tuple(arguments.iter().map(Value::sample_item))]),
+        "zipmap" => return Some((keyed(arguments.get(1)?.sample_item()), first.late())),
+        "flatten" => {
+            let (mut leaves, mut causes) = (Vec::new(), Vec::new());
+            add_leaves(first, &mut leaves, &mut causes);
+            return Some((Value::tuple([Value::latest(leaves)]), Late::surest(causes)));
+        }
+        _ => return None,
+    };
+    Some((like, None))
+}
+
+fn add_leaves(value: &Value, leaves: &mut Vec<Value>, causes: &mut Vec<Option<Late>>) {
+    if let Value::List(list) = value.likeness() {
+        causes.push(value.late_keys());
+        list.iter().for_each(|item| add_leaves(item, leaves, causes));
+    } else {
+        leaves.push(value.clone());
+    }
+}
+
+fn result_type(name: &str) -> Type {
+    match name {
+        "length" | "index" | "max" | "min" | "sum" | "floor" | "ceil" | "tonumber" => Type::Number,
+        "contains" | "alltrue" | "anytrue" | "startswith" | "endswith" | "tobool" => Type::Bool,
+        "format" | "join" | "lower" | "upper" | "replace" | "substr" | "tostring"
+        | "jsonencode" | "cidrsubnet" | "trimprefix" | "trimsuffix" => Type::String,
+        "compact" | "sort" | "split" | "formatlist" => Type::List(Type::String.into()),
+        _ => Type::Untold,
+    }
+}

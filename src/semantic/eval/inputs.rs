@@ -1,0 +1,96 @@
+//! What comes from outside the code: the root module's variables, the workspace, and files.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use super::json::Typing;
+use super::value::Value;
+use crate::error::{Error, Result};
+use crate::json::{Json, Node};
+use crate::syntax::expr::Expr;
+use crate::syntax::{File, FileKind};
+
+/// The files that `file` and `templatefile` read.
+pub(crate) trait Files {
+    /// `path` is relative to the root module, or absolute. `None` if the file is not at hand.
+    fn read(&self, path: &Path) -> Option<Vec<u8>>;
+}
+
+/// The values of the root module's variables. One that is added later wins.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Inputs {
+    given: HashMap<String, Given>,
+    others: Others,
+    pub(super) workspace: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Given {
+    Value(Value),
+    Expression(Expr),
+    /// A string or an expression, whichever the variable's type asks for.
+    Text(String),
+    Unknown,
+}
+
+/// What the variables are that were given nothing.
+#[derive(Debug, Clone, Copy, Default)]
+enum Others {
+    #[default]
+    Defaults,
+    Unknown,
+}
+
+impl Inputs {
+    /// For a module as any caller may use it, so that defaults say nothing.
+    pub(crate) fn unknown() -> Self {
+        Self { others: Others::Unknown, ..Self::default() }
+    }
+
+    /// Adds a `*.tfvars` or `*.tfvars.json` file.
+    pub(crate) fn add_file(&mut self, path: PathBuf, text: &str) -> Result<()> {
+        if path.extension().is_some_and(|extension| extension == "json") {
+            let values = Json::embedded_in(text.trim_start_matches(crate::text::BOM));
+            let values = values.ok_or_else(|| {
+                Error::new("cannot read the variables: this is not a JSON object")
+                    .about(path.display())
+                    .next("fix the syntax there")
+            })?;
+            values.node().each_member(|name, value| self.add_json(name, value));
+        } else {
+            for attribute in
+                File::parse_as(FileKind::Variables, path, text.to_owned())?.body.attributes
+            {
+                self.given.insert(attribute.name, Given::Expression(attribute.value));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what `-var` or a `TF_VAR_` environment variable holds.
+    pub(crate) fn add_text(&mut self, name: &str, text: &str) {
+        self.given.insert(name.to_owned(), Given::Text(text.to_owned()));
+    }
+
+    pub(crate) fn add_json(&mut self, name: &str, value: Node<'_>) {
+        self.given.insert(name.to_owned(), Given::Value(Value::of_json(value, Typing::Literal)));
+    }
+
+    /// Adds a variable that was set, though it is not known to what.
+    pub(crate) fn add_unknown(&mut self, name: &str) {
+        self.given.insert(name.to_owned(), Given::Unknown);
+    }
+
+    pub(crate) fn set_workspace(&mut self, name: &str) {
+        self.workspace = Some(name.to_owned());
+    }
+
+    /// `None` if the default applies.
+    pub(super) fn get(&self, name: &str) -> Option<&Given> {
+        match self.others {
+            Others::Defaults => self.given.get(name),
+            Others::Unknown => self.given.get(name).or(Some(&Given::Unknown)),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What a plan or a state says of the objects: which there are, and what they hold.
+
+use std::cell::OnceCell;
+
+use foldhash::{HashMap, HashSet};
+
+use super::json::Typing;
+use super::value::Value;
+use crate::address::{Address, Key, Path, Step};
+use crate::json::{Json, Node};
+use crate::plan::{Action, Change, Plan};
+use crate::state::State;
+
+/// What the attributes of managed objects in a state evaluate to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Attributes {
+    Values,
+    /// Unknown values that name their object, to trace what refers to what.
+    References,
+}
+
+pub(super) enum Source<'a> {
+    /// With a test for the objects of which what the provider filled in is to count as unknown.
+    Plan(&'a Plan, &'a dyn Fn(&Change) -> bool),
+    State(&'a State, Attributes),
+}
+
+/// What there is to say of one attribute, or of an object as a whole.
+pub(super) enum Reading {
+    Known(Value),
+    /// It is unknown until the object is applied, or the data source is read.
+    Pending,
+    NoSuchObject,
+}
+
+/// Whether the configuration sets an attribute.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SetBy {
+    Configuration,
+    Provider,
+}
+
+pub(super) struct Objects<'a> {
+    pub source: Source<'a>,
+    /// By the path of a repeated resource or module call, with no key on its last step.
+    keys: OnceCell<HashMap<Path, Vec<Key>>>,
+    /// Data sources that a plan has read, or every object of a state.
+    values: OnceCell<HashMap<&'a Address, &'a Json>>,
+}
+
+impl<'a> Objects<'a> {
+    pub(super) fn new(source: Source<'a>) -> Self {
+        Self { source, keys: OnceCell::new(), values: OnceCell::new() }
+    }
+
+    /// The keys of a block's instances, sorted.
+    pub(super) fn keys(&self, block: &[Step]) -> &[Key] {
+        self.keys.get_or_init(|| self.index_keys()).get(block).map_or(&[], Vec::as_slice)
+    }
+
+    fn index_keys(&self) -> HashMap<Path, Vec<Key>> {
+        let mut addresses: Vec<&Address> = self.values().keys().copied().collect();
+        if let Source::Plan(plan, _) = self.source {
+            addresses.extend(plan.changes.iter().filter(|c| c.is_declared()).map(|c| &c.address));
+        }
+        let mut keys = HashMap::<_, HashSet<&Key>>::default();
+        for path in addresses.into_iter().map(Address::path) {
+            for (depth, step) in path.iter().enumerate() {
+                if let Some(key) = &step.key {
+                    keys.entry((&path[..depth], &step.name)).or_default().insert(key);
+                }
+            }
+        }
+        let sorted = keys.into_iter().map(|((module, name), keys)| {
+            let mut keys: Vec<Key> = keys.into_iter().cloned().collect();
+            keys.sort_unstable();
+            (Path::join(module, &[Step { name: name.clone(), key: None }]), keys)
+        });
+        sorted.collect()
+    }
+
+    fn values(&self) -> &HashMap<&'a Address, &'a Json> {
+        self.values.get_or_init(|| match self.source {
+            Source::Plan(plan, _) => plan.data.iter().map(|(address, v)| (address, v)).collect(),
+            Source::State(state, _) => {
+                let current = state.objects.iter().filter(|object| !object.deposed);
+                current.map(|object| (&object.address, &object.attributes)).collect()
+            }
+        })
+    }
+
+    /// One attribute, or with `None` the whole object, whose content is then left unknown.
+    pub(super) fn read(&self, address: &Address, attribute: Option<(&str, SetBy)>) -> Reading {
+        let known = |values: Node<'_>| {
+            let member = attribute.and_then(|(name, _)| member(values, name));
+            let member = member.map(|member| match self.source {
+                Source::Plan(..) => member,
+                Source::State(..) => without_type(member),
+            });
+            Reading::Known(
+                member.map_or_else(Value::unrelated, |node| Value::of_json(node, Typing::Schema)),
+            )
+        };
+        let stored = || self.values().get(address).map(|values| known(values.node()));
+        match self.source {
+            Source::State(_, Attributes::References) if address.is_managed() => Reading::Pending,
+            Source::State(..) => stored().unwrap_or(Reading::NoSuchObject),
+            Source::Plan(plan, is_open) => match plan.change(address.path()) {
+                None if address.is_managed() => Reading::NoSuchObject,
+                None => stored().unwrap_or(Reading::Pending),
+                Some(change) if address.is_managed() && is_settled(change, attribute, is_open) => {
+                    known(change.after())
+                }
+                Some(_) => Reading::Pending,
+            },
+        }
+    }
+}
+
+fn is_settled(
+    change: &Change,
+    attribute: Option<(&str, SetBy)>,
+    is_open: &dyn Fn(&Change) -> bool,
+) -> bool {
+    let is_open = change.action == Action::Create || is_open(change);
+    match attribute {
+        None => !is_open && change.action == Action::Keep,
+        Some((name, set_by)) => {
+            (!is_open || set_by == SetBy::Configuration)
+                && !change.after_unknown().get(name).marks_anything()
+        }
+    }
+}
+
+/// Tells a member that is absent from one that is null.
+fn member<'j>(object: Node<'j>, name: &str) -> Option<Node<'j>> {
+    let value = object.get(name);
+    (!value.is_null() || object.members().any(|(own, _)| own == name)).then_some(value)
+}
+
+/// A state wraps an attribute that can have any type, as `{"value": …, "type": …}`.
+fn without_type(attribute: Node<'_>) -> Node<'_> {
+    let is_wrapped = attribute.members().map(|(name, _)| name).eq(["type", "value"]);
+    if is_wrapped { attribute.get("value") } else { attribute }
+}

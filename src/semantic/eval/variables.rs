@@ -1,0 +1,98 @@
+//! Input variables: what was given or the default, converted to the declared type.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::inputs::Given;
+use super::objects::Source;
+use super::scope::{ModuleInstance, Named, Scope};
+use super::types::Type;
+use super::unknown::Unknown;
+use super::value::{ListKind, Origin, Value};
+use super::{Evaluator, set};
+use crate::syntax::expr::Form;
+use crate::syntax::parse;
+
+impl Evaluator<'_> {
+    pub(super) fn variable(&self, module: &ModuleInstance, name: &str) -> Value {
+        self.remembered(module, Named::Variable(name.into()), || {
+            let setting = |setting| self.module(&module.path)?.variable(name)?.value(setting);
+            let constant = |expr: &_| self.eval(expr, Scope::new(module, None));
+            let ty = setting("type").map(|ty| Type::declared(ty, &constant).unwrap_or_default());
+            let is_nullable = !matches!(setting("nullable"), Some(flag) if matches!(flag.form, Form::Bool(false)));
+            let given = self.given(module, name, ty.as_ref());
+            let given = given.filter(|given| is_nullable || !given.is_null());
+            let default = || setting("default").map(constant);
+            let value = given.or_else(default).unwrap_or_else(Value::unrelated);
+            let Some(ty) = ty else { return value };
+            let value = self.unfold(&value, &ty);
+            let value = value.convert(&ty).unwrap_or_else(|_| self.set_or_unknown(&value, &ty));
+            if module.path.is_empty() && self.has_plan() {
+                return in_order_of_default(&value, default().as_ref()).unwrap_or(value);
+            }
+            value
+        })
+    }
+
+    fn has_plan(&self) -> bool {
+        self.objects.as_ref().is_some_and(|objects| matches!(objects.source, Source::Plan(..)))
+    }
+
+    fn given(&self, module: &ModuleInstance, name: &str, ty: Option<&Type>) -> Option<Value> {
+        if !module.path.is_empty() {
+            let mut arguments = self.arguments_of(&module.path, &|argument| argument == name);
+            return arguments.pop().map(|(_, value)| value);
+        }
+        Some(match self.inputs.get(name)? {
+            Given::Value(value) => value.clone(),
+            Given::Expression(expr) => self.eval_in(module, Some(expr)),
+            Given::Text(text) if ty.is_none_or(Type::is_primitive) => Value::string(text),
+            Given::Text(text) => self.eval_in(module, parse::expression(text).as_ref()),
+            Given::Unknown => Value::unrelated(),
+        })
+    }
+
+    /// For a value that did not convert. One unknown item leaves a whole set unknown.
+    fn set_or_unknown(&self, value: &Value, ty: &Type) -> Value {
+        let late = if matches!(ty, Type::Set(_)) { value.late() } else { None };
+        Unknown::like(value).made_from(self.sources(value)).typed(ty.clone()).after([late]).into()
+    }
+
+    /// Turns whole instances into the objects that a type takes from them.
+    fn unfold(&self, value: &Value, ty: &Type) -> Value {
+        let field = |name: &Rc<str>, value: &Value| {
+            let inner = match ty {
+                Type::Object(fields) => fields.get(name).map(|field| &field.ty),
+                Type::Map(element) => Some(&**element),
+                _ => None,
+            };
+            (name.clone(), inner.map_or_else(|| value.clone(), |ty| self.unfold(value, ty)))
+        };
+        match (value, ty) {
+            _ if value.is_known() => value.clone(),
+            (Value::Instance(path), Type::Object(fields)) => {
+                Value::object(fields.keys().map(|name| field(name, &self.attribute(path, name))))
+            }
+            (Value::List(list), Type::List(element) | Type::Set(element)) => {
+                Value::tuple(list.iter().map(|item| self.unfold(item, element)))
+            }
+            (Value::Map(map), _) => {
+                let entries = map.entries.iter().map(|(name, value)| field(name, value));
+                Value::map(map.kind.clone(), map.origin, entries)
+            }
+            _ => value.clone(),
+        }
+    }
+}
+
+/// A plan has sorted a set, so the order in which its default is written is the only hint left.
+fn in_order_of_default(value: &Value, default: Option<&Value>) -> Option<Value> {
+    let list = value.to_list().ok()?;
+    let ListKind::Set(element, ..) = &list.kind else { return None };
+    let written = default.map(Value::sample_items).unwrap_or_default();
+    let rank: HashMap<_, _> = written.iter().filter_map(Value::text).zip(0_usize..).collect();
+    let mut items = list.to_vec();
+    items.sort_by_cached_key(|item| rank.get(&item.text()?).copied());
+    set::of(element.clone(), &items, Origin::Other).ok()
+}
