@@ -1,11 +1,10 @@
 //! `tfmoved lint`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint;
 use crate::matcher::Options;
@@ -13,6 +12,7 @@ use crate::migration::settings::Settings;
 use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
 use crate::report::Lint;
+use crate::semantic::{Config, Unreadable};
 
 pub(crate) struct Request {
     pub plan: Option<PathBuf>,
@@ -21,29 +21,18 @@ pub(crate) struct Request {
 
 pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
     let workdir = settings.workdir()?;
-    let (mut configs, mut unreadable) = (Vec::new(), IndexSet::new());
-    if request.recursive {
-        // One broken file should not hide the findings in a thousand others.
-        for (_, config) in workdir.configs() {
-            match config {
-                Ok(config) => configs.push(config),
-                Err(error) => drop(unreadable.insert(error.to_string())),
-            }
-        }
-    } else {
-        configs.push(Arc::new(settings.files(&workdir)?));
-    }
-    let files = configs.iter().map(|config| config.module.files.len()).sum();
-    if files == 0 && unreadable.is_empty() && request.plan.is_none() {
+    let configs =
+        if request.recursive { workdir.configs() } else { vec![settings.files(&workdir)?.into()] };
+    let configs: Vec<&Config> = configs.iter().map(|config| &**config).collect();
+    let read = configs.iter().flat_map(|config| &config.module.files);
+    let files = read.filter(|file| !file.is_test()).count();
+    let (mut findings, notes) = unreadable(&configs);
+    if files == 0 && findings.is_empty() && request.plan.is_none() {
         return Err(Error::new(format!("there are no .tf files in {}", workdir.root.display()))
             .next("name a module with -C DIR, or add --recursive"));
     }
 
-    let mut findings: Vec<_> = unreadable
-        .into_iter()
-        .map(|cause| Diagnostic::new(Code::Unreadable, cause).help("fix the syntax there"))
-        .collect();
-    findings.extend(lint::check(&configs.iter().map(|config| &**config).collect::<Vec<_>>()));
+    findings.extend(lint::check(&configs));
     if let Some(path) = &request.plan {
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
@@ -51,5 +40,18 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
         let solution = Solution::unproved(workspace, plan, &options, &MoveSet::of(&config))?;
         findings.extend(lint::check_plan(&solution.emission.unsayable, &solution.view, &config));
     }
-    Ok(Lint { files, findings })
+    Ok(Lint { files, findings, notes })
+}
+
+/// The unreadable files that a rule needs, as findings, and the other skipped ones, as notes.
+fn unreadable(configs: &[&Config]) -> (Vec<Diagnostic>, Vec<Diagnostic>) {
+    let (mut findings, mut notes) = (Vec::new(), IndexMap::new());
+    for config in configs {
+        findings.extend(config.module.missing().map(Unreadable::finding));
+        if !config.skipped().is_empty() {
+            findings.extend(MoveSet::of(config).needing_skipped(config));
+        }
+        notes.extend(config.skipped_files().into_iter().map(|note| (note.message.clone(), note)));
+    }
+    (findings, notes.into_values().collect())
 }

@@ -33,12 +33,15 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     }
     let config = session.config()?;
     let blocks = MoveSet::of(&config);
+    if let Some(finding) = blocks.needing_skipped(&config).pop() {
+        return Err(Error::new(finding.message).next(finding.help.unwrap_or_default()));
+    }
     let needs = needs(&blocks, &workspaces);
 
     let mut report = Pruning {
         engine: session.engine.name.clone(),
         workspaces: workspaces.iter().map(|workspace| workspace.name.clone()).collect(),
-        notes: unchecked.into_iter().collect(),
+        notes: unchecked.into_iter().chain(config.skipped_files()).collect(),
         is_check: mode == Mode::Check,
         ..Pruning::default()
     };

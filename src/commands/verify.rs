@@ -67,7 +67,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
         engine: Some(session.engine.name.clone()),
         plans,
         results,
-        notes: unchecked.into_iter().collect(),
+        notes: unchecked.into_iter().chain(config.skipped_files()).collect(),
     })
 }
 
@@ -94,7 +94,7 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
         judged.verdict.findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
         results.push(judged);
     }
-    Ok(Verification { engine: None, plans: 0, results, notes: Vec::new() })
+    Ok(Verification { engine: None, plans: 0, results, notes: config.skipped_files() })
 }
 
 /// A plan made after a killed run has that run's candidate blocks in it.
@@ -160,12 +160,17 @@ fn from_lists(
             .about(before.display())
             .next("make it before the refactor with: terraform state list > before.txt"));
     }
-    let verdict =
-        verifier::compare_lists(&earlier, &later, &MoveSet::of(&settings.files(&workdir)?), policy);
+    let config = settings.files(&workdir)?;
+    let verdict = verifier::compare_lists(&earlier, &later, &MoveSet::of(&config), policy);
     let note = Diagnostic::new(
         Code::ListsOnly,
         "lists show addresses only, so a replaced or swapped object would go unseen",
     );
     let results = vec![Judged { workspace: None, snapshot: None, verdict }];
-    Ok(Verification { engine: None, plans: 0, results, notes: vec![note] })
+    Ok(Verification {
+        engine: None,
+        plans: 0,
+        results,
+        notes: [vec![note], config.skipped_files()].concat(),
+    })
 }

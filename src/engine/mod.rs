@@ -34,6 +34,7 @@ pub(crate) use self::rehearsal::Arrival;
 pub(crate) use self::subcommands::DEFAULT_WORKSPACE;
 use crate::error::{Error, Result};
 use crate::input;
+use crate::syntax::Dialect;
 use crate::values::Secrets;
 use crate::workdir::Workdir;
 
@@ -170,17 +171,14 @@ impl<'a> Engine<'a> {
         Ok(self.terragrunt_info()?.map_or(&self.name, |info| &info.terraform_binary))
     }
 
-    pub(crate) fn reads_tofu_files(&self) -> Result<bool> {
+    pub(crate) fn dialect(&self) -> Result<Dialect> {
         let core = Path::new(self.core()?);
-        if is_called(core, "tofu")
-            || is_called(core, "terraform")
-            || !detect::has_tofu_files(&self.workdir.root)
-        {
-            return Ok(is_called(core, "tofu"));
-        }
-        Ok(self
-            .succeed(Command::new(core).arg("version"), "version", None)?
-            .starts_with(b"OpenTofu"))
+        let is_unclear =
+            !is_called(core, "terraform") && detect::has_tofu_files(&self.workdir.root);
+        let version = || self.succeed(Command::new(core).arg("version"), "version", None);
+        let is_tofu =
+            is_called(core, "tofu") || (is_unclear && version()?.starts_with(b"OpenTofu"));
+        Ok(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
     }
 }
 

@@ -66,9 +66,7 @@ pub(crate) fn copy(session: &Session<'_>, workspace: &Workspace) -> Result<Copy>
     let local = workdir.encrypted_state(workspace.engine_name());
     let is_configured = std::env::var_os("TF_ENCRYPTION")
         .is_some_and(|setting| !setting.is_empty())
-        || workdir
-            .module("".as_ref(), session.engine.reads_tofu_files()?)?
-            .has_setting("encryption");
+        || workdir.root_module(session.engine.dialect()?)?.has_setting("encryption");
     Ok(if local.is_some() || is_configured { Copy::Encrypted(local) } else { Copy::Clear })
 }
 

@@ -97,7 +97,7 @@ impl<'a> Session<'a> {
 
     /// The configuration as the engine sees it. Call it after the engine has run once.
     pub(crate) fn config(&self) -> Result<Config> {
-        let config = self.sources()?.config(self.engine.reads_tofu_files()?)?;
+        let config = self.sources()?.config(self.engine.dialect()?)?;
         self.hide_sensitive_variables(&config);
         for (_, module) in config.modules() {
             sweep(&self.workdir.root.join(&module.dir));
@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
     /// Fails if the user edited the configuration after it was planned.
     pub(crate) fn check_unchanged(&self, config: &Config) -> Result<()> {
         self.interrupts.check()?;
-        self.sources()?.check_unchanged(config, self.engine.reads_tofu_files()?)
+        self.sources()?.check_unchanged(config, self.engine.dialect()?)
     }
 
     /// Plans in the real folder, with `blocks` in a temporary file.

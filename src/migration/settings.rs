@@ -12,6 +12,7 @@ use crate::engine::{
 };
 use crate::error::{Error, Result};
 use crate::semantic::Config;
+use crate::syntax::Dialect;
 use crate::workdir::Workdir;
 
 #[derive(Clone)]
@@ -35,10 +36,11 @@ impl Settings<'_> {
 
     /// The configuration, read with no engine at hand.
     pub(crate) fn files(&self, workdir: &Workdir) -> Result<Config> {
-        workdir.config(match &self.engine {
+        let is_tofu = match &self.engine {
             Some(name) => name.contains("tofu"),
             None => prefers_tofu(&workdir.root),
-        })
+        };
+        workdir.config(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
     }
 
     /// The workspaces that flags or `TF_WORKSPACE` ask for. With none, the selected one is meant.

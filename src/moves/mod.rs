@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 pub(crate) use self::guess::{Guess, Guesses};
 use crate::address::{Address, Key, Path, Step};
-use crate::diagnostic::Location;
+use crate::diagnostic::{Diagnostic, Location};
 use crate::semantic::Config;
 use crate::syntax::{Block, File};
 
@@ -131,6 +131,13 @@ pub(crate) struct Route {
 }
 
 impl MoveSet {
+    /// A finding for each skipped module that a block of the root reaches into, since that
+    /// module's own blocks may continue it.
+    pub(crate) fn needing_skipped(&self, config: &Config) -> Vec<Diagnostic> {
+        let own = self.statements().iter().filter(|block| block.scope.is_empty());
+        config.needing_skipped(own.flat_map(|block| [&block.from, &block.to]))
+    }
+
     pub(crate) fn of(config: &Config) -> Self {
         let modules = config.modules();
         let statements = modules.iter().flat_map(|(scope, module)| {

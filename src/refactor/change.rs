@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, FileChange, removal, splice};
 use crate::error::Result;
 use crate::moves::{MoveSet, Statement};
-use crate::semantic::{Config, Module};
+use crate::semantic::{Config, Module, Unreadable};
 use crate::syntax::{File, layout};
 use crate::text::{is_blank, newline_of};
 
@@ -106,6 +106,17 @@ impl SourceChange {
             moves.extend(blocks.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
         }
         moves
+    }
+
+    /// The unreadable files, tests included, of the modules that change. They may hold usages.
+    pub(crate) fn unreadable(&self, config: &Config) -> Vec<Diagnostic> {
+        let changes = |module: &&Module| {
+            self.blocks.contains_key(&module.dir)
+                || module.files.iter().any(|file| self.drafts.contains_key(&file.path))
+        };
+        let modules = config.modules().into_iter().map(|(_, module)| module).filter(changes);
+        let files = modules.flat_map(|module| &module.unreadable).map(|file| (&file.path, file));
+        files.collect::<BTreeMap<_, _>>().into_values().map(Unreadable::finding).collect()
     }
 
     /// Each file that changes, without the new blocks. `read` gives the text of one that is only

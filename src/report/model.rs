@@ -197,6 +197,7 @@ pub(crate) struct Lint {
     /// How many files were checked.
     pub files: usize,
     pub findings: Vec<Diagnostic>,
+    pub notes: Vec<Diagnostic>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]

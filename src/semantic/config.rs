@@ -12,11 +12,19 @@ use crate::address::{Name, Path, Step};
 pub(crate) struct Config {
     pub module: Module,
     children: IndexMap<Arc<Name>, Arc<Config>>,
+    /// Half a module would mislead, so one with an unreadable file is not at hand.
+    incomplete: IndexMap<Arc<Name>, Arc<Config>>,
 }
 
 impl Config {
     pub(crate) fn new(module: Module, children: Vec<(Arc<Name>, Arc<Self>)>) -> Self {
-        Self { module, children: children.into_iter().collect() }
+        let (children, incomplete) =
+            children.into_iter().partition(|(_, child)| child.module.is_complete());
+        Self { module, children, incomplete }
+    }
+
+    pub(super) fn incomplete_children(&self) -> impl Iterator<Item = (&Arc<Name>, &Module)> {
+        self.incomplete.iter().map(|(name, child)| (name, &child.module))
     }
 
     /// The module that a path of calls leads to. Keys do not matter.
@@ -49,7 +57,7 @@ impl Config {
                 [] => Some(true),
                 _ => self.children.get(&first.name)?.allows(rest),
             },
-            _ => Some(false),
+            _ => self.module.is_complete().then_some(false),
         }
     }
 }

@@ -20,10 +20,15 @@ pub(crate) fn name_of(block: &Block) -> Option<Arc<Name>> {
     }
 }
 
-/// The folder of a local `source`. Like the engine, it resolves `.` and `..` by spelling alone.
+/// The folder of a local `source`.
 pub(crate) fn source_dir(caller: &Path, source: &str) -> PathBuf {
+    normalised(&caller.join(source.replace('\\', "/")))
+}
+
+/// Resolves `.` and `..` by spelling alone, as the engine does.
+pub(crate) fn normalised(path: &Path) -> PathBuf {
     let mut dir = PathBuf::new();
-    for part in caller.join(source.replace('\\', "/")).components() {
+    for part in path.components() {
         match part {
             Component::CurDir => {}
             Component::ParentDir if dir.file_name().is_some() => drop(dir.pop()),

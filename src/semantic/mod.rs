@@ -15,14 +15,16 @@ mod reference;
 mod scope;
 #[cfg(test)]
 mod tests;
+mod unreadable;
 mod usage;
 
 pub(crate) use self::config::Config;
-pub(crate) use self::declaration::{Declaration, name_of, source_dir};
+pub(crate) use self::declaration::{Declaration, name_of, normalised, source_dir};
 pub(crate) use self::indexing::Indexing;
 pub(crate) use self::merged::Merged;
 pub(crate) use self::module::Module;
 pub(crate) use self::outside::OutsideUsage;
 pub(crate) use self::provider::ProviderConfig;
 pub(crate) use self::reference::{Definition, ProviderName, Reference, Subject};
+pub(crate) use self::unreadable::Unreadable;
 pub(crate) use self::usage::{Role, Usage, usages_in};

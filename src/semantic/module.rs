@@ -9,7 +9,9 @@ use smol_str::SmolStr;
 
 use super::merged::Position;
 use super::usage::usages_in_attribute;
-use super::{Declaration, Definition, Merged, ProviderName, Reference, Usage, name_of, usages_in};
+use super::{
+    Declaration, Definition, Merged, ProviderName, Reference, Unreadable, Usage, name_of, usages_in,
+};
 use crate::address::Name;
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{Attribute, Block, File};
@@ -20,6 +22,7 @@ pub(crate) struct Module {
     pub dir: PathBuf,
     /// With its override and test files.
     pub files: Vec<File>,
+    pub unreadable: Vec<Unreadable>,
     /// Whether Terragrunt may lay these files over a source that is not at hand.
     pub is_overlay: bool,
     declarations: Blocks<Arc<Name>>,

@@ -4,36 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::expr::{Expr, Form};
-use super::{Block, Body, Problem, json, native};
+use super::{Block, Body, FileKind, Problem, json, native};
 use crate::diagnostic::Location;
 use crate::error::{Error, Result};
 use crate::text::BOM;
-
-/// What the engine does with a file, which its name decides.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum FileKind {
-    Configuration,
-    /// Its blocks are merged into those of the other files.
-    Override,
-    /// Read by `terraform test` alone: a test, or the mock data of one.
-    Test,
-    /// Values for the root module's variables.
-    Variables,
-}
-
-impl FileKind {
-    /// A name that the engine does not know counts as configuration.
-    pub(crate) fn of(path: &Path) -> Self {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let plain = name.strip_suffix(".json").or(name.strip_suffix(".hcl")).unwrap_or(&name);
-        match plain.rsplit_once('.') {
-            Some((_, "tftest" | "tofutest" | "tfmock")) => Self::Test,
-            Some((_, "tfvars")) => Self::Variables,
-            Some((stem, _)) if stem == "override" || stem.ends_with("_override") => Self::Override,
-            _ => Self::Configuration,
-        }
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct File {

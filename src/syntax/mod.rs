@@ -5,12 +5,14 @@ pub(crate) mod expr;
 mod file;
 mod json;
 pub(crate) mod layout;
+mod name;
 mod native;
 mod number;
 pub(crate) mod parse;
 
 pub(crate) use self::body::{Attribute, Block, Body, Label};
-pub(crate) use self::file::{File, FileKind, display_path};
+pub(crate) use self::file::{File, display_path};
+pub(crate) use self::name::{Dialect, FileKind};
 pub(crate) use self::number::Number;
 
 /// What is wrong with a text, and where.

@@ -156,6 +156,7 @@ pub(crate) fn hazards(
     handles: &dyn Fn(&Change) -> bool,
 ) -> Vec<Diagnostic> {
     let mut findings: Vec<Diagnostic> = incompleteness(case.plan).into_iter().collect();
+    findings.extend(in_skipped_modules(case));
     let mut of_objects = swaps::visible(case, handles);
     let swapped: HashSet<_> =
         of_objects.iter().filter_map(|finding| finding.address.clone()).collect();
@@ -183,6 +184,17 @@ pub(crate) fn hazards(
     of_objects.sort_by(|a, b| a.address.cmp(&b.address));
     findings.append(&mut of_objects);
     findings
+}
+
+/// Changes inside a module whose code could not be read. New objects there put nothing at risk.
+fn in_skipped_modules(case: Case<'_>) -> Vec<Diagnostic> {
+    let is_touched = |change: &&Change| {
+        let is_quiet = matches!(change.action, Action::Keep | Action::Create);
+        change.address.is_managed() && (change.previous.is_some() || !is_quiet)
+    };
+    let touched = case.plan.changes.iter().filter(is_touched);
+    let paths = touched.flat_map(|change| [change.origin().path(), change.address.path()]);
+    case.files.map(|files| files.needing_skipped(paths)).unwrap_or_default()
 }
 
 fn incompleteness(plan: &Plan) -> Option<Diagnostic> {

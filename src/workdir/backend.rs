@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::Workdir;
 use crate::input::{FileKind, classify};
+use crate::syntax::Dialect;
 
 /// The backend as `init` recorded it.
 #[derive(Deserialize)]
@@ -30,7 +31,7 @@ impl Workdir {
     /// Such as `s3`, or `cloud` for a `cloud` block. Before `init`, only the files tell.
     pub(crate) fn backend_type(&self) -> Option<String> {
         let declared = || {
-            let module = self.module(Path::new(""), true).ok()?;
+            let module = self.root_module(Dialect::OpenTofu).ok()?;
             let settings = module.blocks("terraform").flat_map(|(_, block)| &block.body.blocks);
             let types = settings.filter_map(|block| match (&*block.keyword, &block.labels[..]) {
                 ("cloud", _) => Some("cloud".to_owned()),

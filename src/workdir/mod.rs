@@ -10,7 +10,7 @@ use std::fs::{self, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::load::normalised;
+pub(crate) use self::load::Tree;
 pub(crate) use self::trial::{Remains, StateVersions, Trial};
 use crate::error::{Error, Result};
 use crate::{json, snapshot};

@@ -127,6 +127,7 @@ impl<'a> Delivery<'a> {
         let mut report = Migration {
             proved: self.session.is_some(),
             blocks: merged.blocks.len(),
+            notes: self.config.skipped_files(),
             ..Migration::default()
         };
         self.check_shared_blocks(&solutions, &merged, &mut report)?;

@@ -74,11 +74,12 @@ fn preview(
     };
     let sources = Sources::of_root(workdir, config);
     let files = sources.files(&change)?;
-    Ok(match sources.objections(&files) {
+    Ok(match [change.unreadable(config), sources.objections(&files)].concat() {
         reasons if !reasons.is_empty() => account::refused(reasons, Migration::default()),
         _ => {
             let candidate = Candidate { blocks: change.block_count(), change, files };
-            account::accepted(candidate, &[], Migration::default())
+            let basis = Migration { notes: config.skipped_files(), ..Migration::default() };
+            account::accepted(candidate, &[], basis)
         }
     })
 }
@@ -133,6 +134,7 @@ impl<'s> Runner<'s> {
         Migration {
             engine: Some(engine.name.clone()),
             plans: engine.plans_made(),
+            notes: self.config.skipped_files(),
             ..Migration::default()
         }
     }
@@ -143,11 +145,13 @@ impl<'s> Runner<'s> {
         mut expectations: Vec<Expectation<'_>>,
         mode: Mode,
     ) -> Result<Rewrite> {
-        let objections = self.sources.objections(&candidate.files);
+        let mut objections = candidate.change.unreadable(&self.config);
+        objections.extend(self.sources.objections(&candidate.files));
         if candidate.files.is_empty() || !objections.is_empty() {
             return Ok(self.refuse(objections));
         }
         let mut notes = Vec::from_iter(self.unchecked.clone());
+        notes.extend(self.config.skipped_files());
         notes.extend(self.sources.shared(&candidate.files));
         if mode == Mode::Write {
             for workspace in &self.workspaces {

@@ -12,9 +12,9 @@ use crate::error::Result;
 use crate::migration::session::Session;
 use crate::moves::Statement;
 use crate::refactor::{Refusal, SourceChange};
-use crate::semantic::Config;
+use crate::semantic::{Config, normalised};
 use crate::syntax::{File, display_path, layout};
-use crate::workdir::{Workdir, normalised, sweep};
+use crate::workdir::{Workdir, sweep};
 
 pub(crate) struct Sources<'a> {
     workdir: &'a Workdir,

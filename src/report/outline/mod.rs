@@ -47,6 +47,7 @@ fn lint(report: &Lint, mut page: Page) -> Page {
         line: format!("{}: {}", finding.code, finding.message),
         ..finding.into()
     });
+    page.list("Notes", Tone::Caution, &report.notes, Item::from);
     page.verdict =
         if report.findings.is_empty() { ("Clean", Tone::Good) } else { ("Found", Tone::Bad) };
     page.summary = format!(

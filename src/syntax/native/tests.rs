@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::{File, FileKind, parse};
+use crate::syntax::{File, parse};
 use crate::testing::seeded;
 
 fn file(text: &str) -> File {
@@ -164,19 +164,6 @@ fn an_error_names_its_line() {
         let error =
             File::parse("main.tf".into(), format!("a = {{ k = 1 }}\n{line}\n")).unwrap_err();
         assert!(error.to_string().starts_with("main.tf:2: "), "{line}: {error}");
-    }
-}
-
-#[test]
-fn the_name_of_a_file_gives_its_kind() {
-    let kinds = [
-        (FileKind::Configuration, ["main.tofu", "override.old.tf", "a.tftest.tf"]),
-        (FileKind::Override, ["override.tf", "a.b_override.tf", "x_override.tofu.json"]),
-        (FileKind::Test, ["tests/a.tftest.hcl", "a.tofutest.json", "override.tftest.hcl"]),
-        (FileKind::Variables, ["terraform.tfvars", "a.auto.tfvars.json", "override.tfvars"]),
-    ];
-    for (kind, names) in kinds {
-        assert_eq!(names.map(|name| FileKind::of(name.as_ref())), [kind; 3]);
     }
 }
 

@@ -1,0 +1,122 @@
+//! The configuration as it is on disk now.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use ignore::WalkBuilder;
+use serde::Deserialize;
+
+use super::{Download, Loader, Origin, Tree, complete};
+use crate::error::{Error, Result};
+use crate::semantic::{Config, Declaration, Module};
+use crate::syntax::{Dialect, File};
+use crate::text;
+use crate::workdir::write::edited_meanwhile;
+use crate::workdir::{Workdir, io_error};
+
+/// Far above any file that a person or a generator writes.
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+impl Tree for Workdir {
+    fn file_names(&self, dir: &Path) -> Option<Vec<String>> {
+        let entries = fs::read_dir(self.root.join(dir)).ok()?.flatten();
+        let files = entries.filter(|entry| entry.path().is_file());
+        Some(files.filter_map(|entry| entry.file_name().into_string().ok()).collect())
+    }
+
+    fn text(&self, path: &Path) -> Result<String> {
+        let full = self.root.join(path);
+        if fs::metadata(&full).is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+            return Err(Error::new("the file is larger than the limit of 64 MiB")
+                .about(path.display())
+                .next("split it"));
+        }
+        fs::read(full).map(text::decode).map_err(|error| io_error("read", path, &error))
+    }
+}
+
+impl Workdir {
+    pub(crate) fn config(&self, dialect: Dialect) -> Result<Config> {
+        Loader::new(self, dialect, &self.downloads()).root()
+    }
+
+    /// The configuration of every folder at or under the root, each with what could be read of it.
+    pub(crate) fn configs(&self) -> Vec<Arc<Config>> {
+        let downloads = self.downloads();
+        let [mut terraform, mut opentofu] =
+            [Dialect::Terraform, Dialect::OpenTofu].map(|each| Loader::new(self, each, &downloads));
+        let load = |(dir, dialect): (PathBuf, Dialect)| match dialect {
+            Dialect::Terraform => terraform.shared(&dir, &[], Origin::Own),
+            Dialect::OpenTofu => opentofu.shared(&dir, &[], Origin::Own),
+        };
+        self.module_dirs().into_iter().filter_map(load).collect()
+    }
+
+    /// The root module, without those that it calls.
+    pub(crate) fn root_module(&self, dialect: Dialect) -> Result<Module> {
+        complete(self.local_loader(dialect).module(Path::new(""), Origin::Own))
+    }
+
+    pub(crate) fn has_configuration(&self) -> bool {
+        self.local_loader(Dialect::OpenTofu).planned(Path::new("")).next().is_some()
+    }
+
+    /// Fails if a file was edited, added or deleted since `config` was read.
+    pub(crate) fn check_unchanged(&self, config: &Config, dialect: Dialect) -> Result<()> {
+        let loader = self.local_loader(dialect);
+        let is_edited = |file: &&File| !self.text(&file.path).is_ok_and(|text| text == file.text);
+        let mut changed = config.modules().into_iter().filter_map(|(_, module)| {
+            let is_new = |path: &PathBuf| module.files.iter().all(|file| file.path != *path);
+            let edited = module.files.iter().find(is_edited).map(|file| file.path.clone());
+            edited.or_else(|| loader.planned(&module.dir).find(is_new))
+        });
+        changed.next().map_or(Ok(()), |path| Err(edited_meanwhile(&path)))
+    }
+
+    fn local_loader(&self, dialect: Dialect) -> Loader<'_> {
+        Loader::new(self, dialect, &|_, _| None)
+    }
+
+    /// Where `init` has put the modules from registries and repositories.
+    fn downloads(&self) -> impl Fn(&[&str], Declaration<'_>) -> Option<Download> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Manifest {
+            modules: Vec<Installed>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Installed {
+            key: String,
+            dir: PathBuf,
+        }
+        let json = fs::read(self.data_dir.join("modules/modules.json")).unwrap_or_default();
+        let modules = serde_json::from_slice::<Manifest>(&json).map(|manifest| manifest.modules);
+        let dirs: HashMap<String, PathBuf> =
+            modules.into_iter().flatten().map(|module| (module.key, module.dir)).collect();
+        move |calls, _| dirs.get(&calls.join(".")).cloned().map(Download::In)
+    }
+
+    /// Every folder at or under the root that has configuration files, with the dialect they need.
+    fn module_dirs(&self) -> BTreeMap<PathBuf, Dialect> {
+        // Hidden folders hold downloads and caches. The engine knows nothing of `.gitignore`.
+        let walk = WalkBuilder::new(&self.root)
+            .standard_filters(false)
+            .hidden(true)
+            .filter_entry(|entry| entry.file_name() != "node_modules")
+            .build();
+        let mut dirs = BTreeMap::new();
+        for entry in walk.flatten() {
+            let dir = entry.path().parent().and_then(|dir| dir.strip_prefix(&self.root).ok());
+            let needed = entry.file_name().to_str().and_then(Dialect::needed_for);
+            if let Some((dir, needed)) = dir.zip(needed) {
+                let dialect = dirs.entry(dir.to_owned()).or_insert(needed);
+                *dialect = needed.max(*dialect);
+            }
+        }
+        dirs
+    }
+}
