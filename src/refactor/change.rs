@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path as FilePath, PathBuf};
 
+use super::history::History;
+use super::text::spelled_in;
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, FileChange, removal, splice};
@@ -39,6 +41,9 @@ pub(crate) struct SourceChange {
     drafts: BTreeMap<PathBuf, Draft>,
     /// By the folder of the module that they belong to.
     blocks: BTreeMap<PathBuf, Vec<Statement>>,
+    /// The moves that an older block was rewritten to make.
+    turned: Vec<(PathBuf, Statement)>,
+    histories: BTreeMap<PathBuf, History>,
     /// What was done, a line for each thing, for the report.
     pub done: Vec<String>,
     /// Worth knowing, and no reason to stop.
@@ -75,8 +80,23 @@ impl SourceChange {
     }
 
     /// Adds a `moved` block to a module, so that every caller gets it. Both ends are relative to it.
-    pub(crate) fn moved(&mut self, module: &Module, from: Path, to: Path) {
-        self.blocks.entry(module.dir.clone()).or_default().push(Statement::in_root(from, to));
+    ///
+    /// If older blocks lead from `to` to `from`, the chain is turned so that it ends at `to`.
+    pub(crate) fn moved(&mut self, module: &Module, from: Path, to: Path) -> Result<(), Refusal> {
+        let history = self.histories.entry(module.dir.clone());
+        let history = history.or_insert_with(|| History::of(module));
+        let ends = history.edits_for_return(&from, &to)?;
+        let block = Statement::in_root(from, to);
+        let Some(ends) = ends else {
+            self.blocks.entry(module.dir.clone()).or_default().push(block);
+            return Ok(());
+        };
+        for (end, address) in ends {
+            let file = &module.files[end.file];
+            self.replace(file, end.span, spelled_in(file, &address.to_string()));
+        }
+        self.turned.push((module.dir.clone(), block));
+        Ok(())
     }
 
     fn draft(&mut self, file: &File) -> &mut Draft {
@@ -95,14 +115,16 @@ impl SourceChange {
     }
 
     pub(crate) fn block_count(&self) -> usize {
-        self.blocks.values().map(Vec::len).sum()
+        self.blocks.values().map(Vec::len).sum::<usize>() + self.turned.len()
     }
 
     /// The new blocks, as they apply in each call of their module.
     pub(crate) fn moves(&self, config: &Config) -> MoveSet {
         let mut moves = MoveSet::default();
         for (scope, module) in config.modules() {
+            let turned = self.turned.iter().filter(|(dir, _)| *dir == module.dir);
             let blocks = self.blocks.get(&module.dir).into_iter().flatten();
+            let blocks = blocks.chain(turned.map(|(_, block)| block));
             moves.extend(blocks.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
         }
         moves

@@ -2,6 +2,10 @@
 
 mod change;
 pub(crate) mod convert;
+mod history;
+mod target;
+#[cfg(test)]
+mod testing;
 mod text;
 
 pub(crate) use self::change::{Refusal, SourceChange};

@@ -1,0 +1,84 @@
+//! For the tests of refactorings: files in, text out.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Refusal, SourceChange};
+use crate::emitter;
+use crate::semantic::{Config, Module, source_dir};
+use crate::syntax::{File, display_path};
+
+/// The text of each file, by its path from the root module.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Files(pub BTreeMap<PathBuf, String>);
+
+impl Files {
+    pub(super) fn new(files: &[(&str, &str)]) -> Self {
+        Self(files.iter().map(|&(path, text)| (path.into(), text.to_owned())).collect())
+    }
+
+    /// A root module with only a `main.tf`.
+    pub(super) fn main(text: &str) -> Self {
+        Self::new(&[("main.tf", text)])
+    }
+
+    pub(super) fn text(&self, path: &str) -> &str {
+        self.0.get(Path::new(path)).unwrap_or_else(|| panic!("no {path} in\n{self}"))
+    }
+
+    pub(super) fn config(&self) -> Config {
+        self.load(Path::new(""))
+    }
+
+    fn load(&self, dir: &Path) -> Config {
+        let is_own =
+            |path: &Path| path.parent().is_some_and(|p| p == dir || p == dir.join("tests"));
+        let own = self.0.iter().filter(|(path, _)| is_own(path));
+        let files = own.map(|(path, text)| File::parse(path.clone(), text.clone()).unwrap());
+        let module = Module::new(dir.to_owned(), files.collect());
+        let children = module.declarations().filter_map(|call| {
+            Some((call.name.clone(), Arc::new(self.load(&source_dir(dir, call.local_source()?)))))
+        });
+        let children = children.collect();
+        Config::new(module, children)
+    }
+
+    /// The files after a refactoring, with its blocks in the `moved.tf` of their module.
+    pub(super) fn after(
+        &self,
+        refactoring: impl FnOnce(&Config) -> Result<SourceChange, Refusal>,
+    ) -> Result<Self, Refusal> {
+        let change = refactoring(&self.config())?;
+        let mut files = self.0.clone();
+        for file in change.files(|path| Ok(self.0.get(path).cloned())).unwrap() {
+            match file.after {
+                Some(text) => files.insert(file.path, text),
+                None => files.remove(&file.path),
+            };
+        }
+        for (dir, blocks) in change.blocks() {
+            let path = dir.join("moved.tf");
+            let file =
+                files.get(&path).map(|text| File::parse(path.clone(), text.clone()).unwrap());
+            files.extend(emitter::append(file.as_ref(), blocks).map(|text| (path, text)));
+        }
+        let after = Self(files);
+        // Whatever was written has to parse.
+        after.config();
+        Ok(after)
+    }
+
+    /// Each `moved` block of the root and its modules, as `from -> to` relative to its module.
+    pub(super) fn moved(&self) -> Vec<String> {
+        let blocks = crate::moves::MoveSet::of(&self.config());
+        blocks.statements().iter().map(|block| format!("{} -> {}", block.from, block.to)).collect()
+    }
+}
+
+/// Every file under its name, for a snapshot.
+impl std::fmt::Display for Files {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.iter().try_for_each(|(path, text)| write!(f, "== {}\n{text}", display_path(path)))
+    }
+}
