@@ -84,6 +84,12 @@ impl std::fmt::Display for Finding {
 /// This is `tfmoved verify --plan` with no snapshot.
 #[must_use]
 pub fn verify(plan: &Plan) -> Vec<Finding> {
-    let case = Case { plan, files: None, blocks: &MoveSet::default(), likely: &HashMap::default() };
+    let case = Case {
+        plan,
+        files: None,
+        origins: None,
+        blocks: &MoveSet::default(),
+        likely: &HashMap::default(),
+    };
     verifier::judge(case, None, &Policy::default()).findings.into_iter().map(Finding).collect()
 }

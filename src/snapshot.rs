@@ -11,9 +11,10 @@ use crate::error::{Error, Result};
 use crate::state::{Identity, Object, State};
 use crate::text::{BOM, decode};
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const CODE: &str = "code.json";
 const LIST: &str = "state-list.txt";
 const STATE: &str = "terraform.tfstate";
 const ENCRYPTED_STATE: &str = "encrypted.tfstate";
@@ -40,6 +41,9 @@ pub(crate) struct Manifest {
     pub encrypted: bool,
     /// Of the file that objects are read from: the state, or the identities.
     pub sha256: String,
+    /// Of what it keeps of the code. Null if it keeps none, as an automatic one never does.
+    #[serde(default)]
+    pub code_sha256: Option<String>,
 }
 
 impl Manifest {
@@ -66,7 +70,7 @@ impl Manifest {
     }
 }
 
-fn damaged(file: &str) -> Error {
+pub(crate) fn damaged(file: &str) -> Error {
     Error::new(format!("its {file} is damaged"))
         .next("restore it, or move its folder out of .tfmoved and take a new snapshot")
 }
@@ -80,6 +84,8 @@ pub(crate) struct Draft<'a> {
     pub list: String,
     pub state: &'a State,
     pub copy: Copy,
+    /// What is kept of the code, as JSON.
+    pub code: Option<String>,
 }
 
 /// How the state itself is kept.
@@ -121,7 +127,9 @@ impl Draft<'_> {
             objects: self.state.live().count(),
             encrypted,
             sha256: sha256(content.as_bytes()),
+            code_sha256: self.code.as_ref().map(|code| sha256(code.as_bytes())),
         };
+        files.extend(self.code.map(|code| (CODE, code)));
         files.push((objects_file, content));
         files.push((MANIFEST, serde_json::to_string_pretty(&manifest).map_err(unwritable)? + "\n"));
         Ok((manifest, files))

@@ -5,8 +5,14 @@ use std::io::{self, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use sha2::{Digest, Sha256};
 
 pub(crate) const BOM: char = '\u{feff}';
+
+/// A digest to store in place of a text: 48 bits, which every JSON reader can hold as a number.
+pub(crate) fn fingerprint(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(6).fold(0, |digest, &byte| digest << 8 | u64::from(byte))
+}
 
 /// The encoding of text that starts with these bytes.
 fn encoding_of(start: &[u8]) -> &'static Encoding {

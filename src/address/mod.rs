@@ -4,6 +4,7 @@ mod key;
 mod parse;
 mod pattern;
 mod provider;
+mod stored;
 #[cfg(test)]
 mod tests;
 

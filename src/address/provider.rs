@@ -1,9 +1,11 @@
 //! The address of a provider configuration.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Key, Name, Parser, Path, Step};
 
 /// The provider configuration that manages an object: its account, region or server.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ProviderAddress {
     /// The module that has the `provider` block, without keys.
     pub module: Path,

@@ -6,23 +6,27 @@ use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::error::{Error, Result};
 use crate::matcher::{Explanation, Options, Outcome, Pin};
+use crate::migration::history::History;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
+use crate::report::Explained;
 use crate::values::IgnoreRule;
+use crate::workdir::Base;
 
 pub(crate) struct Request {
     pub address: Address,
     pub plan: Option<PathBuf>,
+    pub base: Option<Base>,
     pub pins: Vec<Pin>,
     pub ignore: Vec<IgnoreRule>,
 }
 
 /// Does all that `generate` does short of writing, so that the answer is about the same decision.
-pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanation> {
-    let address = &request.address;
+pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explained> {
+    let (address, base) = (&request.address, request.base.as_ref());
     let options = Options {
         pins: request.pins.clone(),
         ignore: &request.ignore,
@@ -33,9 +37,11 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanat
         let workdir = settings.workdir()?;
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
+        let history = History::new(&workdir, &config, settings.dialect(&workdir), base)?;
         Solution::unproved(
             workspace,
             plan,
+            &history,
             &Options { files: Some(&config), ..options },
             &MoveSet::of(&config),
         )?
@@ -52,6 +58,7 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanat
         planner.solve(
             workspace,
             None,
+            &History::of_session(&session, &config, base)?,
             &Options { files: Some(&config), ..options },
             &existing,
             None,
@@ -67,7 +74,7 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanat
             outcome: Outcome::Settled { from: change.origin().clone(), to: change.address.clone() },
         })
     };
-    solution.pairing.explanation.clone().or_else(settled).ok_or_else(|| {
+    let explanation = solution.pairing.explanation.clone().or_else(settled).ok_or_else(|| {
         let resource = address.path().without_keys();
         let siblings: Vec<_> = plan
             .live()
@@ -80,5 +87,11 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explanat
             format!("name one instance; there are {}", listed(siblings))
         };
         Error::new(format!("the plan has no {address}")).next(next)
+    })?;
+    let own = solution.emission.moves().find(|pair| pair.from == *address || pair.to == *address);
+    Ok(Explained {
+        explanation,
+        guess: own.and_then(|pair| pair.guess.as_ref()).map(ToString::to_string),
+        notes: solution.past.note(own).into_iter().collect(),
     })
 }

@@ -7,6 +7,7 @@ use crate::engine::Refresh;
 use crate::error::{Error, Result};
 use crate::matcher::{Lessons, Options, Pin};
 use crate::migration::deliver::{Delivery, Destination, Mode};
+use crate::migration::history::History;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
@@ -16,9 +17,11 @@ use crate::moves::MoveSet;
 use crate::report::Migration;
 use crate::values::IgnoreRule;
 use crate::verifier::Policy;
+use crate::workdir::Base;
 
 pub(crate) struct Request<'a> {
     pub plans: Vec<PathBuf>,
+    pub base: Option<Base>,
     pub pins: Vec<Pin>,
     pub ignore: Vec<IgnoreRule>,
     pub also: Vec<PathBuf>,
@@ -47,6 +50,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
     let existing = MoveSet::of(&config);
     let delivery =
         Delivery::new(&session.workdir, Some(&session), &config, &existing, &request.destination)?;
+    let history = History::of_session(&session, &config, request.base.as_ref())?;
     let mut notes = Vec::from_iter(unchecked);
     for workspace in &workspaces {
         if request.also.is_empty() {
@@ -81,7 +85,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
     let mut solutions = Vec::new();
     for ((planner, workspace), look) in planners.into_iter().zip(workspaces).zip(looks) {
         let ask = ask.as_ref().map(|ask| ask as Ask<'_>);
-        solutions.push(planner.solve(workspace, look, &options, &existing, ask)?);
+        solutions.push(planner.solve(workspace, look, &history, &options, &existing, ask)?);
     }
 
     let Request { also, pins, ignore, .. } = request;
@@ -99,6 +103,8 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request<'_>) -> Result<Mi
     let config = settings.files(&workdir)?;
     let existing = MoveSet::of(&config);
     let delivery = Delivery::new(&workdir, None, &config, &existing, &request.destination)?;
+    let history =
+        History::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?;
     let mut solutions = Vec::new();
     for (workspace, plan) in plans {
         let mut options = Options {
@@ -107,7 +113,7 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request<'_>) -> Result<Mi
             ignore: &request.ignore,
             ..Options::default()
         };
-        let mut solution = Solution::unproved(workspace, plan, &options, &existing)?;
+        let mut solution = Solution::unproved(workspace, plan, &history, &options, &existing)?;
         if let Some(ask) = request.ask {
             solution.consult(ask, &mut options, &Lessons::default(), &existing)?;
         }

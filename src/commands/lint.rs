@@ -8,11 +8,13 @@ use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint;
 use crate::matcher::Options;
+use crate::migration::history::History;
 use crate::migration::settings::Settings;
 use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
 use crate::report::Lint;
 use crate::semantic::{Config, Unreadable};
+use crate::workdir::Base;
 
 pub(crate) struct Request {
     pub plan: Option<PathBuf>,
@@ -37,7 +39,10 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
         let options = Options { files: Some(&config), ..Options::default() };
-        let solution = Solution::unproved(workspace, plan, &options, &MoveSet::of(&config))?;
+        let history =
+            History::new(&workdir, &config, settings.dialect(&workdir), Some(&Base::None))?;
+        let solution =
+            Solution::unproved(workspace, plan, &history, &options, &MoveSet::of(&config))?;
         findings.extend(lint::check_plan(&solution.emission.unsayable, &solution.view, &config));
     }
     Ok(Lint { files, findings, notes })

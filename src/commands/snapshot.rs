@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::migration::baseline;
+use crate::migration::history::Kept;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::report::Snapshots;
@@ -35,12 +36,19 @@ fn from_file(settings: &Settings<'_>, path: &Path, name: Option<&str>) -> Result
     let state =
         State::from_json(workdir.read_input(path)?).map_err(|error| error.about(path.display()))?;
     let _lock = workdir.lock()?;
+    let workspace = settings.offline_workspace(&workdir, workspace);
+    // Code that cannot be read is no reason to keep no copy of the state.
+    let kept = settings
+        .files(&workdir)
+        .ok()
+        .and_then(|config| Kept::of(&workdir, &config, &workspace, &state));
     let draft = Draft {
         workspace: &workspace.name,
         engine: None,
         automatic: false,
         list: write_list(&state),
         state: &state,
+        code: kept.map(|kept| kept.into_json(&Copy::Clear)).transpose()?,
         copy: Copy::Clear,
     };
     workdir.save_snapshot(draft, name)
@@ -64,14 +72,18 @@ fn from_engine(settings: &Settings<'_>, request: &Request) -> Result<Vec<Manifes
         let copy = if request.decrypt { Copy::Clear } else { baseline::copy(&session, workspace)? };
         Ok((name, write_list(workspace.require_state()?), copy))
     })?;
+    let (sources, config) = (session.sources()?, session.config().ok());
     let mut manifests = Vec::new();
     for (workspace, (name, list, copy)) in workspaces.iter().zip(drafts) {
+        let state = workspace.require_state()?;
+        let kept = config.as_ref().and_then(|config| Kept::of(&sources, config, workspace, state));
         let draft = Draft {
             workspace: &workspace.name,
             engine: Some(session.engine.name.clone()),
             automatic: false,
             list,
-            state: workspace.require_state()?,
+            state,
+            code: kept.map(|kept| kept.into_json(&copy)).transpose()?,
             copy,
         };
         manifests.push(session.workdir.save_snapshot(draft, name.as_deref())?);

@@ -10,6 +10,7 @@ use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::matcher::{self, Lessons};
 use crate::migration::baseline;
+use crate::migration::history::{History, Past};
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::workspaces::Workspace;
@@ -20,11 +21,12 @@ use crate::semantic::Config;
 use crate::snapshot::Snapshot;
 use crate::state::read_list;
 use crate::verifier::{self, Case, Policy};
-use crate::workdir::leftovers;
+use crate::workdir::{Base, leftovers};
 
 pub(crate) struct Request {
     pub snapshot: Option<String>,
     pub plans: Vec<PathBuf>,
+    pub base: Option<Base>,
     /// The outputs of `state list` before and after.
     pub lists: Option<(PathBuf, PathBuf)>,
     pub policy: Policy,
@@ -43,6 +45,8 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
     let (workspaces, unchecked) = session.workspaces()?;
     let config = session.config()?;
     let blocks = MoveSet::of(&config);
+    let history = History::of_session(&session, &config, request.base.as_ref())?
+        .with_snapshot(request.snapshot.as_deref());
     let results = session.side_by_side(&workspaces, |workspace| {
         let snapshot =
             baseline::select(&session.workdir, request.snapshot.as_deref(), &workspace.name)?;
@@ -50,8 +54,15 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
             workspace.require_state()?;
         }
         let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
+        let past = plan
+            .as_ref()
+            .map(|plan| history.past(workspace, plan))
+            .transpose()?
+            .unwrap_or_default();
         let mut judged = match plan {
-            Some(plan) => judge(&plan, &config, &blocks, snapshot, workspace, &request.policy),
+            Some(plan) => {
+                judge(&plan, &config, &blocks, &past, snapshot, workspace, &request.policy)
+            }
             // The blocks are what is under test, so their rejection is a finding.
             None if errors.iter().all(Message::rejects_block) => {
                 Judged { workspace: Some(workspace.name.clone()), ..Judged::default() }
@@ -59,15 +70,20 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
             None => return Err(session.engine.failure("plan", &errors)),
         };
         judged.verdict.findings.extend(session.findings(&errors));
-        Ok(judged)
+        Ok((judged, note(&past, workspace, workspaces.len())))
     })?;
+    let (results, notes): (_, Vec<_>) = results.into_iter().unzip();
     session.check_unchanged(&config)?;
     let plans = session.engine.plans_made();
     Ok(Verification {
         engine: Some(session.engine.name.clone()),
         plans,
         results,
-        notes: unchecked.into_iter().chain(config.skipped_files()).collect(),
+        notes: unchecked
+            .into_iter()
+            .chain(config.skipped_files())
+            .chain(notes.into_iter().flatten())
+            .collect(),
     })
 }
 
@@ -83,18 +99,28 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
     }
     let is_named =
         plans.len() == 1 || !settings.workspaces.is_empty() || request.snapshot.is_some();
-    let mut results = Vec::new();
+    let history =
+        History::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?
+            .with_snapshot(request.snapshot.as_deref());
+    let (mut results, mut notes) = (Vec::new(), config.skipped_files());
     for (workspace, plan) in &plans {
         let snapshot = if is_named {
             baseline::select(&workdir, request.snapshot.as_deref(), &workspace.name)?
         } else {
             None
         };
-        let mut judged = judge(plan, &config, &blocks, snapshot, workspace, &request.policy);
+        let past = history.past(workspace, plan)?;
+        notes.extend(note(&past, workspace, plans.len()));
+        let mut judged = judge(plan, &config, &blocks, &past, snapshot, workspace, &request.policy);
         judged.verdict.findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
         results.push(judged);
     }
-    Ok(Verification { engine: None, plans: 0, results, notes: config.skipped_files() })
+    Ok(Verification { engine: None, plans: 0, results, notes })
+}
+
+/// Which old code was read for one of so many workspaces.
+fn note(past: &Past, workspace: &Workspace, workspaces: usize) -> Option<Diagnostic> {
+    past.note([]).map(|note| note.in_workspace((workspaces > 1).then_some(&workspace.name)))
 }
 
 /// A plan made after a killed run has that run's candidate blocks in it.
@@ -119,17 +145,19 @@ fn judge(
     plan: &Plan,
     config: &Config,
     blocks: &MoveSet,
+    past: &Past,
     snapshot: Option<Snapshot>,
     workspace: &Workspace,
     policy: &Policy,
 ) -> Judged {
-    let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
+    let origins = Some(&past.origins);
+    let options = matcher::Options { files: Some(config), origins, ..matcher::Options::default() };
     let moves = matcher::pair(plan, &options, &Lessons::default()).unwrap_or_default().moves;
     let likely: HashMap<_, _> = moves.into_iter().map(|pair| (pair.from, pair.to)).collect();
     let mismatch =
         snapshot.as_ref().and_then(|snapshot| baseline::mismatch(&snapshot.manifest, workspace));
     let snapshot = snapshot.filter(|_| mismatch.is_none());
-    let case = Case { plan, files: Some(config), blocks, likely: &likely };
+    let case = Case { plan, files: Some(config), origins, blocks, likely: &likely };
     let mut verdict =
         verifier::judge(case, snapshot.as_ref().map(|snapshot| &snapshot.objects[..]), policy);
     verdict.findings.splice(0..0, mismatch);

@@ -9,6 +9,7 @@ use serde::Serialize;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Code {
+    BaseUnused,
     BetweenRoots,
     BlockInTheWay,
     BlocksMissing,
@@ -37,6 +38,8 @@ pub(crate) enum Code {
     NoState,
     NotProved,
     OccupiedTarget,
+    OldCodeMissing,
+    OldCodeUsed,
     OldEngine,
     OrderDependent,
     OtherRoot,

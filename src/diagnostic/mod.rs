@@ -43,6 +43,14 @@ impl Diagnostic {
         self
     }
 
+    /// For a note, in a report that covers several.
+    pub(crate) fn in_workspace(mut self, name: Option<&str>) -> Self {
+        if let Some(name) = name {
+            self.message = format!("[{name}] {}", self.message);
+        }
+        self
+    }
+
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self

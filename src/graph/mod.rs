@@ -1,6 +1,7 @@
 //! The objects of a plan, old and new, with what links and identifies them.
 
 pub(crate) mod items;
+pub(crate) mod old_code;
 mod origins;
 pub(crate) mod providers;
 

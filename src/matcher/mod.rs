@@ -44,6 +44,7 @@ pub(crate) use self::shifts::{Shift, shifts};
 use self::sides::Sides;
 use crate::address::Address;
 use crate::error::Result;
+use crate::graph::Origins;
 use crate::moves::Guess;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
@@ -54,6 +55,7 @@ use crate::values::IgnoreRule;
 pub(crate) struct Options<'a> {
     /// The `.tf` files, if they are at hand.
     pub files: Option<&'a Config>,
+    pub origins: Option<&'a Origins>,
     pub pins: Vec<Pin>,
     pub ignore: &'a [IgnoreRule],
     /// Whether a second plan will check the pairs, which makes a guess worth trying.

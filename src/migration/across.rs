@@ -8,8 +8,10 @@ use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::emitter::handoff;
 use crate::emitter::script::Transfer;
 use crate::error::{Error, Result};
+use crate::graph::Origins;
 use crate::matcher::{self, Lessons, Move, Options, Pin, Reason};
 use crate::migration::deliver::{Crossing, OtherRoot};
+use crate::migration::history::History;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
@@ -129,7 +131,8 @@ fn look_at(
     let (view, _) =
         Planner::new(&session, &config, &existing, &workspace).look(&workspace, None)?;
     let options = Options { files: Some(&config), ignore: request.ignore, ..Options::default() };
-    let solution = Solution::unproved(workspace, view, &options, &existing)?;
+    let history = History::of_session(&session, &config, None)?;
+    let solution = Solution::unproved(workspace, view, &history, &options, &existing)?;
     Ok((solution, config, session.engine.plans_made()))
 }
 
@@ -165,8 +168,19 @@ fn between(
         .filter(|pin| pin.is_within(files) && !pin.is_within(source_files))
         .cloned()
         .collect();
-    let options =
-        Options { files: Some(files), pins, ignore: request.ignore, ..Options::default() };
+    // An alias says nothing outside its own root module, but an item does.
+    let origins = Origins {
+        old_items: source.past.origins.old_items.clone(),
+        files: destination.past.origins.files.clone(),
+        ..Origins::default()
+    };
+    let options = Options {
+        files: Some(files),
+        origins: Some(&origins),
+        pins,
+        ignore: request.ignore,
+        ..Options::default()
+    };
     let mut moves = matcher::pair(&joint, &options, &Lessons::default())?.moves;
     // Look-alikes in two roots need not be the same objects, and no plan will check.
     let is_founded = |pair: &Move| {

@@ -114,6 +114,8 @@ pub(crate) fn ensure(
         list: write_list(state),
         state,
         copy,
+        // It is taken after the edit, and new code can fit the state as well as the old.
+        code: None,
     };
     let taken = session.workdir.save_snapshot(draft, None)?;
     Ok(Some(Diagnostic::new(

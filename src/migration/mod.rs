@@ -3,6 +3,7 @@
 pub(crate) mod across;
 pub(crate) mod baseline;
 pub(crate) mod deliver;
+pub(crate) mod history;
 pub(crate) mod planner;
 mod recovery;
 pub(crate) mod rewrite;

@@ -1,5 +1,6 @@
 //! Looks with one plan, pairs, and proves the pairs with another, until nothing changes.
 
+use super::history::History;
 use super::session::Session;
 use super::solution::{Ask, Solution};
 use super::workspaces::Workspace;
@@ -90,6 +91,7 @@ impl<'a> Planner<'a> {
         mut self,
         workspace: Workspace,
         earlier: Option<Planned>,
+        history: &History<'_>,
         options: &Options<'_>,
         existing: &MoveSet,
         mut ask: Option<Ask<'_>>,
@@ -98,7 +100,7 @@ impl<'a> Planner<'a> {
         let mut options = Options { will_prove: view.engine_has_blocks(), ..options.clone() };
         let mut solution = Solution {
             errors: errors.clone(),
-            ..Solution::unproved(workspace, view, &options, existing)?
+            ..Solution::unproved(workspace, view, history, &options, existing)?
         };
         let has_nothing_to_say = solution.emission.said.is_empty()
             && solution.emission.unsayable.is_empty()

@@ -27,12 +27,24 @@ impl Settings<'_> {
         let mut plans = Vec::new();
         for (path, choice) in paths.iter().zip(chosen.iter().cycle()) {
             let name = if are_named { choice.name.clone() } else { path.display().to_string() };
-            plans.push((Workspace::of_saved_plan(name), self.read(workdir, path, choice)?));
+            let workspace = Workspace { name, ..self.offline_workspace(workdir, choice) };
+            plans.push((workspace, self.read(workdir, path, choice)?));
         }
         Ok(plans)
     }
 
-    /// The same, for the commands that take one plan.
+    /// A workspace whose state no engine has read.
+    pub(crate) fn offline_workspace(
+        &self,
+        workdir: &Workdir,
+        choice: &WorkspaceChoice,
+    ) -> Workspace {
+        let variables = self.variables(workdir, choice.var_file.as_deref());
+        let environment = Environment { variables, ..Environment::default() };
+        Workspace { name: choice.name.clone(), state: None, environment }
+    }
+
+    /// [`Self::saved_plans`] for the commands that take one plan.
     pub(crate) fn saved_plan(&self, workdir: &Workdir, path: &Path) -> Result<(Workspace, Plan)> {
         Ok(self.saved_plans(workdir, &[path.to_owned()])?.swap_remove(0))
     }

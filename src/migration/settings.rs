@@ -36,11 +36,16 @@ impl Settings<'_> {
 
     /// The configuration, read with no engine at hand.
     pub(crate) fn files(&self, workdir: &Workdir) -> Result<Config> {
+        workdir.config(self.dialect(workdir))
+    }
+
+    /// Which engine is meant, as far as that shows without running one.
+    pub(crate) fn dialect(&self, workdir: &Workdir) -> Dialect {
         let is_tofu = match &self.engine {
             Some(name) => name.contains("tofu"),
             None => prefers_tofu(&workdir.root),
         };
-        workdir.config(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })
+        if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform }
     }
 
     /// The workspaces that flags or `TF_WORKSPACE` ask for. With none, the selected one is meant.

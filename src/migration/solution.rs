@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::history::{History, Past};
 use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::emitter::{self, Emission, Grouping, Scene, Share};
@@ -42,6 +43,7 @@ pub(crate) struct Solution {
     pub workspace: Workspace,
     /// The plan without new blocks.
     pub view: Plan,
+    pub past: Past,
     /// Its moves have gone into `emission`.
     pub pairing: Pairing,
     pub emission: Emission,
@@ -56,10 +58,11 @@ pub(crate) struct Solution {
 impl Solution {
     /// With no moves yet.
     pub(crate) fn new(workspace: Workspace, view: Plan) -> Self {
-        let (pairing, emission) = Default::default();
+        let (past, pairing, emission) = Default::default();
         Self {
             workspace,
             view,
+            past,
             pairing,
             emission,
             proof: None,
@@ -76,10 +79,12 @@ impl Solution {
     pub(crate) fn unproved(
         workspace: Workspace,
         view: Plan,
+        history: &History<'_>,
         options: &Options<'_>,
         existing: &MoveSet,
     ) -> Result<Self> {
-        let mut solution = Self::new(workspace, view);
+        let past = history.past(&workspace, &view)?;
+        let mut solution = Self { past, ..Self::new(workspace, view) };
         solution.pair(options, &Lessons::default(), existing, Grouping::Fewest)?;
         Ok(solution)
     }
@@ -109,7 +114,8 @@ impl Solution {
         grouping: Grouping,
     ) -> Result<()> {
         self.pins.clone_from(&options.pins);
-        self.pairing = matcher::pair(&self.view, options, lessons)?;
+        let informed = Options { origins: Some(&self.past.origins), ..options.clone() };
+        self.pairing = matcher::pair(&self.view, &informed, lessons)?;
         let moves = std::mem::take(&mut self.pairing.moves);
         self.emission = emitter::emit(moves, self.scene(options.files, existing), grouping);
         Ok(())

@@ -21,10 +21,6 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    pub(crate) fn of_saved_plan(name: String) -> Self {
-        Self { name, state: None, environment: Environment::default() }
-    }
-
     /// The engine's own name for it, which for a backend is not [`Self::name`].
     pub(crate) fn engine_name(&self) -> &str {
         let unnamed =

@@ -20,7 +20,7 @@ pub(crate) enum Report {
     Snapshot(Snapshots),
     Generate(Migration),
     Verify(Verification),
-    Explain(Explanation),
+    Explain(Explained),
     Convert(Rewrite),
     Mv(Rewrite),
     Extract(Rewrite),
@@ -44,7 +44,9 @@ impl Report {
             Self::Verify(verification) => {
                 verification.results.iter().all(|result| result.verdict.findings.is_empty())
             }
-            Self::Explain(explanation) => !matches!(explanation.outcome, Outcome::Deleted { .. }),
+            Self::Explain(Explained { explanation, guess, .. }) => {
+                guess.is_none() && !matches!(explanation.outcome, Outcome::Deleted { .. })
+            }
             Self::Lint(lint) => lint.findings.is_empty(),
             Self::Prune(pruning) => !pruning.is_check || pruning.removed.is_empty(),
         }
@@ -170,6 +172,15 @@ impl Rewrite {
     pub(crate) fn changes_files(&self) -> bool {
         !self.migration.files.is_empty()
     }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Explained {
+    #[serde(flatten)]
+    pub explanation: Explanation,
+    /// Why its pair is only a guess, if it is.
+    pub guess: Option<String>,
+    pub notes: Vec<Diagnostic>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -32,6 +32,12 @@ impl Config {
         calls.iter().try_fold(self, |config, step| config.children.get(&step.name).map(|c| &**c))
     }
 
+    /// The same as a child that another tree can have too. `None` for no calls.
+    pub(crate) fn shared(&self, calls: &[Step]) -> Option<Arc<Self>> {
+        let (last, outer) = calls.split_last()?;
+        self.descend(outer)?.children.get(&last.name).cloned()
+    }
+
     /// The block behind the last step of a path.
     pub(crate) fn declaration(&self, path: &[Step]) -> Option<Declaration<'_>> {
         let (last, calls) = path.split_last()?;

@@ -139,6 +139,10 @@ impl Module {
         self.outputs.keys().map(SmolStr::as_str)
     }
 
+    pub(crate) fn providers(&self) -> impl Iterator<Item = (&ProviderName, Merged<'_>)> {
+        self.providers.iter().map(|(name, layers)| (name, self.merged(layers)))
+    }
+
     pub(crate) fn provider(&self, name: &ProviderName) -> Option<Merged<'_>> {
         Some(self.merged(self.providers.get(name)?))
     }

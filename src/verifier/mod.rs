@@ -17,6 +17,7 @@ pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
 pub(crate) use self::lists::compare_lists;
 use crate::address::{Address, Pattern};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
+use crate::graph::Origins;
 use crate::moves::{Guesses, MoveSet};
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
@@ -58,6 +59,7 @@ impl Policy {
 pub(crate) struct Case<'a> {
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
+    pub origins: Option<&'a Origins>,
     pub blocks: &'a MoveSet,
     /// Where objects probably belong: it words the likely fix, and shows an index shift.
     pub likely: &'a HashMap<Address, Address>,

@@ -1,7 +1,9 @@
 //! The root module's folder: reading it, locking it, and changing it all at once or not at all.
 
 mod backend;
+mod git;
 mod load;
+mod revision;
 mod store;
 mod trial;
 mod write;
@@ -11,6 +13,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::load::Tree;
+pub(crate) use self::revision::{Base, Revision};
 pub(crate) use self::trial::{Remains, StateVersions, Trial};
 use crate::error::{Error, Result};
 use crate::{json, snapshot};

@@ -85,6 +85,18 @@ impl Workdir {
         Snapshot::open(manifest, content).map_err(|error| error.about(subject))
     }
 
+    /// The content of its `code.json`.
+    pub(crate) fn snapshot_code(&self, manifest: &Manifest) -> Result<Vec<u8>> {
+        let path = self.snapshot_dir(&manifest.name).join(snapshot::CODE);
+        let content = fs::read(&path).map_err(|error| io_error("read", &path, &error))?;
+        if manifest.code_sha256 != Some(snapshot::sha256(&content)) {
+            return Err(
+                snapshot::damaged(snapshot::CODE).about(format!("snapshot {}", manifest.name))
+            );
+        }
+        Ok(content)
+    }
+
     pub(crate) fn check_snapshot_name(&self, name: &str) -> Result<()> {
         snapshot::check_name(name)?;
         if self.snapshot_dir(name).exists() {

@@ -97,7 +97,7 @@ fn a_damaged_or_newer_snapshot_is_never_passed_over() {
         .tfmoved(&["verify"])
         .exits(1)
         .says("damaged");
-    root.write(manifest, "{\"format_version\": 2}")
+    root.write(manifest, "{\"format_version\": 3}")
         .tfmoved(&["verify"])
         .exits(1)
         .says("newer tfmoved");

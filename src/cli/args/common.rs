@@ -11,6 +11,7 @@ use crate::matcher::Pin;
 use crate::migration::{Mode, Refresh, Settings, WorkspaceChoice};
 use crate::moves::Guesses;
 use crate::values::IgnoreRule;
+use crate::workdir::Base;
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -72,6 +73,14 @@ pub(super) struct Hints {
     /// prefix:TYPE:PATH:PREFIX, with * in TYPE and PATH; repeatable
     #[arg(long, value_name = "RULE")]
     pub ignore: Vec<IgnoreRule>,
+}
+
+#[derive(Args)]
+pub(super) struct OldCode {
+    /// The code as it was applied: a git commit, a folder, or none [default: the newest snapshot
+    /// or commit that fits the state]
+    #[arg(long, value_name = "REF|DIR|none")]
+    pub base: Option<Base>,
 }
 
 #[derive(Args, Clone, Copy)]

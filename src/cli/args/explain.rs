@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::common::{Context, Hints, Planning};
+use super::common::{Context, Hints, OldCode, Planning};
 use crate::address::Address;
 use crate::commands::explain::{self, Request};
 use crate::error::Result;
@@ -18,6 +18,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     #[command(flatten)]
+    old_code: OldCode,
+    #[command(flatten)]
     hints: Hints,
     #[command(flatten)]
     planning: Planning,
@@ -25,8 +27,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
-        let Self { address, plan, hints, planning } = self;
-        let request = Request { address, plan, pins: hints.pins, ignore: hints.ignore };
+        let Self { address, plan, old_code: OldCode { base }, hints, planning } = self;
+        let request = Request { address, plan, base, pins: hints.pins, ignore: hints.ignore };
         explain::run(&context.settings(planning), &request).map(Report::Explain)
     }
 }

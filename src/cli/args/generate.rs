@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::common::{Confirmation, Context, Hints, Planning, Preview};
+use super::common::{Confirmation, Context, Hints, OldCode, Planning, Preview};
 use crate::address::Pattern;
 use crate::commands::generate::{self, Request};
 use crate::error::{Error, Result};
@@ -23,6 +23,8 @@ pub(crate) struct Args {
     /// The file for the blocks, or - to print only them [default: moved.tf]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    old_code: OldCode,
     #[command(flatten)]
     hints: Hints,
     /// Write a script of `state mv` commands for what blocks cannot say
@@ -58,6 +60,7 @@ impl Args {
         let mode = if self.check { Mode::Check } else { self.preview.mode() };
         let request = Request {
             plans: self.plans,
+            base: self.old_code.base,
             pins: self.hints.pins,
             ignore: self.hints.ignore,
             also: self.also,

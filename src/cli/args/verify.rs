@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::common::{Confirmation, Context, Planning};
+use super::common::{Confirmation, Context, OldCode, Planning};
 use crate::address::Pattern;
 use crate::commands::verify::{self, Request};
 use crate::error::Result;
@@ -21,8 +21,10 @@ pub(crate) struct Args {
     /// Judge a saved plan, JSON or binary, or - for standard input; repeatable
     #[arg(long = "plan", value_name = "FILE")]
     plans: Vec<PathBuf>,
+    #[command(flatten)]
+    old_code: OldCode,
     /// Compare this saved `state list` with that of --after, with no engine
-    #[arg(long, value_name = "FILE", requires = "after", conflicts_with_all = ["plans", "snapshot"])]
+    #[arg(long, value_name = "FILE", requires = "after", conflicts_with_all = ["plans", "snapshot", "base"])]
     before: Option<PathBuf>,
     /// The saved `state list` from after the apply
     #[arg(long, value_name = "FILE", requires = "before")]
@@ -44,6 +46,7 @@ impl Args {
         let request = Request {
             snapshot: self.snapshot,
             plans: self.plans,
+            base: self.old_code.base,
             lists: self.before.zip(self.after),
             policy: Policy {
                 allow_destroy: self.allow_destroy,

@@ -137,6 +137,8 @@ impl Delivery<'_> {
         report.updated.extend(updates(&solution, &redirected));
         report.summary.updated = report.updated.len();
         drop(redirected);
+        let note = solution.past.note(solution.emission.moves());
+        report.notes.extend(note.map(|note| note.in_workspace(name.map(|name| &**name))));
 
         let Solution { pairing, emission, .. } = solution;
         for leftover in pairing.leftovers {
@@ -171,7 +173,13 @@ impl Delivery<'_> {
             redirected.contains(change) || (!change.deposed && explained.contains(change.origin()))
         };
         let (plan, likely) = (solution.last_plan(), &HashMap::default());
-        let case = Case { plan, files: Some(self.config), blocks: self.existing, likely };
+        let case = Case {
+            plan,
+            files: Some(self.config),
+            origins: Some(&solution.past.origins),
+            blocks: self.existing,
+            likely,
+        };
         let mut findings = verifier::hazards(case, policy, &handles);
         findings.extend(self.still_marked(solution, policy.guesses));
         if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {

@@ -2,9 +2,11 @@
 
 use crate::diagnostic::counted;
 use crate::matcher::{Couple, Explanation, Outcome, Pin};
+use crate::report::Explained;
 use crate::report::page::{Item, Page, Tone};
 
-pub(super) fn explanation(Explanation { address, outcome }: &Explanation, mut page: Page) -> Page {
+pub(super) fn explanation(report: &Explained, mut page: Page) -> Page {
+    let Explanation { address, outcome } = &report.explanation;
     let comparison = |couple: &Couple| match &couple.differing[..] {
         [] => format!("{} the same, and none differs", counted(couple.agreeing, "known value")),
         paths => format!(
@@ -51,9 +53,18 @@ pub(super) fn explanation(Explanation { address, outcome }: &Explanation, mut pa
                 [evidence.to_string(), comparison(pair)],
                 |line| line,
             );
-            (("Paired", Tone::Good), format!("{} -> {}", pair.from, pair.to), None)
+            let ends = format!("{} -> {}", pair.from, pair.to);
+            match &report.guess {
+                Some(guess) => {
+                    let next =
+                        format!("if it is right, add {}", Pin::new(&pair.from, &pair.to).flag());
+                    (("Guessed", Tone::Caution), format!("{ends}: {guess}."), Some(next))
+                }
+                None => (("Paired", Tone::Good), ends, None),
+            }
         }
     };
+    page.list("Notes", Tone::Caution, &report.notes, Item::from);
     (page.verdict, page.summary, page.next) = (verdict, summary, next);
     page
 }

@@ -82,6 +82,16 @@ impl Inputs {
         self.given.insert(name.to_owned(), Given::Unknown);
     }
 
+    /// Adds the variables of `later`.
+    pub(crate) fn extend(&mut self, later: Self) {
+        self.given.extend(later.given);
+    }
+
+    /// The variables that were given something.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.given.keys().map(String::as_str)
+    }
+
     pub(crate) fn set_workspace(&mut self, name: &str) {
         self.workspace = Some(name.to_owned());
     }

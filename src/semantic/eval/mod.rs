@@ -136,6 +136,12 @@ impl<'a> Evaluator<'a> {
         self.arguments_of(instance, wanted)
     }
 
+    /// A variable of the root module.
+    pub(crate) fn input(&self, name: &str) -> Value {
+        self.budget.renew();
+        self.variable(&self.module_instance(&[]), name)
+    }
+
     pub(crate) fn output(&self, module: &[Step], name: &str) -> Value {
         self.budget.renew();
         self.output_of(&self.module_instance(module), name)
@@ -178,7 +184,7 @@ impl<'a> Evaluator<'a> {
         self.modules.take();
     }
 
-    fn module(&self, calls: &[Step]) -> Option<&Module> {
+    pub(crate) fn module(&self, calls: &[Step]) -> Option<&Module> {
         let configs = self.config.into_iter().chain(&self.outline);
         configs.filter_map(|config| config.descend(calls)).map(|config| &config.module).next()
     }

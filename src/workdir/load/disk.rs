@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::{Download, Loader, Origin, Tree, complete};
 use crate::error::{Error, Result};
+use crate::semantic::eval::Files;
 use crate::semantic::{Config, Declaration, Module};
 use crate::syntax::{Dialect, File};
 use crate::text;
@@ -35,6 +36,14 @@ impl Tree for Workdir {
                 .next("split it"));
         }
         fs::read(full).map(text::decode).map_err(|error| io_error("read", path, &error))
+    }
+}
+
+impl Files for Workdir {
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        let full = self.root.join(path);
+        let metadata = fs::metadata(&full).ok()?;
+        (metadata.is_file() && metadata.len() <= MAX_FILE_BYTES).then(|| fs::read(full).ok())?
     }
 }
 

@@ -3,22 +3,42 @@
 //! An index says nothing by itself. The code says that `db[1]` stands for `"globex"`, and that
 //! holds however the list is edited or keyed later.
 
-use foldhash::HashMap;
+mod read;
+mod seal;
+#[cfg(test)]
+mod tests;
 
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::read::Reader;
+pub(crate) use self::seal::Vocabulary;
+use self::seal::sealed;
 use crate::address::{Key, Path, Step};
+use crate::semantic::eval::Evaluator;
+
+/// A path in an item, and the scalar there as text.
+pub(crate) type Field = (Box<str>, Box<str>);
 
 /// What one instance of a repeated block stands for.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Item {
     pub key: Key,
     /// Each known scalar as text, under its path in the item: `name`, `disk.size`, or the empty
     /// path for an item that is one scalar. Those of the list that is counted come first. A list
     /// that is only read alongside it adds its own under its name, as in `zones` or `disks.size`.
-    pub fields: Vec<(Box<str>, Box<str>)>,
+    pub fields: Vec<Field>,
+}
+
+impl Item {
+    fn has(&self, text: &str) -> bool {
+        self.fields.iter().any(|(_, own)| **own == *text)
+    }
 }
 
 /// What the instances of a resource or module call stand for.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Collection {
     /// One item each, in the order in which the collection is written.
     Of(Vec<Item>),
@@ -27,8 +47,23 @@ pub(crate) enum Collection {
     Unknown,
 }
 
+impl Collection {
+    /// `block` is a module instance and a resource or module call in it, whose key is ignored.
+    pub(crate) fn read(evaluator: &Evaluator<'_>, block: &[Step]) -> Self {
+        let keys = block.split_last().and_then(|(last, module)| evaluator.keys(module, &last.name));
+        keys.map_or(Self::Unknown, |keys| Reader::new(evaluator).collection(block, &keys))
+    }
+
+    pub(crate) fn items(&self) -> &[Item] {
+        match self {
+            Self::Of(items) => items,
+            Self::Plain | Self::Unknown => &[],
+        }
+    }
+}
+
 /// The collections of the old code, as far as it fits the state.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Items(HashMap<Path, Collection>);
 
 impl Items {

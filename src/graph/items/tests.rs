@@ -1,0 +1,89 @@
+use super::*;
+use crate::testing::config;
+
+const LISTS: &str = r#"
+variable "names" { default = ["web", "api"] }
+variable "zones" { default = ["a", "b", "c"] }
+variable "sizes" { default = { web = 1, api = 2 } }
+variable "number" { default = 2 }
+locals {
+  how_many = var.number > 0 ? length(var.names) : 0
+  disks    = [{ name = "logs", size = 1 }, { name = "data", size = 8 }]
+}
+resource "t" "leader" { count = length(var.names) }
+resource "t" "keyed" { for_each = var.sizes }
+"#;
+
+fn collection(body: &str) -> Collection {
+    let config =
+        config(&format!("{LISTS}resource \"t\" \"n\" {{\n{}\n}}\n", body.replace("; ", "\n")));
+    Collection::read(&Evaluator::new(&config), &"t.n".parse::<Path>().unwrap())
+}
+
+fn shown(collection: &Collection) -> String {
+    let item = |item: &Item| {
+        let fields: Vec<_> =
+            item.fields.iter().map(|(path, text)| format!("{path}={text}")).collect();
+        format!("{} {}", item.key.text(), fields.join(" "))
+    };
+    collection.items().iter().map(item).collect::<Vec<_>>().join("; ")
+}
+
+#[test]
+fn an_index_stands_for_its_item_however_the_list_is_read() {
+    for (body, expected) in [
+        ("count = local.how_many", "0 =web; 1 =api"),
+        ("count = length(local.disks)", "0 name=logs size=1; 1 name=data size=8"),
+        (
+            "count = length(local.disks); x = local.disks[count.index].size",
+            "0 name=logs size=1; 1 name=data size=8",
+        ),
+        ("count = length(var.names); x = sort(var.names)[count.index]", "0 =api; 1 =web"),
+        ("count = length(keys(var.sizes))", "0 =api value=2; 1 =web value=1"),
+        (
+            "count = length(var.names); x = var.zones[count.index + 1]",
+            "0 =web zones=b; 1 =api zones=c",
+        ),
+        ("count = 3; x = element(var.names, count.index)", "0 =web; 1 =api; 2 =web"),
+        (
+            "count = length(var.names) * 2; x = var.names[count.index % 2]; y = var.zones[floor(count.index / 2)]",
+            "0 =web zones=a; 1 =api zones=a; 2 =web zones=b; 3 =api zones=b",
+        ),
+        ("count = length(t.leader)", "0 =web; 1 =api"),
+        ("count = length(t.leader[*].id)", "0 =web; 1 =api"),
+        ("count = 2; x = t.leader[1 - count.index].id", "0 =api; 1 =web"),
+        ("count = length(t.keyed)", "0 =api value=2; 1 =web value=1"),
+        (
+            "for_each = { for d in local.disks : upper(d.name) => d }",
+            "LOGS name=logs size=1; DATA name=data size=8",
+        ),
+    ] {
+        assert_eq!(shown(&collection(body)), expected, "{body}");
+    }
+}
+
+#[test]
+fn a_count_is_plain_only_if_its_indexes_surely_stand_for_nothing() {
+    for body in ["count = 3", "count = var.number", "count = length(var.names) > 0 ? 1 : 0"] {
+        assert_eq!(collection(body), Collection::Plain, "{body}");
+    }
+    for body in [
+        "count = length(var.names) * length(var.zones)",
+        "count = 2; x = data.t.unread.list[count.index]",
+        "count = 2; position = count.index",
+        "count = length(t.n)",
+    ] {
+        assert_eq!(collection(body), Collection::Unknown, "{body}");
+    }
+}
+
+#[test]
+fn sealed_items_come_back_as_far_as_the_new_code_spells_them() {
+    let mut sealed = collection("count = length(var.names)");
+    sealed.seal();
+    assert!(!shown(&sealed).contains("web"));
+    let mut vocabulary = Vocabulary::default();
+    vocabulary.learn("prod-web-1");
+    sealed.unseal(&vocabulary);
+    assert!(shown(&sealed).starts_with("0 =web; 1 =sha256:"));
+}

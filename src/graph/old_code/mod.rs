@@ -1,0 +1,137 @@
+//! What the code said before the refactor, reduced to what pairing needs.
+//!
+//! Code can be committed and never applied, and a snapshot can be taken after the edit. So it is
+//! kept with what it claims about each object, and counts only where the state bears that out.
+
+mod claims;
+mod fit;
+#[cfg(test)]
+mod tests;
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use self::claims::Claim;
+pub(crate) use self::fit::{Applied, Fit};
+use super::items::{Collection, Reader, Vocabulary};
+use super::providers::{self, Configuration};
+use crate::address::{Address, Key, Kind, Path, ProviderAddress, Step};
+use crate::semantic::eval::Evaluator;
+use crate::semantic::{Config, Declaration};
+
+/// A snapshot stores it as it is. `docs/snapshots.md` gives that format, which has to keep opening.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct OldCode {
+    /// The managed resource instances that it declares.
+    instances: Vec<Instance>,
+    /// Each repeated block, in each instance of its module.
+    collections: Vec<(Path, Collection)>,
+    /// The module instances whose code is not at hand.
+    unread: Vec<Path>,
+    providers: Vec<Configuration>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Instance {
+    address: Address,
+    provider: Option<ProviderAddress>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    claims: Vec<Claim>,
+}
+
+impl OldCode {
+    /// Where the code alone does not tell a block's keys, the `applied` objects do.
+    pub(crate) fn read(config: &Config, evaluator: &Evaluator<'_>, applied: &Applied<'_>) -> Self {
+        let mut expansion = Expansion {
+            config,
+            evaluator,
+            items: Reader::new(evaluator),
+            applied_keys: keys_by_block(applied.addresses()),
+            code: Self { providers: Configuration::all(config, evaluator), ..Self::default() },
+        };
+        expansion.add_module(&Path::default());
+        let mut code = expansion.code;
+        claims::add(&mut code.instances, &code.collections, evaluator);
+        code
+    }
+
+    /// Leaves no value in clear.
+    pub(crate) fn seal(&mut self) {
+        self.collections.iter_mut().for_each(|(_, collection)| collection.seal());
+    }
+
+    pub(crate) fn unseal(&mut self, vocabulary: &Vocabulary) {
+        self.collections.iter_mut().for_each(|(_, collection)| collection.unseal(vocabulary));
+    }
+}
+
+struct Expansion<'e, 'c> {
+    config: &'e Config,
+    evaluator: &'e Evaluator<'c>,
+    items: Reader<'e, 'c>,
+    applied_keys: HashMap<Path, IndexSet<&'e Key>>,
+    code: OldCode,
+}
+
+impl Expansion<'_, '_> {
+    fn add_module(&mut self, module: &Path) {
+        let Some(config) = self.config.descend(module) else {
+            return self.code.unread.push(module.clone());
+        };
+        for declared in config.module.declarations() {
+            if matches!(declared.name.kind, Kind::Managed | Kind::Module) {
+                self.add_block(module, declared);
+            }
+        }
+    }
+
+    fn add_block(&mut self, module: &Path, declared: Declaration<'_>) {
+        let block = Path::join(module, &[Step { name: declared.name.clone(), key: None }]);
+        if declared.repetition().is_none() {
+            return self.add_instance(&block);
+        }
+        let keys = self.evaluator.keys(module, declared.name).unwrap_or_else(|| {
+            let applied = self.applied_keys.get(&block).into_iter().flatten();
+            let mut keys: Vec<Key> =
+                applied.filter(|key| declared.accepts(Some(key))).map(|&key| key.clone()).collect();
+            keys.sort_unstable();
+            keys
+        });
+        if !keys.is_empty() {
+            self.code.collections.push((block.clone(), self.items.collection(&block, &keys)));
+        }
+        for key in keys {
+            self.add_instance(&block.with_key(Some(key)));
+        }
+    }
+
+    fn add_instance(&mut self, path: &Path) {
+        match path.clone().into_address() {
+            Some(address) => {
+                let provider = providers::address_for(&address, self.config, self.evaluator);
+                self.code.instances.push(Instance { address, provider, claims: Vec::new() });
+            }
+            None => self.add_module(path),
+        }
+    }
+}
+
+/// The repeated blocks on the way to an instance, each with the key that leads on.
+pub(crate) fn keyed_blocks(address: &Address) -> impl Iterator<Item = (Path, &Key)> {
+    let steps = address.path();
+    steps.iter().enumerate().filter_map(|(depth, step)| {
+        let key = step.key.as_ref()?;
+        Some((Path::join(&steps[..depth], &[step.with_key(None)]), key))
+    })
+}
+
+fn keys_by_block<'a>(
+    addresses: impl Iterator<Item = &'a Address>,
+) -> HashMap<Path, IndexSet<&'a Key>> {
+    let mut keys = HashMap::<_, IndexSet<_>>::default();
+    for (block, key) in addresses.flat_map(keyed_blocks) {
+        keys.entry(block).or_default().insert(key);
+    }
+    keys
+}

@@ -1,0 +1,139 @@
+//! Which provider configuration manages each object, before and after.
+//!
+//! A configuration is an account, a region or a server, whatever its alias is called. The state
+//! has the old alias, and only the old code has that alias's settings.
+
+mod configuration;
+mod succession;
+#[cfg(test)]
+mod tests;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::{IndexMap, IndexSet};
+
+pub(crate) use self::configuration::{Configuration, address_for};
+use self::succession::{Succession, Successor};
+use crate::address::{Address, ProviderAddress};
+
+/// Equal for configurations that reach the same account, region or server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ProviderId(usize);
+
+/// It says nothing about a provider that has only one configuration, which tells nothing apart.
+#[derive(Debug, Default)]
+pub(crate) struct Providers {
+    names: Vec<String>,
+    applied: HashMap<Address, ProviderId>,
+    planned: HashMap<Address, ProviderId>,
+    presumed: HashSet<Address>,
+}
+
+/// The provider configurations of the old or the new code, and the objects of each.
+pub(crate) struct Side {
+    /// Empty for old code that is not at hand.
+    configurations: Vec<Configuration>,
+    objects: IndexMap<ProviderAddress, Vec<Address>>,
+}
+
+impl Side {
+    pub(crate) fn new(configurations: Vec<Configuration>) -> Self {
+        Self { configurations, objects: IndexMap::new() }
+    }
+
+    pub(crate) fn add(&mut self, address: &Address, provider: &ProviderAddress) {
+        match self.objects.get_mut(provider) {
+            Some(objects) => objects.push(address.clone()),
+            None => drop(self.objects.insert(provider.clone(), vec![address.clone()])),
+        }
+    }
+}
+
+impl Providers {
+    pub(crate) fn new(old: &Side, new: &Side) -> Self {
+        let succession = Succession::new(old, new);
+        let mut providers = Self::default();
+        let mut places = IndexSet::new();
+        let (mut applied, mut planned) = (Vec::new(), Vec::new());
+        for (provider, objects) in &new.objects {
+            let place = Place::Current(succession.first_twin(provider));
+            planned.push((places.insert_full(place).0, objects));
+        }
+        for (provider, objects) in &old.objects {
+            let successor = succession.of(provider);
+            if let Successor::Presumed(_) | Successor::Unknown = successor {
+                providers.presumed.extend(objects.iter().cloned());
+            }
+            let place = match successor {
+                Successor::Known(next) | Successor::Presumed(next) => Place::Current(next),
+                Successor::None => Place::Left(provider.clone()),
+                Successor::Unknown => continue,
+            };
+            applied.push((places.insert_full(place).0, objects));
+        }
+
+        let by_address = |groups: Vec<(usize, &Vec<Address>)>| {
+            let has_rival = |(id, _): &(usize, _)| {
+                let source = &places[*id].address().source;
+                places.iter().filter(|place| place.address().source == *source).count() > 1
+            };
+            let groups = groups.into_iter().filter(has_rival);
+            groups
+                .flat_map(|(id, all)| all.iter().map(move |a| (a.clone(), ProviderId(id))))
+                .collect()
+        };
+        (providers.applied, providers.planned) = (by_address(applied), by_address(planned));
+        providers.names = places.iter().map(|place| place.name(new)).collect();
+        providers
+    }
+
+    /// What has managed the object that the state has at an address.
+    pub(crate) fn applied(&self, address: &Address) -> Option<ProviderId> {
+        self.applied.get(address).copied()
+    }
+
+    /// What the new code manages an address with.
+    pub(crate) fn planned(&self, address: &Address) -> Option<ProviderId> {
+        self.planned.get(address).copied()
+    }
+
+    /// Whether the object's alias is gone, and nothing shows that a new one has its settings. Any
+    /// move of it may then be to another account, and so is a guess.
+    pub(crate) fn is_presumed(&self, address: &Address) -> bool {
+        self.presumed.contains(address)
+    }
+
+    /// As in `aws.west`.
+    pub(crate) fn name(&self, provider: ProviderId) -> &str {
+        &self.names[provider.0]
+    }
+}
+
+/// An account, a region or a server.
+#[derive(PartialEq, Eq, Hash)]
+enum Place {
+    /// By the first configuration of the new code that reaches it.
+    Current(ProviderAddress),
+    /// The new code does not reach it any more.
+    Left(ProviderAddress),
+}
+
+impl Place {
+    fn address(&self) -> &ProviderAddress {
+        let (Self::Current(address) | Self::Left(address)) = self;
+        address
+    }
+
+    fn name(&self, new: &Side) -> String {
+        let ProviderAddress { module, source, alias, key } = self.address();
+        let module = Some(module.to_string()).filter(|_| !module.is_empty());
+        let words = [module.as_deref(), source.rsplit('/').next(), alias.as_deref()];
+        let name = words.into_iter().flatten().collect::<Vec<_>>().join(".");
+        let key = key.as_ref().map(ToString::to_string).unwrap_or_default();
+        match self {
+            Self::Left(address) if new.objects.contains_key(address) => {
+                format!("{name}{key} with its old settings")
+            }
+            _ => format!("{name}{key}"),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Tries snapshots and commits against the state, and keeps the one that fits best.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+
+use super::History;
+use super::kept::Kept;
+use super::variables::{Names, Variables};
+use crate::address::Address;
+use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::error::Result;
+use crate::graph::items::{Collection, Vocabulary};
+use crate::graph::old_code::{Applied, Fit, OldCode, keyed_blocks};
+use crate::migration::baseline;
+use crate::migration::workspaces::Workspace;
+use crate::plan::Plan;
+use crate::semantic::Config;
+use crate::semantic::eval::{Attributes, Evaluator};
+use crate::snapshot::{Manifest, Recorded};
+use crate::state::Identity;
+use crate::workdir::Revision;
+
+/// Code that was last applied longer ago than this is for `--base` to name.
+const MAX_SNAPSHOTS: usize = 5;
+const MAX_CHANGES: usize = 30;
+
+pub(super) struct Candidate {
+    /// As in "commit 1a2b3c".
+    pub name: String,
+    pub fit: Fit,
+}
+
+pub(super) struct Search<'a> {
+    history: &'a History<'a>,
+    workspace: &'a Workspace,
+    plan: &'a Plan,
+    applied: &'a Applied<'a>,
+    /// The objects that the plan changes or moves. Code that fits none of them is of no use.
+    affected: &'a [&'a Address],
+    variables: Variables<'a>,
+    set_elsewhere: OnceCell<Names>,
+    best: Option<Candidate>,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(
+        history: &'a History<'a>,
+        workspace: &'a Workspace,
+        plan: &'a Plan,
+        applied: &'a Applied<'a>,
+        affected: &'a [&'a Address],
+    ) -> Self {
+        let variables = Variables::new(history.workdir, workspace);
+        let set_elsewhere = OnceCell::new();
+        Self { history, workspace, plan, applied, affected, variables, set_elsewhere, best: None }
+    }
+
+    pub(super) fn into_best(self) -> Option<Candidate> {
+        self.best
+    }
+
+    /// Gives what to say if it does not fit.
+    pub(super) fn given(
+        &mut self,
+        revision: &Revision,
+        old: &Config,
+    ) -> Result<Option<Diagnostic>> {
+        let code = self.read(revision, old).map_err(|error| error.about(revision))?;
+        let fit = code.fit(self.applied, &HashSet::default());
+        let message = match &fit.misfits[..] {
+            [] => format!("{revision} says nothing about the objects that change"),
+            misfits => format!("{revision} does not fit the state at {}", listed(misfits)),
+        };
+        self.offer(revision.to_string(), fit);
+        let help = "give --base the code as it was last applied";
+        Ok(Some(Diagnostic::new(Code::BaseUnused, message).help(help)))
+    }
+
+    /// Gives what to say if none fits.
+    pub(super) fn newest(
+        &mut self,
+        snapshot: Option<&str>,
+        new_code: &Evaluator<'_>,
+    ) -> Result<Option<Diagnostic>> {
+        let snapshots = self.snapshots(snapshot)?;
+        let mut help = "give --base the commit or the folder that was last applied".to_owned();
+        for manifest in snapshots.iter().filter(|m| m.code_sha256.is_some()).take(MAX_SNAPSHOTS) {
+            let kept = Kept::from_json(&self.history.workdir.snapshot_code(manifest)?)
+                .map_err(|error| error.about(format!("snapshot {}", manifest.name)))?;
+            let given = self.set_elsewhere() | &self.variables.set_by_caller();
+            if let Some(name) = kept.defaulted.intersection(&given).next() {
+                help = format!("snapshot {} was taken without var.{name}; {help}", manifest.name);
+            } else if self.offer_snapshot(manifest, kept.code, new_code)? {
+                return Ok(None);
+            }
+        }
+
+        let modules = self.history.config.modules();
+        let dirs = modules.iter().map(|(_, module)| &*module.dir);
+        let paths: Vec<&Path> = dirs.chain(self.variables.files()).collect();
+        let revisions = self.history.workdir.revisions(&paths, MAX_CHANGES);
+        let displaced = match snapshots.first().filter(|_| !revisions.is_empty()) {
+            Some(latest) => self.changed_since(latest)?.displaced,
+            None => HashSet::default(),
+        };
+        if revisions.iter().any(|revision| self.offer_commit(revision, &displaced)) {
+            return Ok(None);
+        }
+        if revisions.first().is_some_and(Revision::is_in_shallow_clone) {
+            help = format!("this clone is shallow; run `git fetch --unshallow`, or {help}");
+        }
+        let message = "found no old code that fits the state, in a snapshot or in git";
+        Ok(Some(Diagnostic::new(Code::OldCodeMissing, message).help(help)))
+    }
+
+    /// Those of this state, newest first.
+    fn snapshots(&self, name: Option<&str>) -> Result<Vec<Manifest>> {
+        let mut all = self.history.workdir.snapshots()?;
+        let is_named = |manifest: &Manifest| {
+            name.is_none_or(|name| {
+                [name, &baseline::name_in(name, &self.workspace.name)].contains(&&*manifest.name)
+            })
+        };
+        all.retain(|own| is_named(own) && baseline::mismatch(own, self.workspace).is_none());
+        all.reverse();
+        Ok(all)
+    }
+
+    /// Says whether the search is over, like [`Self::offer`].
+    fn offer_snapshot(
+        &mut self,
+        manifest: &Manifest,
+        mut code: OldCode,
+        new_code: &Evaluator<'_>,
+    ) -> Result<bool> {
+        if manifest.encrypted {
+            code.unseal(&vocabulary(self.plan, new_code));
+        }
+        let fit = code.fit(self.applied, &self.changed_since(manifest)?.succeeded);
+        Ok(self.offer(format!("snapshot {}", manifest.name), fit))
+    }
+
+    /// A commit that cannot be read was never applied, or not with these tools.
+    fn offer_commit(&mut self, revision: &Revision, displaced: &HashSet<Address>) -> bool {
+        let old = revision.config(self.history.dialect, self.history.config).ok();
+        let may_fit = |old: &Config| self.is_of_use(|a| old.allows(a.path()) == Some(true));
+        let code = old.filter(may_fit).and_then(|old| self.read(revision, &old).ok());
+        code.is_some_and(|code| self.offer(revision.to_string(), code.fit(self.applied, displaced)))
+    }
+
+    /// Keeps the first of those with the fewest misfits. Says whether nothing can fit better.
+    fn offer(&mut self, name: String, fit: Fit) -> bool {
+        let misfits = fit.misfits.len();
+        let is_best = self.is_of_use(|address| fit.objects.contains_key(address))
+            && self.best.as_ref().is_none_or(|best| misfits < best.fit.misfits.len());
+        if is_best {
+            self.best = Some(Candidate { name, fit });
+        }
+        is_best && misfits == 0
+    }
+
+    fn is_of_use(&self, knows: impl Fn(&Address) -> bool) -> bool {
+        // A plan that stopped early does not show what it affects.
+        self.affected.iter().any(|address| knows(address))
+            || (self.plan.is_partial() && self.applied.addresses().any(knows))
+    }
+
+    fn read(&self, revision: &Revision, old: &Config) -> Result<OldCode> {
+        let inputs = self.variables.at(revision, self.plan, self.set_elsewhere())?;
+        // A plan has only what data sources return now, which may be the new list.
+        let evaluator = match &self.workspace.state {
+            Some(state) => Evaluator::of_state(old, state, Attributes::References),
+            None => Evaluator::new(old),
+        };
+        Ok(OldCode::read(old, &evaluator.with_inputs(inputs).with_files(revision), self.applied))
+    }
+
+    fn set_elsewhere(&self) -> &Names {
+        let find = || self.variables.set_elsewhere(self.history.config, self.plan);
+        self.set_elsewhere.get_or_init(find)
+    }
+
+    fn changed_since(&self, manifest: &Manifest) -> Result<Occupants> {
+        if self.workspace.state.as_ref().is_some_and(|state| state.serial == manifest.serial) {
+            return Ok(Occupants::default());
+        }
+        let snapshot = self.history.workdir.open_snapshot(manifest.clone())?;
+        Ok(Occupants::since(&snapshot.objects, self.applied))
+    }
+}
+
+/// The addresses that hold another object than they did in a snapshot.
+#[derive(Default)]
+struct Occupants {
+    succeeded: HashSet<Address>,
+    /// Those whose object came from another address, as by a script. Code from before that would
+    /// still fit, and would send it back.
+    displaced: HashSet<Address>,
+}
+
+impl Occupants {
+    fn since(recorded: &[Recorded], applied: &Applied<'_>) -> Self {
+        let earlier: HashMap<_, _> = recorded.iter().map(|o| (&o.address, &o.identity)).collect();
+        let known: HashSet<&Identity> = earlier.values().copied().collect();
+        let mut occupants = Self::default();
+        for (address, attributes) in applied.objects() {
+            let identity = Identity::of(attributes);
+            if earlier.get(address).is_some_and(|earlier| !earlier.matches(&identity)) {
+                occupants.succeeded.insert(address.clone());
+                occupants.displaced.extend(known.contains(&identity).then(|| address.clone()));
+            }
+        }
+        occupants
+    }
+}
+
+/// Everything by which the new code may name an item: its keys, its labels and its collections.
+fn vocabulary(plan: &Plan, new_code: &Evaluator<'_>) -> Vocabulary {
+    let (mut vocabulary, mut blocks) = (Vocabulary::default(), HashSet::default());
+    for address in plan.live().map(|change| &change.address) {
+        for step in address.path().iter().filter(|step| step.key.is_none()) {
+            vocabulary.learn(&step.name.label);
+        }
+        for (block, key) in keyed_blocks(address) {
+            vocabulary.learn(&key.text());
+            if blocks.insert(block.clone()) {
+                vocabulary.learn_items(&Collection::read(new_code, &block));
+            }
+        }
+    }
+    vocabulary
+}
