@@ -25,10 +25,12 @@ pub(super) struct Console {
 }
 
 impl Console {
-    /// A spinner on a terminal, and a line for each step in a log.
+    /// A spinner with the time that the step has taken on a terminal, and a line for each step in a log.
     pub(super) fn progress(&self, step: &str) {
         if io::stderr().is_terminal() {
-            self.spinner.get_or_init(spinner).set_message(printable(step).into_owned());
+            let spinner = self.spinner.get_or_init(spinner);
+            spinner.reset_elapsed();
+            spinner.set_message(printable(step).into_owned());
         } else if std::mem::replace(
             &mut *self.last.lock().unwrap_or_else(PoisonError::into_inner),
             step.to_owned(),
@@ -59,7 +61,7 @@ impl Console {
 }
 
 fn spinner() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}")
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner().with_style(style);
     spinner.enable_steady_tick(Duration::from_millis(100));

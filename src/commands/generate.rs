@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::matcher::{Lessons, Options, Pin};
 use crate::migration::deliver::{Delivery, Destination, Mode};
 use crate::migration::history::History;
+use crate::migration::new_root::NewRoot;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
@@ -54,7 +55,8 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
     let mut notes = Vec::from_iter(unchecked);
     for workspace in &workspaces {
         if request.also.is_empty() {
-            workspace.require_state()?;
+            NewRoot { settings, workdir: &session.workdir, config: &config }
+                .require_state(workspace)?;
         }
         if request.destination.keeps_files() {
             notes.extend(baseline::ensure(&session, workspace, &existing)?);

@@ -12,8 +12,9 @@ use crate::migration::history::History;
 use crate::migration::settings::Settings;
 use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
-use crate::report::Lint;
+use crate::report::{Anchor, Lint};
 use crate::semantic::{Config, Unreadable};
+use crate::syntax::display_path;
 use crate::workdir::Base;
 
 pub(crate) struct Request {
@@ -45,7 +46,9 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
             Solution::unproved(workspace, plan, &history, &options, &MoveSet::of(&config))?;
         findings.extend(lint::check_plan(&solution.emission.unsayable, &solution.view, &config));
     }
-    Ok(Lint { files, findings, notes })
+    let first = configs.iter().flat_map(|config| &config.module.files).next();
+    let file = first.map_or(".".into(), |file| display_path(&file.path));
+    Ok(Lint { files, findings, notes, anchor: Anchor { dir: workdir.path_in_repository(), file } })
 }
 
 /// The unreadable files that a rule needs, as findings, and the other skipped ones, as notes.

@@ -9,11 +9,12 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::matcher::{self, Lessons};
-use crate::migration::baseline;
 use crate::migration::history::{History, Past};
+use crate::migration::new_root::NewRoot;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::workspaces::Workspace;
+use crate::migration::{baseline, stack};
 use crate::moves::{MoveSet, implied_target};
 use crate::plan::Plan;
 use crate::report::{Judged, Verification};
@@ -47,11 +48,15 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
     let blocks = MoveSet::of(&config);
     let history = History::of_session(&session, &config, request.base.as_ref())?
         .with_snapshot(request.snapshot.as_deref());
+    let new_root = NewRoot { settings, workdir: &session.workdir, config: &config };
     let results = session.side_by_side(&workspaces, |workspace| {
-        let snapshot =
-            baseline::select(&session.workdir, request.snapshot.as_deref(), &workspace.name)?;
+        let snapshot = if request.snapshot.is_none() && new_root.is_new(workspace)? {
+            None
+        } else {
+            baseline::select(&session.workdir, request.snapshot.as_deref(), &workspace.name)?
+        };
         if snapshot.is_none() {
-            workspace.require_state()?;
+            new_root.require_state(workspace)?;
         }
         let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
         let past = plan
@@ -59,9 +64,9 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
             .map(|plan| history.past(workspace, plan))
             .transpose()?
             .unwrap_or_default();
-        let mut judged = match plan {
+        let mut judged = match &plan {
             Some(plan) => {
-                judge(&plan, &config, &blocks, &past, snapshot, workspace, &request.policy)
+                judge(plan, &config, &blocks, &past, snapshot, workspace, &request.policy)
             }
             // The blocks are what is under test, so their rejection is a finding.
             None if errors.iter().all(Message::rejects_block) => {
@@ -69,7 +74,10 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
             }
             None => return Err(session.engine.failure("plan", &errors)),
         };
-        judged.verdict.findings.extend(session.findings(&errors));
+        let findings = &mut judged.verdict.findings;
+        new_root.review(workspace, findings)?;
+        findings.extend(plan.and_then(|plan| stack::check(&session.workdir, &plan, &blocks)));
+        findings.extend(session.findings(&errors));
         Ok((judged, note(&past, workspace, workspaces.len())))
     })?;
     let (results, notes): (_, Vec<_>) = results.into_iter().unzip();
@@ -112,7 +120,10 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
         let past = history.past(workspace, plan)?;
         notes.extend(note(&past, workspace, plans.len()));
         let mut judged = judge(plan, &config, &blocks, &past, snapshot, workspace, &request.policy);
-        judged.verdict.findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
+        let findings = &mut judged.verdict.findings;
+        NewRoot { settings, workdir: &workdir, config: &config }.review(workspace, findings)?;
+        findings.extend(stack::check(&workdir, plan, &blocks));
+        findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
         results.push(judged);
     }
     Ok(Verification { engine: None, plans: 0, results, notes })

@@ -22,6 +22,7 @@ pub(crate) enum Code {
     ForEachList,
     ForEachUnknownKeys,
     Forgotten,
+    GeneratedUnit,
     ImpliedMoveOff,
     IndexShift,
     JsonFile,

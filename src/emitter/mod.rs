@@ -8,6 +8,7 @@ pub(crate) mod handoff;
 mod merge;
 mod parking;
 pub(crate) mod script;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 

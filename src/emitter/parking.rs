@@ -4,9 +4,12 @@
 //! planned as a plain delete. An object whose provider block is gone is moved to a spare key of
 //! a declared resource, whose provider it then uses. Such a plan is never applied.
 
-use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+use indexmap::{IndexMap, IndexSet};
+
+use super::stand_in;
 use crate::address::{Address, Key, Kind, Name, Path, Step};
 use crate::moves::{MoveSet, Statement, implied_target};
 use crate::plan::{Action, Plan};
@@ -15,32 +18,32 @@ use crate::state::State;
 
 pub(crate) struct Parking<'a> {
     config: &'a Config,
-    /// Objects that the configuration surely has no place for, and whether their provider block
-    /// may be gone too.
-    orphans: Vec<(Address, bool)>,
+    /// Objects that the configuration has no place for, and whose provider block may be gone too.
+    providerless: IndexSet<Address>,
     /// Resources that have objects.
     inhabited: HashSet<Path>,
     spots: IndexMap<Address, Address>,
+    /// The resources that exist only to be parked at, with their HCL.
+    stand_ins: IndexMap<Arc<Name>, String>,
 }
 
 impl<'a> Parking<'a> {
     /// Starts with the objects that `prevent_destroy` would surely stop the plan for.
     pub(crate) fn new(config: &'a Config, existing: &MoveSet, state: &State) -> Self {
-        let orphans = state.live().filter_map(|object| {
-            let at =
-                Some(existing.route(&object.address).end).filter(|at| !has_place(config, at))?;
-            let provider = object.provider.as_ref();
-            Some((at, provider.is_none_or(|p| !p.module.is_empty() || p.alias.is_some())))
-        });
         let inhabited = state.live().map(|object| object.address.path().without_keys()).collect();
-        let mut parking =
-            Self { config, orphans: orphans.collect(), inhabited, spots: IndexMap::new() };
-        let doomed: Vec<_> = parking
-            .orphans
-            .iter()
-            .map(|(at, _)| at.clone())
-            .filter(|at| parking.is_protected(at))
-            .collect();
+        let (providerless, spots, stand_ins) = Default::default();
+        let mut parking = Self { config, providerless, inhabited, spots, stand_ins };
+        let mut doomed = Vec::new();
+        for object in state.live() {
+            let at = existing.route(&object.address).end;
+            if has_place(config, &at) {
+                continue;
+            }
+            if object.provider.as_ref().is_none_or(|p| !p.module.is_empty() || p.alias.is_some()) {
+                parking.providerless.insert(at.clone());
+            }
+            doomed.extend(parking.is_protected(&at).then_some(at));
+        }
         parking.park_protected(doomed, None);
         parking
     }
@@ -64,8 +67,10 @@ impl<'a> Parking<'a> {
         self.spots.len() > before
     }
 
-    /// Says whether there was anything new to park.
-    pub(crate) fn park_providerless(&mut self) -> bool {
+    /// Parks what may have lost its provider, and what the engine `named` as having lost it. Says
+    /// whether that was anything new.
+    pub(crate) fn park_providerless(&mut self, named: Vec<Address>) -> bool {
+        self.providerless.extend(named);
         let mut hosts: HashMap<&str, Vec<(Path, Declaration<'_>)>> = HashMap::default();
         for (calls, module) in self.config.modules() {
             for block in module.declarations().filter(|block| block.name.kind == Kind::Managed) {
@@ -74,9 +79,7 @@ impl<'a> Parking<'a> {
             }
         }
         let mut is_new = false;
-        for (number, (at, _)) in
-            self.orphans.iter().enumerate().filter(|(_, (_, may_lack_provider))| *may_lack_provider)
-        {
+        for (number, at) in self.providerless.iter().enumerate() {
             let drawbacks = |(path, block): &&(Path, Declaration<'_>)| {
                 (
                     block.prevents_destroy(),
@@ -84,14 +87,26 @@ impl<'a> Parking<'a> {
                     *block.name != at.resource().name,
                 )
             };
-            let host =
-                hosts.get(at.type_name()).and_then(|hosts| hosts.iter().min_by_key(drawbacks));
+            let candidates = hosts.get(at.type_name()).into_iter().flatten();
+            let Some((mut host, _)) = candidates.min_by_key(drawbacks).cloned() else { continue };
+            let name = Name::temporary(at.type_name(), &format!("host_{}", at.type_name()), 0);
+            if let Some(text) = stand_in::like(self.config, &host, &name) {
+                host = Path::join(&[], &[Step { name: name.clone(), key: None }]);
+                self.stand_ins.insert(name, text);
+            }
             let key = Key::name(&format!("tfmoved-parked-{number}"));
-            if let Some(spot) = host.and_then(|(path, _)| path.with_key(Some(key)).into_address()) {
+            if let Some(spot) = host.with_key(Some(key)).into_address() {
                 is_new |= self.spots.insert(at.clone(), spot.clone()) != Some(spot);
             }
         }
         is_new
+    }
+
+    /// The HCL of the stand-ins that these blocks move objects to.
+    pub(crate) fn stand_ins(&self, parked: &[Statement]) -> Option<String> {
+        let is_used = |name: &Arc<Name>| parked.iter().any(|block| block.to[0].name == *name);
+        let used = self.stand_ins.iter().filter(|(name, _)| is_used(name));
+        Some(used.map(|(_, text)| text.as_str()).collect()).filter(|text: &String| !text.is_empty())
     }
 
     /// The blocks for the objects that `real` blocks do not move, and the way back from each spot.

@@ -114,6 +114,13 @@ impl Message {
         Parser::default().leading_path(words)?.0.into_address()
     }
 
+    /// The object whose key has left its provider's `for_each`.
+    pub(crate) fn providerless(&self) -> Option<Address> {
+        let words = self.detail.strip_prefix("To work with ");
+        let words = words.filter(|_| self.summary == "Provider instance not present")?;
+        Parser::default().leading_path(words)?.0.into_address()
+    }
+
     pub(crate) fn lacks_provider(&self) -> bool {
         ["Provider configuration not present", "Provider instance not present"]
             .contains(&&*self.summary)

@@ -1,6 +1,6 @@
 //! `--also`: pairs what one root module deletes with what another creates.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
@@ -109,7 +109,7 @@ pub(crate) fn find(
 /// Variables and plan arguments are for the first root alone: another would reject them.
 fn look_at(
     first: &Session<'_>,
-    dir: &std::path::Path,
+    dir: &Path,
     request: &Request<'_>,
 ) -> Result<(Solution, Config, usize)> {
     let dir = first.workdir.locate(dir);
@@ -124,6 +124,14 @@ fn look_at(
         ..first.settings.clone()
     };
     settings.workspaces.iter_mut().for_each(|choice| choice.var_file = None);
+    // The first root's file would lead to the first root's state.
+    let mut configs = settings.workspaces.iter().filter_map(|own| own.backend_config.as_ref());
+    if let Some(config) =
+        configs.find(|c| Path::new(c).is_absolute() || !settings.dir.join(c).is_file())
+    {
+        return Err(Error::new(format!("this root module has no {config} of its own"))
+            .next("with --also, give --backend a relative path that each root has"));
+    }
     let session = Session::open_for_planning(&settings)?;
     let workspace = session.workspaces()?.0.swap_remove(0);
     let config = session.config()?;

@@ -4,6 +4,7 @@ use super::history::History;
 use super::session::Session;
 use super::solution::{Ask, Solution};
 use super::workspaces::Workspace;
+use crate::address::Address;
 use crate::emitter::{self, Grouping, Parking};
 use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
@@ -52,25 +53,25 @@ impl<'a> Planner<'a> {
             // Only the first proof refreshes: it is usually the last plan.
             let refresh =
                 if blocks.is_empty() || self.has_refreshed { Refresh::No } else { Refresh::Yes };
-            let mut planned = match earlier.take() {
-                Some(planned) => planned,
-                None => {
-                    self.session.plan(workspace, &[blocks, &parked].concat(), refresh, purpose)?
-                }
+            let mut planned = if let Some(planned) = earlier.take() {
+                planned
+            } else {
+                let stand_ins = self.parking.as_ref().and_then(|p| p.stand_ins(&parked));
+                let write = |text: String| self.session.workdir.temporary("".as_ref(), &text);
+                let _file = stand_ins.map(write).transpose()?;
+                self.session.plan(workspace, &[blocks, &parked].concat(), refresh, purpose)?
             };
             self.has_refreshed |= refresh == Refresh::Yes && planned.plan.is_some();
             planned.plan.iter_mut().for_each(|plan| plan.unpark(&homes));
             let Some(parking) = &mut self.parking else { return Ok(planned) };
-            let protected = planned
-                .errors
-                .iter()
-                .filter_map(Message::protected)
-                .filter(|at| !homes.contains_key(at))
-                .collect();
+            let named = |object: fn(&Message) -> Option<Address>| {
+                let objects = planned.errors.iter().filter_map(object);
+                objects.filter(|at| !homes.contains_key(at)).collect()
+            };
             let can_retry = (planned.errors.iter().any(Message::lacks_provider)
-                && parking.park_providerless())
+                && parking.park_providerless(named(Message::providerless)))
                 || (planned.plan.as_ref().is_none_or(Plan::engine_has_blocks)
-                    && parking.park_protected(protected, planned.plan.as_ref()));
+                    && parking.park_protected(named(Message::protected), planned.plan.as_ref()));
             if !can_retry {
                 return Ok(planned);
             }

@@ -23,10 +23,18 @@ pub(crate) struct Settings<'a> {
     pub var_files: Vec<PathBuf>,
     pub vars: Vec<String>,
     pub refresh: Refresh,
+    pub empty_state: EmptyState,
     pub plan_arguments: Vec<OsString>,
     pub progress: Progress<'a>,
     /// Tells the user something that has to stay on the screen.
     pub announce: Progress<'a>,
+}
+
+/// What to make of a state that has never held anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EmptyState {
+    Refuse,
+    Allow,
 }
 
 impl Settings<'_> {

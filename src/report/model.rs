@@ -1,5 +1,6 @@
 //! The reports. Their fields and doc comments are the published JSON schema.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -209,6 +210,17 @@ pub(crate) struct Lint {
     pub files: usize,
     pub findings: Vec<Diagnostic>,
     pub notes: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub anchor: Anchor,
+}
+
+/// Where a run stands in its repository.
+#[derive(Default)]
+pub(crate) struct Anchor {
+    /// The folder that locations are relative to, from the top of the repository.
+    pub dir: PathBuf,
+    /// The file that a finding with no location is put in.
+    pub file: String,
 }
 
 #[derive(Default, Serialize, JsonSchema)]

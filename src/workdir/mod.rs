@@ -4,6 +4,7 @@ mod backend;
 mod git;
 mod load;
 mod revision;
+mod stack;
 mod store;
 mod trial;
 mod write;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::load::Tree;
 pub(crate) use self::revision::{Base, Revision};
+pub(crate) use self::stack::StackUnit;
 pub(crate) use self::trial::{Remains, StateVersions, Trial};
 use crate::error::{Error, Result};
 use crate::{json, snapshot};
@@ -67,6 +69,14 @@ impl Workdir {
     pub(crate) fn repository(&self) -> Option<PathBuf> {
         let root = fs::canonicalize(&self.root).ok()?;
         root.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned)
+    }
+
+    /// The way from there to the root module. Empty outside a repository.
+    pub(crate) fn path_in_repository(&self) -> PathBuf {
+        let path = || {
+            Some(fs::canonicalize(&self.root).ok()?.strip_prefix(self.repository()?).ok()?.into())
+        };
+        path().unwrap_or_default()
     }
 
     /// A path that the user gave: in the root module if it is there, else as their shell sees it.

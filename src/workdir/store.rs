@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::write::{Readers, staged};
-use super::{OWN_DIR, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
+use super::{OWN_DIR, StackUnit, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
 use crate::error::{Error, Result};
 use crate::snapshot::{self, Draft, Manifest, Snapshot};
 
@@ -17,7 +17,19 @@ const BACKUPS: &str = "backups";
 
 impl Workdir {
     pub(super) fn snapshots_dir(&self) -> PathBuf {
-        self.root.join(OWN_DIR).join(NEVER_UPLOADED).join(SNAPSHOTS)
+        self.store().1
+    }
+
+    /// The folder whose `.tfmoved` has the snapshots, and where in that they are. Those of a
+    /// stack's unit stay with the stack, since the unit's own folder comes and goes.
+    fn store(&self) -> (Self, PathBuf) {
+        let private = |dir: &Path| dir.join(OWN_DIR).join(NEVER_UPLOADED);
+        match self.stack_unit().as_ref().and_then(StackUnit::home) {
+            Some((stack, unit)) => {
+                (Self::at(stack.into()), private(stack).join("units").join(unit).join(SNAPSHOTS))
+            }
+            None => (self.clone(), private(&self.root).join(SNAPSHOTS)),
+        }
     }
 
     /// Where the first release kept them.
@@ -33,9 +45,13 @@ impl Workdir {
     /// Moves the copies of a state that the first release left where an upload would take them.
     pub(super) fn keep_out_of_uploads(&self) -> Result<()> {
         let own = self.root.join(OWN_DIR);
-        for kind in [SNAPSHOTS, BACKUPS] {
-            let (from, to) = (own.join(kind), own.join(NEVER_UPLOADED).join(kind));
+        let (owner, snapshots) = self.store();
+        for (kind, to) in
+            [(SNAPSHOTS, snapshots), (BACKUPS, own.join(NEVER_UPLOADED).join(BACKUPS))]
+        {
+            let from = own.join(kind);
             if from.is_dir() {
+                owner.own_dir()?;
                 move_entries(&from, &to).map_err(|error| io_error("move", &from, &error))?;
             }
         }
@@ -122,8 +138,8 @@ impl Workdir {
         let target = self.snapshot_dir(&name);
         let (manifest, files) = draft.finish(name, now)?;
 
-        self.own_dir()?;
-        let parent = self.snapshots_dir();
+        let (owner, parent) = self.store();
+        owner.own_dir()?;
         let write = || {
             fs::create_dir_all(&parent)?;
             let stage = private_dir(&parent, &format!(".{TEMPORARY_PREFIX}"))?;

@@ -5,6 +5,8 @@ mod convert;
 mod docs;
 mod generate;
 mod guesses;
+#[cfg(unix)]
+mod hcp;
 mod inputs;
 mod lint;
 #[cfg(unix)]
@@ -13,6 +15,8 @@ mod recorded;
 mod refactors;
 #[cfg(unix)]
 mod safety;
+#[cfg(unix)]
+mod setups;
 mod snapshot;
 mod support;
 #[cfg(unix)]

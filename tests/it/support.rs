@@ -175,6 +175,7 @@ impl Root {
         command
             .env("TF_CLI_CONFIG_FILE", self.home.path().join("cli.tfrc"))
             .env("CHECKPOINT_DISABLE", "1");
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
         command.env("TFMOVED_ENGINE", self.engine).envs(self.env.iter().cloned());
         command
     }

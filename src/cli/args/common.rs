@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use crate::cli::console::Console;
 use crate::engine::Progress;
 use crate::matcher::Pin;
-use crate::migration::{Mode, Refresh, Settings, WorkspaceChoice};
+use crate::migration::{EmptyState, Mode, Refresh, Settings, WorkspaceChoice};
 use crate::moves::Guesses;
 use crate::values::IgnoreRule;
 use crate::workdir::Base;
@@ -113,6 +113,7 @@ impl<'a> Context<'a> {
             var_files: planning.var_files,
             vars: planning.vars,
             refresh: if planning.no_refresh { Refresh::No } else { Refresh::Yes },
+            empty_state: EmptyState::Refuse,
             plan_arguments: planning.arguments,
             progress: self.progress,
             announce: self.announce,
@@ -130,5 +131,19 @@ pub(super) struct Preview {
 impl Preview {
     pub(super) fn mode(self) -> Mode {
         if self.dry_run { Mode::DryRun } else { Mode::Write }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(super) struct NewRoots {
+    /// Let a root that was never applied pass, for CI
+    #[arg(long)]
+    allow_empty: bool,
+}
+
+impl NewRoots {
+    pub(super) fn apply_to(self, settings: Settings<'_>) -> Settings<'_> {
+        let empty_state = if self.allow_empty { EmptyState::Allow } else { EmptyState::Refuse };
+        Settings { empty_state, ..settings }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::common::{Confirmation, Context, Hints, OldCode, Planning, Preview};
+use super::common::{Confirmation, Context, Hints, NewRoots, OldCode, Planning, Preview};
 use crate::address::Pattern;
 use crate::commands::generate::{self, Request};
 use crate::error::{Error, Result};
@@ -47,6 +47,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     preview: Preview,
     #[command(flatten)]
+    new_roots: NewRoots,
+    #[command(flatten)]
     planning: Planning,
 }
 
@@ -72,6 +74,7 @@ impl Args {
             destination: Destination { out: self.out, script: self.script, mode },
             ask: self.interactive.then_some(&ask),
         };
-        generate::run(&context.settings(self.planning), &request).map(Report::Generate)
+        let settings = self.new_roots.apply_to(context.settings(self.planning));
+        generate::run(&settings, &request).map(Report::Generate)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::common::{Confirmation, Context, OldCode, Planning};
+use super::common::{Confirmation, Context, NewRoots, OldCode, Planning};
 use crate::address::Pattern;
 use crate::commands::verify::{self, Request};
 use crate::error::Result;
@@ -38,6 +38,8 @@ pub(crate) struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
+    new_roots: NewRoots,
+    #[command(flatten)]
     planning: Planning,
 }
 
@@ -54,6 +56,7 @@ impl Args {
                 guesses: self.confirmation.guesses(),
             },
         };
-        verify::run(&context.settings(self.planning), &request).map(Report::Verify)
+        let settings = self.new_roots.apply_to(context.settings(self.planning));
+        verify::run(&settings, &request).map(Report::Verify)
     }
 }

@@ -1,20 +1,30 @@
 # run DIR WORKSPACE ARGUMENTS...
 run() (cd "$1" && export TF_WORKSPACE="$2" && shift 2 && engine "$@")
 
-# save NUMBER DIR WORKSPACE IDENTITY: backs a state up, and stops if it has changed.
+# on_backend NAME COMMAND...: leaves your own .terraform as it is.
+on_backend() (export TF_DATA_DIR="$backups/backend-$1" && shift && "$@")
+
+say() { printf '%s\n' "$*"; }
+
+# save DIR WORKSPACE NUMBER IDENTITY VARIABLES...: backs a state up, and stops if it has changed.
 save() {
-  run "$2" "$3" state pull >"$backups/pulled"
+  dir=$1 workspace=$2 backup=$backups/$3.tfstate identity=$4
+  shift 4
+  run "$dir" "$workspace" state pull "$@" >"$backups/pulled" </dev/null || {
+    say "Nothing was moved.${withheld:+ If a variable is missing, export it as one of: $withheld}" >&2
+    exit 1
+  }
   # Hooks may print around the JSON.
-  sed -n -e '/^{".*}[[:space:]]*$/p' -e '/^{[[:space:]]*$/,/^}/p' "$backups/pulled" >"$backups/$1.tfstate"
+  sed -n -e '/^{".*}[[:space:]]*$/p' -e '/^{[[:space:]]*$/,/^}/p' "$backups/pulled" >"$backup"
   rm "$backups/pulled"
-  found=$(tr -d ' \t\r\n' <"$backups/$1.tfstate" | cut -c 1-400)
+  found=$(tr -d ' \t\r\n' <"$backup" | cut -c 1-400)
   case $found in
-    *"$4"*) [ -n "$4" ] && return ;;
+    *"$identity"*) [ -n "$identity" ] && return ;;
   esac
-  case $4:$found in
-    : | :*'"serial":0,'*) : >"$backups/$1.tfstate" && return ;;
+  case $identity:$found in
+    : | :*'"serial":0,'*) : >"$backup" && return ;;
   esac
-  echo "The state of workspace $3 in $2 has changed since this script was made" >&2
+  echo "The state of workspace $workspace in $dir has changed since this script was made" >&2
   echo "(another lineage or serial). Nothing was moved. Run tfmoved generate again." >&2
   exit 1
 }

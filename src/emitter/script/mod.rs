@@ -1,10 +1,14 @@
 //! A POSIX shell script of `state mv` commands, for what blocks cannot say.
 
 mod sequence;
+mod site;
 
 use std::fmt;
 
+use indexmap::IndexSet;
+
 pub(crate) use self::sequence::{Purpose, Shift, sequence};
+pub(crate) use self::site::{Site, SiteBackend};
 use crate::address::shell_word;
 use crate::matcher::Move;
 use crate::moves::{Guess, Guesses};
@@ -12,23 +16,6 @@ use crate::state::State;
 
 /// What tells a script of tfmoved, which may be overwritten, from a file of the user.
 pub(crate) const SIGNATURE: &str = "Made by tfmoved";
-
-/// One state that a script changes.
-pub(crate) struct Site<'a> {
-    /// The root module, relative to where the script starts.
-    pub dir: String,
-    pub workspace: &'a str,
-    /// `None` for a state that does not exist yet.
-    pub state: Option<&'a State>,
-    pub shifts: Vec<Shift>,
-}
-
-impl Site<'_> {
-    /// The first two arguments of the script's `run`.
-    fn place(&self) -> String {
-        format!("{} {}", shell_word(&self.dir), shell_word(self.workspace))
-    }
-}
 
 /// Objects that go from one site to another, by position in the list of sites.
 pub(crate) struct Transfer {
@@ -97,21 +84,22 @@ impl Script<'_> {
     }
 
     fn write_backups(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let withheld: IndexSet<_> = self.sites.iter().flat_map(|site| &site.withheld).collect();
+        let names: Vec<_> = withheld.into_iter().map(|name| format!("TF_VAR_{name}")).collect();
+        writeln!(f, "# The values of --var are not kept here. The engine may need them in these.")?;
+        writeln!(f, "withheld={}\n", shell_word(&names.join(" ")))?;
         f.write_str(include_str!("checks.sh"))?;
         for (number, site) in self.sites.iter().enumerate() {
             let identity =
                 |s: &State| format!(r#""serial":{},"lineage":"{}""#, s.serial, s.lineage);
             let identity = shell_word(&site.state.map(identity).unwrap_or_default());
-            writeln!(f, "save {number} {} {identity}", site.place())?;
+            site.initialisation().iter().try_for_each(|line| writeln!(f, "{line}"))?;
+            writeln!(f, "{}", site.call("save", &format!("{number} {identity}")))?;
         }
         writeln!(f, "\necho \"To undo, run in $PWD:\"")?;
         let engine = self.engine_command();
         for (number, site) in self.sites.iter().enumerate().filter(|(_, s)| s.state.is_some()) {
-            let (dir, workspace) = (shell_word(&site.dir), shell_word(site.workspace));
-            let push =
-                format!("  (cd {dir} && TF_WORKSPACE={workspace} {engine} state push -force");
-            let push = shell_word(&push);
-            writeln!(f, r#"printf '%s "%s")\n' {push} "$backups/{number}.tfstate""#)?;
+            writeln!(f, "{}", site.undoing(&engine, number))?;
         }
         Ok(())
     }
@@ -149,15 +137,15 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
         )?;
         for (number, site) in self.sites.iter().enumerate() {
             if self.transfers.iter().any(|transfer| transfer.destination == number) {
-                writeln!(f, r#"run {} state push "$backups/work/{number}.new""#, site.place())?;
+                writeln!(f, r#"{} "$backups/work/{number}.new""#, site.call("run", "state push"))?;
             }
         }
         writeln!(f, "\n# Only then remove from each source.")?;
         for Transfer { source, moves, .. } in self.transfers {
-            let place = self.sites[*source].place();
+            let remove = self.sites[*source].call("run", "state rm");
             let addresses: Vec<_> = moves.iter().map(|pair| pair.from.shell_word()).collect();
             for batch in addresses.chunks(ADDRESSES_PER_COMMAND) {
-                writeln!(f, "run {place} state rm \\\n  {}", batch.join(" \\\n  "))?;
+                writeln!(f, "{remove} \\\n  {}", batch.join(" \\\n  "))?;
             }
         }
         Ok(())
@@ -176,7 +164,7 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
                     Purpose::Place => "",
                 })?;
                 let (from, to) = (from.shell_word(), to.shell_word());
-                writeln!(f, "run {} state mv {from} {to}", site.place())?;
+                writeln!(f, "{} {from} {to}", site.call("run", "state mv"))?;
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::emitter::Emission;
 use crate::matcher::{self, Move};
 use crate::migration::solution::Solution;
+use crate::migration::stack;
 use crate::plan::{Action, Change, Plan};
 use crate::report::{Migration, Scoped, Summary};
 use crate::semantic::Config;
@@ -40,7 +41,7 @@ pub(super) fn crossing(crossing: &mut Crossing, report: &mut Migration) {
         report.summary.moved += transfer.moves.len();
     }
     if report.script.is_none() && !crossing.transfers.is_empty() {
-        report.proposals = std::mem::take(&mut crossing.proposals);
+        report.proposals.append(&mut crossing.proposals);
         let count =
             counted(crossing.transfers.iter().map(|transfer| transfer.moves.len()).sum(), "object");
         let finding = Diagnostic::new(
@@ -193,6 +194,7 @@ impl Delivery<'_> {
         if !is_scripted {
             findings.extend(unsayable(&emission.unsayable, &solution.view, self.config));
         }
+        findings.extend(stack::check(self.workdir, &solution.view, self.existing));
         findings.extend(emission.obstacles.iter().map(|(_, finding)| finding.clone()));
         findings
     }

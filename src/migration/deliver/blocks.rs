@@ -11,6 +11,7 @@ use crate::emitter::{self, Merged};
 use crate::engine::Refresh;
 use crate::error::{Error, Result};
 use crate::migration::solution::Solution;
+use crate::migration::stack;
 use crate::moves::{End, MoveSet, Statement};
 use crate::plan::{Action, Change};
 use crate::report::Migration;
@@ -36,6 +37,11 @@ impl Delivery<'_> {
         let before = earlier.map_or(text, |change| &change.after).clone();
         let file = before.clone().map(|text| File::parse(path.clone(), text)).transpose()?;
         let Some(after) = emitter::append(file.as_ref(), blocks) else { return Ok(None) };
+        if let Some((proposal, finding)) = stack::redirect(self.workdir, path, blocks) {
+            report.proposals.push(proposal);
+            report.findings.push(finding.into());
+            return Ok(None);
+        }
         if !self.is_read_by_engine(path) {
             let file = display_path(path);
             let message =

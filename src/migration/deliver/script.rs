@@ -3,12 +3,15 @@
 use super::{Crossing, Delivery};
 use crate::address::shell_word;
 use crate::edit::FileChange;
-use crate::emitter::script::{self, Script, Site};
-use crate::engine::Arrival;
+use crate::emitter::script::{self, Script, Site, SiteBackend};
+use crate::engine::{Arrival, split_flag};
 use crate::error::Result;
 use crate::matcher::Move;
+use crate::migration::session::Session;
 use crate::migration::solution::Solution;
+use crate::migration::workspaces::Workspace;
 use crate::moves::Guesses;
+use crate::semantic::{Config, Definition, Module, Subject};
 
 impl Delivery<'_> {
     /// `None` if no script was asked for, or none is needed.
@@ -24,19 +27,22 @@ impl Delivery<'_> {
         };
         let mut sites = Vec::new();
         for (solution, disputed) in solutions.iter().zip(disputed) {
-            let (workspace, state) = (&*solution.workspace.name, solution.workspace.state.as_ref());
+            let state = solution.workspace.state.as_ref();
             let moves = [&solution.emission.unsayable[..], disputed].concat();
             let shifts = state.map(|state| script::sequence(&moves, state)).unwrap_or_default();
             if !shifts.is_empty() || !crossing.transfers.is_empty() {
-                sites.push(Site { dir: ".".into(), workspace, state, shifts });
+                sites.push(Site { shifts, ..site(session, self.config, ".", &solution.workspace) });
             }
         }
         if sites.is_empty() {
             return Ok(None);
         }
         for root in crossing.roots.iter().filter(|_| !crossing.transfers.is_empty()) {
-            let (workspace, state) = (&*root.workspace.name, root.workspace.state.as_ref());
-            sites.push(Site { dir: root.dir.clone(), workspace, state, shifts: Vec::new() });
+            let mut other = site(session, self.config, &root.dir, &root.workspace);
+            if let Some(backend) = &mut other.backend {
+                backend.name = format!("{}-{}", backend.name, sites.len());
+            }
+            sites.push(other);
         }
 
         let scratch = session.scratch.path();
@@ -79,4 +85,43 @@ impl Delivery<'_> {
         let after = Some(script.to_string());
         Ok(Some(FileChange { path: path.clone(), before: before.clone(), after }))
     }
+}
+
+/// A script may be committed, so it gets a `--var` only if that helps to find the state.
+fn site<'w>(
+    session: &Session<'_>,
+    config: &Config,
+    dir: &str,
+    workspace: &'w Workspace,
+) -> Site<'w> {
+    let environment = &workspace.environment;
+    // Files are named from the root module, so that the script works in another checkout too.
+    let root = format!("{}{}", session.workdir.root.display(), std::path::MAIN_SEPARATOR);
+    let portable =
+        |text: &str| text.strip_prefix(&root).filter(|_| dir == ".").unwrap_or(text).to_owned();
+    let (mut variables, mut withheld) = (Vec::new(), Vec::new());
+    for flag in environment.variables.iter().filter(|_| session.engine.state_takes_variables()) {
+        let flag = flag.to_string_lossy();
+        let Some((kind, Some(value))) = split_flag(&flag) else { continue };
+        match value.split('=').next().filter(|_| kind == "var") {
+            Some(name) if !finds_state(&config.module, name) => withheld.push(name.to_owned()),
+            _ => variables.push(format!("-{kind}={}", portable(value))),
+        }
+    }
+    let backend = environment.backend.as_ref().map(|backend| SiteBackend {
+        name: workspace.name.clone(),
+        config: portable(&backend.config.to_string_lossy()),
+    });
+    let (state, workspace) = (workspace.state.as_ref(), workspace.engine_name());
+    Site { dir: dir.into(), workspace, backend, variables, withheld, state, shifts: Vec::new() }
+}
+
+/// Whether a variable that is no secret goes into the backend or the source of a module.
+fn finds_state(root: &Module, variable: &str) -> bool {
+    let backend = root.settings("backend").flat_map(|(_, block)| block.body.expressions());
+    let calls = root.blocks("module").flat_map(|(_, block)| &block.body.attributes);
+    let sources = calls.filter(|own| own.name == "source" || own.name == "version");
+    let mut read = backend.chain(sources.map(|own| &own.value)).flat_map(|expr| root.sources(expr));
+    let wanted = Subject::Definition(Definition::Variable(variable.into()));
+    !root.is_sensitive(variable) && read.any(|reference| reference.subject == wanted)
 }

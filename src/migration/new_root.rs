@@ -1,0 +1,72 @@
+//! `--allow-empty`: a root that was never applied looks just like one with the wrong backend.
+
+use super::settings::{EmptyState, Settings};
+use super::workspaces::Workspace;
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::error::Result;
+use crate::semantic::Config;
+use crate::workdir::Workdir;
+
+/// Decides whether an empty state is that of a new root.
+pub(crate) struct NewRoot<'a> {
+    pub settings: &'a Settings<'a>,
+    pub workdir: &'a Workdir,
+    pub config: &'a Config,
+}
+
+impl NewRoot<'_> {
+    pub(crate) fn is_new(&self, workspace: &Workspace) -> Result<bool> {
+        Ok(workspace.state.is_none() && self.objection(workspace)?.is_none())
+    }
+
+    /// Fails unless the workspace has a state or is new.
+    pub(crate) fn require_state(&self, workspace: &Workspace) -> Result<()> {
+        let Err(missing) = workspace.require_state() else { return Ok(()) };
+        self.objection(workspace)?.map_or(Ok(()), |step| Err(missing.next(step)))
+    }
+
+    /// Withdraws the finding that a plan starts from nothing if the root is new, or says why not.
+    pub(crate) fn review(
+        &self,
+        workspace: &Workspace,
+        findings: &mut Vec<Diagnostic>,
+    ) -> Result<()> {
+        let Some(at) = findings.iter().position(|f| f.code == Code::NoState) else { return Ok(()) };
+        match self.objection(workspace)? {
+            Some(step) => findings[at].help = Some(step),
+            None => drop(findings.remove(at)),
+        }
+        Ok(())
+    }
+
+    /// What to do about an empty state, unless it is accepted.
+    fn objection(&self, workspace: &Workspace) -> Result<Option<String>> {
+        const CHECK: &str =
+            "check the folder, the backend, the workspace and your right to read it";
+        Ok(match (self.sign_of_objects(workspace)?, self.settings.empty_state) {
+            (Some(sign), _) => Some(format!("{sign}, so this root is not new; {CHECK}")),
+            (None, EmptyState::Refuse) => {
+                Some(format!("{CHECK}; for a root that was never applied, add --allow-empty"))
+            }
+            (None, EmptyState::Allow) => None,
+        })
+    }
+
+    /// The blocks of a called module are for all of its callers, so they say nothing of this one.
+    fn sign_of_objects(&self, workspace: &Workspace) -> Result<Option<String>> {
+        let mut blocks =
+            ["moved", "removed"].into_iter().flat_map(|k| self.config.module.blocks(k));
+        if let Some((file, block)) = blocks.next() {
+            let at = file.locate(block.span.clone());
+            return Ok(Some(format!("the {} block at {at} expects an object", block.keyword)));
+        }
+        // Unless it was named, the workspace itself may be the mistake.
+        let is_relevant =
+            |name: &str| self.settings.workspaces.is_empty() || workspace.name == name;
+        let snapshots = self.workdir.snapshots()?;
+        let latest = snapshots.into_iter().rfind(|taken| is_relevant(&taken.workspace));
+        Ok(latest.filter(|taken| taken.objects > 0).map(|taken| {
+            format!("snapshot {} has {}", taken.name, counted(taken.objects, "object"))
+        }))
+    }
+}
