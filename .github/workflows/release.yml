@@ -15,6 +15,7 @@ jobs:
           - { os: ubuntu-latest, target: x86_64-unknown-linux-musl }
           - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
           - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     env:
@@ -23,18 +24,16 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup target add "$TARGET"
       - run: cargo install --locked --path . --target "$TARGET" --root stage --no-track
-      - name: Pack
-        run: |
-          cp README.md stage/
-          stage/bin/tfmoved man > stage/tfmoved.1
-          for shell in bash zsh fish powershell; do
-            stage/bin/tfmoved completions "$shell" > "stage/tfmoved.$shell"
-          done
-          tar -czf "tfmoved-$GITHUB_REF_NAME-$TARGET.tar.gz" -C stage .
+      - name: Check that the tag is the version
+        run: test "$(stage/bin/tfmoved --version)" = "tfmoved ${GITHUB_REF_NAME#v}"
+      - name: Check that the binary is static
+        if: runner.os == 'Linux'
+        run: file stage/bin/tfmoved | grep -E 'static(ally|-pie) linked'
+      - run: bash .ci/pack stage/bin/tfmoved* "$TARGET" dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: "*.tar.gz"
+          path: dist/*.tar.gz
   publish:
     needs: build
     runs-on: ubuntu-latest

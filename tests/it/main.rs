@@ -1,6 +1,8 @@
 //! Tests of the real binary, most of them with real engines.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail the test that calls them")]
 
+#[cfg(unix)]
+mod ci;
 mod convert;
 mod docs;
 mod generate;
