@@ -42,6 +42,7 @@ mod values;
 
 // Decisions
 mod emitter;
+mod importer;
 mod lint;
 mod matcher;
 mod refactor;

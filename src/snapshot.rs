@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
-use crate::state::{Identity, Object, State};
+use crate::json::Json;
+use crate::state::{Identity, Sighting, State};
 use crate::text::{BOM, decode};
 
 const FORMAT_VERSION: u32 = 2;
@@ -148,15 +149,21 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
 pub(crate) struct Recorded {
     pub address: Address,
     pub identity: Identity,
+    /// `null` where the state is encrypted.
+    attributes: Json,
 }
 
 impl Recorded {
+    pub(crate) fn new(address: &Address, attributes: Json) -> Self {
+        Self { address: address.clone(), identity: Identity::of(attributes.node()), attributes }
+    }
+
     pub(crate) fn all(state: &State) -> Vec<Self> {
-        let record = |object: &Object| Self {
-            address: object.address.clone(),
-            identity: Identity::of(object.attributes.node()),
-        };
-        state.live().map(record).collect()
+        state.live().map(|object| Self::new(&object.address, object.attributes.clone())).collect()
+    }
+
+    pub(crate) fn sighting(&self) -> Sighting<'_> {
+        Sighting::recorded(self.address.type_name(), self.attributes.node(), &self.identity)
     }
 }
 
@@ -177,7 +184,11 @@ impl Snapshot {
                 serde_json::from_slice(&content).map_err(|_| damaged(IDENTITIES))?;
             let mut parser = Parser::default();
             let record = |(address, identity): (String, Identity)| {
-                Ok(Recorded { address: parser.address(&address)?, identity })
+                Ok(Recorded {
+                    address: parser.address(&address)?,
+                    identity,
+                    attributes: Json::default(),
+                })
             };
             rows.into_iter().map(record).collect::<Result<_>>()?
         } else {

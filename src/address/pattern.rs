@@ -54,3 +54,17 @@ impl FromStr for Pattern {
         Ok(text.parse().map_or_else(|_| Self::Glob(Glob::new(text)), Self::Exact))
     }
 }
+
+/// The two sides of `ADDRESS=…`. A key can hold `=`, so one inside quotes does not count.
+pub(crate) fn split_assignment(text: &str) -> Option<(&str, &str)> {
+    let (mut is_quoted, mut characters) = (false, text.char_indices());
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '=' if !is_quoted => return Some((&text[..at], &text[at + 1..])),
+            '"' => is_quoted = !is_quoted,
+            '\\' => drop(characters.next()),
+            _ => {}
+        }
+    }
+    None
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::error::{Error, Result};
-use crate::matcher::{Explanation, Options, Outcome, Pin};
+use crate::matcher::{Explanation, Options, Outcome, StatedPair};
 use crate::migration::history::History;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
@@ -20,31 +20,22 @@ pub(crate) struct Request {
     pub address: Address,
     pub plan: Option<PathBuf>,
     pub base: Option<Base>,
-    pub pins: Vec<Pin>,
+    pub pairs: Vec<StatedPair>,
     pub ignore: Vec<IgnoreRule>,
 }
 
 /// Does all that `generate` does short of writing, so that the answer is about the same decision.
 pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explained> {
     let (address, base) = (&request.address, request.base.as_ref());
-    let options = Options {
-        pins: request.pins.clone(),
-        ignore: &request.ignore,
-        focus: Some(address),
-        ..Options::default()
-    };
+    let options = Options { ignore: &request.ignore, focus: Some(address), ..Options::default() };
     let solution = if let Some(path) = &request.plan {
         let workdir = settings.workdir()?;
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
         let history = History::new(&workdir, &config, settings.dialect(&workdir), base)?;
-        Solution::unproved(
-            workspace,
-            plan,
-            &history,
-            &Options { files: Some(&config), ..options },
-            &MoveSet::of(&config),
-        )?
+        let pins = StatedPair::pins(&request.pairs, &plan)?;
+        let options = Options { files: Some(&config), pins, ..options };
+        Solution::unproved(workspace, plan, &history, &options, &MoveSet::of(&config))?
     } else {
         if settings.workspaces.len() > 1 {
             return Err(Error::new("explain looks at one workspace").next("give one --workspace"));
@@ -54,15 +45,12 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explaine
         workspace.require_state()?;
         let config = session.config()?;
         let existing = MoveSet::of(&config);
-        let planner = Planner::new(&session, &config, &existing, &workspace);
-        planner.solve(
-            workspace,
-            None,
-            &History::of_session(&session, &config, base)?,
-            &Options { files: Some(&config), ..options },
-            &existing,
-            None,
-        )?
+        let history = History::of_session(&session, &config, base)?;
+        let mut planner = Planner::new(&session, &config, &existing, &workspace);
+        let look = planner.look(&workspace, None)?;
+        let pins = StatedPair::pins(&request.pairs, &look.0)?;
+        let options = Options { files: Some(&config), pins, ..options };
+        planner.solve(workspace, look, &history, &options, &existing, None)?
     };
 
     let plan = &solution.view;

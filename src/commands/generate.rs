@@ -4,18 +4,23 @@ use std::path::PathBuf;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::Refresh;
-use crate::error::{Error, Result};
-use crate::matcher::{Lessons, Options, Pin};
+use crate::error::Result;
+use crate::importer::ImportRule;
+use crate::matcher::{Lessons, Options, StatedPair};
+use crate::migration::across::Route;
 use crate::migration::deliver::{Delivery, Destination, Mode};
 use crate::migration::history::History;
 use crate::migration::new_root::NewRoot;
+use crate::migration::other_roots::check_one_workspace;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::solution::{Ask, Solution};
 use crate::migration::{across, baseline};
 use crate::moves::MoveSet;
+use crate::plan::Plan;
 use crate::report::Migration;
+use crate::semantic::Config;
 use crate::values::IgnoreRule;
 use crate::verifier::Policy;
 use crate::workdir::Base;
@@ -23,12 +28,32 @@ use crate::workdir::Base;
 pub(crate) struct Request<'a> {
     pub plans: Vec<PathBuf>,
     pub base: Option<Base>,
-    pub pins: Vec<Pin>,
+
+    pub pairs: Vec<StatedPair>,
+    pub import_ids: Vec<ImportRule>,
     pub ignore: Vec<IgnoreRule>,
     pub also: Vec<PathBuf>,
     pub policy: Policy,
     pub destination: Destination,
     pub ask: Option<Ask<'a>>,
+}
+
+impl Request<'_> {
+    fn options<'a>(&'a self, config: &'a Config, plan: &Plan) -> Result<Options<'a>> {
+        let pins = if self.also.is_empty() {
+            StatedPair::pins(&self.pairs, plan)?
+        } else {
+            let (pins, _) = StatedPair::fitting(&self.pairs, plan);
+            pins.into_iter().filter(|pin| pin.is_within(config)).collect()
+        };
+        Ok(Options { files: Some(config), pins, ignore: &self.ignore, ..Options::default() })
+    }
+
+    fn across(&self) -> across::Request<'_> {
+        let Self { also, pairs, import_ids, ignore, .. } = self;
+        let route = if self.destination.script.is_some() { Route::Script } else { Route::Blocks };
+        across::Request { also, pairs, import_ids, ignore, guesses: self.policy.guesses, route }
+    }
 }
 
 pub(crate) fn run(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migration> {
@@ -42,15 +67,12 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migr
 fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migration> {
     let session = Session::open_for_planning(settings)?;
     let (workspaces, unchecked) = session.workspaces()?;
-    if !request.also.is_empty() && workspaces.len() > 1 {
-        return Err(
-            Error::new("--also works on one workspace at a time").next("run it once for each")
-        );
-    }
+    check_one_workspace(&request.also, workspaces.len())?;
     let config = session.config()?;
     let existing = MoveSet::of(&config);
     let delivery =
-        Delivery::new(&session.workdir, Some(&session), &config, &existing, &request.destination)?;
+        Delivery::new(&session.workdir, Some(&session), &config, &existing, &request.destination)?
+            .with_unchecked(unchecked.clone());
     let history = History::of_session(&session, &config, request.base.as_ref())?;
     let mut notes = Vec::from_iter(unchecked);
     for workspace in &workspaces {
@@ -63,16 +85,12 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
         }
     }
 
-    let is_local = |pin: &&Pin| request.also.is_empty() || pin.is_within(&config);
-    let options = Options {
-        files: Some(&config),
-        pins: request.pins.iter().filter(is_local).cloned().collect(),
-        ignore: &request.ignore,
-        ..Options::default()
-    };
     let planners: Vec<_> = workspaces
         .iter()
-        .map(|workspace| Planner::new(&session, &config, &existing, workspace))
+        .map(|workspace| {
+            Planner::new(&session, &config, &existing, workspace)
+                .with_import_ids(&request.import_ids)
+        })
         .collect();
     let can_overlap = !planners.iter().any(Planner::parks);
     let looks = session.side_by_side(&workspaces, |workspace| {
@@ -85,14 +103,18 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
         move |question: &_| session.interrupts.allowing(|| ask(question))
     });
     let mut solutions = Vec::new();
-    for ((planner, workspace), look) in planners.into_iter().zip(workspaces).zip(looks) {
+    for ((mut planner, workspace), look) in planners.into_iter().zip(workspaces).zip(looks) {
         let ask = ask.as_ref().map(|ask| ask as Ask<'_>);
+        let look = planner.look(&workspace, look)?;
+        let options = request.options(&config, &look.0)?;
         solutions.push(planner.solve(workspace, look, &history, &options, &existing, ask)?);
     }
 
-    let Request { also, pins, ignore, .. } = request;
-    let others = across::Request { also, pins, ignore };
-    let crossing = across::find(&session, &config, solutions.first_mut(), &others)?;
+    if request.also.is_empty() {
+        let views: Vec<_> = solutions.iter().map(|solution| &solution.view).collect();
+        ImportRule::check_all(&request.import_ids, &views)?;
+    }
+    let crossing = across::find(&session, &config, solutions.first_mut(), &request.across())?;
     let mut report = delivery.deliver(solutions, crossing, &request.policy)?;
     report.notes.splice(0..0, notes);
     Ok(report)
@@ -109,12 +131,7 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request<'_>) -> Result<Mi
         History::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?;
     let mut solutions = Vec::new();
     for (workspace, plan) in plans {
-        let mut options = Options {
-            files: Some(&config),
-            pins: request.pins.clone(),
-            ignore: &request.ignore,
-            ..Options::default()
-        };
+        let mut options = request.options(&config, &plan)?;
         let mut solution = Solution::unproved(workspace, plan, &history, &options, &existing)?;
         if let Some(ask) = request.ask {
             solution.consult(ask, &mut options, &Lessons::default(), &existing)?;

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
-
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::emitter;
 use crate::error::{Error, Result};
 use crate::migration::deliver::Mode;
+use crate::migration::pending::Pending;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
-use crate::migration::workspaces::Workspace;
-use crate::moves::{Guess, MoveSet, Statement};
-use crate::report::{Block, ChangedFile, Pruning};
-use crate::syntax::File;
+use crate::moves::{Guess, ImportTarget, MoveSet, Statement};
+use crate::report::{Block, BlockKind, ChangedFile, Pruning};
+use crate::syntax::expr::Expr;
+use crate::syntax::{self, File};
 use crate::text::BOM;
 
-pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
+/// Removes the applied blocks of the given `kinds`.
+pub(crate) fn run(settings: &Settings<'_>, kinds: &[BlockKind], mode: Mode) -> Result<Pruning> {
     let session = Session::open(settings)?;
     let (workspaces, unchecked) = if settings.workspaces.is_empty() {
         (session.all_workspaces()?, None)
@@ -36,7 +36,8 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     if let Some(finding) = blocks.needing_skipped(&config).pop() {
         return Err(Error::new(finding.message).next(finding.help.unwrap_or_default()));
     }
-    let needs = needs(&blocks, &workspaces);
+
+    let mut pending = Pending::new(&session, &workspaces, &blocks);
 
     let mut report = Pruning {
         engine: session.engine.name.clone(),
@@ -49,7 +50,7 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
     // A file of a Terragrunt source has other users, like a child module.
     let is_own = |file: &&File| session.workdir.root.join(&file.path).exists();
     for file in config.module.files.iter().filter(is_own) {
-        changes.extend(prune(file, &needs, &mut report)?);
+        changes.extend(prune(file, kinds, &mut pending, &mut report)?);
     }
     let in_modules: BTreeSet<String> = blocks
         .statements()
@@ -74,22 +75,22 @@ pub(crate) fn run(settings: &Settings<'_>, mode: Mode) -> Result<Pruning> {
 }
 
 /// Takes the blocks that no workspace needs out of a file, and reports on each block.
-fn prune(file: &File, needs: &Needs<'_>, report: &mut Pruning) -> Result<Option<FileChange>> {
+fn prune(
+    file: &File,
+    kinds: &[BlockKind],
+    pending: &mut Pending<'_>,
+    report: &mut Pruning,
+) -> Result<Option<FileChange>> {
     let mut applied = Vec::new();
-    for block in file.body.blocks("moved") {
-        let Some(statement) = Statement::read(&Path::default(), file, block) else { continue };
-        let workspaces = needs.get(&statement.ends()).into_iter().flatten();
-        let entry = Block {
-            needed_by: workspaces.map(|&name| name.to_owned()).collect(),
-            from: statement.from.to_string(),
-            to: statement.to.to_string(),
-            location: statement.location,
+    for block in &file.body.blocks {
+        let Some(kind) = block.keyword.parse().ok().filter(|kind| kinds.contains(kind)) else {
+            continue;
         };
+        let Some(entry) = entry(kind, file, block, pending)? else { continue };
         if !entry.needed_by.is_empty() {
             report.kept.push(entry);
         } else if file.is_json() {
-            let from = entry.from;
-            let message = format!("the block from {from} is applied; JSON files are not edited");
+            let message = format!("the block ({entry}) is applied; JSON files are not edited");
             report.notes.push(Diagnostic::new(Code::JsonFile, message).at(entry.location));
         } else {
             // Left behind, the marker of a guess would mark the next block.
@@ -110,18 +111,33 @@ fn prune(file: &File, needs: &Needs<'_>, report: &mut Pruning) -> Result<Option<
     }))
 }
 
-/// The workspaces that need each block, by its two ends.
-type Needs<'a> = HashMap<(&'a Path, &'a Path), BTreeSet<&'a str>>;
-
-fn needs<'a>(blocks: &'a MoveSet, workspaces: &'a [Workspace]) -> Needs<'a> {
-    let mut needs = Needs::default();
-    for workspace in workspaces {
-        let objects = workspace.state.iter().flat_map(|state| &state.objects);
-        for object in objects.filter(|object| object.address.is_managed()) {
-            for at in blocks.route(&object.address).via {
-                needs.entry(blocks.statements()[at].ends()).or_default().insert(&workspace.name);
-            }
+/// `None` for a block that names no address, which is left for the engine to complain of.
+fn entry(
+    kind: BlockKind,
+    file: &File,
+    block: &syntax::Block,
+    pending: &mut Pending<'_>,
+) -> Result<Option<Block>> {
+    let found = match kind {
+        BlockKind::Moved => Statement::read(&Path::default(), file, block).map(|moved| {
+            (Some(moved.from.to_string()), Some(moved.to.to_string()), pending.of_move(&moved))
+        }),
+        BlockKind::Removed => {
+            let from = block.body.value("from").and_then(Expr::as_path);
+            from.map(|from| {
+                (Some(from.to_string()), None, pending.of_removal(&from.without_keys()))
+            })
         }
-    }
-    needs
+        BlockKind::Import => match ImportTarget::read(block) {
+            Some(to) => Some((None, Some(to.to_string()), pending.of_import(&to)?)),
+            None => None,
+        },
+    };
+    Ok(found.map(|(from, to, workspaces)| Block {
+        kind,
+        from,
+        to,
+        location: Some(file.locate(block.span.clone())),
+        needed_by: workspaces.into_iter().map(str::to_owned).collect(),
+    }))
 }

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::matcher::{self, Lessons};
 use crate::migration::history::{History, Past};
 use crate::migration::new_root::NewRoot;
+use crate::migration::other_roots::{OtherSettings, check_one_workspace};
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::workspaces::Workspace;
@@ -21,13 +22,14 @@ use crate::report::{Judged, Verification};
 use crate::semantic::Config;
 use crate::snapshot::Snapshot;
 use crate::state::read_list;
-use crate::verifier::{self, Case, Policy};
+use crate::verifier::{self, Case, OtherRoot, Policy};
 use crate::workdir::{Base, leftovers};
 
 pub(crate) struct Request {
     pub snapshot: Option<String>,
     pub plans: Vec<PathBuf>,
     pub base: Option<Base>,
+    pub also: Vec<PathBuf>,
     /// The outputs of `state list` before and after.
     pub lists: Option<(PathBuf, PathBuf)>,
     pub policy: Policy,
@@ -44,18 +46,22 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Verifica
 fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verification> {
     let session = Session::open_for_planning(settings)?;
     let (workspaces, unchecked) = session.workspaces()?;
+    check_one_workspace(&request.also, workspaces.len())?;
+    let others = plan_others(settings, &request.also)?;
     let config = session.config()?;
     let blocks = MoveSet::of(&config);
     let history = History::of_session(&session, &config, request.base.as_ref())?
         .with_snapshot(request.snapshot.as_deref());
     let new_root = NewRoot { settings, workdir: &session.workdir, config: &config };
+    let basis =
+        Basis { config: &config, blocks: &blocks, others: &others, policy: &request.policy };
     let results = session.side_by_side(&workspaces, |workspace| {
         let snapshot = if request.snapshot.is_none() && new_root.is_new(workspace)? {
             None
         } else {
             baseline::select(&session.workdir, request.snapshot.as_deref(), &workspace.name)?
         };
-        if snapshot.is_none() {
+        if snapshot.is_none() && others.is_empty() {
             new_root.require_state(workspace)?;
         }
         let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
@@ -65,9 +71,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
             .transpose()?
             .unwrap_or_default();
         let mut judged = match &plan {
-            Some(plan) => {
-                judge(plan, &config, &blocks, &past, snapshot, workspace, &request.policy)
-            }
+            Some(plan) => judge(plan, &basis, &past, snapshot, workspace),
             // The blocks are what is under test, so their rejection is a finding.
             None if errors.iter().all(Message::rejects_block) => {
                 Judged { workspace: Some(workspace.name.clone()), ..Judged::default() }
@@ -82,7 +86,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
     })?;
     let (results, notes): (_, Vec<_>) = results.into_iter().unzip();
     session.check_unchanged(&config)?;
-    let plans = session.engine.plans_made();
+    let plans = session.engine.plans_made() + others.len();
     Ok(Verification {
         engine: Some(session.engine.name.clone()),
         plans,
@@ -98,6 +102,8 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
 fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verification> {
     let workdir = settings.workdir()?;
     let plans = settings.saved_plans(&workdir, &request.plans)?;
+    check_one_workspace(&request.also, plans.len())?;
+    let others = plan_others(settings, &request.also)?;
     let config = settings.files(&workdir)?;
     let blocks = MoveSet::of(&config);
     let had_leftovers = !leftovers(&workdir.root).is_empty();
@@ -110,6 +116,8 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
     let history =
         History::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?
             .with_snapshot(request.snapshot.as_deref());
+    let basis =
+        Basis { config: &config, blocks: &blocks, others: &others, policy: &request.policy };
     let (mut results, mut notes) = (Vec::new(), config.skipped_files());
     for (workspace, plan) in &plans {
         let snapshot = if is_named {
@@ -119,14 +127,14 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
         };
         let past = history.past(workspace, plan)?;
         notes.extend(note(&past, workspace, plans.len()));
-        let mut judged = judge(plan, &config, &blocks, &past, snapshot, workspace, &request.policy);
+        let mut judged = judge(plan, &basis, &past, snapshot, workspace);
         let findings = &mut judged.verdict.findings;
         NewRoot { settings, workdir: &workdir, config: &config }.review(workspace, findings)?;
         findings.extend(stack::check(&workdir, plan, &blocks));
         findings.extend(moved_by_leftovers(plan, &blocks).filter(|_| had_leftovers));
         results.push(judged);
     }
-    Ok(Verification { engine: None, plans: 0, results, notes })
+    Ok(Verification { engine: None, plans: others.len(), results, notes })
 }
 
 /// Which old code was read for one of so many workspaces.
@@ -134,9 +142,21 @@ fn note(past: &Past, workspace: &Workspace, workspaces: usize) -> Option<Diagnos
     past.note([]).map(|note| note.in_workspace((workspaces > 1).then_some(&workspace.name)))
 }
 
+/// The folder and the plan of each root that `--also` names.
+fn plan_others(settings: &Settings<'_>, dirs: &[PathBuf]) -> Result<Vec<(String, Plan)>> {
+    let plan = |dir: &PathBuf| {
+        let other = OtherSettings::of(settings, dir)?;
+        other.plan().map(|plan| (other.dir, plan))
+    };
+    dirs.iter().map(plan).collect()
+}
+
 /// A plan made after a killed run has that run's candidate blocks in it.
 fn moved_by_leftovers(plan: &Plan, blocks: &MoveSet) -> Option<Diagnostic> {
-    let moved = plan.live().filter_map(|change| Some((change.previous.as_ref()?, &change.address)));
+    let moved = plan
+        .live()
+        .filter(|change| !change.has_import())
+        .filter_map(|change| Some((change.previous.as_ref()?, &change.address)));
     let mut unexplained = moved.filter(|&(from, to)| {
         blocks.route(from).end != *to && implied_target(from).as_ref() != Some(to)
     });
@@ -152,14 +172,20 @@ fn moved_by_leftovers(plan: &Plan, blocks: &MoveSet) -> Option<Diagnostic> {
     )
 }
 
+/// What is the same for every workspace.
+struct Basis<'a> {
+    config: &'a Config,
+    blocks: &'a MoveSet,
+    others: &'a [(String, Plan)],
+    policy: &'a Policy,
+}
+
 fn judge(
     plan: &Plan,
-    config: &Config,
-    blocks: &MoveSet,
+    &Basis { config, blocks, others, policy }: &Basis<'_>,
     past: &Past,
     snapshot: Option<Snapshot>,
     workspace: &Workspace,
-    policy: &Policy,
 ) -> Judged {
     let origins = Some(&past.origins);
     let options = matcher::Options { files: Some(config), origins, ..matcher::Options::default() };
@@ -169,8 +195,11 @@ fn judge(
         snapshot.as_ref().and_then(|snapshot| baseline::mismatch(&snapshot.manifest, workspace));
     let snapshot = snapshot.filter(|_| mismatch.is_none());
     let case = Case { plan, files: Some(config), origins, blocks, likely: &likely };
-    let mut verdict =
-        verifier::judge(case, snapshot.as_ref().map(|snapshot| &snapshot.objects[..]), policy);
+    let recorded = snapshot.as_ref().map(|snapshot| &snapshot.objects[..]);
+    let mut verdict = verifier::judge(case, recorded, policy);
+    for (dir, other) in others {
+        verdict.follow_into(OtherRoot { dir, plan: other }, plan, recorded.unwrap_or_default());
+    }
     verdict.findings.splice(0..0, mismatch);
     Judged {
         workspace: Some(workspace.name.clone()),

@@ -9,6 +9,7 @@ use serde::Serialize;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Code {
+    ApplyOrder,
     BaseUnused,
     BetweenRoots,
     BlockInTheWay,
@@ -36,7 +37,9 @@ pub(crate) enum Code {
     MovedInvalid,
     MovedStillDeclared,
     MovedUndeclaredTarget,
+    NeedsEngine,
     NoState,
+    NotImportable,
     NotProved,
     OccupiedTarget,
     OldCodeMissing,

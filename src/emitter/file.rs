@@ -40,17 +40,17 @@ pub(crate) fn append(file: Option<&File>, blocks: &[Statement]) -> Option<String
     let is_missing = |block: &&Statement| {
         present.is_empty() || !present.contains(&(block.from.clone(), block.to.clone()))
     };
-    let original = file.map_or("", |file| &file.text);
+    let text = render(blocks.iter().filter(is_missing), "\n");
+    (!text.is_empty()).then(|| append_blocks(file.map_or("", |file| &file.text), &text))
+}
+
+/// `original` with `blocks` after a blank line, in its own line endings.
+pub(crate) fn append_blocks(original: &str, blocks: &str) -> String {
     let newline = newline_of(original);
-    let mut text = render(blocks.iter().filter(is_missing), newline);
-    if text.is_empty() {
-        return None;
-    }
     let content = original.trim_start_matches(BOM);
     let line_breaks = content[content.trim_end().len()..].matches('\n').count();
     let missing = if content.is_empty() { 0 } else { 2_usize.saturating_sub(line_breaks) };
-    text.insert_str(0, &format!("{original}{}", newline.repeat(missing)));
-    Some(text)
+    [original, &newline.repeat(missing), &blocks.replace('\n', newline)].concat()
 }
 
 /// The text of a file without the blocks at `spans`. Comments outside those stay.

@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::spare::SpareNames;
 use super::{Grouping, Scene, implied_move};
-use crate::address::{Address, Path, Step};
+use crate::address::{Address, Key, Path, Step};
 use crate::matcher::Move;
 use crate::moves::Statement;
 use crate::values::digest;
@@ -89,6 +90,7 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
     }
     let mut written = HashSet::default();
     let mut blocks = Vec::new();
+    let mut spare = None;
     for pair in moves {
         let start = start_of(pair, scene);
         let group = candidates(&pair.at, &pair.to)
@@ -98,8 +100,10 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
             blocks.extend(
                 written.insert(source.key()).then(|| block(source.path(), target.path(), pair)),
             );
-        } else if let Some(detour) = type_change(pair, &sources, &groups) {
-            blocks.extend(detour);
+        } else if let Some(siblings) = changing_type_with(pair, &sources) {
+            blocks.extend(type_first(pair, siblings, &groups).unwrap_or_else(|| {
+                by_own_resource(pair, spare.get_or_insert_with(|| SpareNames::new(scene)))
+            }));
         } else {
             blocks.push(block(start.path().clone(), pair.to.path().clone(), pair));
         }
@@ -131,18 +135,37 @@ fn start_of<'m>(pair: &'m Move, scene: Scene<'_>) -> &'m Address {
     }
 }
 
-/// Terraform cannot change the type of two instances of one resource with a block each. It can
-/// change that of the whole resource, and then the keys.
-fn type_change(
+/// Terraform cannot change the type of several instances of one resource with a block each. These
+/// are the instances, if `pair` is one of them.
+fn changing_type_with<'s, 'm>(
     pair: &Move,
-    sources: &HashMap<Path, Vec<&Move>>,
+    sources: &'s HashMap<Path, Vec<&'m Move>>,
+) -> Option<&'s [&'m Move]> {
+    let source = pair.changes_type().then(|| pair.at.path().with_key(None))?;
+    sources.get(&source).map(Vec::as_slice).filter(|siblings| siblings.len() > 1)
+}
+
+/// Makes the instance a resource of its own, and changes the type of that.
+fn by_own_resource(pair: &Move, spare: &mut SpareNames) -> [Statement; 2] {
+    let suffix = match pair.at.key() {
+        Some(Key::Index(index)) => index.to_string(),
+        Some(Key::Name(name)) => name.to_string(),
+        None => String::new(),
+    };
+    let stop = spare.take(&pair.at, &suffix);
+    [
+        block(pair.at.path().clone(), stop.clone(), pair),
+        Statement::in_root(stop, pair.to.path().clone()),
+    ]
+}
+
+/// Changes the type of the whole resource, and then the keys.
+fn type_first(
+    pair: &Move,
+    siblings: &[&Move],
     groups: &HashMap<u64, Group>,
 ) -> Option<[Statement; 2]> {
-    if !pair.changes_type() {
-        return None;
-    }
     let (source, target) = (pair.at.path().with_key(None), pair.to.path().with_key(None));
-    let siblings = sources.get(&source).filter(|siblings| siblings.len() > 1)?;
     let is_vacant = groups
         .get(&Span { steps: &target, whole: true }.key())
         .is_none_or(|group| group.objects == 0);

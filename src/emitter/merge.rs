@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Emission, Grouping, Scene, emit};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::importer::Import;
 use crate::matcher::Move;
 use crate::moves::Statement;
 
@@ -22,6 +23,7 @@ pub(crate) struct Share<'a> {
     pub scene: Scene<'a>,
     pub moves: &'a [Move],
     pub blocks: &'a [Statement],
+    pub imports: &'a [Import],
 }
 
 pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
@@ -46,7 +48,8 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
                 .push(Diagnostic::new(Code::WorkspacesDisagree, message).about(&pair.from));
         };
         let mut safe = Vec::new();
-        for pair in share.moves {
+        let imported: HashSet<_> = share.imports.iter().map(|import| &import.pair.from).collect();
+        for pair in share.moves.iter().filter(|pair| !imported.contains(&pair.from)) {
             let Some(objection) = poll.objection(pair) else {
                 safe.push(pair.clone());
                 continue;

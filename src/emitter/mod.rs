@@ -4,23 +4,26 @@
 
 mod file;
 mod group;
-pub(crate) mod handoff;
+mod handoff;
 mod merge;
 mod parking;
 pub(crate) mod script;
+mod spare;
 mod stand_in;
 #[cfg(test)]
 mod tests;
 
 use foldhash::HashSet;
 
-pub(crate) use self::file::{append, remove, render};
+pub(crate) use self::file::{append, append_blocks, remove, render};
+pub(crate) use self::handoff::{Removal, import_block, import_block_by_workspace};
 pub(crate) use self::merge::{Merged, Share, merge};
 pub(crate) use self::parking::Parking;
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::importer::Import;
 use crate::matcher::Move;
-use crate::moves::{End, MoveSet, Statement};
+use crate::moves::{End, Guesses, MoveSet, Statement};
 use crate::plan::{Change, Plan};
 use crate::semantic::Config;
 use crate::state::State;
@@ -52,12 +55,20 @@ pub(crate) struct Emission {
     pub unsayable: Vec<Move>,
     /// The moves that an existing block stands in the way of.
     pub obstacles: Vec<(Move, Diagnostic)>,
+    /// Those of `said` that are made by forgetting and importing, and so are in none of `blocks`.
+    pub imports: Vec<Import>,
+    pub removal: Removal,
 }
 
 impl Emission {
     /// Those that blocks or a script can make.
     pub(crate) fn moves(&self) -> impl Iterator<Item = &Move> {
         self.said.iter().chain(&self.unsayable)
+    }
+
+    /// The `removed` and `import` blocks.
+    pub(crate) fn handoff(&self) -> impl Iterator<Item = String> {
+        self.removal.blocks(Guesses::Mark).chain(self.imports.iter().map(import_block))
     }
 
     /// Leaves the obstructed moves to a script, which runs before any block does.

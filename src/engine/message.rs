@@ -96,6 +96,11 @@ impl Message {
         self.detail = paragraphs.join("\n");
     }
 
+    /// For a message about a temporary file, whose name would only puzzle.
+    pub(crate) fn without_place(&self) -> Self {
+        Self { range: None, ..self.clone() }
+    }
+
     pub(super) fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

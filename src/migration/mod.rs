@@ -5,6 +5,8 @@ pub(crate) mod baseline;
 pub(crate) mod deliver;
 pub(crate) mod history;
 pub(crate) mod new_root;
+pub(crate) mod other_roots;
+pub(crate) mod pending;
 pub(crate) mod planner;
 mod recovery;
 pub(crate) mod rewrite;
@@ -13,6 +15,7 @@ pub(crate) mod session;
 pub(crate) mod settings;
 pub(crate) mod solution;
 pub(crate) mod stack;
+mod type_changes;
 pub(crate) mod workspaces;
 
 pub(crate) use self::deliver::{Destination, Mode};

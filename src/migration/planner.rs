@@ -3,12 +3,14 @@
 use super::history::History;
 use super::session::Session;
 use super::solution::{Ask, Solution};
+use super::type_changes::TypeChanges;
 use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::emitter::{self, Grouping, Parking};
 use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
-use crate::matcher::{EvidenceKind, Lessons, Move, Options};
+use crate::importer::ImportRule;
+use crate::matcher::{Lessons, Options};
 use crate::moves::{MoveSet, Statement};
 use crate::plan::Plan;
 use crate::semantic::Config;
@@ -20,6 +22,7 @@ const MAX_ROUNDS: usize = 40;
 pub(crate) struct Planner<'a> {
     session: &'a Session<'a>,
     parking: Option<Parking<'a>>,
+    type_changes: TypeChanges<'a>,
     has_refreshed: bool,
 }
 
@@ -31,7 +34,11 @@ impl<'a> Planner<'a> {
         workspace: &Workspace,
     ) -> Self {
         let parking = workspace.state.as_ref().map(|state| Parking::new(config, existing, state));
-        Self { session, parking, has_refreshed: false }
+        Self { session, parking, type_changes: TypeChanges::new(config), has_refreshed: false }
+    }
+
+    pub(crate) fn with_import_ids(self, rules: &'a [ImportRule]) -> Self {
+        Self { type_changes: self.type_changes.with_rules(rules), ..self }
     }
 
     /// Whether its plans need a file in the folder, which rules out running them side by side.
@@ -44,15 +51,18 @@ impl<'a> Planner<'a> {
         &mut self,
         workspace: &Workspace,
         blocks: &[Statement],
+        handoff: &[String],
         mut earlier: Option<Planned>,
     ) -> Result<Planned> {
-        let purpose = if blocks.is_empty() { "to see what changes" } else { "to prove the moves" };
+        let is_look = blocks.is_empty() && handoff.is_empty();
+        let write = || self.session.workdir.temporary("".as_ref(), &handoff.join("\n"));
+        let _handoff_file = (!handoff.is_empty()).then(write).transpose()?;
+        let purpose = if is_look { "to see what changes" } else { "to prove the moves" };
         loop {
             let (parked, homes) =
                 self.parking.as_ref().map(|parking| parking.blocks(blocks)).unwrap_or_default();
             // Only the first proof refreshes: it is usually the last plan.
-            let refresh =
-                if blocks.is_empty() || self.has_refreshed { Refresh::No } else { Refresh::Yes };
+            let refresh = if is_look || self.has_refreshed { Refresh::No } else { Refresh::Yes };
             let mut planned = if let Some(planned) = earlier.take() {
                 planned
             } else {
@@ -78,26 +88,36 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// The plan with `moved` blocks, and with `removed` and `import` blocks.
+    pub(super) fn try_blocks(
+        &mut self,
+        workspace: &Workspace,
+        blocks: &[Statement],
+        handoff: &[String],
+    ) -> Result<Planned> {
+        self.plan(workspace, blocks, handoff, None)
+    }
+
     /// The plan without new blocks, and its errors if it failed part way.
     pub(crate) fn look(
         &mut self,
         workspace: &Workspace,
         earlier: Option<Planned>,
     ) -> Result<(Plan, Vec<Message>)> {
-        let Planned { plan, errors } = self.plan(workspace, &[], earlier)?;
+        let Planned { plan, errors } = self.plan(workspace, &[], &[], earlier)?;
         Ok((plan.ok_or_else(|| self.session.engine.failure("plan", &errors))?, errors))
     }
 
+    /// Starts from what [`Self::look`] gave.
     pub(crate) fn solve(
         mut self,
         workspace: Workspace,
-        earlier: Option<Planned>,
+        (view, errors): (Plan, Vec<Message>),
         history: &History<'_>,
         options: &Options<'_>,
         existing: &MoveSet,
         mut ask: Option<Ask<'_>>,
     ) -> Result<Solution> {
-        let (view, errors) = self.look(&workspace, earlier)?;
         let mut options = Options { will_prove: view.engine_has_blocks(), ..options.clone() };
         let mut solution = Solution {
             errors: errors.clone(),
@@ -113,8 +133,9 @@ impl<'a> Planner<'a> {
         let mut proof =
             Proof { lessons: Lessons::default(), grouping: Grouping::Fewest, tried: Vec::new() };
         for _ in 0..MAX_ROUNDS {
+            self.type_changes.divert(&mut solution, existing, proof.grouping);
             if !self.round(&mut solution, &mut proof)? {
-                if solution.emission.blocks.is_empty() {
+                if solution.emission.blocks.is_empty() && solution.emission.imports.is_empty() {
                     (solution.proof, solution.errors) = (None, errors.clone());
                 }
                 let consult = |ask| solution.consult(ask, &mut options, &proof.lessons, existing);
@@ -134,10 +155,11 @@ impl<'a> Planner<'a> {
     fn round(&mut self, solution: &mut Solution, proof: &mut Proof) -> Result<bool> {
         let Solution { workspace, view, emission, .. } = solution;
         let (blocks, moves) = (&emission.blocks, &emission.said);
-        if blocks.is_empty() {
+        let handoff: Vec<_> = emission.handoff().collect();
+        if blocks.is_empty() && handoff.is_empty() {
             return Ok(false);
         }
-        let text = emitter::render(blocks, "\n");
+        let text = emitter::render(blocks, "\n") + &handoff.concat();
         if let Some(last) = solution.proof.as_ref().filter(|_| proof.tried.contains(&text)) {
             // Pairing again gave blocks that were tried before, so what is still wrong stays wrong.
             if proof.lessons.withdraw_unproved(view, moves, last) {
@@ -148,10 +170,13 @@ impl<'a> Planner<'a> {
             }
         }
 
-        let Planned { plan, errors } = self.plan(workspace, blocks, None)?;
-        if refute_type_changes(moves, &errors, &mut proof.lessons) {
+        let planned = self.try_blocks(workspace, blocks, &handoff)?;
+        if self.type_changes.review(emission, view, &planned, &self.session.engine) {
+            // That plan proved nothing, so the next one refreshes in its place.
+            self.has_refreshed &= !proof.tried.is_empty();
             return Ok(true);
         }
+        let Planned { plan, errors } = planned;
         // The engine skips or rejects a whole move for reasons that no plan shows beforehand.
         let was_skipped = |plan: &Plan| {
             !plan.is_partial()
@@ -175,26 +200,6 @@ impl<'a> Planner<'a> {
         (solution.proof, solution.errors) = (Some(plan), errors);
         Ok(learned)
     }
-}
-
-/// Withdraws the changes of type that the engine refused. Says whether there were any.
-fn refute_type_changes(moves: &[Move], errors: &[Message], lessons: &mut Lessons) -> bool {
-    if !errors.iter().any(Message::refuses_type_change) {
-        return false;
-    }
-    let mut refused: Vec<&Move> = moves
-        .iter()
-        .filter(|pair| pair.changes_type() && pair.evidence.kind() != EvidenceKind::Stated)
-        .collect();
-    let said: String = errors.iter().map(ToString::to_string).collect();
-    let is_named = |pair: &&Move| said.contains(pair.from.type_name());
-    if refused.iter().any(is_named) {
-        refused.retain(is_named);
-    }
-    for pair in &refused {
-        lessons.refute(pair, format!("the engine cannot turn it into a {}", pair.to.type_name()));
-    }
-    !refused.is_empty()
 }
 
 /// What the rounds so far have established.

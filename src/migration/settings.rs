@@ -11,8 +11,10 @@ use crate::engine::{
     inherited_flags, prefers_tofu, split_flag, split_variables,
 };
 use crate::error::{Error, Result};
+use crate::matcher::StatedPair;
 use crate::semantic::Config;
 use crate::syntax::Dialect;
+use crate::text;
 use crate::workdir::Workdir;
 
 #[derive(Clone)]
@@ -38,6 +40,12 @@ pub(crate) enum EmptyState {
 }
 
 impl Settings<'_> {
+    /// The pairs in a file that `--pairs` names.
+    pub(crate) fn pairs_in(&self, path: &Path) -> Result<Vec<StatedPair>> {
+        let text = text::decode(self.workdir()?.read_input(path)?);
+        StatedPair::read_lines(&text).map_err(|error| error.about(path.display()))
+    }
+
     pub(crate) fn workdir(&self) -> Result<Workdir> {
         Workdir::open(&self.dir)
     }

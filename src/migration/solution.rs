@@ -103,6 +103,7 @@ impl Solution {
             scene: self.scene(Some(files), existing),
             moves: &self.emission.said,
             blocks: &self.emission.blocks,
+            imports: &self.emission.imports,
         }
     }
 

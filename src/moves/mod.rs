@@ -2,12 +2,14 @@
 
 mod check;
 mod guess;
+mod imports;
 #[cfg(test)]
 mod tests;
 
 use foldhash::HashMap;
 
 pub(crate) use self::guess::{Guess, Guesses};
+pub(crate) use self::imports::ImportTarget;
 use crate::address::{Address, Key, Path, Step};
 use crate::diagnostic::{Diagnostic, Location};
 use crate::semantic::Config;

@@ -38,7 +38,6 @@ pub(crate) struct Diff {
     pub(super) after_sensitive: ValueId,
     pub(super) replace_paths: ValueId,
     pub(super) before_identity: ValueId,
-    pub(super) after_identity: ValueId,
     pub(super) import: ValueId,
     pub(super) depends_on: ValueId,
 }
@@ -55,7 +54,6 @@ impl Diff {
             after_sensitive: ValueId::NULL,
             replace_paths: ValueId::NULL,
             before_identity: ValueId::NULL,
-            after_identity: ValueId::NULL,
             import: ValueId::NULL,
             depends_on: ValueId::NULL,
         }
@@ -92,7 +90,6 @@ impl Diff {
             &mut self.after_sensitive,
             &mut self.replace_paths,
             &mut self.before_identity,
-            &mut self.after_identity,
             &mut self.import,
             &mut self.depends_on,
         ] {
@@ -121,12 +118,12 @@ impl std::ops::Deref for Output {
 #[derive(Debug, Clone)]
 pub(crate) struct Change {
     pub address: Address,
-    /// Where the state has it, if a block or an implied move brings it here.
+    /// Where the state has it, if a block, an implied move or an import brings it here.
     pub previous: Option<Address>,
     pub action: Action,
     pub deposed: bool,
     pub tainted: bool,
-    /// Being imported, so not in the state yet.
+    /// Being imported, and not in the state at any other address.
     pub importing: bool,
     pub(super) diff: Diff,
 }
@@ -150,18 +147,9 @@ impl Change {
         self.document.node(self.diff.before_identity)
     }
 
-    pub(crate) fn after_identity(&self) -> Node<'_> {
-        self.document.node(self.diff.after_identity)
-    }
-
-    /// The `id` of the `import` block that brings it in.
-    pub(crate) fn import_id(&self) -> Option<&str> {
-        self.document.node(self.import).get("id").scalar()
-    }
-
-    /// The `identity` of the `import` block that brings it in.
-    pub(crate) fn import_identity(&self) -> Node<'_> {
-        self.document.node(self.import).get("identity")
+    /// Whether an `import` block brings it to its address, from the state or from outside.
+    pub(crate) fn has_import(&self) -> bool {
+        self.import != ValueId::NULL
     }
 
     /// The object's address in the state.

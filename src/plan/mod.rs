@@ -1,6 +1,7 @@
 //! A plan, shrunk to what pairing and verifying need.
 
 mod change;
+mod imports;
 mod index;
 mod outline;
 mod providers;
@@ -105,6 +106,11 @@ impl Plan {
         self.document.node(id)
     }
 
+    /// Keeps a value of one of its entries beyond the life of the plan.
+    pub(crate) fn keep(&self, value: Node<'_>) -> Json {
+        self.document.keep(value.id())
+    }
+
     /// The configuration as blocks, as far as the plan describes it.
     pub(crate) fn outline(&self) -> Outline {
         Outline::of_module(self.configuration.node().get("root_module"))
@@ -122,7 +128,14 @@ impl Plan {
 
     /// Terraform has `moved` blocks from 1.1 on.
     pub(crate) fn engine_has_blocks(&self) -> bool {
-        !self.engine_version.as_ref().is_some_and(|v| v.starts_with("0.") || v.starts_with("1.0."))
+        self.engine_is_at_least((1, 1))
+    }
+
+    /// By major and minor version. An engine that does not say is taken to be new.
+    pub(crate) fn engine_is_at_least(&self, wanted: (u32, u32)) -> bool {
+        let mut numbers =
+            self.engine_version.iter().flat_map(|v| v.split('.')).flat_map(str::parse);
+        numbers.next().zip(numbers.next()).is_none_or(|version| version >= wanted)
     }
 
     /// Puts other entries in place of the plan's own. They may come from other plans.

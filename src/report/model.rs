@@ -236,12 +236,39 @@ pub(crate) struct Pruning {
     pub is_check: bool,
 }
 
-/// A `moved` block of the root module.
+#[derive(
+    Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, strum::EnumString, strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum BlockKind {
+    Moved,
+    Removed,
+    Import,
+}
+
+/// A `moved` block of the root module, or with `--imports` a `removed` or `import` block.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Block {
-    pub from: String,
-    pub to: String,
+    pub kind: BlockKind,
+    /// Absent for an `import` block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// Absent for a `removed` block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
     pub location: Option<Location>,
     /// The workspaces that have not applied it.
     pub needed_by: Vec<String>,
+}
+
+impl std::fmt::Display for Block {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [from, to] = [&self.from, &self.to].map(|end| end.as_deref().unwrap_or_default());
+        match self.kind {
+            BlockKind::Moved => write!(f, "{from} -> {to}"),
+            BlockKind::Removed => write!(f, "removal of {from}"),
+            BlockKind::Import => write!(f, "import to {to}"),
+        }
+    }
 }

@@ -42,6 +42,7 @@ impl Identity {
             present.filter_map(|&name| Some((name.to_owned(), digest(value(name)?)))).collect()
         };
         let mut marks: Vec<_> = pick(&BIRTHMARKS);
+        marks.extend(nested_birthmarks(attributes));
         if marks.is_empty() {
             marks = pick(&STAND_INS);
         }
@@ -57,10 +58,25 @@ impl Identity {
         self.0.first().map(|(_, digest)| *digest)
     }
 
+    /// Whether the marks that both have agree, leaving out the id, whose form depends on the type.
+    /// `None` if they have no other in common.
+    pub(super) fn agrees_apart_from_id(&self, other: &Self) -> Option<bool> {
+        let others = self.0.iter().filter(|(name, _)| name != "id");
+        let shared = others.filter_map(|(name, ours)| Some(other.mark(name)? == *ours));
+        shared.reduce(|all, agrees| all && agrees)
+    }
+
+    pub(super) fn digests(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|&(_, digest)| digest)
+    }
+
+    fn mark(&self, name: &str) -> Option<u64> {
+        self.0.iter().find(|(own, _)| own == name).map(|&(_, digest)| digest)
+    }
+
     /// Whether both can be one object. A provider upgrade may have added or dropped a mark.
     pub(crate) fn matches(&self, other: &Self) -> bool {
-        let theirs = |name: &str| other.0.iter().find(|(n, _)| n == name).map(|(_, digest)| digest);
-        let mut shared = self.0.iter().filter_map(|(name, ours)| Some(theirs(name)? == ours));
+        let mut shared = self.0.iter().filter_map(|(name, ours)| Some(other.mark(name)? == *ours));
         match shared.next() {
             Some(first) => first && shared.all(|agrees| agrees),
             None => self.0.is_empty() && other.0.is_empty(),
@@ -68,7 +84,24 @@ impl Identity {
     }
 }
 
-/// The top-level strings that say something. `none` and `-` are placeholders for an id.
+/// What providers store as the id of an object that has none.
+pub(crate) fn is_placeholder(id: &str) -> bool {
+    matches!(id, "" | "none" | "-" | "id-attribute-not-set")
+}
+
+/// Those in the object's `metadata`, where Kubernetes has them. Any other nested block may describe
+/// a part that is replaced, or an object that is referred to, while this one lives on.
+fn nested_birthmarks(attributes: Node<'_>) -> Vec<(String, u64)> {
+    let metadata = attributes.get("metadata");
+    let metadata = metadata.item(0).unwrap_or(metadata);
+    let mark = |name: &&str| {
+        let text = metadata.get(name).scalar().filter(|text| !text.is_empty())?;
+        Some((format!("metadata.{name}"), digest(text)))
+    };
+    ["uid", "creation_timestamp"].iter().filter_map(mark).collect()
+}
+
+/// The top-level strings that say something.
 fn scalars(attributes: Node<'_>) -> Vec<(&str, &str)> {
     let mut scalars = Vec::new();
     attributes.each_member(|name, value| {
@@ -77,7 +110,7 @@ fn scalars(attributes: Node<'_>) -> Vec<(&str, &str)> {
             Shape::Literal(number) if name == "id" => number,
             _ => return,
         };
-        if !(text.is_empty() || (name == "id" && matches!(text, "none" | "-"))) {
+        if !(text.is_empty() || (name == "id" && is_placeholder(text))) {
             scalars.push((name, text));
         }
     });
@@ -110,5 +143,8 @@ mod tests {
         assert!(!same(r#"{"id":"r","unique_id":"A"}"#, r#"{"id":"r","unique_id":"B"}"#));
         assert!(!same(r#"{"id":"none","result":"a"}"#, r#"{"id":"none","result":"b"}"#));
         assert!(!same(r#"{"id":"i-1"}"#, "{}"));
+        let named = |uid| format!(r#"{{"id":"web/key","metadata":[{{"uid":"{uid}"}}]}}"#);
+        assert!(!same(&named("a"), &named("b")));
+        assert!(same(r#"{"id":"web/key"}"#, &named("b")), "older snapshots lack the mark");
     }
 }

@@ -3,11 +3,13 @@
 mod identity;
 mod list;
 mod read;
+mod sameness;
 
 use std::sync::Arc;
 
-pub(crate) use self::identity::Identity;
+pub(crate) use self::identity::{Identity, is_placeholder};
 pub(crate) use self::list::{read_list, write_list};
+pub(crate) use self::sameness::{Sighting, follow};
 use crate::address::{Address, ProviderAddress};
 use crate::error::Result;
 use crate::json::Json;

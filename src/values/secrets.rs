@@ -97,6 +97,12 @@ impl Secrets {
         self.values.contains(text)
     }
 
+    /// Whether a text is a secret or holds one.
+    pub(crate) fn is_shown_by(&self, text: &str) -> bool {
+        let is_held = |secret: &String| secret.len() >= SHORTEST_IN_TEXT && text.contains(secret);
+        self.is_secret(text) || self.values.iter().any(is_held)
+    }
+
     pub(crate) fn hides_key(&self, key: &str) -> bool {
         self.keys.contains(key) || self.values.contains(key)
     }

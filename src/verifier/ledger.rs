@@ -14,7 +14,7 @@ use crate::json::Node;
 use crate::moves::MoveSet;
 use crate::plan::{Action, Change, Plan};
 use crate::snapshot::Recorded;
-use crate::state::Identity;
+use crate::state::follow;
 use crate::values::block_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -36,6 +36,12 @@ pub(crate) struct Account {
     /// Where it is moved to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<Address>,
+    /// The folder of the root module that `to` is in, if that is another one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<Box<str>>,
+    /// Where the state has a dropped object, if it still does.
+    #[serde(skip)]
+    pub(super) at: Option<Address>,
     /// Whether it is dropped with the consent of `--allow-destroy`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schemars(default)]
@@ -45,16 +51,19 @@ pub(crate) struct Account {
 impl Account {
     pub(super) fn surviving(address: &Address, at: &Address) -> Self {
         let to = Some(at).filter(|at| *at != address).cloned();
-        Self {
-            address: address.clone(),
-            fate: if to.is_some() { Fate::Moved } else { Fate::Unchanged },
-            to,
-            allowed: false,
-        }
+        let fate = if to.is_some() { Fate::Moved } else { Fate::Unchanged };
+        Self { fate, to, ..Self::dropped(address, false) }
     }
 
     pub(super) fn dropped(address: &Address, allowed: bool) -> Self {
-        Self { address: address.clone(), fate: Fate::Dropped, to: None, allowed }
+        Self {
+            address: address.clone(),
+            fate: Fate::Dropped,
+            to: None,
+            root: None,
+            at: None,
+            allowed,
+        }
     }
 }
 
@@ -114,7 +123,7 @@ impl Ledger {
                     .into_iter()
                     .any(|at| policy.allows(at));
                 consented.extend(allowed.then(|| change.origin().clone()));
-                Account::dropped(address, allowed)
+                Account { at: Some(change.origin().clone()), ..Account::dropped(address, allowed) }
             }
             _ => Account { fate: Fate::Unknown, ..Account::dropped(address, false) },
         };
@@ -135,10 +144,7 @@ impl Ledger {
             Some(recorded) => {
                 let now: Vec<Recorded> = present
                     .iter()
-                    .map(|o| Recorded {
-                        address: o.address.clone(),
-                        identity: Identity::of(o.values),
-                    })
+                    .map(|object| Recorded::new(object.address, plan.keep(object.values)))
                     .collect();
                 let addresses: HashSet<&Address> =
                     present.iter().map(|object| object.address).collect();
@@ -272,7 +278,25 @@ fn locate(recorded: &[Recorded], present: &[Recorded], blocks: &MoveSet) -> Vec<
             .rposition(|&at| object.identity.matches(&present[at].identity))
             .map(|position| alike.remove(position));
     }
+    locate_imported(recorded, present, &mut found);
     found
+}
+
+/// Looks for the rest among the objects that are left, which an import may have given another type.
+fn locate_imported(recorded: &[Recorded], present: &[Recorded], found: &mut [Option<usize>]) {
+    let (open, sought): (Vec<_>, Vec<_>) = (0..found.len())
+        .filter(|&at| found[at].is_none())
+        .map(|at| (at, recorded[at].sighting()))
+        .unzip();
+    if open.is_empty() {
+        return;
+    }
+    let claimed: HashSet<usize> = found.iter().copied().flatten().collect();
+    let free = (0..present.len()).filter(|at| !claimed.contains(at));
+    let (free, objects): (Vec<_>, Vec<_>) = free.map(|at| (at, present[at].sighting())).unzip();
+    for (at, position) in open.into_iter().zip(follow(&sought, &objects)) {
+        found[at] = position.map(|position| free[position]);
+    }
 }
 
 /// The recorded objects that a later state no longer has.

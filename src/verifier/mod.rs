@@ -1,6 +1,7 @@
 //! Judges a plan, and accounts for every object that was there before. It fails closed:
 //! `docs/verify.md` says what a pass does and does not prove.
 
+mod elsewhere;
 mod guesses;
 mod ledger;
 mod lists;
@@ -12,6 +13,7 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(crate) use self::elsewhere::{OtherRoot, apply_order, departures, is_handed_over};
 pub(crate) use self::guesses::Marked;
 pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
 pub(crate) use self::lists::compare_lists;
@@ -84,6 +86,10 @@ pub(crate) struct Verdict {
     pub outputs: Vec<String>,
     /// Empty if and only if it is safe.
     pub findings: Vec<Diagnostic>,
+    /// Worth knowing, and no reason to stop.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub notes: Vec<Diagnostic>,
 }
 
 /// With no `recorded` objects, the plan's own prior state is "before".
@@ -118,6 +124,7 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
         updated: updates(plan),
         outputs: changed.map(|output| output.name.to_string()).collect(),
         findings,
+        notes: Vec::new(),
     };
     if policy.strict {
         let created =

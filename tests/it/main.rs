@@ -9,10 +9,12 @@ mod generate;
 mod guesses;
 #[cfg(unix)]
 mod hcp;
+mod imports;
 mod inputs;
 mod lint;
 #[cfg(unix)]
 mod manual;
+mod providers;
 mod recorded;
 mod refactors;
 #[cfg(unix)]
@@ -20,6 +22,8 @@ mod safety;
 #[cfg(unix)]
 mod setups;
 mod snapshot;
+mod split;
+mod stated_pairs;
 mod support;
 #[cfg(unix)]
 mod teams;

@@ -241,26 +241,6 @@ fn a_transfer_that_fails_half_way_loses_nothing() {
 }
 
 #[test]
-fn without_a_script_it_proposes_removed_and_import_blocks() {
-    for engine in ENGINES {
-        let (source, destination) = split_roots(engine, true);
-        let report = source
-            .tfmoved(&["generate", "--also", "../other root", "--format", "json"])
-            .exits(2)
-            .says("check each import id")
-            .json();
-        for (root, proposal) in
-            [&source, &destination].into_iter().zip(report["proposals"].as_array().unwrap())
-        {
-            root.write("proposed.tf", proposal["blocks"].as_str().unwrap());
-        }
-        let plan = source.plan(&[]);
-        assert_eq!((planned(&plan, "forget").len(), planned(&plan, "delete").len()), (1, 0));
-        assert!(destination.plan(&[]).to_string().contains("\"importing\""));
-    }
-}
-
-#[test]
 fn terragrunt_works_with_hooks_and_a_source_that_has_its_own_blocks() {
     let mut root = Root::new("terragrunt");
     let source = root.beside("source");

@@ -7,7 +7,8 @@ use clap::{Args, ValueEnum, ValueHint};
 
 use crate::cli::console::Console;
 use crate::engine::Progress;
-use crate::matcher::Pin;
+use crate::error::Result;
+use crate::matcher::StatedPair;
 use crate::migration::{EmptyState, Mode, Refresh, Settings, WorkspaceChoice};
 use crate::moves::Guesses;
 use crate::values::IgnoreRule;
@@ -66,9 +67,13 @@ pub(super) struct Planning {
 
 #[derive(Args)]
 pub(super) struct Hints {
-    /// State a pair of instances, resources or modules; repeatable
+    /// State a pair of instances, resources or modules; * stands for the same text on both sides;
+    /// repeatable
     #[arg(long = "pair", value_name = "FROM=TO")]
-    pub pins: Vec<Pin>,
+    pairs: Vec<StatedPair>,
+    /// Read pairs from a file, one FROM=TO a line; repeatable
+    #[arg(long = "pairs", value_name = "FILE")]
+    pair_files: Vec<PathBuf>,
     /// Overlook a difference: everything:TYPE:PATH, whitespace:TYPE:PATH or
     /// prefix:TYPE:PATH:PREFIX, with * in TYPE and PATH; repeatable
     #[arg(long, value_name = "RULE")]
@@ -93,6 +98,17 @@ pub(super) struct Confirmation {
 impl Confirmation {
     pub(super) fn guesses(self) -> Guesses {
         if self.accept_guesses { Guesses::Accept } else { Guesses::Mark }
+    }
+}
+
+impl Hints {
+    /// Those of the command line, and those of the files.
+    pub(super) fn pairs(&self, settings: &Settings<'_>) -> Result<Vec<StatedPair>> {
+        let mut pairs = self.pairs.clone();
+        for path in &self.pair_files {
+            pairs.extend(settings.pairs_in(path)?);
+        }
+        Ok(pairs)
     }
 }
 

@@ -28,7 +28,9 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
         let Self { address, plan, old_code: OldCode { base }, hints, planning } = self;
-        let request = Request { address, plan, base, pins: hints.pins, ignore: hints.ignore };
-        explain::run(&context.settings(planning), &request).map(Report::Explain)
+        let settings = context.settings(planning);
+        let pairs = hints.pairs(&settings)?;
+        let request = Request { address, plan, base, pairs, ignore: hints.ignore };
+        explain::run(&settings, &request).map(Report::Explain)
     }
 }

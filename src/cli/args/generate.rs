@@ -7,6 +7,7 @@ use super::common::{Confirmation, Context, Hints, NewRoots, OldCode, Planning, P
 use crate::address::Pattern;
 use crate::commands::generate::{self, Request};
 use crate::error::{Error, Result};
+use crate::importer::ImportRule;
 use crate::migration::{Destination, Mode};
 use crate::report::Report;
 use crate::verifier::Policy;
@@ -27,6 +28,9 @@ pub(crate) struct Args {
     old_code: OldCode,
     #[command(flatten)]
     hints: Hints,
+    /// Spell an import id from the old object's attributes, as in '{bucket}/{key}'; repeatable
+    #[arg(long = "import-id", value_name = "ADDRESS=TEMPLATE", conflicts_with = "plans")]
+    import_ids: Vec<ImportRule>,
     /// Write a script of `state mv` commands for what blocks cannot say
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
@@ -60,10 +64,13 @@ impl Args {
         }
         let ask = |question: &_| context.console.ask(question);
         let mode = if self.check { Mode::Check } else { self.preview.mode() };
+        let settings = self.new_roots.apply_to(context.settings(self.planning));
         let request = Request {
             plans: self.plans,
             base: self.old_code.base,
-            pins: self.hints.pins,
+
+            pairs: self.hints.pairs(&settings)?,
+            import_ids: self.import_ids,
             ignore: self.hints.ignore,
             also: self.also,
             policy: Policy {
@@ -74,7 +81,6 @@ impl Args {
             destination: Destination { out: self.out, script: self.script, mode },
             ask: self.interactive.then_some(&ask),
         };
-        let settings = self.new_roots.apply_to(context.settings(self.planning));
         generate::run(&settings, &request).map(Report::Generate)
     }
 }

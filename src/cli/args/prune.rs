@@ -1,15 +1,20 @@
 //! The arguments of `tfmoved prune`.
 
+use strum::VariantArray;
+
 use super::common::{Context, Planning, Preview};
 use crate::commands::prune;
 use crate::error::Result;
 use crate::migration::Mode;
-use crate::report::Report;
+use crate::report::{BlockKind, Report};
 
 /// Remove the moved blocks that every workspace has applied
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tfmoved prune --dry-run")]
 pub(crate) struct Args {
+    /// Remove applied import and removed blocks too
+    #[arg(long)]
+    imports: bool,
     /// Write nothing, and exit 2 if blocks could be removed
     #[arg(long)]
     check: bool,
@@ -22,6 +27,7 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
         let mode = if self.check { Mode::Check } else { self.preview.mode() };
-        prune::run(&context.settings(self.planning), mode).map(Report::Prune)
+        let kinds: &[_] = if self.imports { BlockKind::VARIANTS } else { &[BlockKind::Moved] };
+        prune::run(&context.settings(self.planning), kinds, mode).map(Report::Prune)
     }
 }

@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// The saved `state list` from after the apply
     #[arg(long, value_name = "FILE", requires = "before")]
     after: Option<PathBuf>,
+    /// Another root module that objects went to or came from; repeatable
+    #[arg(long, value_name = "DIR", conflicts_with = "before")]
+    also: Vec<PathBuf>,
     /// Accept the loss of matching objects; * is the wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     allow_destroy: Vec<Pattern>,
@@ -49,6 +52,7 @@ impl Args {
             snapshot: self.snapshot,
             plans: self.plans,
             base: self.old_code.base,
+            also: self.also,
             lists: self.before.zip(self.after),
             policy: Policy {
                 allow_destroy: self.allow_destroy,

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Crossing, Delivery, NO_SHARED_BLOCK};
 use crate::address::Address;
-use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::emitter::Emission;
 use crate::matcher::{self, Move};
 use crate::migration::solution::Solution;
@@ -40,19 +40,9 @@ pub(super) fn crossing(crossing: &mut Crossing, report: &mut Migration) {
         );
         report.summary.moved += transfer.moves.len();
     }
-    if report.script.is_none() && !crossing.transfers.is_empty() {
-        report.proposals.append(&mut crossing.proposals);
-        let count =
-            counted(crossing.transfers.iter().map(|transfer| transfer.moves.len()).sum(), "object");
-        let finding = Diagnostic::new(
-            Code::BetweenRoots,
-            format!("{count} would be destroyed in one root module and created in another"),
-        );
-        let help = "add the proposed blocks (Terraform 1.7, OpenTofu 1.10) and check each import id, \
-                    which may differ from the state's id; apply the imports first. \
-                    Or add --script moves.sh";
-        report.findings.push(finding.help(help).into());
-    }
+    report.summary.moved += crossing.handed_over.len();
+    report.proposals.append(&mut crossing.proposals);
+    report.notes.append(&mut crossing.notes);
 }
 
 /// Why no block makes these moves, and the ways out.
@@ -106,7 +96,7 @@ impl<'s> Redirected<'s> {
         let leaving = crossing.transfers.iter().filter(|transfer| transfer.source == 0);
         let moves = unplanned.chain(leaving.flat_map(|transfer| &transfer.moves)).chain(unsayable);
         Self {
-            sources: moves.map(|pair| &pair.from).collect(),
+            sources: moves.map(|pair| &pair.from).chain(&crossing.handed_over).collect(),
             taken_over: unsayable.iter().map(|pair| &pair.to).collect(),
         }
     }

@@ -23,20 +23,24 @@ impl Delivery<'_> {
     pub(super) fn blocks_file(
         &self,
         blocks: &[Statement],
+        handoff: &[String],
         unmarked: &[FileChange],
         report: &mut Migration,
     ) -> Result<Option<FileChange>> {
         let Some((path, text)) = &self.out else {
-            report.printed = Some(emitter::render(blocks, "\n"));
+            let moved = Some(emitter::render(blocks, "\n"));
+            report.printed = with_handoff(moved, "", handoff);
             return Ok(None);
         };
-        if blocks.is_empty() {
+        if blocks.is_empty() && handoff.is_empty() {
             return Ok(None);
         }
         let earlier = unmarked.iter().find(|change| change.path == *path);
         let before = earlier.map_or(text, |change| &change.after).clone();
         let file = before.clone().map(|text| File::parse(path.clone(), text)).transpose()?;
-        let Some(after) = emitter::append(file.as_ref(), blocks) else { return Ok(None) };
+        let moved = emitter::append(file.as_ref(), blocks);
+        let original = before.as_deref().unwrap_or_default();
+        let Some(after) = with_handoff(moved, original, handoff) else { return Ok(None) };
         if let Some((proposal, finding)) = stack::redirect(self.workdir, path, blocks) {
             report.proposals.push(proposal);
             report.findings.push(finding.into());
@@ -90,8 +94,9 @@ impl Delivery<'_> {
             })?;
             let is_delete = |change: &&Change| change.action == Action::Delete;
             let doomed = solution.last_plan().live().filter(is_delete).map(Change::origin);
+            let imported = solution.emission.imports.iter().map(|import| &import.pair);
             let expected: HashSet<_> =
-                doomed.chain(disputed.iter().map(|pair| &pair.from)).collect();
+                doomed.chain(disputed.iter().chain(imported).map(|pair| &pair.from)).collect();
             let mut deleted = plan.live().filter(is_delete).map(Change::origin);
             if let Some(lost) = deleted.find(|address| !expected.contains(address)) {
                 let cause = format!(
@@ -105,6 +110,14 @@ impl Delivery<'_> {
         }
         Ok(())
     }
+}
+
+/// The new text of a file, given what it is with the `moved` blocks. `None` is no change.
+fn with_handoff(moved: Option<String>, original: &str, handoff: &[String]) -> Option<String> {
+    if handoff.is_empty() {
+        return moved;
+    }
+    Some(emitter::append_blocks(moved.as_deref().unwrap_or(original), &handoff.join("\n")))
 }
 
 /// `moved.tf`, unless another file would hide it or it would hide another.

@@ -4,6 +4,7 @@
 mod account;
 mod blocks;
 mod guesses;
+mod imports;
 mod script;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ pub(crate) use self::blocks::default_file;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
+use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::edit::FileChange;
 use crate::emitter::script::{SIGNATURE, Transfer};
@@ -59,7 +61,10 @@ pub(crate) struct Crossing {
     pub roots: Vec<OtherRoot>,
     pub transfers: Vec<Transfer>,
     pub proposals: Vec<Proposal>,
+    /// Objects of root 0 whose `removed` and `import` blocks are there already.
+    pub handed_over: Vec<Address>,
     pub findings: Vec<Diagnostic>,
+    pub notes: Vec<Diagnostic>,
     pub plans: usize,
 }
 
@@ -78,6 +83,8 @@ pub(crate) struct Delivery<'a> {
     /// The file for the blocks, and its text when the run began.
     out: Option<(PathBuf, Option<String>)>,
     script: Option<(PathBuf, Option<String>)>,
+    /// The note on workspaces that share the code and are not in the run.
+    unchecked: Option<Diagnostic>,
 }
 
 impl<'a> Delivery<'a> {
@@ -105,7 +112,11 @@ impl<'a> Delivery<'a> {
             return Err(Error::new(cause).next("give --script another name"));
         }
         let out = (!destination.is_stdout()).then(|| with_text(out)).transpose()?;
-        Ok(Self { workdir, session, config, existing, destination, out, script })
+        Ok(Self { workdir, session, config, existing, destination, out, script, unchecked: None })
+    }
+
+    pub(crate) fn with_unchecked(self, unchecked: Option<Diagnostic>) -> Self {
+        Self { unchecked, ..self }
     }
 
     pub(crate) fn deliver(
@@ -132,22 +143,28 @@ impl<'a> Delivery<'a> {
         };
         self.check_shared_blocks(&solutions, &merged, &mut report)?;
 
+        let handoff = self.handoff(&solutions, policy.guesses, &mut report);
+        let handoff_blocks = handoff.as_deref().unwrap_or_default();
+        report.blocks += handoff_blocks.len();
+
         let edits_files = self.destination.mode != Mode::Check && !self.destination.is_stdout();
         let unmarked =
             if edits_files { self.unmark(&solutions, policy.guesses)? } else { Vec::new() };
-        let appended = self.blocks_file(&merged.blocks, &unmarked, &mut report)?;
+        let appended = self.blocks_file(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
         let mut changes = combined(unmarked, appended.into_iter().collect());
         let script = self.script(&solutions, &merged.disputed, &crossing, policy.guesses)?;
         report.script = script.as_ref().map(|change| display_path(&change.path));
         changes.extend(script);
         let is_printing = report.printed.as_ref().is_some_and(|blocks| !blocks.is_empty());
         if self.destination.mode == Mode::Check && (is_printing || !changes.is_empty()) {
-            report.findings.push(missing(merged.blocks.len()).into());
+            report.findings.push(missing(report.blocks).into());
         }
         account::conflicts(merged.conflicts, &mut report);
         account::crossing(&mut crossing, &mut report);
         let is_shared = solutions.len() > 1;
-        for (solution, disputed) in solutions.into_iter().zip(merged.disputed) {
+        for (solution, mut disputed) in solutions.into_iter().zip(merged.disputed) {
+            let unwritten = solution.emission.imports.iter().filter(|_| handoff.is_none());
+            disputed.extend(unwritten.map(|import| import.pair.clone()));
             let name = is_shared.then(|| solution.workspace.name.as_str().into());
             self.account(solution, &disputed, &crossing, policy, name.as_ref(), &mut report);
         }

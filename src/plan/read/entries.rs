@@ -44,7 +44,6 @@ impl Reader {
                 b"after_sensitive" => &mut diff.after_sensitive,
                 b"replace_paths" => &mut diff.replace_paths,
                 b"before_identity" => &mut diff.before_identity,
-                b"after_identity" => &mut diff.after_identity,
                 b"importing" => &mut diff.import,
                 _ => {
                     scanner.skip()?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use self::prior_state::PriorObject;
 use super::index::Index;
-use super::{Action, Change, Output, Plan, Providers};
+use super::{Action, Change, Output, Plan, Providers, imports};
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
 use crate::input::{self, FileKind};
@@ -140,6 +140,9 @@ impl Reader {
     fn finish(mut self) -> Plan {
         let (unplanned, data) = self.sort_out_prior_state();
         let document = self.values.finish();
+        if imports::fold(&mut self.changes) {
+            self.index = Index::default();
+        }
         let configuration = document.keep(self.configuration);
         let mut plan = Plan {
             outputs_as_changes: self.outputs.iter().map(super::output_as_change).collect(),

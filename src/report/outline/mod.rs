@@ -63,7 +63,7 @@ fn lint(report: &Lint, mut page: Page) -> Page {
 fn pruning(report: &Pruning, mut page: Page) -> Page {
     report.files.iter().for_each(|file| page.diff(file));
     page.list("Kept", Tone::Plain, &report.kept, |block| {
-        format!("{} -> {}: still needed by {}", block.from, block.to, block.needed_by.join(", "))
+        format!("{block}: still needed by {}", block.needed_by.join(", "))
     });
     page.list("Notes", Tone::Caution, &report.notes, Item::from);
     let is_preview = report.files.iter().any(|file| !file.written);

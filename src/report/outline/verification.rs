@@ -30,6 +30,7 @@ pub(super) fn verification(report: &Verification, is_safe: bool, mut page: Page)
         unknown.unwrap_or_default(),
         report.engine.as_ref().map(|engine| format!(" Checked with {engine}.")).unwrap_or_default(),
     );
+    let order = report.results.iter().flat_map(|result| &result.verdict.notes).next();
     let has = |code| {
         report
             .results
@@ -41,6 +42,8 @@ pub(super) fn verification(report: &Verification, is_safe: bool, mut page: Page)
         Some("find out what became of them; the snapshot in .tfmoved/ has the earlier state".into())
     } else if !is_safe {
         Some("do not apply; settle the problems above, then run this again".into())
+    } else if let Some(order) = order.filter(|note| note.code == Code::ApplyOrder) {
+        Some(format!("{}; then run this once more", order.message))
     } else if report.results.iter().any(|result| result.verdict.moves_pending) {
         Some(format!(
             "run `{} apply`, then `tfmoved verify` once more",
@@ -89,8 +92,11 @@ fn judged(result: &Judged, is_one_of_several: bool, page: &mut Page) {
         title("What became of each"),
         Tone::Plain,
         accounts,
-        |Account { address, fate, to, allowed }| match (fate, to) {
-            (_, Some(to)) => format!("{address} moved to {to}"),
+        |Account { address, fate, to, root, allowed, .. }| match (fate, to) {
+            (_, Some(to)) => match root {
+                Some(dir) => format!("{address} moved to {to} in {dir}"),
+                None => format!("{address} moved to {to}"),
+            },
             (Fate::Dropped, _) => {
                 format!("{address} DROPPED{}", if *allowed { ", as allowed" } else { "" })
             }
@@ -101,5 +107,6 @@ fn judged(result: &Judged, is_one_of_several: bool, page: &mut Page) {
     page.list(title("New"), Tone::Plain, &ledger.created, ToString::to_string);
     page.list(title("Edited in place"), Tone::Plain, &verdict.updated, update);
     page.list(title("Outputs that change"), Tone::Plain, &verdict.outputs, String::clone);
+    page.list(title("Notes"), Tone::Caution, &verdict.notes, Item::from);
     page.list(title("Problems"), Tone::Bad, &verdict.findings, Item::from);
 }

@@ -1,0 +1,69 @@
+//! Finds the id that imports an object, for moves that no `moved` block can make.
+//!
+//! No schema says what a provider takes for an import id, so a [`Search`] offers a candidate for
+//! each object, reads what a plan made of them all, and offers the next where one failed.
+
+mod candidates;
+mod reading;
+mod refusal;
+mod search;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+pub(crate) use self::refusal::Refusal;
+pub(crate) use self::search::Search;
+pub(crate) use self::template::ImportRule;
+use crate::matcher::Move;
+
+/// A move that is made by forgetting the object, and importing it at its new address.
+#[derive(Debug, Clone)]
+pub(crate) struct Import {
+    pub pair: Move,
+    pub id: ImportId,
+}
+
+/// What an `import` block finds its object by.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum ImportId {
+    Text(String),
+    /// The attributes of a resource identity, each with its value in HCL.
+    Identity(Vec<(String, String)>),
+}
+
+/// What the blocks ask of the engine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Feature {
+    Removed,
+    Identity,
+}
+
+impl Feature {
+    pub(crate) fn needed_by<'i>(imports: impl IntoIterator<Item = &'i Import>) -> Option<Self> {
+        let feature = |import: &Import| match import.id {
+            ImportId::Text(_) => Self::Removed,
+            ImportId::Identity(_) => Self::Identity,
+        };
+        imports.into_iter().map(feature).max()
+    }
+
+    /// The first version of either engine that has it.
+    fn since(self) -> (u32, u32) {
+        match self {
+            Self::Removed => (1, 7),
+            Self::Identity => (1, 12),
+        }
+    }
+}
+
+/// Prints the versions that have it.
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Removed => "Terraform 1.7 or OpenTofu 1.10",
+            Self::Identity => "Terraform 1.12 or OpenTofu 1.12",
+        })
+    }
+}
