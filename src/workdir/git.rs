@@ -47,6 +47,18 @@ impl Repository {
         Some(Commit(id.trim().to_owned()))
     }
 
+    /// The newest commit that `HEAD` shares with the default branch, as it was last fetched.
+    pub(super) fn fork_point(&self) -> Option<Commit> {
+        const DEFAULT_BRANCHES: [&str; 5] =
+            ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+        let shared = |branch: &&str| output(&self.root, &["merge-base", "HEAD", branch]);
+        DEFAULT_BRANCHES.iter().find_map(shared).map(|id| Commit(id.trim().to_owned()))
+    }
+
+    pub(super) fn is_ancestor(&self, earlier: &Commit, later: &Commit) -> bool {
+        output(&self.root, &["merge-base", "--is-ancestor", &earlier.0, &later.0]).is_some()
+    }
+
     /// The commit before each of the last `changes` to the paths, newest first. Of a merge, the
     /// branch that was merged into comes first, since that is the one that gets applied.
     pub(super) fn before_changes_to(&self, paths: &[&Path], changes: usize) -> IndexSet<Commit> {

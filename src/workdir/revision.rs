@@ -87,6 +87,13 @@ impl Revision {
         config.map_err(|error| error.about(self))
     }
 
+    /// For a commit that has not reached the default branch, the last one before it that has.
+    pub(crate) fn last_merged(&self) -> Option<Self> {
+        let Place::Commit(repository, commit) = &self.0 else { return None };
+        let fork = repository.fork_point().filter(|fork| !repository.is_ancestor(commit, fork))?;
+        Some(Self(Place::Commit(repository.clone(), fork)))
+    }
+
     pub(crate) fn is_in_shallow_clone(&self) -> bool {
         matches!(&self.0, Place::Commit(repository, _) if repository.is_shallow())
     }

@@ -60,6 +60,17 @@ impl Collection {
             Self::Plain | Self::Unknown => &[],
         }
     }
+
+    /// Whether an index may stand for another item there. A field that one of them lacks is no sign.
+    fn contradicts(&self, other: &Self) -> bool {
+        let differs = |(ours, theirs): (&Item, &Item)| {
+            let is_other = |(path, text): &Field| {
+                theirs.fields.iter().any(|field| field.0 == *path && field.1 != *text)
+            };
+            ours.key.index().is_some() && ours.fields.iter().any(is_other)
+        };
+        self.items().iter().zip(other.items()).any(differs)
+    }
 }
 
 /// The collections of the old code, as far as it fits the state.
@@ -70,6 +81,14 @@ impl Items {
     /// `block` is a module instance and a resource or module call in it, whose key is ignored.
     pub(crate) fn of(&self, block: &[Step]) -> &Collection {
         self.0.get(&Path::from(block).with_key(None)).unwrap_or(&Collection::Unknown)
+    }
+
+    /// Forgets the collections about which a rival says something else, and gives their blocks.
+    pub(crate) fn forget_disputed(&mut self, rival: &Self) -> Vec<Path> {
+        let disputed = self.0.extract_if(|block, own| own.contradicts(rival.of(block)));
+        let mut blocks: Vec<_> = disputed.map(|(block, _)| block).collect();
+        blocks.sort_unstable();
+        blocks
     }
 }
 

@@ -87,3 +87,12 @@ fn sealed_items_come_back_as_far_as_the_new_code_spells_them() {
     sealed.unseal(&vocabulary);
     assert!(shown(&sealed).starts_with("0 =web; 1 =sha256:"));
 }
+
+#[test]
+fn lists_contradict_each_other_only_in_what_both_say() {
+    let list = |items: &str| collection(&format!("count = length([{items}])"));
+    let names = list(r#""a", "b""#);
+    assert!(names.contradicts(&list(r#""b", "a""#)) && names.contradicts(&list(r#""a", "c""#)));
+    assert!(!names.contradicts(&names) && !names.contradicts(&Collection::Unknown));
+    assert!(!list(r#"{ name = "a" }"#).contradicts(&list(r#"{ name = "a", size = 1 }"#)));
+}

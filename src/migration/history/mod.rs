@@ -1,6 +1,7 @@
 //! Finds the old code: from `--base`, else in a snapshot, else in git. It takes no plan of its own
 //! and no engine. `docs/guesses.md` has the rules.
 
+mod candidate;
 mod kept;
 mod search;
 mod variables;
@@ -9,12 +10,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use self::candidate::Candidate;
 pub(crate) use self::kept::Kept;
-use self::search::{Candidate, Search};
+use self::search::Search;
 use super::session::Session;
 use super::workspaces::Workspace;
 use crate::address::Address;
-use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::graph::Origins;
 use crate::graph::old_code::{Applied, Fit};
@@ -122,7 +124,7 @@ impl<'a> History<'a> {
             Choice::Newest { snapshot } => search.newest(snapshot.as_deref(), &evaluator)?,
         };
         let best = search.into_best();
-        let note = best.as_ref().map(used).or(note);
+        let note = best.as_ref().map(Candidate::note).or(note);
         let fit = best.map(|candidate| candidate.fit);
         let providers =
             Providers::new(&old_side(&applied, fit.as_ref()), &self.new_side(plan, &evaluator));
@@ -154,16 +156,4 @@ fn old_side(applied: &Applied<'_>, fit: Option<&Fit>) -> Side {
         }
     }
     side
-}
-
-fn used(Candidate { name, fit }: &Candidate) -> Diagnostic {
-    let message = match &fit.misfits[..] {
-        [] => format!("read the old code from {name}"),
-        misfits => format!(
-            "read the old code from {name}, but not what it says of {} and of the same items \
-             elsewhere: that does not fit the state",
-            listed(misfits)
-        ),
-    };
-    Diagnostic::new(Code::OldCodeUsed, message)
 }

@@ -6,13 +6,14 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::History;
+use super::candidate::Candidate;
 use super::kept::Kept;
 use super::variables::{Names, Variables};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::error::Result;
 use crate::graph::items::{Collection, Vocabulary};
-use crate::graph::old_code::{Applied, Fit, OldCode, keyed_blocks};
+use crate::graph::old_code::{Applied, OldCode, keyed_blocks};
 use crate::migration::baseline;
 use crate::migration::workspaces::Workspace;
 use crate::plan::Plan;
@@ -26,10 +27,13 @@ use crate::workdir::Revision;
 const MAX_SNAPSHOTS: usize = 5;
 const MAX_CHANGES: usize = 30;
 
-pub(super) struct Candidate {
-    /// As in "commit 1a2b3c".
-    pub name: String,
-    pub fit: Fit,
+/// How a candidate stands to the best so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rank {
+    Worse,
+    Better,
+    /// Nothing can fit better.
+    Perfect,
 }
 
 pub(super) struct Search<'a> {
@@ -73,7 +77,7 @@ impl<'a> Search<'a> {
             [] => format!("{revision} says nothing about the objects that change"),
             misfits => format!("{revision} does not fit the state at {}", listed(misfits)),
         };
-        self.offer(revision.to_string(), fit);
+        self.offer(Candidate::new(revision.to_string(), fit));
         let help = "give --base the code as it was last applied";
         Ok(Some(Diagnostic::new(Code::BaseUnused, message).help(help)))
     }
@@ -92,27 +96,63 @@ impl<'a> Search<'a> {
             let given = self.set_elsewhere() | &self.variables.set_by_caller();
             if let Some(name) = kept.defaulted.intersection(&given).next() {
                 help = format!("snapshot {} was taken without var.{name}; {help}", manifest.name);
-            } else if self.offer_snapshot(manifest, kept.code, new_code)? {
+                continue;
+            }
+            let candidate = self.of_snapshot(manifest, kept.code, new_code)?;
+            if self.offer(candidate) == Rank::Perfect {
+                // A later apply may have been of another list.
+                if self.workspace.state.as_ref().is_some_and(|now| now.serial != manifest.serial) {
+                    let rival = self.newest_commit(&self.revisions(), &snapshots)?;
+                    self.best.iter_mut().zip(rival).for_each(|(best, rival)| best.contest(&rival));
+                }
                 return Ok(None);
             }
         }
 
-        let modules = self.history.config.modules();
-        let dirs = modules.iter().map(|(_, module)| &*module.dir);
-        let paths: Vec<&Path> = dirs.chain(self.variables.files()).collect();
-        let revisions = self.history.workdir.revisions(&paths, MAX_CHANGES);
-        let displaced = match snapshots.first().filter(|_| !revisions.is_empty()) {
-            Some(latest) => self.changed_since(latest)?.displaced,
-            None => HashSet::default(),
-        };
-        if revisions.iter().any(|revision| self.offer_commit(revision, &displaced)) {
-            return Ok(None);
+        let revisions = self.revisions();
+        if let Some(commit) = self.newest_commit(&revisions, &snapshots)? {
+            self.offer(commit);
         }
         if revisions.first().is_some_and(Revision::is_in_shallow_clone) {
             help = format!("this clone is shallow; run `git fetch --unshallow`, or {help}");
         }
         let message = "found no old code that fits the state, in a snapshot or in git";
         Ok(Some(Diagnostic::new(Code::OldCodeMissing, message).help(help)))
+    }
+
+    fn revisions(&self) -> Vec<Revision> {
+        let modules = self.history.config.modules();
+        let dirs = modules.iter().map(|(_, module)| &*module.dir);
+        let paths: Vec<&Path> = dirs.chain(self.variables.files()).collect();
+        self.history.workdir.revisions(&paths, MAX_CHANGES)
+    }
+
+    /// The first of those with the fewest misfits.
+    fn newest_commit(
+        &self,
+        revisions: &[Revision],
+        snapshots: &[Manifest],
+    ) -> Result<Option<Candidate>> {
+        let displaced = match snapshots.first().filter(|_| !revisions.is_empty()) {
+            Some(latest) => self.changed_since(latest)?.displaced,
+            None => HashSet::default(),
+        };
+        let (mut best, mut source) = (None, None);
+        for revision in revisions {
+            let Some(candidate) = self.of_commit(revision, &displaced) else { continue };
+            let rank = self.rank(&candidate, best.as_ref());
+            if rank != Rank::Worse {
+                (best, source) = (Some(candidate), Some(revision));
+            }
+            if rank == Rank::Perfect {
+                break;
+            }
+        }
+        // A branch may edit a list in one commit and its keys in the next, and apply neither.
+        let merged = source.and_then(Revision::last_merged);
+        let rival = merged.and_then(|merged| self.of_commit(&merged, &displaced));
+        best.iter_mut().zip(rival).for_each(|(best, rival)| best.contest(&rival));
+        Ok(best)
     }
 
     /// Those of this state, newest first.
@@ -128,37 +168,43 @@ impl<'a> Search<'a> {
         Ok(all)
     }
 
-    /// Says whether the search is over, like [`Self::offer`].
-    fn offer_snapshot(
-        &mut self,
+    fn of_snapshot(
+        &self,
         manifest: &Manifest,
         mut code: OldCode,
         new_code: &Evaluator<'_>,
-    ) -> Result<bool> {
+    ) -> Result<Candidate> {
         if manifest.encrypted {
             code.unseal(&vocabulary(self.plan, new_code));
         }
         let fit = code.fit(self.applied, &self.changed_since(manifest)?.succeeded);
-        Ok(self.offer(format!("snapshot {}", manifest.name), fit))
+        Ok(Candidate::new(format!("snapshot {}", manifest.name), fit))
     }
 
     /// A commit that cannot be read was never applied, or not with these tools.
-    fn offer_commit(&mut self, revision: &Revision, displaced: &HashSet<Address>) -> bool {
+    fn of_commit(&self, revision: &Revision, displaced: &HashSet<Address>) -> Option<Candidate> {
         let old = revision.config(self.history.dialect, self.history.config).ok();
         let may_fit = |old: &Config| self.is_of_use(|a| old.allows(a.path()) == Some(true));
-        let code = old.filter(may_fit).and_then(|old| self.read(revision, &old).ok());
-        code.is_some_and(|code| self.offer(revision.to_string(), code.fit(self.applied, displaced)))
+        let code = self.read(revision, &old.filter(may_fit)?).ok()?;
+        Some(Candidate::new(revision.to_string(), code.fit(self.applied, displaced)))
     }
 
-    /// Keeps the first of those with the fewest misfits. Says whether nothing can fit better.
-    fn offer(&mut self, name: String, fit: Fit) -> bool {
-        let misfits = fit.misfits.len();
-        let is_best = self.is_of_use(|address| fit.objects.contains_key(address))
-            && self.best.as_ref().is_none_or(|best| misfits < best.fit.misfits.len());
-        if is_best {
-            self.best = Some(Candidate { name, fit });
+    fn offer(&mut self, candidate: Candidate) -> Rank {
+        let rank = self.rank(&candidate, self.best.as_ref());
+        if rank != Rank::Worse {
+            self.best = Some(candidate);
         }
-        is_best && misfits == 0
+        rank
+    }
+
+    fn rank(&self, Candidate { fit, .. }: &Candidate, best: Option<&Candidate>) -> Rank {
+        let is_better = self.is_of_use(|address| fit.objects.contains_key(address))
+            && best.is_none_or(|best| fit.misfits.len() < best.fit.misfits.len());
+        match (is_better, fit.misfits.is_empty()) {
+            (false, _) => Rank::Worse,
+            (true, false) => Rank::Better,
+            (true, true) => Rank::Perfect,
+        }
     }
 
     fn is_of_use(&self, knows: impl Fn(&Address) -> bool) -> bool {
