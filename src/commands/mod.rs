@@ -3,7 +3,9 @@
 
 pub(crate) mod convert;
 pub(crate) mod explain;
+pub(crate) mod extract;
 pub(crate) mod generate;
+pub(crate) mod inline;
 pub(crate) mod lint;
 pub(crate) mod prune;
 pub(crate) mod snapshot;

@@ -64,6 +64,10 @@ impl SourceChange {
         self.draft(file).edits.push(Edit::new(span, text));
     }
 
+    pub(crate) fn edit(&mut self, file: &File, edits: impl IntoIterator<Item = Edit>) {
+        self.draft(file).edits.extend(edits);
+    }
+
     /// Takes a block or an argument out, with its lines and a blank line that it leaves over.
     /// Edits inside it are dropped, and a file that is left blank is deleted.
     pub(crate) fn remove(&mut self, file: &File, span: Range<usize>) {

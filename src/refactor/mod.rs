@@ -1,8 +1,11 @@
 //! The refactorings. Each is a pure function from the configuration to a change of its files.
 
+mod boundary;
 mod change;
 pub(crate) mod convert;
+pub(crate) mod extract;
 mod history;
+pub(crate) mod inline;
 mod target;
 #[cfg(test)]
 mod testing;

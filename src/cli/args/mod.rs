@@ -5,7 +5,9 @@
 mod common;
 mod convert;
 mod explain;
+mod extract;
 mod generate;
+mod inline;
 mod lint;
 mod prune;
 mod snapshot;
@@ -62,6 +64,8 @@ pub(super) enum Task {
     Verify(verify::Args),
     Explain(explain::Args),
     Convert(convert::Args),
+    Extract(extract::Args),
+    Inline(inline::Args),
     Lint(lint::Args),
     Prune(prune::Args),
 }
@@ -74,6 +78,8 @@ impl Task {
             Self::Verify(args) => args.run(context),
             Self::Explain(args) => args.run(context),
             Self::Convert(args) => args.run(context),
+            Self::Extract(args) => args.run(context),
+            Self::Inline(args) => args.run(context),
             Self::Lint(args) => args.run(context),
             Self::Prune(args) => args.run(context),
         }

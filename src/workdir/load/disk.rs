@@ -70,7 +70,11 @@ impl Workdir {
     }
 
     pub(crate) fn has_configuration(&self) -> bool {
-        self.local_loader(Dialect::OpenTofu).planned(Path::new("")).next().is_some()
+        self.has_configuration_in(Path::new(""))
+    }
+
+    pub(crate) fn has_configuration_in(&self, dir: &Path) -> bool {
+        self.local_loader(Dialect::OpenTofu).planned(dir).next().is_some()
     }
 
     /// Fails if a file was edited, added or deleted since `config` was read.

@@ -1,0 +1,39 @@
+//! The arguments of `tfmoved extract`.
+
+use clap::ValueHint;
+
+use super::common::{Context, Planning, Preview};
+use crate::address::Path;
+use crate::commands::extract;
+use crate::error::Result;
+use crate::refactor::extract::Request;
+use crate::report::Report;
+
+/// Move blocks into a new or existing local module, wire it up, and prove the same plan
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfmoved extract aws_db_instance.main random_password.db --into module.database\n  tfmoved extract aws_eip.nat --into module.nat --source ./lib/nat --dry-run"
+)]
+pub(crate) struct Args {
+    /// Resources, data sources and module calls, all of one module
+    #[arg(value_name = "ADDRESS", required = true)]
+    blocks: Vec<Path>,
+    /// The module call that they go into
+    #[arg(long, value_name = "module.NAME")]
+    into: Path,
+    /// The folder of a new module, from the one that has the blocks [default: modules/NAME]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    source: Option<String>,
+    #[command(flatten)]
+    preview: Preview,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let request = Request { blocks: self.blocks, into: self.into, source: self.source };
+        extract::run(&context.settings(self.planning), self.preview.mode(), &request)
+            .map(Report::Extract)
+    }
+}

@@ -1,0 +1,161 @@
+//! `extract`, and a `mv` between a module and its caller: blocks cross one module call.
+
+mod interface;
+mod ports;
+mod providers;
+mod selection;
+mod shortcuts;
+
+mod transfer;
+
+use std::path::Path as FilePath;
+
+use self::selection::{Moving, Selection};
+use self::transfer::{Direction, Transfer};
+use super::boundary::{Boundary, path_of};
+use super::{Refusal, SourceChange, target};
+use crate::address::{Kind, Path, Step};
+use crate::diagnostic::listed;
+use crate::semantic::{Config, Module, source_dir};
+use crate::syntax::display_path;
+
+pub(crate) struct Request {
+    /// All in one module.
+    pub blocks: Vec<Path>,
+    /// A call in that module, with or without the calls that lead to it.
+    pub into: Path,
+    /// The folder of a new module, from the module that has the blocks.
+    pub source: Option<String>,
+}
+
+/// Whether a folder, given from the root module, has configuration files.
+pub(crate) type HasCode<'a> = &'a dyn Fn(&FilePath) -> bool;
+
+/// Moves blocks into a module that their own module calls, or is going to call.
+pub(crate) fn extract(
+    config: &Config,
+    request: &Request,
+    has_code: HasCode<'_>,
+) -> Result<SourceChange, Refusal> {
+    let calls = shared_calls(&request.blocks)?;
+    let into = match request.into.split_last() {
+        Some((call, above))
+            if call.name.kind == Kind::Module && (above.is_empty() || above == calls) =>
+        {
+            Path::join(calls, std::slice::from_ref(call))
+        }
+        _ => {
+            let reason =
+                Refusal::reason(format!("{} is not a module next to the blocks", request.into));
+            return Err(reason.help("name a module call, such as --into module.network").into());
+        }
+    };
+    let pair = |from: &Path| (from.clone(), Path::join(&into, &from[calls.len()..]));
+    let pairs: Vec<_> = request.blocks.iter().map(pair).collect();
+    move_in(config, &pairs, &into, request.source.as_deref(), has_code)
+}
+
+/// Moves blocks one module call down or up, each to the address that it is paired with.
+pub(crate) fn relocate(
+    config: &Config,
+    pairs: &[(Path, Path)],
+    has_code: HasCode<'_>,
+) -> Result<SourceChange, Refusal> {
+    let from = shared_calls(pairs.iter().map(|(from, _)| from))?;
+    let to = shared_calls(pairs.iter().map(|(_, to)| to))?;
+    if above(to) == Some(from) {
+        move_in(config, pairs, to, None, has_code)
+    } else if above(from) == Some(to) {
+        let boundary = sole_call(config, from)?;
+        let selection = Selection::new(config, pairs, &boundary.outer.module)?;
+        Transfer::new(config, &boundary, Direction::Out, &selection).run()
+    } else {
+        let reason = Refusal::reason("a block moves across one module call at a time");
+        let help = "move it up to the module that both are in, then down, with a `tfmoved mv` for \
+                    each call";
+        Err(reason.help(help).into())
+    }
+}
+
+fn move_in(
+    config: &Config,
+    pairs: &[(Path, Path)],
+    into: &[Step],
+    source: Option<&str>,
+    has_code: HasCode<'_>,
+) -> Result<SourceChange, Refusal> {
+    let no_module = || Refusal::reason(format!("{} is not a module call", Path::from(into)));
+    let (call, calls) =
+        into.split_last().filter(|(call, _)| call.key.is_none()).ok_or_else(no_module)?;
+    let home = target::module(config, calls)?;
+    let folder = source.map_or_else(|| format!("modules/{}", call.name.label), str::to_owned);
+    let new = Config::new(Module::new(source_dir(&home.dir, &folder), Vec::new()), Vec::new());
+    let boundary = if home.declaration(&call.name).is_some() {
+        sole_call(config, into)?
+    } else {
+        check_free(&new.module.dir, has_code)?;
+        let outer = config.descend(calls).ok_or_else(no_module)?;
+        Boundary { outer, inner: &new, name: call.name.clone(), call: None }
+    };
+    if source.is_some() && boundary.inner.module.dir != new.module.dir {
+        let message = format!("{} exists already, with another source", boundary.name);
+        return Err(boundary.refusal(message).help("leave --source out").into());
+    }
+    if pairs.iter().any(|(from, _)| **from == *into) {
+        return Err(boundary.refusal(format!("{} cannot move into itself", boundary.name)).into());
+    }
+    let selection = Selection::new(config, pairs, &boundary.inner.module)?;
+    Transfer::new(config, &boundary, Direction::In, &selection).run()
+}
+
+fn above(path: &[Step]) -> Option<&[Step]> {
+    path.split_last().map(|(_, calls)| calls)
+}
+
+/// The calls that lead to the one module that all of the blocks are in.
+fn shared_calls<'p>(blocks: impl IntoIterator<Item = &'p Path>) -> Result<&'p [Step], Refusal> {
+    let mut modules = blocks.into_iter().filter_map(|path| above(path));
+    let first = modules.next().unwrap_or_default();
+    if modules.all(|calls| calls == first) {
+        return Ok(first);
+    }
+    let reason = Refusal::reason("the blocks are not all in one module");
+    Err(reason.help("move those of one module at a time").into())
+}
+
+/// A call that makes the only instance of its module, so that no other gains or loses a block.
+fn sole_call<'c>(config: &'c Config, path: &[Step]) -> Result<Boundary<'c>, Refusal> {
+    let boundary = Boundary::find(config, path)?;
+    let (name, others) = (&boundary.name, boundary.other_calls(config));
+    let message = if boundary.call.is_some_and(|call| call.repetition().is_some()) {
+        format!("{name} has count or for_each, so a block in it is one for each of its instances")
+    } else if !others.is_empty() {
+        format!("{name} shares its code with {}, which would change too", listed(others))
+    } else {
+        return Ok(boundary);
+    };
+    let help = "use a module that is called once, or edit the code and run `tfmoved generate`";
+    Err(boundary.refusal(message).help(help).into())
+}
+
+fn check_free(dir: &FilePath, has_code: HasCode<'_>) -> Result<(), Refusal> {
+    let (cause, help) = if dir.has_root() {
+        ("is not a relative path", "give --source from the module that has the blocks")
+    } else if has_code(dir) {
+        ("has code already, which a new call would apply", "choose another folder with --source")
+    } else {
+        return Ok(());
+    };
+    let dir = if dir.as_os_str().is_empty() { ".".to_owned() } else { display_path(dir) };
+    Err(Refusal::reason(format!("{dir} {cause}")).help(help).into())
+}
+
+impl Moving<'_> {
+    /// Its address before and after, from the outer module.
+    fn ends(&self, boundary: &Boundary<'_>, direction: Direction) -> (Path, Path) {
+        match direction {
+            Direction::In => (path_of(self.block.name), boundary.inside(&self.name)),
+            Direction::Out => (boundary.inside(self.block.name), path_of(&self.name)),
+        }
+    }
+}
