@@ -1,13 +1,11 @@
 //! What the library offers: pairing and verifying from a plan alone, with no I/O.
 
-use foldhash::HashMap;
-
 use crate::address::Address;
 use crate::emitter::{self, Grouping, Scene};
-use crate::matcher::{self, Lessons, Move, Options};
+use crate::matcher::{self, Move, Options, ProofFeedback};
 use crate::moves::{MoveSet, Statement};
 use crate::plan::Plan;
-use crate::verifier::{self, Case, Policy};
+use crate::verifier::{self, Policy};
 
 /// The moves that a plan calls for.
 #[derive(Debug)]
@@ -24,7 +22,8 @@ pub struct Pairing {
 #[must_use]
 pub fn pair(plan: &Plan) -> Pairing {
     // Pairing fails only for a `--pair`, and there is none.
-    let pairing = matcher::pair(plan, &Options::default(), &Lessons::default()).unwrap_or_default();
+    let pairing =
+        matcher::pair(plan, &Options::default(), &ProofFeedback::default()).unwrap_or_default();
     let scene = Scene { plan, files: None, existing: &MoveSet::default(), state: None };
     let emission = emitter::emit(pairing.moves, scene, Grouping::Fewest);
     let leftovers = pairing.leftovers.into_iter().map(|leftover| leftover.address);
@@ -84,12 +83,9 @@ impl std::fmt::Display for Finding {
 /// This is `tfmoved verify --plan` with no snapshot.
 #[must_use]
 pub fn verify(plan: &Plan) -> Vec<Finding> {
-    let case = Case {
-        plan,
-        files: None,
-        origins: None,
-        blocks: &MoveSet::default(),
-        likely: &HashMap::default(),
-    };
-    verifier::judge(case, None, &Policy::default()).findings.into_iter().map(Finding).collect()
+    verifier::judge(plan, &Options::default(), None, &Policy::default())
+        .findings
+        .into_iter()
+        .map(Finding)
+        .collect()
 }

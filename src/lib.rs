@@ -67,7 +67,7 @@ mod testing;
 pub use crate::address::Address;
 pub use crate::api::{Finding, Pairing, pair, verify};
 pub use crate::error::Error;
-pub use crate::matcher::{Evidence, EvidenceKind, Move};
+pub use crate::moves::{Evidence, EvidenceKind, Move};
 pub use crate::plan::Plan;
 
 /// The `tfmoved` binary. Not part of the library's API.

@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::Refresh;
 use crate::error::Result;
 use crate::importer::ImportRule;
-use crate::matcher::{Lessons, Options, StatedPair};
+use crate::matcher::{Options, ProofFeedback, StatedPair};
 use crate::migration::across::Route;
 use crate::migration::deliver::{Delivery, Destination, Mode};
 use crate::migration::history::History;
@@ -134,7 +134,7 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request<'_>) -> Result<Mi
         let mut options = request.options(&config, &plan)?;
         let mut solution = Solution::unproved(workspace, plan, &history, &options, &existing)?;
         if let Some(ask) = request.ask {
-            solution.consult(ask, &mut options, &Lessons::default(), &existing)?;
+            solution.consult(ask, &mut options, &ProofFeedback::default(), &existing)?;
         }
         solutions.push(solution);
     }

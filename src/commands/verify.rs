@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
-
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
-use crate::matcher::{self, Lessons};
+use crate::matcher::{self, StatedPair};
 use crate::migration::history::{History, Past};
 use crate::migration::new_root::NewRoot;
 use crate::migration::other_roots::{OtherSettings, check_one_workspace};
@@ -22,13 +20,14 @@ use crate::report::{Judged, Verification};
 use crate::semantic::Config;
 use crate::snapshot::Snapshot;
 use crate::state::read_list;
-use crate::verifier::{self, Case, OtherRoot, Policy};
+use crate::verifier::{self, OtherRoot, Policy};
 use crate::workdir::{Base, leftovers};
 
 pub(crate) struct Request {
     pub snapshot: Option<String>,
     pub plans: Vec<PathBuf>,
     pub base: Option<Base>,
+    pub pairs: Vec<StatedPair>,
     pub also: Vec<PathBuf>,
     /// The outputs of `state list` before and after.
     pub lists: Option<(PathBuf, PathBuf)>,
@@ -53,8 +52,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
     let history = History::of_session(&session, &config, request.base.as_ref())?
         .with_snapshot(request.snapshot.as_deref());
     let new_root = NewRoot { settings, workdir: &session.workdir, config: &config };
-    let basis =
-        Basis { config: &config, blocks: &blocks, others: &others, policy: &request.policy };
+    let basis = Basis { config: &config, blocks: &blocks, others: &others, request };
     let results = session.side_by_side(&workspaces, |workspace| {
         let snapshot = if request.snapshot.is_none() && new_root.is_new(workspace)? {
             None
@@ -116,8 +114,7 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
     let history =
         History::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?
             .with_snapshot(request.snapshot.as_deref());
-    let basis =
-        Basis { config: &config, blocks: &blocks, others: &others, policy: &request.policy };
+    let basis = Basis { config: &config, blocks: &blocks, others: &others, request };
     let (mut results, mut notes) = (Vec::new(), config.skipped_files());
     for (workspace, plan) in &plans {
         let snapshot = if is_named {
@@ -177,26 +174,29 @@ struct Basis<'a> {
     config: &'a Config,
     blocks: &'a MoveSet,
     others: &'a [(String, Plan)],
-    policy: &'a Policy,
+    request: &'a Request,
 }
 
 fn judge(
     plan: &Plan,
-    &Basis { config, blocks, others, policy }: &Basis<'_>,
+    &Basis { config, blocks, others, request }: &Basis<'_>,
     past: &Past,
     snapshot: Option<Snapshot>,
     workspace: &Workspace,
 ) -> Judged {
     let origins = Some(&past.origins);
-    let options = matcher::Options { files: Some(config), origins, ..matcher::Options::default() };
-    let moves = matcher::pair(plan, &options, &Lessons::default()).unwrap_or_default().moves;
-    let likely: HashMap<_, _> = moves.into_iter().map(|pair| (pair.from, pair.to)).collect();
+    let options = matcher::Options {
+        files: Some(config),
+        blocks: Some(blocks),
+        origins,
+        pins: StatedPair::fitting(&request.pairs, plan).0,
+        ..matcher::Options::default()
+    };
     let mismatch =
         snapshot.as_ref().and_then(|snapshot| baseline::mismatch(&snapshot.manifest, workspace));
     let snapshot = snapshot.filter(|_| mismatch.is_none());
-    let case = Case { plan, files: Some(config), origins, blocks, likely: &likely };
     let recorded = snapshot.as_ref().map(|snapshot| &snapshot.objects[..]);
-    let mut verdict = verifier::judge(case, recorded, policy);
+    let mut verdict = verifier::judge(plan, &options, recorded, &request.policy);
     for (dir, other) in others {
         verdict.follow_into(OtherRoot { dir, plan: other }, plan, recorded.unwrap_or_default());
     }

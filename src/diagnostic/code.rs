@@ -57,6 +57,7 @@ pub(crate) enum Code {
     SnapshotTaken,
     Strict,
     Swapped,
+    OtherProvider,
     UncheckedWorkspaces,
     UnconfirmedGuess,
     UndeclaredTarget,

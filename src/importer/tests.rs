@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::template::Template;
 use super::*;
 use crate::json::Json;
-use crate::matcher::{self, Lessons, Options};
+use crate::matcher::{self, Options, ProofFeedback, Proving};
 use crate::plan::Plan;
 use crate::testing::{created, deleted, plan};
 
@@ -29,8 +29,8 @@ fn change_of_type(mut object: Value) -> (Plan, Move) {
     object["change"]["actions"] = json!(["delete"]);
     let view = plan(&[object, created("new.a", &json!({}), &[])], &[]);
     let pins = vec!["old.a=new.a".parse().unwrap()];
-    let options = Options { pins, will_prove: true, ..Options::default() };
-    let pair = matcher::pair(&view, &options, &Lessons::default()).unwrap().moves.remove(0);
+    let options = Options { pins, proving: Proving::Yes, ..Options::default() };
+    let pair = matcher::pair(&view, &options, &ProofFeedback::default()).unwrap().moves.remove(0);
     (view, pair)
 }
 

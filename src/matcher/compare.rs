@@ -1,129 +1,142 @@
-//! Compares one old object with one new one, and grades each difference.
+//! Compares the values of one old object with those of one new one, and grades each difference.
 
-use super::census::{Spread, runs};
-use super::sides::{Id, Side, Sides};
-use crate::values::{Leaf, PathId, Role};
+use crate::graph::{Column, Graph, Held, InId, ObjectId, Side, Sort, Spells, Spread, runs};
+use crate::values::{PathId, Role};
 
-/// How much a difference speaks against a pair, mildest first.
+/// How much a difference says, mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Gap {
-    /// The provider filled in a block that is not configured.
-    Default,
+pub(super) enum Grade {
+    /// The way in which it refers to something, as far as that can be seen.
+    Wiring,
+    /// Each side spells its own key, or a label comes, goes or changes for all siblings.
+    Cosmetic,
     /// One side sets what the other does not.
-    Unset,
-    /// Each side spells its own key.
-    SpellsKey,
+    Absent,
     /// A value that its siblings have too was edited, such as an image.
     Shared,
-    Label,
-    /// A value that only this object had.
+    /// A size or a label of its own.
+    Minor,
+    /// Any other value of its own.
     Own,
-    /// The value that its siblings are recognised by.
+    /// The value that its siblings kept and are recognised by.
     Name,
     /// The new value is another old object's.
     Taken,
+    /// Another value here means another object.
     Identity,
 }
 
 #[derive(Default)]
 pub(super) struct Comparison {
-    pub gaps: Vec<(PathId, Gap)>,
+    pub differences: Vec<(PathId, Grade)>,
     /// How many known values agree.
     pub agreeing: usize,
+    /// The same, without sizes and switches.
+    pub telling: usize,
 }
 
 impl Comparison {
-    pub(super) fn worst(&self) -> Option<Gap> {
-        self.gaps.iter().map(|(_, gap)| *gap).max()
+    pub(super) fn worst(&self) -> Option<Grade> {
+        self.differences.iter().map(|(_, grade)| *grade).max()
+    }
+
+    pub(super) fn count(&self, grades: &[Grade]) -> usize {
+        self.differences.iter().filter(|(_, grade)| grades.contains(grade)).count()
+    }
+
+    /// The differences that a plan would show.
+    pub(super) fn edits(&self) -> impl Iterator<Item = (PathId, Grade)> {
+        self.differences.iter().copied().filter(|(_, grade)| *grade > Grade::Wiring)
     }
 }
 
-pub(super) fn run_at(leaves: &[Leaf], path: PathId) -> &[Leaf] {
-    let start = leaves.partition_point(|leaf| leaf.path < path);
-    &leaves[start..start + leaves[start..].partition_point(|leaf| leaf.path == path)]
+/// The runs of two sorted lists, side by side.
+fn side_by_side<'h>(
+    old: &'h [Held],
+    new: &'h [Held],
+) -> impl Iterator<Item = (PathId, &'h [Held], &'h [Held])> {
+    let (mut old, mut new) = (runs(old).peekable(), runs(new).peekable());
+    std::iter::from_fn(move || {
+        let path = [old.peek(), new.peek()].into_iter().flatten().map(|run| run[0].path).min()?;
+        let at_path = |run: &&[Held]| run[0].path == path;
+        Some((
+            path,
+            old.next_if(at_path).unwrap_or_default(),
+            new.next_if(at_path).unwrap_or_default(),
+        ))
+    })
 }
 
-/// The first leaf of `run` that `others` lacks.
-fn extra(run: &[Leaf], others: &[Leaf]) -> Option<Leaf> {
-    let is_missing =
-        |leaf: &Leaf| others.binary_search_by_key(&leaf.value, |other| other.value).is_err();
-    run.iter().copied().find(is_missing)
-}
-
-pub(super) fn compare(sides: &Sides<'_>, old: Id, new: Id) -> Comparison {
-    let (before, after) = (&sides[old].leaves, &sides[new].leaves);
-    let (paths, mask) = (sides.paths(), sides.mask(new));
+pub(super) fn compare(graph: &Graph<'_>, old: ObjectId, new: ObjectId) -> Comparison {
+    let (paths, mask) = (&graph.paths, graph.mask(new));
+    let keeps_type = graph[old].address().type_name() == graph[new].address().type_name();
+    let extra = |run: &[Held], others: &[Held]| {
+        run.iter().copied().find(|held| others.binary_search(held).is_err())
+    };
+    let is_wiring =
+        |held: Held| matches!(graph.fact(held.fact).sort, Sort::Template | Sort::Reference);
     let mut comparison = Comparison::default();
-    let only_old =
-        runs(before).map(|run| run[0].path).filter(|&path| run_at(after, path).is_empty());
-    for path in runs(after).map(|run| run[0].path).chain(only_old) {
-        let (had, has) = (run_at(before, path), run_at(after, path));
-        let gap = match (extra(had, has), extra(has, had)) {
+    for (path, had, has) in side_by_side(graph.held(old), graph.held(new)) {
+        let grade = match (extra(had, has), extra(has, had)) {
             (None, None) => {
-                comparison.agreeing += usize::from(!had.is_empty());
+                let sort = graph.fact(has[0].fact).sort;
+                comparison.agreeing += usize::from(sort != Sort::Reference);
+                comparison.telling += usize::from(!matches!(sort, Sort::Reference | Sort::Amount));
                 continue;
             }
-            (Some(_), None) if paths.is_within(path, &mask.unknown) => {
-                comparison.agreeing += usize::from(!has.is_empty());
-                continue;
-            }
-            (Some(_), None) if paths.is_within(path, &mask.defaulted) => Gap::Default,
-            (Some(was), now) if now.is_some() || sides.is_zero_at(new, path) => {
-                grade(sides, (old, was), (new, now))
-            }
-
-            _ if paths.role(paths.attribute(path)) == Role::Identity => Gap::Own,
-            _ => Gap::Unset,
-        };
-        comparison.gaps.push((path, gap));
-    }
-
-    // One shared edit can come with a rename. Several make it another resource, and so does a
-    // value that was not edited at all, since other objects have the old or the new one.
-    if sides[old].block != sides[new].block {
-        let is_setting =
-            |(path, gap): &(PathId, Gap)| *gap == Gap::Shared && !paths.is_label(*path);
-        let settings = comparison.gaps.iter().filter(|gap| is_setting(gap)).count();
-        for (path, gap) in &mut comparison.gaps {
-            let lives_on = [old, new].iter().any(|&id| sides.family(id).column(*path).overlaps);
-            if *gap == Gap::Shared
-                && (settings > 1 || lives_on || paths.role(*path) == Role::Caption)
+            (Some(was), Some(now)) => grade(graph, (old, was), (new, now)),
+            (Some(only), None) | (None, Some(only)) if is_wiring(only) => Grade::Wiring,
+            (Some(_), None)
+                if [&mask.unknown, &mask.defaulted].iter().any(|m| paths.is_within(path, m)) =>
             {
-                *gap = Gap::Own;
+                continue;
             }
-        }
+            _ if !keeps_type && (had.is_empty() || has.is_empty()) => continue,
+            _ if paths.is_label(path) => Grade::Cosmetic,
+            // Its siblings differ in this, and the other side knows the value.
+            (Some(only), None) if is_contested(graph, old, only) => Grade::Minor,
+            (None, Some(only)) if is_contested(graph, new, only) => Grade::Minor,
+            _ => Grade::Absent,
+        };
+        comparison.differences.push((path, grade));
     }
     comparison
 }
 
-/// `now` is `None` for a value that became `false` or `0`.
-fn grade(sides: &Sides<'_>, (old, was): (Id, Leaf), (new, now): (Id, Option<Leaf>)) -> Gap {
-    let (path, paths) = (was.path, sides.paths());
-    let (olds, news) = (sides.family(old), sides.family(new));
-    let (before, after) = (olds.column(path), news.column(path));
-    let old_holders = |leaf: Leaf| sides.census.holders(sides[old].kind, leaf.value, Side::Old);
-    let (role, is_name) = (paths.role(path), news.is_named_at(path) || olds.is_named_at(path));
+fn is_contested(graph: &Graph<'_>, id: ObjectId, held: Held) -> bool {
+    graph.fact(held.fact).is_on_both_sides() && graph.column(graph[id].block, held.path).has_gaps
+}
 
-    // A whole `triggers` value can be an image that all siblings share, and is then no name.
-    if was.is_in_id() || (role == Role::Identity && (is_name || before.spread != Spread::Uniform)) {
-        return Gap::Identity;
-    }
+fn grade(graph: &Graph<'_>, (old, was): (ObjectId, Held), (new, now): (ObjectId, Held)) -> Grade {
+    let (paths, path) = (&graph.paths, was.path);
+    let [before, after]: [Column; 2] = [old, new].map(|id| graph.column(graph[id].block, path));
+    let (was, now, role) = (graph.fact(was.fact), graph.fact(now.fact), paths.role(path));
+    let is_shared = before.spread == Spread::Uniform;
+    let is_amount = was.sort == Sort::Amount || now.sort == Sort::Amount;
+    let is_name = (role == Role::Caption && !before.has_lists)
+        || [before, after].iter().any(|c| c.spells == Spells::OwnKey);
     // Names such as `web-1` that other objects kept spell their indexes only by chance.
-    let is_by_chance = before.overlaps && !olds.has_names && news.has_names;
-    if before.spells_key && after.spells_key && !is_by_chance {
-        return Gap::SpellsKey;
-    }
-    if let Some(taken) = now.filter(|&now| before.spread == Spread::Unique && old_holders(now) > 0)
-    {
-        let is_incidental = !is_name && (!taken.is_string() || paths.is_label(path));
-        return if is_incidental { Gap::Name } else { Gap::Taken };
-    }
-    match before.spread {
-        Spread::Uniform => Gap::Shared,
-        _ if before.overlaps && is_name => Gap::Name,
-        Spread::Single | Spread::Mixed if old_holders(was) > 1 => Gap::Shared,
-        Spread::Mixed | Spread::Unique if before.overlaps && role == Role::Caption => Gap::Name,
-        _ if paths.is_label(path) => Gap::Label,
-        _ => Gap::Own,
+    let is_by_chance =
+        before.lives_on && before.spells == Spells::OwnIndex && after.spells == Spells::OwnKey;
+    let is_respelled =
+        before.spells != Spells::Nothing && after.spells != Spells::Nothing && !is_by_chance;
+    let is_taken =
+        before.spread == Spread::Distinct && before.lives_on && now.holders(Side::Old) > 0;
+
+    match (was.sort, now.sort) {
+        (Sort::Reference, _) | (_, Sort::Reference) => Grade::Wiring,
+        (Sort::Template, _) if before.lives_on && !is_shared && (is_name || role.is_identity()) => {
+            Grade::Name
+        }
+        (Sort::Template, _) => Grade::Own,
+        _ if was.in_id != InId::No || (role.is_identity() && !is_shared) => Grade::Identity,
+        _ if is_shared && paths.is_label(path) => Grade::Cosmetic,
+        _ if is_shared && (!is_amount || after.spread == Spread::Uniform) => Grade::Shared,
+        _ if is_respelled && !(is_taken && before.spells == Spells::OwnKey) => Grade::Cosmetic,
+        _ if is_taken && !is_amount && paths.is_in_trigger(path) => Grade::Identity,
+        _ if is_taken && (is_name || !(is_amount || paths.is_label(path))) => Grade::Taken,
+        _ if is_name && before.lives_on && before.spread != Spread::Single => Grade::Name,
+        _ if !is_name && (is_amount || paths.is_label(path)) => Grade::Minor,
+        _ => Grade::Own,
     }
 }

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Evidence;
-use super::board::Basis;
+use super::Pin;
 use super::compare::{Comparison, compare};
 use super::leftovers::Finder;
-use super::sides::{Id, Side};
 use crate::address::Address;
+use crate::graph::{ObjectId, Side};
+use crate::moves::Evidence;
+use crate::values::conventions::MAX_CANDIDATES;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct Explanation {
@@ -33,10 +34,15 @@ pub(crate) enum Outcome {
     Deleted {
         reason: String,
         candidates: Vec<Couple>,
+        /// What would state the first pair, if it is nearer than any other.
+        #[serde(skip)]
+        likeliest: Option<Pin>,
     },
     /// A new object that the plan creates.
     Created {
         candidates: Vec<Couple>,
+        #[serde(skip)]
+        likeliest: Option<Pin>,
     },
 }
 
@@ -52,42 +58,37 @@ pub(crate) struct Couple {
 }
 
 pub(super) fn explain(finder: &Finder<'_, '_>, address: &Address) -> Option<Explanation> {
-    let (board, sides) = (finder.board, finder.board.sides);
-    let id = sides
+    let (matching, graph) = (finder.matching, finder.matching.graph);
+    let id = graph
         .ids(Side::Old)
-        .find(|&id| sides[id].address() == address)
-        .or_else(|| sides.new_at(address))?;
-    let is_old = sides[id].side == Side::Old;
-    let couple = |other: Id, comparison: &Comparison| {
-        let (old, new) = if is_old { (id, other) } else { (other, id) };
-        let (from, to) = (sides[old].address().clone(), sides[new].address().clone());
+        .find(|&id| graph[id].address() == address)
+        .or_else(|| graph.new_at(address))?;
+    let ends =
+        |other: ObjectId| [id.min(other), id.max(other)].map(|end| graph[end].address().clone());
+    let couple = |other: ObjectId, comparison: &Comparison| {
+        let [from, to] = ends(other);
         Couple { from, to, agreeing: comparison.agreeing, differing: finder.differing(comparison) }
     };
-    let outcome = match board.placed().iter().find(|pair| pair.old == id || pair.new == id) {
-        Some(pair)
-            if pair.basis == Basis::Stays
-                || sides[pair.old].address() == sides[pair.new].address() =>
-        {
-            Outcome::Settled {
-                from: sides[pair.old].address().clone(),
-                to: sides[pair.new].address().clone(),
-            }
+    let outcome = match matching.partner(id).zip(matching.pair_of(id)) {
+        Some((other, _)) if graph[id].given == Some(other) => {
+            let [from, to] = ends(other);
+            Outcome::Settled { from, to }
         }
-        Some(pair) => Outcome::Paired {
-            evidence: board.evidence(pair.basis),
-            pair: couple(
-                if is_old { pair.new } else { pair.old },
-                &compare(sides, pair.old, pair.new),
-            ),
+        Some((other, pair)) => Outcome::Paired {
+            evidence: matching.evidence(pair),
+            pair: couple(other, &compare(graph, pair.old, pair.new)),
         },
         None => {
             let nearest = finder.nearest(id);
-            let candidates =
-                nearest.iter().map(|(other, comparison)| couple(*other, comparison)).collect();
-            if is_old {
-                Outcome::Deleted { reason: finder.reason(id, nearest.first()), candidates }
-            } else {
-                Outcome::Created { candidates }
+            let shown = nearest.iter().take(MAX_CANDIDATES);
+            let candidates = shown.map(|other| couple(other.id, &other.comparison)).collect();
+            let likeliest =
+                finder.likeliest(id, &nearest).map(ends).map(|[from, to]| Pin::new(&from, &to));
+            match graph[id].side {
+                Side::Old => {
+                    Outcome::Deleted { reason: finder.reason(id, &nearest), candidates, likeliest }
+                }
+                Side::New => Outcome::Created { candidates, likeliest },
             }
         }
     };

@@ -1,4 +1,4 @@
-//! What stayed unpaired, why, and the likeliest partner to suggest.
+//! What stayed unpaired, why, and the nearest candidates.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -9,111 +9,119 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Pin;
-use super::board::{Basis, Board, Placed};
-use super::compare::{Comparison, Gap, compare};
-use super::gate::Refusal;
-use super::sides::{Id, ObjectKind, Side};
+use super::compare::{Comparison, Grade, compare};
+use super::matching::Matching;
+use super::objections::{Objection, changes_provider};
+use super::strength::Strength;
 use crate::address::Address;
 use crate::diagnostic::listed;
-use crate::plan::{Action, Plan};
-use crate::values::{BlockId, Secrets};
+use crate::graph::{FactId, KindId, ObjectId, Side};
+use crate::values::Secrets;
+use crate::values::conventions::{MAX_CANDIDATES, MAX_RIVALS};
 
 /// An object that the plan deletes and that has no partner.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct Leftover {
     pub address: Address,
     pub reason: String,
-    /// The likeliest new addresses, best first. A ranking, not evidence.
+    /// The nearest new addresses, best first. A ranking, not evidence.
     pub candidates: Vec<Address>,
+    /// The first candidate, if it is nearer than any other and could be the same object.
+    #[serde(skip)]
+    likeliest: Option<Address>,
 }
 
 impl Leftover {
+    /// With no candidates.
+    pub(crate) fn new(address: Address, reason: String) -> Self {
+        Self { address, reason, candidates: Vec::new(), likeliest: None }
+    }
+
     /// What would state the likeliest pair.
     pub(crate) fn pin(&self) -> Option<Pin> {
-        self.candidates.first().map(|to| Pin::new(&self.address, to))
+        self.likeliest.as_ref().map(|to| Pin::new(&self.address, to))
     }
 }
-
-/// Suggestions are compared one by one, so each object gets only a few.
-const CANDIDATES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Trait {
-    Value(u64),
-    Block(BlockId),
-    Kind(ObjectKind),
+enum Trait<'g> {
+    Value(FactId),
+    Label(KindId, &'g str),
+    Kind(KindId),
 }
 
-pub(super) struct Finder<'f, 'b> {
-    pub board: &'f Board<'b>,
-    plan: &'f Plan,
+/// An unpaired object of the other side.
+pub(super) struct Candidate {
+    pub id: ObjectId,
+    pub comparison: Comparison,
+    /// Less is nearer.
+    distance: (bool, bool, usize),
+}
+
+pub(super) struct Finder<'f, 'g> {
+    pub matching: &'f Matching<'g, 'f>,
     secrets: OnceCell<Secrets>,
     /// The unpaired objects of each side by what they may have in common, built on demand.
-    index: [OnceCell<HashMap<Trait, Vec<Id>>>; 2],
+    index: [OnceCell<HashMap<Trait<'g>, Vec<ObjectId>>>; 2],
 }
 
-impl<'f, 'b> Finder<'f, 'b> {
-    pub(super) fn new(board: &'f Board<'b>, plan: &'f Plan) -> Self {
-        Self { board, plan, secrets: OnceCell::new(), index: Default::default() }
-    }
-
-    pub(super) fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| Secrets::of(self.plan))
+impl<'f, 'g> Finder<'f, 'g> {
+    pub(super) fn new(matching: &'f Matching<'g, 'f>) -> Self {
+        Self { matching, secrets: OnceCell::new(), index: Default::default() }
     }
 
     pub(super) fn created(&self) -> Vec<Address> {
-        let sides = self.board.sides;
-        let is_new = |id: Id| {
-            let loses_its_object =
-                || sides[id].unsettled && !self.board.is_free(Id::at(id.position() - 1));
-            self.board.is_free(id)
-                && (sides[id].change.action == Action::Create || loses_its_object())
-        };
-        sides
-            .ids(Side::New)
-            .filter(|&id| is_new(id))
-            .map(|id| sides[id].address().clone())
-            .collect()
+        let (matching, graph) = (self.matching, self.matching.graph);
+        let is_new = |&id: &ObjectId| graph[id].given.is_none_or(|old| !matching.is_free(old));
+        let mut created: Vec<_> =
+            matching.free(Side::New).filter(is_new).map(|id| graph[id].address().clone()).collect();
+        created.sort();
+        created
     }
 
-    pub(super) fn all(&self) -> Vec<Leftover> {
-        let sides = self.board.sides;
-        let leftover = |old: Id| {
-            let address = sides[old].address().clone();
-            if sides[old].change.action != Action::Delete {
-                let heir = sides.new_at(&address).and_then(|new| self.board.partner(new))?;
-                let reason =
-                    format!("its item is gone, and {} takes its address", sides[heir].address());
-                return Some(Leftover { address, reason, candidates: Vec::new() });
+    pub(super) fn leftovers(&self) -> Vec<Leftover> {
+        let (matching, graph) = (self.matching, self.matching.graph);
+        let leftover = |old: ObjectId| {
+            let address = graph[old].address().clone();
+            if graph[old].given.is_some() {
+                let heir = graph[matching.partner(graph[old].given?)?].address();
+                let reason = format!("its item is gone, and {heir} takes its address");
+                return Some(Leftover::new(address, reason));
             }
             let nearest = self.nearest(old);
+            let candidates =
+                nearest.iter().take(MAX_CANDIDATES).map(|new| graph[new.id].address().clone());
             Some(Leftover {
                 address,
-                reason: self.reason(old, nearest.first()),
-                candidates: nearest.iter().map(|(new, _)| sides[*new].address().clone()).collect(),
+                reason: self.reason(old, &nearest),
+                candidates: candidates.collect(),
+                likeliest: self.likeliest(old, &nearest).map(|new| graph[new].address().clone()),
             })
         };
-        sides.ids(Side::Old).filter(|&old| self.board.is_free(old)).filter_map(leftover).collect()
+        let mut leftovers: Vec<_> = matching.free(Side::Old).filter_map(leftover).collect();
+        leftovers.sort_by(|a, b| a.address.cmp(&b.address));
+        leftovers
     }
 
-    fn traits(&self, id: Id) -> impl Iterator<Item = Trait> {
-        let sides = self.board.sides;
-        let object = &sides[id];
-        let is_rare = |value| {
-            (1..=4).contains(&sides.census.holders(object.kind, value, Side::New))
-                && (1..=4).contains(&sides.census.holders(object.kind, value, Side::Old))
+    fn traits(&self, id: ObjectId) -> impl Iterator<Item = Trait<'g>> {
+        let graph = self.matching.graph;
+        let is_rare = |fact: &FactId| {
+            [Side::Old, Side::New]
+                .iter()
+                .all(|&side| (1..=MAX_CANDIDATES).contains(&graph.fact(*fact).holders(side)))
         };
-        let values = object.leaves.iter().filter(move |leaf| is_rare(leaf.value));
-        values
-            .map(|leaf| Trait::Value(object.kind.holding(leaf.value)))
-            .chain([Trait::Block(object.block), Trait::Kind(object.kind)])
+        let values = graph.held(id).iter().map(|held| held.fact).filter(is_rare);
+        values.map(Trait::Value).chain([
+            Trait::Label(graph[id].kind, graph.block_of(id).label),
+            Trait::Kind(graph[id].kind),
+        ])
     }
 
-    fn sharing(&self, side: Side, shared: Trait) -> &[Id] {
+    fn sharing(&self, side: Side, shared: Trait<'g>) -> &[ObjectId] {
         let index = self.index[side as usize].get_or_init(|| {
-            let mut index: HashMap<Trait, Vec<Id>> = HashMap::default();
-            let is_candidate = |&id: &Id| !self.board.sides[id].unsettled;
-            for id in self.board.free(side).filter(is_candidate) {
+            let mut index: HashMap<_, Vec<ObjectId>> = HashMap::default();
+            for id in self.matching.free(side).filter(|&id| self.matching.graph[id].given.is_none())
+            {
                 self.traits(id).for_each(|shared| index.entry(shared).or_default().push(id));
             }
             index
@@ -121,79 +129,122 @@ impl<'f, 'b> Finder<'f, 'b> {
         index.get(&shared).map_or(&[], Vec::as_slice)
     }
 
-    /// The unpaired objects of the other side that differ least.
-    pub(super) fn nearest(&self, id: Id) -> Vec<(Id, Comparison)> {
-        let sides = self.board.sides;
-        let (side, other) = if sides[id].side == Side::Old {
-            (Side::Old, Side::New)
-        } else {
-            (Side::New, Side::Old)
-        };
-        let mut candidates: Vec<Id> = Vec::new();
-        for shared in self.traits(id) {
-            // Starting at its own rank gives look-alikes different suggestions.
-            let rank = self.sharing(side, shared).partition_point(|&earlier| earlier < id);
-            let others = self.sharing(other, shared);
-            for at in (0..others.len().min(CANDIDATES)).map(|step| (rank + step) % others.len()) {
-                if !candidates.contains(&others[at]) && candidates.len() < 3 * CANDIDATES {
-                    candidates.push(others[at]);
-                }
-            }
-        }
-        let couple = |other| if side == Side::Old { (id, other) } else { (other, id) };
-        let mut ranked: Vec<_> =
-            candidates.into_iter().map(|c| (c, compare(sides, couple(c).0, couple(c).1))).collect();
-        ranked.sort_by_key(|(candidate, comparison)| {
-            (sides[*candidate].block != sides[id].block, comparison.gaps.len())
+    /// The unpaired objects of the other side that differ least, nearest first.
+    pub(super) fn nearest(&self, id: ObjectId) -> Vec<Candidate> {
+        let graph = self.matching.graph;
+        let others = self.traits(id).flat_map(|shared| {
+            self.sharing(graph[id].side.other(), shared).iter().take(MAX_CANDIDATES + 1)
         });
-        ranked.truncate(CANDIDATES);
-        ranked
+        let others: IndexSet<ObjectId> = others.copied().take(MAX_RIVALS).collect();
+        let candidate = |other: ObjectId| {
+            let (old, new) = (id.min(other), id.max(other));
+            let comparison = compare(graph, old, new);
+            let is_renamed = graph.block_of(old).label != graph.block_of(new).label;
+            Candidate {
+                id: other,
+                distance: (
+                    changes_provider(graph, old, new),
+                    is_renamed,
+                    comparison.edits().count(),
+                ),
+                comparison,
+            }
+        };
+        let is_comparable = |c: &Candidate| {
+            graph[c.id].address().type_name() == graph[id].address().type_name()
+                || c.comparison.telling > 0
+        };
+        let mut candidates: Vec<_> =
+            others.into_iter().map(candidate).filter(is_comparable).collect();
+        candidates.sort_by_key(|candidate| candidate.distance);
+        candidates
+    }
+
+    /// The nearest candidate, unless another is as near or the move is ruled out.
+    pub(super) fn likeliest(&self, id: ObjectId, nearest: &[Candidate]) -> Option<ObjectId> {
+        let best = nearest.first().filter(|_| equally_near(nearest) == 1)?;
+        let objection = self.matching.objection(
+            (id.min(best.id), id.max(best.id)),
+            &best.comparison,
+            Strength::Provider,
+        );
+        matches!(objection, None | Some(Objection::Unfounded)).then_some(best.id)
     }
 
     pub(super) fn differing(&self, comparison: &Comparison) -> Vec<String> {
-        let mut gaps: Vec<_> =
-            comparison.gaps.iter().filter(|(_, gap)| *gap > Gap::Default).collect();
-        gaps.sort_by_key(|(_, gap)| Reverse(*gap));
-        let shown =
-            gaps.iter().map(|(path, _)| self.board.sides.paths().show(*path, self.secrets()));
-        shown.collect::<IndexSet<_>>().into_iter().collect()
+        let graph = self.matching.graph;
+        let secrets = self.secrets.get_or_init(|| Secrets::of(graph.plan));
+        let mut edits: Vec<_> = comparison.edits().collect();
+        edits.sort_by_key(|(_, grade)| Reverse(*grade));
+        let shown: IndexSet<_> =
+            edits.iter().map(|(path, _)| graph.paths.show(*path, secrets)).collect();
+        shown.into_iter().collect()
     }
 
-    pub(super) fn reason(&self, old: Id, nearest: Option<&(Id, Comparison)>) -> String {
-        let (board, sides) = (self.board, self.board.sides);
-        let Some(&(new, ref comparison)) = nearest else {
-            return format!("no new {} is left for it", sides[old].address().type_name());
+    pub(super) fn reason(&self, old: ObjectId, nearest: &[Candidate]) -> String {
+        let (matching, graph) = (self.matching, self.matching.graph);
+        let Some(&Candidate { id: new, ref comparison, .. }) = nearest.first() else {
+            return format!("no new {} is left for it", graph[old].address().type_name());
         };
         let paths = || listed(self.differing(comparison));
-        let [olds, news] = [(Side::Old, old), (Side::New, new)]
-            .map(|(side, id)| self.sharing(side, Trait::Block(sides[id].block)).len());
-        match board.admit(&Placed { old, new, basis: Basis::Interchangeable(olds) }) {
-            Err(Refusal::Refuted) => board.lessons.refutation(sides[old].address()).to_owned(),
-            _ if comparison.worst() >= Some(Gap::Taken)
-                && comparison.gaps.iter().any(|(_, gap)| *gap == Gap::Taken) =>
-            {
-                format!("its values are dealt out anew ({}), which no move can fix", paths())
+        let is_dealt_anew = comparison.differences.iter().any(|&(path, grade)| {
+            grade >= Grade::Taken
+                && graph
+                    .held(new)
+                    .iter()
+                    .any(|held| held.path == path && graph.fact(held.fact).holders(Side::Old) > 0)
+        });
+        let provider =
+            |id| graph.provider(id).map_or("", |provider| graph.origins.providers.name(provider));
+        let reason = match matching.objection((old, new), comparison, Strength::Order) {
+            Some(Objection::Refused) => {
+                return matching
+                    .feedback
+                    .refusal(graph[old].address(), graph[new].address())
+                    .unwrap_or_default()
+                    .into();
             }
-            Err(Refusal::Differs) => format!("the nearest differs in {}", paths()),
-            Err(Refusal::OtherType) => "the nearest is of another type".into(),
-            Err(Refusal::OtherReference) => "references lead to another object".into(),
-            Err(Refusal::OtherKey) => "other resources disagree on the key of its index".into(),
-            Err(Refusal::OtherModule) => "the rest of its module went elsewhere".into(),
-            Err(Refusal::NewItem(witness)) if witness == new => {
+            Some(Objection::OtherProvider) => {
+                return format!(
+                    "it is managed by {}, and the nearest by {}",
+                    provider(old),
+                    provider(new)
+                );
+            }
+            Some(Objection::RemovedItem) => {
+                return "its item is in the old code and not in the new".into();
+            }
+            Some(Objection::Differs) if is_dealt_anew && comparison.telling > 0 => {
+                return format!(
+                    "its values are dealt out anew ({}), which no move can fix",
+                    paths()
+                );
+            }
+            Some(Objection::NewItem(witness)) if witness != new => {
+                format!("the nearest goes with {}, which is new", graph[witness].address())
+            }
+            Some(Objection::Differs | Objection::OtherBlock | Objection::NewItem(_)) => {
                 format!("the nearest differs in {}", paths())
             }
-            Err(Refusal::NewItem(witness)) => {
-                format!("the nearest goes with {}, which is new", sides[witness].address())
+            Some(Objection::Unfounded) => {
+                "what it refers to, or what uses it, has no partner either".into()
             }
-            Err(Refusal::UnpairedTarget | Refusal::Unfounded) => {
-                "what it refers to has no partner either".into()
+            Some(Objection::OtherReference) => "references lead to another object".into(),
+            Some(Objection::OtherKey) => "other resources put its item under another key".into(),
+            Some(Objection::Offset) => {
+                "it refers to another index than its own, and the new reference cannot be followed"
+                    .into()
             }
-            Err(Refusal::Unverifiable) if !board.will_prove => {
-                "only a second plan could tell; run without --plan".into()
-            }
-            Err(Refusal::Unverifiable) => "no known value ties it to the nearest".into(),
-            Ok(()) if olds == news => "nothing shows that it is the same object".into(),
-            Ok(()) => format!("nothing tells {olds} old and {news} new apart"),
+            Some(Objection::KeyGone) => "its key is gone, while its siblings' keys live on".into(),
+            None => "nothing shows that it is the same object".into(),
+        };
+        match equally_near(nearest) {
+            1 => reason,
+            _ => format!("{reason}; several candidates are equally near"),
         }
     }
+}
+
+fn equally_near(nearest: &[Candidate]) -> usize {
+    nearest.iter().take_while(|candidate| candidate.distance == nearest[0].distance).count()
 }

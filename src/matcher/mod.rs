@@ -1,116 +1,77 @@
-//! Pairs what a plan deletes with what it creates. `docs/pairing.md` explains the evidence.
+//! Decides which old object is which new one. `docs/pairing.md` explains the evidence.
 //!
-//! Small passes share one [`Board`]. They only propose; the board admits a pair if nothing speaks
-//! against it, and only when the choice is unique on both sides. After any progress the strongest
-//! pass runs again, so weak evidence never takes what strong evidence could have placed.
+//! Objects that share a clue form a cell, and a pair is made only from a cell in which each is
+//! alone among its siblings. Each pair gives its neighbours new clues. An objection vetoes a pair
+//! if it is as strong as the clue. When nothing more is known, one choice is made among twins,
+//! and that and all that follows is a guess. [`pair`] asks which moves a plan lacks, and [`review`]
+//! whether those that it makes are right, by the very same steps.
 
-mod board;
-mod census;
+mod cells;
+mod clues;
 mod compare;
-mod evidence;
+mod crossings;
+mod decide;
 mod explain;
-mod gate;
+mod learned;
 mod leftovers;
-mod levels;
-mod links;
-mod long_forms;
+mod matching;
+mod moves;
+mod objections;
+mod old_code;
 mod pairs;
-mod passes;
 mod pin;
-mod pools;
 mod proof;
-mod relation;
+mod review;
 mod shifts;
-mod sides;
-mod skeletons;
-mod survey;
+mod strength;
 #[cfg(test)]
 mod tests;
-mod type_changes;
-mod unsettled;
-
-use std::sync::Arc;
+mod twins;
 
 use foldhash::HashSet;
 
-use self::board::Board;
-pub(crate) use self::evidence::Reason;
-pub use self::evidence::{Evidence, EvidenceKind};
 pub(crate) use self::explain::{Couple, Explanation, Outcome};
+use self::leftovers::Finder;
 pub(crate) use self::leftovers::Leftover;
-use self::links::Links;
+use self::matching::{Basis, Matching, Pair};
 pub(crate) use self::pairs::StatedPair;
 pub(crate) use self::pin::Pin;
-pub(crate) use self::proof::Lessons;
+use self::pin::Pins;
+pub(crate) use self::proof::ProofFeedback;
+pub(crate) use self::review::{Cause, Fault, Review};
 pub(crate) use self::shifts::{Shift, shifts};
-use self::sides::Sides;
+use self::strength::Strength;
 use crate::address::Address;
 use crate::error::Result;
-use crate::graph::Origins;
-use crate::moves::Guess;
-use crate::plan::{Action, Change, Plan};
+use crate::graph::{ExistingMoves, Graph, ObjectId, Origins, Side, Sources, TypeChanges};
+use crate::moves::MoveSet;
+pub(crate) use crate::moves::{Evidence, EvidenceKind, Move, Reason};
+use crate::plan::Plan;
 use crate::semantic::Config;
-use crate::semantic::eval::Evaluator;
 use crate::values::IgnoreRule;
+
+/// Whether a plan will be made with the moves. It can try a change of type, and show references
+/// that the code does not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Proving {
+    #[default]
+    No,
+    Yes,
+}
 
 #[derive(Default, Clone)]
 pub(crate) struct Options<'a> {
     /// The `.tf` files, if they are at hand.
     pub files: Option<&'a Config>,
+    /// Their `moved` blocks. What follows from one that is marked as a guess is a guess too.
+    pub blocks: Option<&'a MoveSet>,
+    /// The old code and the provider configurations, as far as they are known.
     pub origins: Option<&'a Origins>,
     pub pins: Vec<Pin>,
     pub ignore: &'a [IgnoreRule],
-    /// Whether a second plan will check the pairs, which makes a guess worth trying.
-    pub will_prove: bool,
+    pub proving: Proving,
     /// An address to explain.
     pub focus: Option<&'a Address>,
-}
-
-/// One object, and the address that it belongs at.
-#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
-#[non_exhaustive]
-pub struct Move {
-    /// Where the state has the object.
-    pub from: Address,
-    /// Where the configuration wants it.
-    pub to: Address,
-    /// Why they are the same object.
-    pub evidence: Evidence,
-    /// Whether the evidence leaves another answer open, so that a person has to confirm it.
-    #[serde(serialize_with = "is_some")]
-    #[schemars(with = "bool")]
-    pub(crate) guess: Option<Guess>,
-    /// Where existing blocks leave it.
-    #[serde(skip)]
-    pub(crate) at: Address,
-    #[serde(skip)]
-    pub(crate) edits: Box<[Edited]>,
-}
-
-#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
-fn is_some<S: serde::Serializer>(guess: &Option<Guess>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bool(guess.is_some())
-}
-
-impl Move {
-    /// Whether the evidence leaves another answer open. A guess may plan clean and still be wrong,
-    /// so a person has to confirm it.
-    #[must_use]
-    pub fn is_guess(&self) -> bool {
-        self.guess.is_some()
-    }
-
-    pub(crate) fn changes_type(&self) -> bool {
-        self.at.type_name() != self.to.type_name()
-    }
-}
-
-/// An attribute in which an object differs from its new configuration.
-#[derive(Debug, Clone)]
-pub(crate) struct Edited {
-    pub attribute: Arc<str>,
-    /// Whether the edit is its own, rather than one that its siblings share.
-    pub is_own: bool,
 }
 
 #[derive(Debug, Default)]
@@ -124,45 +85,74 @@ pub(crate) struct Pairing {
     pub explanation: Option<Explanation>,
 }
 
-/// Fails only for a pin that fits nothing.
-pub(crate) fn pair(plan: &Plan, options: &Options<'_>, lessons: &Lessons) -> Result<Pairing> {
+/// The moves that a plan lacks. Fails only for a pin that fits nothing.
+pub(crate) fn pair(
+    plan: &Plan,
+    options: &Options<'_>,
+    feedback: &ProofFeedback,
+) -> Result<Pairing> {
     pin::check(&options.pins, plan)?;
-    let unsettled = unsettled::find(plan, options);
-    let is_quiet =
-        unsettled.is_empty() && plan.live().all(|change| change.action != Action::Delete);
-    if is_quiet && options.focus.is_none() {
-        let creates = plan.live().filter(|change| change.action == Action::Create);
-        return Ok(Pairing {
-            created: creates.map(|c| c.address.clone()).collect(),
-            ..Pairing::default()
-        });
-    }
-    let is_doubtful = |change: &Change| {
-        unsettled.contains(&change.address) || lessons.guessed.contains(&change.address)
-    };
-    let tracer = Evaluator::of_plan(plan, options.files, &is_doubtful);
-    let mut sides = Sides::new(plan, options, &tracer, &unsettled, lessons);
-    let mut links = Links::new(&mut sides, &tracer, lessons);
-    let revealed = skeletons::leaves(&mut sides, &std::mem::take(&mut links.skeletons));
-    sides.finish(revealed);
-    tracer.release();
-
-    let mut banned = HashSet::default();
-    let board = loop {
-        let mut board = Board::new(&sides, &links, &tracer, options, lessons, banned);
-        passes::run(&mut board);
-        let unfounded = board.unfounded();
-        if unfounded.is_empty() {
-            break board;
+    Ok(decide(plan, options, feedback, ExistingMoves::Trusted, |matching| {
+        let finder = Finder::new(matching);
+        Pairing {
+            moves: matching.moves(),
+            leftovers: finder.leftovers(),
+            created: finder.created(),
+            explanation: options.focus.and_then(|address| explain::explain(&finder, address)),
         }
-        banned = board.into_banned();
-        banned.extend(unfounded);
+    }))
+}
+
+/// What the evidence says of the moves that a plan makes, and of the objects that it leaves in place.
+pub(crate) fn review(plan: &Plan, options: &Options<'_>) -> Review {
+    decide(plan, options, &ProofFeedback::default(), ExistingMoves::Checked, |matching| {
+        matching.review()
+    })
+}
+
+fn decide<T>(
+    plan: &Plan,
+    options: &Options<'_>,
+    feedback: &ProofFeedback,
+    existing: ExistingMoves,
+    read: impl FnOnce(&Matching<'_, '_>) -> T,
+) -> T {
+    let (pins, nothing_known) = (Pins::new(&options.pins), Origins::default());
+    let sources = Sources {
+        plan,
+        proof: feedback.plan.as_ref(),
+        files: options.files,
+        origins: options.origins.unwrap_or(&nothing_known),
+        ignore: options.ignore,
+        existing,
+        type_changes: match options.proving {
+            Proving::No => TypeChanges::BuiltIn,
+            Proving::Yes => TypeChanges::Any,
+        },
+        stated: &|change| pins.destination(change),
     };
-    let leftovers = leftovers::Finder::new(&board, plan);
-    Ok(Pairing {
-        moves: board.moves(),
-        created: leftovers.created(),
-        explanation: options.focus.and_then(|address| explain::explain(&leftovers, address)),
-        leftovers: leftovers.all(),
+    Graph::with(sources, |graph| {
+        let pinned = |old: ObjectId| {
+            let new = graph.new_at(&pins.destination(graph[old].change)?)?;
+            Some(Pair { old, new, basis: Basis::Pinned, strength: Strength::Stated })
+        };
+        let stated: Vec<Pair> = graph.ids(Side::Old).filter_map(pinned).collect();
+        let blocks = options
+            .blocks
+            .filter(|blocks| existing == ExistingMoves::Trusted && blocks.has_guesses());
+        let is_marked =
+            |old: &ObjectId| blocks.is_some_and(|blocks| blocks.is_guessed(graph[*old].address()));
+        let marked: Vec<_> = graph.ids(Side::Old).filter(is_marked).collect();
+        let mut withdrawn = HashSet::default();
+        loop {
+            let mut matching = Matching::new(graph, feedback, options.proving, withdrawn);
+            matching.decide(&stated, &marked);
+            let unfounded = matching.unfounded();
+            if unfounded.is_empty() {
+                return read(&matching);
+            }
+            withdrawn = matching.withdrawn;
+            withdrawn.extend(unfounded);
+        }
     })
 }

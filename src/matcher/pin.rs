@@ -3,10 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use crate::address::{Address, Parser, Path, shell_word};
+use crate::address::{Address, Parser, Path, Step, shell_word};
 use crate::error::{Error, Result};
 use crate::moves::Statement;
 use crate::plan::{Change, Plan};
@@ -24,10 +24,6 @@ impl Pin {
     /// Where it puts the object that the state has at `from`, if it names that.
     pub(crate) fn target(&self, from: &Address) -> Option<Address> {
         self.0.apply(from)
-    }
-
-    fn apply(&self, change: &Change) -> Option<Address> {
-        self.0.apply(change.origin()).or_else(|| self.0.apply(&change.address))
     }
 
     /// The pin as a flag to paste into a shell.
@@ -49,10 +45,34 @@ impl Pin {
     }
 }
 
-/// Where the most specific pin puts an object.
-pub(super) fn destination(pins: &[Pin], change: &Change) -> Option<Address> {
-    let fitting = pins.iter().filter_map(|pin| Some((pin.specificity(), pin.apply(change)?)));
-    fitting.max_by_key(|(specificity, _)| *specificity).map(|(_, address)| address)
+/// Pins by what they move.
+pub(super) struct Pins<'a>(HashMap<&'a [Step], &'a Pin>);
+
+impl<'a> Pins<'a> {
+    pub(super) fn new(pins: &'a [Pin]) -> Self {
+        Self(pins.iter().map(|pin| (&*pin.0.from, pin)).collect())
+    }
+
+    /// The pins that name an object, in the state or where existing blocks leave it.
+    fn fitting(&self, change: &Change) -> Vec<(&'a Pin, Address)> {
+        let mut found = Vec::new();
+        for address in
+            [&change.address].into_iter().chain(&change.previous).filter(|_| !self.0.is_empty())
+        {
+            for start in (1..=address.path().len()).map(|depth| &address.path()[..depth]) {
+                let pins = [self.0.get(start), self.0.get(&*Path::from(start).with_key(None))];
+                found.extend(
+                    pins.into_iter().flatten().filter_map(|&pin| Some((pin, pin.target(address)?))),
+                );
+            }
+        }
+        found
+    }
+
+    /// Where the most specific pin puts an object.
+    pub(super) fn destination(&self, change: &Change) -> Option<Address> {
+        self.fitting(change).into_iter().max_by_key(|(pin, _)| pin.specificity()).map(|(_, to)| to)
+    }
 }
 
 impl FromStr for Pin {
@@ -85,8 +105,19 @@ impl fmt::Display for Pin {
 
 /// A mistyped pin must not pass in silence.
 pub(super) fn check(pins: &[Pin], plan: &Plan) -> Result<()> {
+    if pins.is_empty() {
+        return Ok(());
+    }
+    let index = Pins::new(pins);
+    let fitting =
+        plan.live().filter(|change| change.exists()).flat_map(|change| index.fitting(change));
+    let used: HashSet<&Path> = fitting.map(|(pin, _)| &pin.0.from).collect();
+    let is_declared = |to: &Path| {
+        plan.change(to).is_some_and(Change::is_declared)
+            || plan.live().any(|change| change.is_declared() && to.covers(change.address.path()))
+    };
     let (mut sources, mut targets) = (HashSet::default(), HashSet::default());
-    let distinct: IndexMap<_, _> = pins.iter().map(|pin| (pin.ends(), pin)).collect();
+    let distinct: IndexMap<_, _> = pins.iter().map(|pin| (pin.0.ends(), pin)).collect();
     for pin in distinct.into_values() {
         let Statement { from, to, .. } = &pin.0;
         let fail = |cause: String, next: &str| Err(Error::new(cause).about(pin.flag()).next(next));
@@ -100,13 +131,13 @@ pub(super) fn check(pins: &[Pin], plan: &Plan) -> Result<()> {
         if plan.is_partial() {
             continue;
         }
-        if !plan.live().any(|change| change.exists() && pin.apply(change).is_some()) {
+        if !used.contains(from) {
             return fail(
                 format!("the state has nothing at {from}"),
                 "compare it with `state list`",
             );
         }
-        if !plan.live().any(|change| change.is_declared() && to.covers(change.address.path())) {
+        if !is_declared(to) {
             return fail(format!("the configuration has no {to}"), "check the name and the key");
         }
     }

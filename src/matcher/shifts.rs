@@ -3,12 +3,12 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::Move;
-use super::levels::{block, levels};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::listed;
+use crate::moves::Move;
 use crate::plan::{Action, Change, Plan};
-use crate::values::{Flattener, Secrets};
+use crate::semantic::Config;
+use crate::values::{Paths, Secrets};
 
 /// The moves among the instances of one resource or module call.
 pub(crate) struct Shift<'a> {
@@ -22,19 +22,23 @@ pub(crate) struct Shift<'a> {
 
 pub(crate) fn shifts<'a>(moves: &'a [Move], plan: &Plan) -> Vec<Shift<'a>> {
     let moving: HashSet<&Address> = moves.iter().map(|pair| &pair.at).collect();
-    let mut shifts: IndexMap<u64, Shift<'_>> = IndexMap::new();
+    let mut shifts: IndexMap<Path, Shift<'_>> = IndexMap::new();
     for pair in moves {
-        let changed = levels(&pair.at).find(|level| !pair.to.path().starts_with(level));
+        let steps = pair.at.path();
+        let keyed = (0..steps.len()).filter(|&depth| steps[depth].key.is_some());
+        let changed =
+            keyed.map(|depth| &steps[..=depth]).find(|level| !pair.to.path().starts_with(level));
         let level = changed.unwrap_or(pair.at.path());
-        let shift = shifts.entry(block(level)).or_insert_with(|| Shift {
-            block: Path::from(level).with_key(None),
-            is_counted: matches!(
-                level.last().and_then(|step| step.key.as_ref()),
-                Some(Key::Index(_))
-            ),
-            moves: Vec::new(),
-            displaced: Vec::new(),
-        });
+        let shift =
+            shifts.entry(Path::from(level).with_key(None)).or_insert_with_key(|block| Shift {
+                block: block.clone(),
+                is_counted: matches!(
+                    level.last().and_then(|step| step.key.as_ref()),
+                    Some(Key::Index(_))
+                ),
+                moves: Vec::new(),
+                displaced: Vec::new(),
+            });
         shift.moves.push(pair);
         let is_occupied = plan.change(pair.to.path()).is_some_and(Change::exists);
         shift.displaced.extend((is_occupied && !moving.contains(&pair.to)).then_some(&pair.to));
@@ -84,14 +88,13 @@ impl Shift<'_> {
             .take(4)
             .chain(self.moves.iter().take(4).map(|pair| &pair.at))
             .collect();
-        let mut flattener = Flattener::default();
+        let (mut paths, outline) = (Paths::default(), Config::of_plan(plan));
         let mut columns: IndexMap<_, HashMap<Address, String>> = IndexMap::new();
         for change in objects.iter().filter_map(|address| plan.change(address.path())) {
-            let declared = plan.outline.declaration(change.address.path());
-            for scalar in flattener.scalars(change.before(), |_, _| true) {
-                let is_set = declared.is_some_and(|declared| {
-                    declared.sets(flattener.paths.attribute_name(scalar.path))
-                });
+            let declared = outline.declaration(change.address.path());
+            for scalar in paths.scalars(change.before(), |_| true) {
+                let is_set = declared
+                    .is_some_and(|declared| declared.sets(paths.attribute_name(scalar.path)));
                 if is_set
                     && scalar.is_string
                     && scalar.text.len() <= 40
@@ -105,7 +108,7 @@ impl Shift<'_> {
             }
         }
         columns.retain(|_, names| names.values().collect::<HashSet<_>>().len() == objects.len());
-        let best = columns.into_iter().min_by_key(|(path, _)| flattener.paths.role(*path));
+        let best = columns.into_iter().min_by_key(|(path, _)| paths.role(*path));
         best.map(|(_, names)| names).unwrap_or_default()
     }
 }

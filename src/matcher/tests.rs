@@ -10,7 +10,7 @@ type Moves = BTreeMap<String, String>;
 
 fn moves(plan: &Plan, ignore: &[IgnoreRule]) -> Moves {
     let pairing =
-        pair(plan, &Options { ignore, ..Options::default() }, &Lessons::default()).unwrap();
+        pair(plan, &Options { ignore, ..Options::default() }, &ProofFeedback::default()).unwrap();
     pairing.moves.iter().map(|pair| (pair.from.to_string(), pair.to.to_string())).collect()
 }
 

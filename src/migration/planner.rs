@@ -5,12 +5,12 @@ use super::session::Session;
 use super::solution::{Ask, Solution};
 use super::type_changes::TypeChanges;
 use super::workspaces::Workspace;
-use crate::address::Address;
-use crate::emitter::{self, Grouping, Parking};
+use crate::address::{Address, Path};
+use crate::emitter::{Grouping, Parking};
 use crate::engine::{Message, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::importer::ImportRule;
-use crate::matcher::{Lessons, Options};
+use crate::matcher::{Options, ProofFeedback, Proving};
 use crate::moves::{MoveSet, Statement};
 use crate::plan::Plan;
 use crate::semantic::Config;
@@ -118,7 +118,8 @@ impl<'a> Planner<'a> {
         existing: &MoveSet,
         mut ask: Option<Ask<'_>>,
     ) -> Result<Solution> {
-        let mut options = Options { will_prove: view.engine_has_blocks(), ..options.clone() };
+        let proving = if view.engine_has_blocks() { Proving::Yes } else { Proving::No };
+        let mut options = Options { proving, ..options.clone() };
         let mut solution = Solution {
             errors: errors.clone(),
             ..Solution::unproved(workspace, view, history, &options, existing)?
@@ -130,20 +131,23 @@ impl<'a> Planner<'a> {
             return Err(self.session.engine.failure("plan", &errors));
         }
 
-        let mut proof =
-            Proof { lessons: Lessons::default(), grouping: Grouping::Fewest, tried: Vec::new() };
+        let mut proof = Proof {
+            feedback: ProofFeedback::default(),
+            grouping: Grouping::Fewest,
+            tried: Vec::new(),
+        };
         for _ in 0..MAX_ROUNDS {
             self.type_changes.divert(&mut solution, existing, proof.grouping);
             if !self.round(&mut solution, &mut proof)? {
                 if solution.emission.blocks.is_empty() && solution.emission.imports.is_empty() {
                     (solution.proof, solution.errors) = (None, errors.clone());
                 }
-                let consult = |ask| solution.consult(ask, &mut options, &proof.lessons, existing);
+                let consult = |ask| solution.consult(ask, &mut options, &proof.feedback, existing);
                 if !ask.take().map_or(Ok(false), consult)? {
                     return Ok(solution);
                 }
             }
-            solution.pair(&options, &proof.lessons, existing, proof.grouping)?;
+            solution.pair(&options, &proof.feedback, existing, proof.grouping)?;
         }
         Err(Error::new(format!(
             "the proof did not settle in {MAX_ROUNDS} rounds, so nothing was written"
@@ -159,15 +163,10 @@ impl<'a> Planner<'a> {
         if blocks.is_empty() && handoff.is_empty() {
             return Ok(false);
         }
-        let text = emitter::render(blocks, "\n") + &handoff.concat();
-        if let Some(last) = solution.proof.as_ref().filter(|_| proof.tried.contains(&text)) {
-            // Pairing again gave blocks that were tried before, so what is still wrong stays wrong.
-            if proof.lessons.withdraw_unproved(view, moves, last) {
-                return Ok(true);
-            }
-            if proof.tried.last() == Some(&text) {
-                return Ok(false);
-            }
+        let ends = blocks.iter().map(|block| (block.from.clone(), block.to.clone())).collect();
+        let attempt = Attempt { ends, handoff: handoff.concat() };
+        if proof.tried.last() == Some(&attempt) {
+            return Ok(proof.feedback.try_another_order(view, moves));
         }
 
         let planned = self.try_blocks(workspace, blocks, &handoff)?;
@@ -195,17 +194,27 @@ impl<'a> Planner<'a> {
         let plan = plan.ok_or_else(|| {
             self.session.engine.failure("plan", &errors).about("with the new blocks")
         })?;
-        let learned = proof.lessons.review(view, moves, &plan) || plan.is_partial();
-        proof.tried.push(text);
+        // Blocks that were tried before have nothing new to show.
+        if !proof.tried.contains(&attempt) {
+            proof.feedback.review(view, moves, &plan);
+        }
+        proof.tried.push(attempt);
         (solution.proof, solution.errors) = (Some(plan), errors);
-        Ok(learned)
+        Ok(true)
     }
 }
 
 /// What the rounds so far have established.
 struct Proof {
-    lessons: Lessons,
+    feedback: ProofFeedback,
     grouping: Grouping,
-    /// The text of the blocks of each plan so far.
-    tried: Vec<String>,
+    /// The blocks of each plan so far.
+    tried: Vec<Attempt>,
+}
+
+/// The blocks of one plan, without the comments that mark guesses.
+#[derive(PartialEq)]
+struct Attempt {
+    ends: Vec<(Path, Path)>,
+    handoff: String,
 }

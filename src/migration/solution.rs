@@ -8,7 +8,7 @@ use crate::address::Address;
 use crate::emitter::{self, Emission, Grouping, Scene, Share};
 use crate::engine::Message;
 use crate::error::Result;
-use crate::matcher::{self, Lessons, Options, Pairing, Pin};
+use crate::matcher::{self, Options, Pairing, Pin, ProofFeedback, Review};
 use crate::moves::{Guess, Guesses, MoveSet};
 use crate::plan::Plan;
 use crate::semantic::Config;
@@ -85,7 +85,7 @@ impl Solution {
     ) -> Result<Self> {
         let past = history.past(&workspace, &view)?;
         let mut solution = Self { past, ..Self::new(workspace, view) };
-        solution.pair(options, &Lessons::default(), existing, Grouping::Fewest)?;
+        solution.pair(options, &ProofFeedback::default(), existing, Grouping::Fewest)?;
         Ok(solution)
     }
 
@@ -110,16 +110,34 @@ impl Solution {
     pub(crate) fn pair(
         &mut self,
         options: &Options<'_>,
-        lessons: &Lessons,
+        feedback: &ProofFeedback,
         existing: &MoveSet,
         grouping: Grouping,
     ) -> Result<()> {
         self.pins.clone_from(&options.pins);
-        let informed = Options { origins: Some(&self.past.origins), ..options.clone() };
-        self.pairing = matcher::pair(&self.view, &informed, lessons)?;
+        let informed = Options {
+            origins: Some(&self.past.origins),
+            blocks: Some(existing),
+            ..options.clone()
+        };
+        self.pairing = matcher::pair(&self.view, &informed, feedback)?;
         let moves = std::mem::take(&mut self.pairing.moves);
         self.emission = emitter::emit(moves, self.scene(options.files, existing), grouping);
         Ok(())
+    }
+
+    /// What `verify` would hold against the moves of the last plan. Objects that stay in place
+    /// have been looked at in pairing.
+    pub(crate) fn review(&self, files: &Config) -> Review {
+        let plan = self.last_plan();
+        if plan.live().all(|change| change.previous.is_none()) {
+            return Review::default();
+        }
+        let (files, origins) = (Some(files), Some(&self.past.origins));
+        matcher::review(
+            plan,
+            &Options { files, origins, pins: self.pins.clone(), ..Options::default() },
+        )
     }
 
     /// Whether the user has said that an object belongs where a marked block puts it.
@@ -135,7 +153,7 @@ impl Solution {
         &mut self,
         ask: Ask<'_>,
         options: &mut Options<'_>,
-        lessons: &Lessons,
+        feedback: &ProofFeedback,
         existing: &MoveSet,
     ) -> Result<bool> {
         let (mut asked, pins_before) = (HashSet::default(), options.pins.len());
@@ -144,7 +162,7 @@ impl Solution {
             match ask(&question) {
                 Answer::Pair(to) => {
                     options.pins.push(Pin::new(&question.address, &to));
-                    self.pair(options, lessons, existing, Grouping::Fewest)?;
+                    self.pair(options, feedback, existing, Grouping::Fewest)?;
                 }
                 Answer::Skip => {}
                 Answer::Stop => break,

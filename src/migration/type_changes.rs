@@ -124,5 +124,5 @@ fn leftover(pair: &Move, refusal: &Refusal) -> Leftover {
          {refusal}{way_out}",
         pair.to
     );
-    Leftover { address: pair.from.clone(), reason, candidates: Vec::new() }
+    Leftover::new(pair.from.clone(), reason)
 }

@@ -1,15 +1,20 @@
 //! `moved` blocks, and where the engine takes an address under them.
 
 mod check;
+mod evidence;
 mod guess;
 mod imports;
+mod pair;
 #[cfg(test)]
 mod tests;
 
 use foldhash::HashMap;
 
+pub(crate) use self::evidence::Reason;
+pub use self::evidence::{Evidence, EvidenceKind};
 pub(crate) use self::guess::{Guess, Guesses};
 pub(crate) use self::imports::ImportTarget;
+pub use self::pair::Move;
 use crate::address::{Address, Key, Path, Step};
 use crate::diagnostic::{Diagnostic, Location};
 use crate::semantic::Config;
@@ -215,6 +220,15 @@ impl MoveSet {
             }
             route.via.push(next);
         }
+    }
+
+    pub(crate) fn has_guesses(&self) -> bool {
+        self.statements.iter().any(|block| block.guess.is_some())
+    }
+
+    /// Whether a block that is marked as a guess is on an object's route.
+    pub(crate) fn is_guessed(&self, start: &Address) -> bool {
+        self.route(start).via.iter().any(|&at| self.statements[at].guess.is_some())
     }
 
     /// The block that brings an object to the end of its route.

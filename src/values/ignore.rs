@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+use foldhash::HashMap;
+
+use super::{PathId, Paths, Scalar};
 use crate::address::Glob;
 use crate::error::Error;
 
@@ -23,12 +26,12 @@ enum Effect {
 }
 
 impl IgnoreRule {
-    pub(super) fn applies_to(&self, type_name: &str, path: &str) -> bool {
+    fn applies_to(&self, type_name: &str, path: &str) -> bool {
         self.type_name.matches(type_name) && (self.path.matches(path) || self.inside.matches(path))
     }
 
     /// What is left of a value to compare.
-    pub(super) fn apply(&self, text: &str) -> String {
+    fn apply(&self, text: &str) -> String {
         match &self.effect {
             Effect::Everything => String::new(),
             Effect::Whitespace => text.split_whitespace().collect(),
@@ -63,5 +66,40 @@ impl FromStr for IgnoreRule {
             inside: Glob::new(&format!("{path}.*")),
             path: Glob::new(&path),
         })
+    }
+}
+
+/// The rules of a run.
+pub(crate) struct IgnoreRules<'a> {
+    all: &'a [IgnoreRule],
+    /// By type and path.
+    applicable: HashMap<(&'a str, PathId), Vec<&'a IgnoreRule>>,
+}
+
+impl<'a> IgnoreRules<'a> {
+    pub(crate) fn new(all: &'a [IgnoreRule]) -> Self {
+        Self { all, applicable: HashMap::default() }
+    }
+
+    /// Leaves of an object's scalars what is to be compared.
+    pub(crate) fn apply(
+        &mut self,
+        type_name: &'a str,
+        scalars: &mut Vec<Scalar<'_>>,
+        paths: &Paths,
+    ) {
+        if self.all.is_empty() {
+            return;
+        }
+        for scalar in scalars.iter_mut() {
+            let rules = self.applicable.entry((type_name, scalar.path)).or_insert_with(|| {
+                let path = paths.spell(scalar.path);
+                self.all.iter().filter(|rule| rule.applies_to(type_name, &path)).collect()
+            });
+            for rule in rules {
+                scalar.text = rule.apply(&scalar.text).into();
+            }
+        }
+        scalars.retain(|scalar| !scalar.text.is_empty());
     }
 }

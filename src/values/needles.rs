@@ -1,126 +1,87 @@
-//! Finds many known strings, such as ids, in a text: whole, or inside a longer string.
+//! Finds many known strings, such as ids, in a text: whole, inside a longer string, or hashed.
 
-use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
-use super::digest;
+use super::conventions::{SHORTEST_DISTINCTIVE, SHORTEST_PART};
+use super::text::{Folded, hashes, is_hash, stands_apart};
 
-/// A needle inside a longer string is found by its last bytes, and must be at least this long.
-const TAIL: usize = 4;
-/// Shorter needles must also stand apart from the letters and digits around them.
-const DISTINCTIVE: usize = 6;
+/// Longer needles are found only whole.
+const LONGEST_INSIDE: usize = u128::BITS as usize - 1;
 
-/// Built by `collect`. Case does not matter, since some clouds change the case of ids.
-pub(crate) struct Needles<T> {
-    /// Sorted by digest.
-    owners: Vec<(u64, T)>,
-    /// For each tail, one bit for each length of needle that ends in it.
-    lengths: HashMap<[u8; TAIL], u128>,
+/// Case does not matter, since some clouds change the case of ids.
+pub(crate) struct Needles<'a, T> {
+    owners: IndexMap<Folded<'a>, Vec<T>, foldhash::fast::RandomState>,
+    /// For the last bytes of needles, one bit for each length of needle that ends in them.
+    lengths: HashMap<[u8; SHORTEST_PART], u128>,
+    /// From each hash of a needle to its position.
+    hashed: OnceCell<HashMap<String, usize>>,
 }
 
-impl<T> Default for Needles<T> {
-    fn default() -> Self {
-        Self { owners: Vec::new(), lengths: HashMap::default() }
-    }
-}
-
-impl<S: AsRef<str>, T: Ord> FromIterator<(S, T)> for Needles<T> {
-    fn from_iter<I: IntoIterator<Item = (S, T)>>(needles: I) -> Self {
-        let mut set = Self::default();
+impl<'a, T> FromIterator<(Folded<'a>, T)> for Needles<'a, T> {
+    fn from_iter<I: IntoIterator<Item = (Folded<'a>, T)>>(needles: I) -> Self {
+        let mut owners = IndexMap::<_, Vec<T>, _>::default();
+        let mut lengths = HashMap::<_, u128>::default();
         for (needle, owner) in needles {
-            let needle = folded(needle.as_ref());
-            set.owners.push((digest(&*needle), owner));
-            if let (Some(tail), ..128) = (needle.last_chunk(), needle.len()) {
-                *set.lengths.entry(*tail).or_default() |= 1 << needle.len();
+            let bytes = needle.0.as_bytes();
+            if let Some(tail) = bytes.last_chunk().filter(|_| bytes.len() <= LONGEST_INSIDE) {
+                *lengths.entry(lower(*tail)).or_default() |= 1 << bytes.len();
             }
+            owners.entry(needle).or_insert_with(|| Vec::with_capacity(1)).push(owner);
         }
-        set.owners.sort_unstable();
-        set.owners.dedup();
-        set.owners.shrink_to_fit();
-        set
+        Self { owners, lengths, hashed: OnceCell::new() }
     }
 }
 
-impl<T> Needles<T> {
-    /// Keeps the owners of each needle that `keep` accepts, given all owners of that needle.
-    pub(crate) fn prune(&mut self, mut keep: impl FnMut(&[(u64, T)]) -> Vec<bool>) {
-        let runs = self.owners.chunk_by(|a, b| a.0 == b.0);
-        let mut verdicts = runs.flat_map(&mut keep).collect::<Vec<_>>().into_iter();
-        self.owners.retain(|_| verdicts.next().unwrap_or(false));
-    }
+fn lower(tail: [u8; SHORTEST_PART]) -> [u8; SHORTEST_PART] {
+    tail.map(|byte| byte.to_ascii_lowercase())
+}
 
-    fn owners_of(&self, needle: &[u8]) -> impl Iterator<Item = &T> + use<'_, T> {
-        let wanted = digest(needle);
-        let first = self.owners.partition_point(|(digest, _)| *digest < wanted);
-        self.owners[first..].iter().take_while(move |(d, _)| *d == wanted).map(|(_, owner)| owner)
-    }
-
+impl<T: Copy> Needles<'_, T> {
     /// The `wanted` owners of the text itself, or else of the longest needles inside it, each with
     /// where it stands, in the order of the text.
     pub(crate) fn locate(
         &self,
         text: &str,
-        wanted: impl Fn(&T) -> bool,
-    ) -> Vec<(Range<usize>, &T)> {
-        let text = folded(text);
+        wanted: impl Fn(T) -> bool,
+    ) -> Vec<(Range<usize>, Vec<T>)> {
         let owners = |span: Range<usize>| {
-            self.owners_of(&text[span.clone()])
-                .filter(|owner| wanted(owner))
-                .map(move |owner| (span.clone(), owner))
+            let position = self.owners.get_index_of(&Folded(text.get(span.clone())?.into()))?;
+            let found: Vec<T> =
+                self.owners[position].iter().copied().filter(|&o| wanted(o)).collect();
+            (!found.is_empty()).then_some((span, found))
         };
-        let whole: Vec<_> = owners(0..text.len()).collect();
-        if !whole.is_empty() {
-            return whole;
+        if let Some(whole) = owners(0..text.len()) {
+            return vec![whole];
         }
-        let mut spans: Vec<Range<usize>> = Vec::new();
-        for (start_of_tail, tail) in text.array_windows::<TAIL>().enumerate() {
-            let Some(&lengths) = self.lengths.get(tail) else { continue };
-            let end = start_of_tail + TAIL;
-            let is_apart = |at: Option<usize>| {
-                !at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_alphanumeric)
-            };
-            let fitting = (TAIL..=end.min(127)).rev().filter(|length| lengths >> length & 1 == 1);
-            let longest = fitting.map(|length| end - length..end).find(|span| {
-                (span.len() >= DISTINCTIVE
-                    || (is_apart(span.start.checked_sub(1)) && is_apart(Some(end))))
-                    && owners(span.clone()).next().is_some()
+        let mut found: Vec<(Range<usize>, _)> = Vec::new();
+        for (end, tail) in (SHORTEST_PART..).zip(text.as_bytes().array_windows()) {
+            let Some(&lengths) = self.lengths.get(&lower(*tail)) else { continue };
+            let mut fitting = (SHORTEST_PART..=end.min(LONGEST_INSIDE)).rev().filter(|&length| {
+                lengths >> length & 1 == 1
+                    && (length >= SHORTEST_DISTINCTIVE || stands_apart(text, end - length, end))
             });
-            if let Some(span) = longest {
-                while spans.pop_if(|earlier| earlier.start >= span.start).is_some() {}
-                spans.push(span);
+            if let Some(longest) = fitting.find_map(|length| owners(end - length..end)) {
+                while found.pop_if(|(earlier, _)| earlier.start >= longest.0.start).is_some() {}
+                if found.last().is_none_or(|(earlier, _)| earlier.end <= longest.0.start) {
+                    found.push(longest);
+                }
             }
         }
-        spans.into_iter().flat_map(owners).collect()
+        found
     }
-}
 
-/// The owner of the key that stands in the text as whole words, unless another as long does too.
-pub(crate) fn longest_key_in<T: Copy + Ord>(text: &str, keys: &HashMap<&str, T>) -> Option<T> {
-    const LONGEST_NAME: usize = 128;
-    if text.len() > LONGEST_NAME || keys.is_empty() {
-        return None;
-    }
-    let gaps = || text.match_indices(|c: char| !c.is_alphanumeric());
-    let starts = std::iter::once(0).chain(gaps().map(|(at, gap)| at + gap.len()));
-    let ends: Vec<usize> = gaps().map(|(at, _)| at).chain([text.len()]).collect();
-    let words = starts.flat_map(|start| ends.iter().filter_map(move |&end| text.get(start..end)));
-    let mut found: Vec<(usize, T)> =
-        words.filter_map(|word| Some((word.len(), *keys.get(word)?))).collect();
-    found.sort_unstable();
-    found.dedup();
-    found
-        .pop()
-        .filter(|longest| found.last().is_none_or(|next| next.0 < longest.0))
-        .map(|(_, owner)| owner)
-}
-
-fn folded(text: &str) -> Cow<'_, [u8]> {
-    if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        text.as_bytes().to_ascii_lowercase().into()
-    } else {
-        text.as_bytes().into()
+    /// The owners of the needle that the text is a hash of.
+    pub(crate) fn hashed_as(&self, text: &str) -> &[T] {
+        let all = || {
+            let needles = self.owners.keys().enumerate();
+            needles.flat_map(|(at, needle)| hashes(&needle.0).map(|hash| (hash, at))).collect()
+        };
+        let position = is_hash(text).then(|| self.hashed.get_or_init(all).get(text)).flatten();
+        position.map_or(&[], |&at| &self.owners[at])
     }
 }
 
@@ -128,12 +89,23 @@ fn folded(text: &str) -> Cow<'_, [u8]> {
 mod tests {
     use super::*;
 
+    fn needles() -> Needles<'static, u8> {
+        let all = [("app-100", 1), ("app-1000", 2), ("beef", 3)];
+        all.into_iter().map(|(text, owner)| (Folded(text.into()), owner)).collect()
+    }
+
     #[test]
     fn the_longest_needle_wins_and_short_ones_must_stand_apart() {
-        let needles: Needles<u8> =
-            [("app-100", 1), ("app-1000", 2), ("beef", 3)].into_iter().collect();
-        assert_eq!(needles.locate("arn:APP-1000/x", |_| true), [(4..12, &2)]);
-        assert_eq!(needles.locate("app-100,beef", |_| true), [(0..7, &1), (8..12, &3)]);
-        assert!(needles.locate("beefy", |_| true).is_empty());
+        let locate = |text| needles().locate(text, |_| true);
+        assert_eq!(locate("arn:APP-1000/x"), [(4..12, vec![2])]);
+        assert_eq!(locate("app-100,beef"), [(0..7, vec![1]), (8..12, vec![3])]);
+        assert!(locate("beefy").is_empty());
+    }
+
+    #[test]
+    fn a_hash_leads_to_its_needle() {
+        for hash in hashes("beef") {
+            assert_eq!(needles().hashed_as(&hash), [3]);
+        }
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Secrets, digest};
+use super::Secrets;
+use super::conventions::{LABELS, NUMBERED, SIZES, TRIGGERS};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PathId(u32);
@@ -12,26 +13,26 @@ pub(crate) struct PathId(u32);
 /// What a path is for, by conventions that hold across providers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
-    /// Another value here means another object: `name`, or a replacement trigger.
-    Identity,
-    /// A name that is often just a caption: `tags.Name`, `metadata.name`.
+    /// The object's own `name`.
+    Name,
+    /// A replacement trigger, or the `name` in one.
+    Trigger,
+    /// A name that can be edited: `tags.Name`, `metadata.name`.
     Caption,
     /// Free text about the object: tags, labels, descriptions.
     Label,
+    /// A number that says which object it is, such as a port.
+    Number,
     Setting,
+    Size,
 }
 
-const TRIGGERS: [&str; 3] = ["triggers", "triggers_replace", "keepers"];
-const LABELS: [&str; 8] = [
-    "tags",
-    "tags_all",
-    "labels",
-    "effective_labels",
-    "terraform_labels",
-    "annotations",
-    "description",
-    "comment",
-];
+impl Role {
+    /// Whether another value here means another object.
+    pub(crate) fn is_identity(self) -> bool {
+        matches!(self, Self::Name | Self::Trigger)
+    }
+}
 
 struct Entry {
     name: Arc<str>,
@@ -40,25 +41,25 @@ struct Entry {
     role: Role,
     is_label: bool,
     /// Inside a string that holds JSON.
-    embedded: bool,
+    is_embedded: bool,
+    children: HashMap<Arc<str>, PathId>,
+    template: Option<PathId>,
 }
 
-pub(crate) struct Paths {
-    entries: Vec<Entry>,
-    children: HashMap<(PathId, u64), PathId>,
-}
+pub(crate) struct Paths(Vec<Entry>);
 
 impl Default for Paths {
     fn default() -> Self {
-        let root = Entry {
+        Self(vec![Entry {
             name: "".into(),
             parent: Self::ROOT,
             attribute: Self::ROOT,
             role: Role::Setting,
             is_label: false,
-            embedded: false,
-        };
-        Self { entries: vec![root], children: HashMap::default() }
+            is_embedded: false,
+            children: HashMap::default(),
+            template: None,
+        }])
     }
 }
 
@@ -66,69 +67,85 @@ impl Paths {
     pub(crate) const ROOT: PathId = PathId(0);
 
     fn entry(&self, path: PathId) -> &Entry {
-        &self.entries[path.0 as usize]
+        &self.0[path.0 as usize]
+    }
+
+    fn entry_mut(&mut self, path: PathId) -> &mut Entry {
+        &mut self.0[path.0 as usize]
+    }
+
+    fn next_id(&self) -> PathId {
+        // Inputs are limited in size, and every name takes some bytes of them.
+        PathId(u32::try_from(self.0.len()).unwrap_or(u32::MAX))
     }
 
     pub(crate) fn child(&mut self, parent: PathId, name: &str) -> PathId {
-        self.child_within(parent, name, false)
-    }
-
-    pub(crate) fn find(&self, parent: PathId, name: &str) -> Option<PathId> {
-        self.children.get(&(parent, digest(name))).copied()
-    }
-
-    pub(super) fn child_within(&mut self, parent: PathId, name: &str, embedded: bool) -> PathId {
-        let key = (parent, digest(name));
-        if let Some(&known) = self.children.get(&key) {
-            self.entries[known.0 as usize].embedded |= embedded;
+        if let Some(&known) = self.entry(parent).children.get(name) {
             return known;
         }
-        // Inputs are limited to 2 GiB, and every name takes some bytes of them.
-        let id = PathId(u32::try_from(self.entries.len()).unwrap_or(u32::MAX));
-        let above = self.entry(parent);
-        let is_label = above.is_label || LABELS.contains(&name);
-        let (is_top, is_second) = (parent == Self::ROOT, above.parent == Self::ROOT);
-        let is_name = name.eq_ignore_ascii_case("name");
-        let role = if (is_top && TRIGGERS.contains(&name))
-            || (is_name && (is_top || above.role == Role::Identity))
-        {
-            Role::Identity
-        } else if is_name && (is_second || is_label) {
-            Role::Caption
-        } else if is_label {
-            Role::Label
-        } else {
-            Role::Setting
+        let (id, above, name) = (self.next_id(), self.entry(parent), Arc::<str>::from(name));
+        let entry = Entry {
+            role: self.role_of(parent, &name),
+            attribute: if parent == Self::ROOT { id } else { above.attribute },
+            is_label: above.is_label || LABELS.contains(&&*name),
+            name: name.clone(),
+            parent,
+            is_embedded: false,
+            children: HashMap::default(),
+            template: None,
         };
-        let attribute = if is_top { id } else { above.attribute };
-        self.entries.push(Entry { name: name.into(), parent, attribute, role, is_label, embedded });
-        self.children.insert(key, id);
+        self.0.push(entry);
+        self.entry_mut(parent).children.insert(name, id);
         id
     }
 
-    /// A twin of a path for what is known of its value, which no mask of unknown values covers.
-    pub(crate) fn known_part_of(&mut self, path: PathId) -> PathId {
-        let next = PathId(u32::try_from(self.entries.len()).unwrap_or(u32::MAX));
-        let twin = *self.children.entry((path, digest(path))).or_insert(next);
-        if twin == next {
-            let entry = Entry {
-                name: self.attribute_name(path).clone(),
-                parent: Self::ROOT,
-                ..*self.entry(path)
-            };
-            self.entries.push(entry);
+    fn role_of(&self, parent: PathId, name: &str) -> Role {
+        let above = self.entry(parent);
+        let (is_top, is_second) = (parent == Self::ROOT, above.parent == Self::ROOT);
+        let is_name = name.eq_ignore_ascii_case("name");
+        let last_word = name.rsplit('_').next().unwrap_or(name).to_ascii_lowercase();
+        match above.role {
+            _ if is_top && is_name => Role::Name,
+            _ if is_top && TRIGGERS.contains(&name) => Role::Trigger,
+            Role::Trigger if is_name => Role::Trigger,
+            Role::Size => Role::Size,
+            _ if is_name && (is_second || above.is_label) => Role::Caption,
+            _ if SIZES.contains(&&*last_word) => Role::Size,
+            _ if above.is_label || LABELS.contains(&name) => Role::Label,
+            _ if NUMBERED.contains(&&*last_word) => Role::Number,
+            _ => Role::Setting,
         }
-        twin
+    }
+
+    pub(super) fn mark_embedded(&mut self, path: PathId) {
+        self.entry_mut(path).is_embedded = true;
+    }
+
+    /// Where the fixed text around the references in a value goes. A plan calls the value
+    /// unknown, but not this.
+    pub(crate) fn template_of(&mut self, path: PathId) -> PathId {
+        if let Some(known) = self.entry(path).template {
+            return known;
+        }
+        let (id, name) = (self.next_id(), self.attribute_name(path).clone());
+        let children = HashMap::default();
+        self.0.push(Entry { name, parent: Self::ROOT, children, ..*self.entry(path) });
+        *self.entry_mut(path).template.insert(id)
     }
 
     /// Reads one top-level attribute as another, for a change of type that renames it.
     pub(crate) fn alias(&mut self, old_name: &str, new_name: &str) {
         let path = self.child(Self::ROOT, new_name);
-        self.children.insert((Self::ROOT, digest(old_name)), path);
+        self.entry_mut(Self::ROOT).children.insert(old_name.into(), path);
     }
 
     pub(crate) fn role(&self, path: PathId) -> Role {
         self.entry(path).role
+    }
+
+    /// Whether it lies in a replacement trigger, which no provider fills in or tidies.
+    pub(crate) fn is_in_trigger(&self, path: PathId) -> bool {
+        self.role(self.attribute(path)) == Role::Trigger
     }
 
     /// Whether the path is a label, or a caption among the labels.
@@ -169,7 +186,7 @@ impl Paths {
     /// The path as far as it can be shown: the keys of a secret map are secret too.
     pub(crate) fn show(&self, path: PathId, secrets: &Secrets) -> String {
         let is_public = |entry: &&Entry| {
-            entry.parent == Self::ROOT || !(entry.embedded || secrets.hides_key(&entry.name))
+            entry.parent == Self::ROOT || !(entry.is_embedded || secrets.hides_key(&entry.name))
         };
         let names = self.entries_down_to(path).take_while(is_public).map(|entry| &*entry.name);
         names.collect::<Vec<_>>().join(".")

@@ -45,7 +45,7 @@ impl<'a> Explainer<'a> {
         Self { case, occupants: OnceCell::new(), idle: OnceCell::new(), claimants: OnceCell::new() }
     }
 
-    /// For an edit in place that turns an object into its neighbour in a list under `count`.
+    /// For an object that stays, while its index under `count` now stands for its neighbour.
     pub(super) fn shifted(&self, change: &Change) -> Option<Diagnostic> {
         let address = &change.address;
         if change.previous.is_some() || address.keys().all(|key| key.index().is_none()) {
@@ -53,11 +53,13 @@ impl<'a> Explainer<'a> {
         }
         let claimants = self
             .claimants
-            .get_or_init(|| self.case.likely.iter().map(|(from, to)| (to, from)).collect());
-        let message = format!(
-            "{address} would be rewritten with the values of {}: the indexes have shifted",
-            claimants.get(address)?
-        );
+            .get_or_init(|| self.case.review.shifted.iter().map(|(from, to)| (to, from)).collect());
+        let cause = match (claimants.get(address), change.action) {
+            (Some(other), Action::Keep) => format!("would stand in for {other}"),
+            (Some(other), _) => format!("would be rewritten with the values of {other}"),
+            (None, _) => format!("belongs at {}", self.case.review.shifted.get(address)?),
+        };
+        let message = format!("{address} {cause}: the indexes have shifted");
         Some(
             Diagnostic::new(Code::IndexShift, message)
                 .about(address)
@@ -109,7 +111,7 @@ impl<'a> Explainer<'a> {
         let dropped = |code, cause: String| {
             Diagnostic::new(code, format!("{address} would be DROPPED: {cause}"))
         };
-        let likely = self.case.likely.get(address);
+        let likely = self.case.review.likely.get(address);
 
         if let Some(&at) = blocks.route(&change.address).via.first() {
             let block = &blocks.statements()[at];

@@ -8,7 +8,7 @@ mod lists;
 mod losses;
 mod swaps;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,7 +19,7 @@ pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
 pub(crate) use self::lists::compare_lists;
 use crate::address::{Address, Pattern};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
-use crate::graph::Origins;
+use crate::matcher::{self, Options, Review};
 use crate::moves::{Guesses, MoveSet};
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
@@ -61,10 +61,9 @@ impl Policy {
 pub(crate) struct Case<'a> {
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
-    pub origins: Option<&'a Origins>,
     pub blocks: &'a MoveSet,
-    /// Where objects probably belong: it words the likely fix, and shows an index shift.
-    pub likely: &'a HashMap<Address, Address>,
+    /// What the evidence says of the plan's moves.
+    pub review: &'a Review,
 }
 
 /// An object that changes in place.
@@ -93,20 +92,25 @@ pub(crate) struct Verdict {
 }
 
 /// With no `recorded` objects, the plan's own prior state is "before".
-pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Policy) -> Verdict {
-    let plan = case.plan;
+pub(crate) fn judge(
+    plan: &Plan,
+    options: &Options<'_>,
+    recorded: Option<&[Recorded]>,
+    policy: &Policy,
+) -> Verdict {
+    let none = MoveSet::default();
+    let blocks = options.blocks.unwrap_or(&none);
+    let case = Case { plan, files: options.files, blocks, review: &Review::default() };
     let planned = plan.changes.iter().flat_map(|change| [change.origin(), &change.address]);
     let policy = policy
         .resolved(planned.chain(recorded.into_iter().flatten().map(|object| &object.address)));
     let (ledger, lost, consented) = Ledger::of(case, recorded, &policy);
+    let review = &review(plan, options, &ledger);
+    let case = Case { review, ..case };
     let may_go =
         |change: &Change| change.action == Action::Delete && consented.contains(change.origin());
     let mut findings = hazards(case, &policy, &may_go);
     findings.extend(lost);
-    let arrivals = ledger.arrivals(plan);
-    let by_hand = swaps::by_state_mv(case, &arrivals, &findings);
-    findings.extend(by_hand);
-    findings.extend(swaps::hidden(case, &arrivals));
     if policy.guesses == Guesses::Mark {
         findings.extend(Marked::all(plan, case.blocks).iter().map(Marked::finding));
     }
@@ -132,6 +136,25 @@ pub(crate) fn judge(case: Case<'_>, recorded: Option<&[Recorded]>, policy: &Poli
         verdict.apply_strictness(&created);
     }
     verdict
+}
+
+/// Moves that were made since the snapshot, by an apply or by `state mv`, are reviewed too.
+fn review(plan: &Plan, options: &Options<'_>, ledger: &Ledger) -> Review {
+    let arrivals =
+        ledger.arrivals(plan).into_iter().filter(|(origin, change)| *origin != change.origin());
+    let made: Vec<_> =
+        arrivals.map(|(origin, change)| (origin.clone(), change.address.clone())).collect();
+    if made.is_empty() {
+        return matcher::review(plan, options);
+    }
+    let mut whole = plan.clone();
+    whole.spell_out(made);
+    // The old code and the providers were read for the addresses that the state has now.
+    let mut review = matcher::review(plan, options);
+    let earlier = matcher::review(&whole, &Options { origins: None, ..options.clone() });
+    let known: HashSet<Address> = review.faults.iter().map(|fault| fault.to.clone()).collect();
+    review.faults.extend(earlier.faults.into_iter().filter(|fault| !known.contains(&fault.to)));
+    review
 }
 
 impl Verdict {
@@ -166,7 +189,10 @@ pub(crate) fn hazards(
 ) -> Vec<Diagnostic> {
     let mut findings: Vec<Diagnostic> = incompleteness(case.plan).into_iter().collect();
     findings.extend(in_skipped_modules(case));
-    let mut of_objects = swaps::visible(case, handles);
+    let is_handled =
+        |fault: &&matcher::Fault| case.plan.change(fault.to.path()).is_some_and(handles);
+    let faults = case.review.faults.iter().filter(|fault| !is_handled(fault));
+    let mut of_objects: Vec<_> = faults.map(|fault| swaps::finding(case, fault)).collect();
     let swapped: HashSet<_> =
         of_objects.iter().filter_map(|finding| finding.address.clone()).collect();
     let losses = losses::Explainer::new(case);
@@ -177,7 +203,7 @@ pub(crate) fn hazards(
             _ if !change.address.is_managed() => None,
             Action::Replace if swapped.contains(change.origin()) => None,
             action if action.loses_object() && !is_allowed() => Some(losses.explain(change)),
-            Action::Update if !is_allowed() => losses.shifted(change),
+            Action::Update | Action::Keep if !is_allowed() => losses.shifted(change),
             _ => None,
         });
     }

@@ -6,6 +6,7 @@ use super::common::{Confirmation, Context, NewRoots, OldCode, Planning};
 use crate::address::Pattern;
 use crate::commands::verify::{self, Request};
 use crate::error::Result;
+use crate::matcher::StatedPair;
 use crate::report::Report;
 use crate::verifier::Policy;
 
@@ -32,6 +33,9 @@ pub(crate) struct Args {
     /// Another root module that objects went to or came from; repeatable
     #[arg(long, value_name = "DIR", conflicts_with = "before")]
     also: Vec<PathBuf>,
+    /// Accept a move that the evidence speaks against; * is the wildcard; repeatable
+    #[arg(long = "pair", value_name = "FROM=TO", conflicts_with = "before")]
+    pairs: Vec<StatedPair>,
     /// Accept the loss of matching objects; * is the wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     allow_destroy: Vec<Pattern>,
@@ -51,6 +55,7 @@ impl Args {
         let request = Request {
             snapshot: self.snapshot,
             plans: self.plans,
+            pairs: self.pairs,
             base: self.old_code.base,
             also: self.also,
             lists: self.before.zip(self.after),

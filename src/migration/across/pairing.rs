@@ -6,7 +6,7 @@ use super::{Request, Root, Route};
 use crate::emitter::script::Transfer;
 use crate::error::Result;
 use crate::graph::Origins;
-use crate::matcher::{self, Lessons, Move, Options, Reason, StatedPair};
+use crate::matcher::{self, Move, Options, ProofFeedback, Proving, Reason, StatedPair};
 use crate::plan::{Change, Plan};
 
 /// The plan of the destination, as if the source's unpaired objects were its own. `None` if the
@@ -45,8 +45,9 @@ pub(super) fn between(
     pins.retain(|pin| pin.is_within(destination.config) && !pin.is_within(source.config));
     // Only an import can change a type, and a plan proves each.
     let new_types: HashSet<_> = arriving.iter().map(|address| address.type_name()).collect();
-    let will_prove = request.route == Route::Blocks
+    let may_change_type = request.route == Route::Blocks
         && leaving.iter().any(|address| !new_types.contains(address.type_name()));
+    let proving = if may_change_type { Proving::Yes } else { Proving::No };
     // An alias says nothing outside its own root module, but an item does.
     let origins = Origins {
         old_items: source.solution.past.origins.old_items.clone(),
@@ -55,8 +56,8 @@ pub(super) fn between(
     };
     let (files, origins) = (Some(destination.config), Some(&origins));
     let options =
-        Options { files, origins, pins, ignore: request.ignore, will_prove, ..Options::default() };
-    let mut moves = matcher::pair(joint, &options, &Lessons::default())?.moves;
+        Options { files, origins, pins, ignore: request.ignore, proving, ..Options::default() };
+    let mut moves = matcher::pair(joint, &options, &ProofFeedback::default())?.moves;
     // Look-alikes in two roots need not be the same objects, and no plan can tell.
     let is_founded = |pair: &Move| {
         !matches!(pair.evidence.0, Reason::Interchangeable(_))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::{Crossing, Delivery, NO_SHARED_BLOCK};
 use crate::address::Address;
@@ -163,14 +163,8 @@ impl Delivery<'_> {
         let handles = |change: &Change| {
             redirected.contains(change) || (!change.deposed && explained.contains(change.origin()))
         };
-        let (plan, likely) = (solution.last_plan(), &HashMap::default());
-        let case = Case {
-            plan,
-            files: Some(self.config),
-            origins: Some(&solution.past.origins),
-            blocks: self.existing,
-            likely,
-        };
+        let (plan, review) = (solution.last_plan(), &solution.review(self.config));
+        let case = Case { plan, files: Some(self.config), blocks: self.existing, review };
         let mut findings = verifier::hazards(case, policy, &handles);
         findings.extend(self.still_marked(solution, policy.guesses));
         if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {
@@ -236,10 +230,7 @@ fn updates(solution: &Solution, redirected: &Redirected<'_>) -> Vec<Update> {
         .iter()
         .filter(|pair| solution.proof.is_none() && !pair.edits.is_empty());
     let expected = edited.map(|pair| {
-        let mut attributes: Vec<String> =
-            pair.edits.iter().map(|edit| edit.attribute.to_string()).collect();
-        attributes.sort();
-        attributes.dedup();
+        let attributes = pair.edits.iter().map(ToString::to_string).collect();
         Update { address: pair.to.clone(), attributes }
     });
     let stands = |update: &Update| {

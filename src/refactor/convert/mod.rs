@@ -22,9 +22,9 @@ use super::SourceChange;
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::diagnostic::Diagnostic;
 use crate::error::Result;
+use crate::matcher;
 use crate::plan::Plan;
 use crate::semantic::{Config, Module};
-use crate::values::handovers;
 
 /// A block that now uses `for_each`.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -148,5 +148,6 @@ fn shifting_blocks(config: &Config, plan: &Plan) -> Vec<(PathBuf, Name)> {
             (*address.path()[depth].name).clone(),
         ))
     };
-    handovers(plan).iter().filter_map(|handover| block(&handover.taker.address)).collect()
+    let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
+    matcher::review(plan, &options).shifted.keys().filter_map(block).collect()
 }

@@ -15,17 +15,12 @@ pub(super) fn explanation(report: &Explained, mut page: Page) -> Page {
             paths.join(", ")
         ),
     };
-    let mut nearest = |candidates: &[Couple]| {
+    let mut nearest = |candidates: &[Couple], likeliest: &Option<Pin>| {
         page.list("Nearest candidates", Tone::Plain, candidates, |couple| {
             let other = if couple.from == *address { &couple.to } else { &couple.from };
             Item { line: other.to_string(), paste: None, below: vec![comparison(couple)] }
         });
-        candidates.first().map(|best| {
-            format!(
-                "if the first is the same object, add {}",
-                Pin::new(&best.from, &best.to).flag()
-            )
-        })
+        likeliest.as_ref().map(|pin| format!("if the first is the same object, add {}", pin.flag()))
     };
     let (verdict, summary, next) = match outcome {
         Outcome::Settled { from, to } if from == to => {
@@ -36,15 +31,15 @@ pub(super) fn explanation(report: &Explained, mut page: Page) -> Page {
             format!("{from} goes to {to} already, with no new block."),
             None,
         ),
-        Outcome::Deleted { reason, candidates } => (
+        Outcome::Deleted { reason, candidates, likeliest } => (
             ("Not paired", Tone::Bad),
             format!("{address} would be destroyed: {reason}."),
-            nearest(candidates),
+            nearest(candidates, likeliest),
         ),
-        Outcome::Created { candidates } => (
+        Outcome::Created { candidates, likeliest } => (
             ("Not paired", Tone::Caution),
             format!("{address} would be created."),
-            nearest(candidates),
+            nearest(candidates, likeliest),
         ),
         Outcome::Paired { evidence, pair } => {
             page.list(

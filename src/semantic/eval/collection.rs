@@ -6,8 +6,8 @@ use foldhash::HashSet;
 
 use super::Evaluator;
 use super::value::{ListKind, Origin, Value};
-use crate::address::{Key, Step};
-use crate::semantic::{Declaration, Module, Reference};
+use crate::address::{Key, Path, Step};
+use crate::semantic::{Declaration, Reference};
 use crate::syntax::expr::{Access, Expr, Form};
 
 /// The keys of a `for_each` in the order in which its collection is written.
@@ -21,17 +21,71 @@ pub(crate) struct Order {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Collection(BTreeSet<String>);
 
+impl Collection {
+    /// The variable or data source that it comes from, if it is just one.
+    pub(crate) fn name(&self) -> Option<&str> {
+        let root = self.0.first().filter(|_| self.0.len() == 1)?;
+        (root.starts_with("var.") || root.starts_with("data.")).then_some(root)
+    }
+}
+
 impl Evaluator<'_> {
-    /// Equal for blocks of one module that range over the same collection, however indirectly.
+    /// Equal for blocks that range over the same collection, however indirectly.
     pub(crate) fn collection(&self, path: &[Step]) -> Collection {
-        let module = path.split_last().and_then(|(_, module)| self.module(module));
         let repetition = self.declaration(path).and_then(Declaration::repetition);
-        let Some((module, repetition)) = module.zip(repetition) else {
+        let Some(((_, module), repetition)) = path.split_last().zip(repetition) else {
             return Collection(path.last().iter().map(|step| step.name.to_string()).collect());
         };
         let mut roots = BTreeSet::new();
-        add_roots(module, repetition, &mut roots, &mut HashSet::default());
+        self.add_roots(module, repetition, &mut roots, &mut HashSet::default());
         Collection(roots)
+    }
+
+    /// The variables and literals that an expression comes from, through locals, other blocks, and
+    /// the inputs and outputs of modules.
+    fn add_roots(
+        &self,
+        module: &[Step],
+        expr: &Expr,
+        roots: &mut BTreeSet<String>,
+        seen: &mut HashSet<String>,
+    ) {
+        let references = Reference::all_in(expr);
+        if references.is_empty() {
+            roots.insert(literals(expr));
+        }
+        for reference in references {
+            let Some((root, accesses)) = reference.expr.reference() else { continue };
+            let calls = module.iter().map(|call| call.name.to_string());
+            let words = std::iter::once(root).chain(accesses.iter().map_while(Access::attribute));
+            let spelled = calls.chain(words.map(str::to_owned)).collect::<Vec<_>>().join(".");
+            match self.behind(module, &reference) {
+                Some((place, inner)) if seen.insert(spelled.clone()) => {
+                    self.add_roots(&place, inner, roots, seen);
+                }
+                Some(_) => {}
+                None => drop(roots.insert(spelled)),
+            }
+        }
+    }
+
+    /// The expression that gives a reference its items, and the module that it stands in.
+    fn behind(&self, module: &[Step], reference: &Reference<'_>) -> Option<(Path, &Expr)> {
+        let code = self.module(module)?;
+        if let Some(name) = reference.expr.exactly("local") {
+            return Some((module.into(), code.local(name)?));
+        }
+        if let Some(name) = reference.expr.exactly("var") {
+            let (_, caller) = module.split_last()?;
+            return Some((caller.into(), self.declaration(module)?.body.value(name)?));
+        }
+        let name = reference.block()?;
+        if let Some(repetition) = code.declaration(name)?.repetition() {
+            return Some((module.into(), repetition));
+        }
+        let callee = Path::join(module, &[Step { name: name.clone(), key: None }]);
+        let output = self.module(&callee)?.output(reference.attribute()?)?;
+        Some((callee, output))
     }
 
     /// The order in which the collection behind a block has exactly these keys.
@@ -80,31 +134,6 @@ fn spellings(items: &[Value]) -> Vec<Vec<Key>> {
             fields.filter_map(|field| keys(&|item| item.element(&field))).collect()
         }
         _ => keys(&|item| Some(item.clone())).into_iter().collect(),
-    }
-}
-
-/// The variables and literals that an expression comes from, through locals and other blocks.
-fn add_roots(
-    module: &Module,
-    expr: &Expr,
-    roots: &mut BTreeSet<String>,
-    seen: &mut HashSet<String>,
-) {
-    let references = Reference::all_in(expr);
-    if references.is_empty() {
-        roots.insert(literals(expr));
-    }
-    for reference in references {
-        let Some((root, accesses)) = reference.expr.reference() else { continue };
-        let words = accesses.iter().map_while(Access::attribute);
-        let spelled = std::iter::once(root).chain(words).collect::<Vec<_>>().join(".");
-        let local = reference.expr.exactly("local").and_then(|name| module.local(name));
-        let block = reference.block().and_then(|name| module.declaration(name)?.repetition());
-        match local.or(block) {
-            Some(inner) if seen.insert(spelled.clone()) => add_roots(module, inner, roots, seen),
-            Some(_) => {}
-            None => drop(roots.insert(spelled)),
-        }
     }
 }
 

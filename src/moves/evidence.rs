@@ -18,15 +18,17 @@ pub enum EvidenceKind {
     Stated,
     /// Attribute values single the pair out.
     Values,
+    /// The old code shows which item of a collection it stood for.
+    Item,
     /// It refers to a paired object, or a paired object refers to it.
     Reference,
-    /// Other pairs showed which key its index or old key became.
+    /// Its key or name lives on, or other pairs showed which key its index or old key became.
     KeyMap,
-    /// A guess that the proof's plan bore out.
+    /// No longer given: what the proof's plan reveals counts as a value or a reference.
     Proof,
     /// Its index in the list behind `count` and `for_each`.
     ListOrder,
-    /// Nothing tells the members of its group apart, so any pairing is right.
+    /// Nothing tells the members of its group apart. Unless it is a guess, any pairing is right.
     Interchangeable,
 }
 
@@ -35,6 +37,7 @@ impl fmt::Display for EvidenceKind {
         f.write_str(match self {
             Self::Stated => "stated",
             Self::Values => "values",
+            Self::Item => "item",
             Self::Reference => "reference",
             Self::KeyMap => "key map",
             Self::Proof => "proof",
@@ -52,17 +55,19 @@ pub struct Evidence(pub(crate) Reason);
 pub(crate) enum Reason {
     Pinned,
     Converted,
-    Name(Arc<str>),
     Value(Arc<str>),
     AllValues,
     /// No value names either, but nothing else goes or comes that looks like them.
     OnlyLookAlike,
+    Item,
     RefersTo(Address),
     UsedBy(Address),
-    Like(Address),
+    UsedByOutput(Arc<str>),
+    GoesWith(Address),
     SameKey,
+    SimilarKey,
+    SameName,
     SpellsKey(Arc<str>),
-    Proof,
     ListOrder,
     Interchangeable(usize),
 }
@@ -73,35 +78,19 @@ impl Evidence {
     pub fn kind(&self) -> EvidenceKind {
         match self.0 {
             Reason::Pinned | Reason::Converted => EvidenceKind::Stated,
-            Reason::Name(_) | Reason::Value(_) | Reason::AllValues | Reason::OnlyLookAlike => {
-                EvidenceKind::Values
+            Reason::Value(_) | Reason::AllValues | Reason::OnlyLookAlike => EvidenceKind::Values,
+            Reason::Item => EvidenceKind::Item,
+            Reason::RefersTo(_) | Reason::UsedBy(_) | Reason::UsedByOutput(_) => {
+                EvidenceKind::Reference
             }
-            Reason::RefersTo(_) | Reason::UsedBy(_) => EvidenceKind::Reference,
-            Reason::Like(_) | Reason::SameKey | Reason::SpellsKey(_) => EvidenceKind::KeyMap,
-            Reason::Proof => EvidenceKind::Proof,
+            Reason::GoesWith(_)
+            | Reason::SameKey
+            | Reason::SimilarKey
+            | Reason::SameName
+            | Reason::SpellsKey(_) => EvidenceKind::KeyMap,
             Reason::ListOrder => EvidenceKind::ListOrder,
             Reason::Interchangeable(_) => EvidenceKind::Interchangeable,
         }
-    }
-
-    /// Whether the pair stands even if a plan shows other differences.
-    pub(crate) fn is_certain(&self) -> bool {
-        matches!(self.0, Reason::Pinned | Reason::Converted | Reason::Name(_))
-    }
-
-    /// Whether not even another pair speaks for it.
-    pub(crate) fn is_bare_guess(&self) -> bool {
-        self.kind() >= EvidenceKind::ListOrder
-    }
-
-    pub(super) fn doubt(&self) -> Option<crate::moves::Guess> {
-        matches!(self.0, Reason::ListOrder | Reason::OnlyLookAlike)
-            .then(|| crate::moves::Guess::new(&self.to_string()))
-    }
-
-    /// Whether it rests on no value or reference of the object itself.
-    pub(crate) fn is_guess(&self) -> bool {
-        self.kind() >= EvidenceKind::KeyMap
     }
 }
 
@@ -110,15 +99,18 @@ impl fmt::Display for Evidence {
         match &self.0 {
             Reason::Pinned => f.write_str("stated with --pair"),
             Reason::Converted => f.write_str("the key of its item in the list"),
-            Reason::Name(attribute) | Reason::Value(attribute) => write!(f, "same {attribute}"),
+            Reason::Value(attribute) => write!(f, "same {attribute}"),
             Reason::AllValues => f.write_str("all known values agree, and fit no other"),
             Reason::OnlyLookAlike => f.write_str("the only look-alike, though no value names it"),
             Reason::RefersTo(target) => write!(f, "refers to {target}"),
             Reason::UsedBy(consumer) => write!(f, "used by {consumer}"),
-            Reason::Like(other) => write!(f, "goes with {other}"),
+            Reason::UsedByOutput(name) => write!(f, "used by output {name}"),
+            Reason::Item => f.write_str("the same item in the old code"),
+            Reason::GoesWith(other) => write!(f, "goes with {other}"),
             Reason::SameKey => f.write_str("same key"),
             Reason::SpellsKey(attribute) => write!(f, "its {attribute} spells the new key"),
-            Reason::Proof => f.write_str("borne out by the proof's plan"),
+            Reason::SimilarKey => f.write_str("one name is a part of the other"),
+            Reason::SameName => f.write_str("same name"),
             Reason::ListOrder => f.write_str("list order alone"),
             Reason::Interchangeable(size) => write!(f, "interchangeable: one of {size} alike"),
         }

@@ -1,0 +1,39 @@
+//! Dense ids: positions in the lists that the graph keeps.
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) struct $name(u32);
+
+        impl $name {
+            /// Inputs are limited in size, and hold far fewer things than a `u32` counts.
+            pub(super) fn at(position: usize) -> Self {
+                Self(u32::try_from(position).unwrap_or(u32::MAX))
+            }
+
+            pub(crate) fn position(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// An object on one side. Old ones come first, and those of one block stand together.
+    ObjectId
+    /// A `resource` block on one side.
+    BlockId
+    /// The names that lead to a block, whichever side it is on.
+    BlockNameId
+    /// Resource types between which an object can move.
+    KindId
+    /// A value at a path of objects of one kind.
+    FactId
+    /// A module instance on one side.
+    ModuleId
+    /// A resource or module call with keys, in one instance of its module.
+    RepetitionId
+    /// What repetitions range over.
+    CollectionId
+}

@@ -1,0 +1,219 @@
+//! What each object is a part of: module instances, and items of collections.
+
+use std::cell::OnceCell;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+use super::blocks::{BlockNames, InstanceKey};
+use super::ids::{CollectionId, ModuleId, ObjectId, RepetitionId};
+use super::items::{Collection, Item, Reader};
+use super::{Graph, Object, Side};
+use crate::address::{Key, Step};
+use crate::semantic::Reference;
+use crate::semantic::eval::Evaluator;
+
+/// One key of a collection. Objects of several blocks stand for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ItemId {
+    pub collection: CollectionId,
+    position: u32,
+}
+
+/// A step of an object's address that has a key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct KeyedStep {
+    pub repetition: RepetitionId,
+    pub item: ItemId,
+}
+
+/// A resource or module call with keys, in one instance of its module.
+pub(crate) struct Repetition<'p> {
+    side: Side,
+    /// The path of one of its instances.
+    pub path: &'p [Step],
+    /// Sorted.
+    keys: Vec<InstanceKey<'p>>,
+    /// The lengths of the words that all its keys start and end with.
+    affixes: (usize, usize),
+    collection: CollectionId,
+    /// For each key, its position among the items that the code gives.
+    positions: OnceCell<Vec<Option<usize>>>,
+    planned: OnceCell<Collection>,
+}
+
+#[derive(Default)]
+pub(super) struct Membership<'p> {
+    repetitions: Vec<Repetition<'p>>,
+    /// Those of all objects, outermost first.
+    steps: Vec<KeyedStep>,
+    ends: Vec<usize>,
+    modules: IndexSet<(Side, &'p [Step]), RandomState>,
+}
+
+impl<'p> Membership<'p> {
+    pub(super) fn new(
+        objects: &[Object<'p>],
+        names: &BlockNames<'p>,
+        code: &Evaluator<'_>,
+    ) -> Self {
+        let mut found = IndexMap::<_, (Repetition<'_>, Option<_>), RandomState>::default();
+        let (mut membership, mut keyed) = (Self::default(), Vec::new());
+        for object in objects {
+            let (side, steps, mut outer) = (object.side, object.address().path(), None);
+            for (depth, step) in steps.iter().enumerate() {
+                let path = &steps[..=depth];
+                if depth + 1 < steps.len() {
+                    membership.modules.insert((side, path));
+                }
+                let (label, Some(key)) = names.read(step) else { continue };
+                let entry = found.entry((side, &steps[..depth], &step.name.type_name, label));
+                let id = RepetitionId::at(entry.index());
+                entry.or_insert_with(|| (Repetition::new(side, path), outer)).0.keys.push(key);
+                keyed.push((id, key));
+                outer = Some((id, key));
+            }
+            membership.ends.push(keyed.len());
+        }
+
+        let mut collections = IndexSet::<_, RandomState>::default();
+        for (mut repetition, outer) in found.into_values() {
+            repetition.sort_keys();
+            let outer = outer.map(|(id, key)| membership.step(id, key).item);
+            // The old code may be gone, so there the same keys are all that can be asked for.
+            let is_in_code = repetition.side == Side::New && !repetition.is_copied();
+            let source = is_in_code.then(|| code.collection(repetition.path));
+            let identity = (repetition.side, outer, repetition.keys.clone(), source);
+            repetition.collection = CollectionId::at(collections.insert_full(identity).0);
+            membership.repetitions.push(repetition);
+        }
+        membership.steps = keyed.into_iter().map(|(id, key)| membership.step(id, key)).collect();
+        membership
+    }
+
+    fn step(&self, repetition: RepetitionId, key: InstanceKey<'_>) -> KeyedStep {
+        let Repetition { keys, collection, .. } = &self.repetitions[repetition.position()];
+        let position = keys.partition_point(|&earlier| earlier < key);
+        let position = u32::try_from(position).unwrap_or(u32::MAX);
+        KeyedStep { repetition, item: ItemId { collection: *collection, position } }
+    }
+}
+
+impl<'p> Repetition<'p> {
+    fn new(side: Side, path: &'p [Step]) -> Self {
+        Self {
+            side,
+            path,
+            keys: Vec::new(),
+            affixes: (0, 0),
+            collection: CollectionId::default(),
+            positions: OnceCell::new(),
+            planned: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Whether it is several blocks that were copied by hand.
+    pub(crate) fn is_copied(&self) -> bool {
+        self.path.last().is_some_and(|step| step.key.is_none())
+    }
+
+    fn sort_keys(&mut self) {
+        self.keys.sort_unstable();
+        self.keys.dedup();
+        let names: Option<Vec<&str>> = self.keys.iter().map(|key| key.as_name()).collect();
+        let Some([first, others @ ..]) = names.as_deref().filter(|names| names.len() > 1) else {
+            return;
+        };
+        let gaps = || first.match_indices(|c: char| !c.is_alphanumeric());
+        let starts = gaps().map(|(at, gap)| &first[..at + gap.len()]);
+        let ends = gaps().map(|(at, _)| &first[at..]);
+        let start = starts.filter(|start| others.iter().all(|name| name.starts_with(start)));
+        let end = ends.filter(|end| others.iter().all(|name| name.ends_with(end)));
+        self.affixes =
+            (start.map(str::len).max().unwrap_or(0), end.map(str::len).max().unwrap_or(0));
+    }
+}
+
+impl<'g> Graph<'g> {
+    /// Outermost first.
+    pub(crate) fn keyed_steps(&self, id: ObjectId) -> &[KeyedStep] {
+        let Membership { steps, ends, .. } = &self.membership;
+        let start = id.position().checked_sub(1).map_or(0, |before| ends[before]);
+        &steps[start..ends[id.position()]]
+    }
+
+    pub(crate) fn innermost(&self, id: ObjectId) -> Option<KeyedStep> {
+        self.keyed_steps(id).last().copied()
+    }
+
+    pub(crate) fn repetition(&self, step: KeyedStep) -> &Repetition<'g> {
+        &self.membership.repetitions[step.repetition.position()]
+    }
+
+    pub(crate) fn key(&self, step: KeyedStep) -> InstanceKey<'g> {
+        self.repetition(step).keys[step.item.position as usize]
+    }
+
+    /// A key without the words that all its siblings' keys start or end with.
+    pub(crate) fn own_part_of_key(&self, step: KeyedStep) -> Option<&'g str> {
+        let (name, (start, end)) = (self.key(step).as_name()?, self.repetition(step).affixes);
+        name.get(start..name.len() - end).filter(|own| own.contains(char::is_alphabetic))
+    }
+
+    /// What the code says that the instances of a repetition stand for.
+    pub(crate) fn collection(&self, step: KeyedStep) -> &Collection {
+        let repetition = self.repetition(step);
+        match (repetition.side, &self.origins.old_items) {
+            _ if repetition.is_copied() => &Collection::Unknown,
+            (Side::Old, Some(items)) => items.of(repetition.path),
+            (Side::Old, None) => &Collection::Unknown,
+            (Side::New, _) => repetition.planned.get_or_init(|| self.read_collection(repetition)),
+        }
+    }
+
+    fn read_collection(&self, Repetition { path, keys, .. }: &Repetition<'_>) -> Collection {
+        let key = |key: &InstanceKey<'_>| match *key {
+            InstanceKey::Index(index) => Key::Index(index),
+            InstanceKey::Name(name) => Key::name(name),
+        };
+        let collection =
+            Reader::new(&self.code).collection(path, &keys.iter().map(key).collect::<Vec<_>>());
+        // In a plan's outline, `length(var.names)` reads just like `var.size`.
+        let is_sure = || {
+            self.code.declaration_in_files(path).is_some()
+                || self.code.declaration(path).is_some_and(|block| {
+                    block.count().is_some_and(|count| Reference::all_in(count).is_empty())
+                })
+        };
+        if collection == Collection::Plain && !is_sure() { Collection::Unknown } else { collection }
+    }
+
+    /// The item that a key stands for, after its position in the collection as that is written.
+    pub(crate) fn item(&self, step: KeyedStep) -> Option<(usize, &Item)> {
+        let Collection::Of(items) = self.collection(step) else { return None };
+        let Repetition { keys, positions, .. } = self.repetition(step);
+        let positions = positions.get_or_init(|| {
+            let mut positions = vec![None; keys.len()];
+            for (position, item) in items.iter().enumerate() {
+                if let Ok(at) = keys.binary_search(&InstanceKey::of(&item.key)) {
+                    positions[at] = Some(position);
+                }
+            }
+            positions
+        });
+        positions[step.item.position as usize].map(|position| (position, &items[position]))
+    }
+
+    /// The module instances that hold an object, innermost first, each with the rest of its address.
+    pub(crate) fn modules(&self, id: ObjectId) -> impl Iterator<Item = (ModuleId, &'g [Step])> {
+        let (side, steps) = (self[id].side, &**self[id].address().path());
+        (1..steps.len()).rev().filter_map(move |depth| {
+            let position = self.membership.modules.get_index_of(&(side, &steps[..depth]))?;
+            Some((ModuleId::at(position), &steps[depth..]))
+        })
+    }
+}

@@ -1,0 +1,256 @@
+//! Splits objects into cells by clues, and proposes the pairs that are alone in theirs.
+
+use std::cmp::Reverse;
+
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::clues::{Clue, Source};
+use super::compare::{Comparison, Grade, compare};
+use super::matching::{Basis, Certainty, Matching, Pair};
+use super::strength::Strength;
+use crate::graph::{ObjectId, Side, Sort};
+use crate::values::conventions::{BUILT_IN_TYPE_CHANGE, MAX_COMBINED, MAX_RIVALS};
+
+/// The objects of one kind that have a clue: the old ones first, and each block's together.
+struct Cell<'c, 'g> {
+    clue: Clue<'g>,
+    members: &'c [ObjectId],
+}
+
+/// What to do about blocks that fit an object equally well.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ties {
+    Wait,
+    TakeFirst,
+}
+
+/// How far two blocks are from being one, by a pair of their objects. Less is nearer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(clippy::struct_excessive_bools, reason = "a sort key, whose fields are independent")]
+struct Distance {
+    is_renamed: bool,
+    absent: usize,
+    changed: usize,
+    agreeing: Reverse<usize>,
+    rewired: usize,
+    is_in_other_module: bool,
+    is_untied: bool,
+    is_not_given: bool,
+}
+
+impl<'g> Matching<'g, '_> {
+    /// The pairs that one clue of the sources singles out, with at least this strength.
+    pub(super) fn propose(&self, sources: &[Source], least: Strength, ties: Ties) -> Vec<Pair> {
+        let mut proposals = Vec::new();
+        self.split(&self.contenders(), sources, &mut |cell| {
+            let support = |old, new| self.support(cell.clue, old, new);
+            self.resolve(cell.members, &support, least, ties, &mut proposals);
+        });
+        proposals
+    }
+
+    /// The pairs that no clue singles out, while several together do.
+    pub(super) fn propose_combined(&self, sources: &[Source]) -> Vec<Pair> {
+        let mut proposals = Vec::new();
+        self.combine(&self.contenders(), sources, &[], &mut HashSet::default(), &mut proposals);
+        proposals
+    }
+
+    fn combine(
+        &self,
+        members: &[ObjectId],
+        sources: &[Source],
+        clues: &[Clue<'g>],
+        seen: &mut HashSet<Vec<ObjectId>>,
+        proposals: &mut Vec<Pair>,
+    ) {
+        let graph = self.graph;
+        self.split(members, sources, &mut |cell| {
+            let blocks = || cell.members.chunk_by(|a, b| graph[*a].block == graph[*b].block);
+            // A clue that all siblings have is no part of what tells them apart.
+            let splits = blocks().any(|some| some.len() < graph.block_of(some[0]).members().len());
+            let is_amount = matches!(cell.clue, Clue::Value(held) if graph.fact(held.fact).sort == Sort::Amount);
+            if !splits || is_amount || (!clues.is_empty() && cell.members.len() == members.len()) {
+                return;
+            }
+            let clues = [clues, &[cell.clue]].concat();
+            if clues.len() > 1 {
+                self.resolve(cell.members, &|old, new| self.joint_support(&clues, old, new), Strength::Key, Ties::Wait, proposals);
+            }
+            let is_crowded = blocks().any(|some| some.len() > 1) || cell.members.len() > MAX_RIVALS;
+            if is_crowded && clues.len() < MAX_COMBINED && seen.insert(cell.members.to_vec()) {
+                self.combine(cell.members, sources, &clues, seen, proposals);
+            }
+        });
+    }
+
+    /// That of the weakest clue. A value need not be distinctive to be part of what is.
+    fn joint_support(
+        &self,
+        clues: &[Clue<'_>],
+        old: ObjectId,
+        new: ObjectId,
+    ) -> Option<(Strength, Basis)> {
+        let support = |&clue: &Clue<'_>| match clue {
+            Clue::Value(_) => Some((Strength::Value, Basis::AllValues)),
+            _ => self.support(clue, old, new),
+        };
+        let all: Option<Vec<_>> = clues.iter().map(support).collect();
+        all?.into_iter().min_by_key(|(strength, _)| *strength)
+    }
+
+    /// The objects that can be paired now, and those whose clues they must not share. A paired
+    /// sibling counts, so that nothing is known merely because it is the last one left.
+    fn contenders(&self) -> Vec<ObjectId> {
+        let members = self.open_blocks().into_iter().flat_map(|block| self.graph[block].members());
+        members.filter(|&id| self.certainty() == Certainty::Known || self.is_free(id)).collect()
+    }
+
+    /// Visits the cells that have a free object on each side. `objects` are sorted.
+    fn split(&self, objects: &[ObjectId], sources: &[Source], visit: &mut dyn FnMut(Cell<'_, 'g>)) {
+        let graph = self.graph;
+        let mut clues = IndexSet::<_, RandomState>::default();
+        let mut entries = Vec::new();
+        // A clue that no free new object has is of no use, so those come first.
+        let (news, others): (Vec<_>, Vec<_>) =
+            objects.iter().partition(|&&id| graph[id].side == Side::New && self.is_free(id));
+        for &source in sources {
+            for &id in &news {
+                self.clues(source, id, &mut |clue| {
+                    entries.push((clues.insert_full((graph[id].kind, clue)).0, id));
+                });
+            }
+        }
+        for &source in sources.iter().filter(|_| !clues.is_empty()) {
+            for &id in &others {
+                self.clues(source, id, &mut |clue| {
+                    entries.extend(clues.get_index_of(&(graph[id].kind, clue)).map(|at| (at, id)));
+                });
+            }
+        }
+        entries.sort_unstable();
+        entries.dedup();
+        let mut members = Vec::new();
+        for cell in entries.chunk_by(|a, b| a.0 == b.0) {
+            if cell.iter().any(|&(_, id)| graph[id].side == Side::Old && self.is_free(id)) {
+                members.clear();
+                members.extend(cell.iter().map(|(_, id)| id));
+                visit(Cell { clue: clues[cell[0].0].1, members: &members });
+            }
+        }
+    }
+
+    /// Pairs the members that are the only ones of their blocks in a cell. Where there are several
+    /// blocks, an object goes with the one that is nearest to its own, if that is mutual.
+    fn resolve(
+        &self,
+        members: &[ObjectId],
+        support: &dyn Fn(ObjectId, ObjectId) -> Option<(Strength, Basis)>,
+        least: Strength,
+        ties: Ties,
+        proposals: &mut Vec<Pair>,
+    ) {
+        let graph = self.graph;
+        let blocks = members.chunk_by(|a, b| graph[*a].block == graph[*b].block);
+        let sole: Vec<_> = blocks
+            .filter(|some| some.len() == 1)
+            .map(|one| one[0])
+            .filter(|&id| self.is_free(id))
+            .collect();
+        let (olds, news) = sole.split_at(sole.partition_point(|&id| graph[id].side == Side::Old));
+        if olds.len().max(news.len()) > MAX_RIVALS {
+            return;
+        }
+        let is_alone = olds.len() == 1 && news.len() == 1;
+        let admit = |old, new| {
+            let (strength, basis) = support(old, new).filter(|(strength, _)| *strength >= least)?;
+            let comparison = compare(graph, old, new);
+            let pair = self
+                .weigh(Pair { old, new, basis, strength }, &comparison)
+                .filter(|pair| pair.strength >= least)?;
+            let is_admitted = self.objection((old, new), &comparison, pair.strength).is_none();
+            is_admitted.then(|| ((!is_alone).then(|| self.distance(old, new, &comparison)), pair))
+        };
+        let couples = olds.iter().flat_map(|&old| news.iter().map(move |&new| (old, new)));
+        let mut admitted: Vec<_> = couples.filter_map(|(old, new)| admit(old, new)).collect();
+        admitted.sort_by_key(|(distance, _)| *distance);
+        for &(distance, pair) in &admitted {
+            let rivals = |is_rival: &dyn Fn(&Pair) -> bool| {
+                admitted
+                    .iter()
+                    .filter(|(other, rival)| *other <= distance && is_rival(rival))
+                    .count()
+            };
+            let rivals =
+                [rivals(&|rival| rival.old == pair.old), rivals(&|rival| rival.new == pair.new)];
+            if rivals == [1, 1] {
+                proposals.push(pair);
+            } else if ties == Ties::TakeFirst && rivals[0] == rivals[1] {
+                return proposals.push(Pair {
+                    basis: Basis::Twin(rivals[0]),
+                    strength: Strength::Order,
+                    ..pair
+                });
+            }
+        }
+    }
+
+    /// Lowers the support of a clue that says where an object belongs, but not what it is.
+    fn weigh(&self, pair: Pair, comparison: &Comparison) -> Option<Pair> {
+        let types = [pair.old, pair.new].map(|id| self.graph[id].address().type_name());
+        let limit = match pair.basis {
+            _ if types[0] != types[1]
+                && <(_, _)>::from(types) != BUILT_IN_TYPE_CHANGE
+                && comparison.telling == 0 =>
+            {
+                return None;
+            }
+            Basis::Item if self.is_unlike(pair.old, pair.new, comparison) => Strength::Sibling,
+            // One rule of a group goes and another comes: both refer to the group.
+            Basis::RefersTo(_) if comparison.worst() >= Some(Grade::Own) => Strength::Likeness,
+            _ => pair.strength,
+        };
+        Some(Pair { strength: pair.strength.min(limit), ..pair })
+    }
+
+    fn distance(&self, old: ObjectId, new: ObjectId, comparison: &Comparison) -> Distance {
+        let graph = self.graph;
+        let modules = [old, new].map(|id| graph.modules(id).next().map(|(module, _)| module));
+        let is_in_successor = match modules {
+            [Some(old), Some(new)] => {
+                self.learned.modules(old).iter().any(|(known, _)| *known == new)
+            }
+            _ => false,
+        };
+        let given_blocks = graph[old].given.map(|given| graph[given].block);
+        Distance {
+            is_renamed: graph.block_of(old).label != graph.block_of(new).label,
+            absent: comparison.count(&[Grade::Absent]),
+            changed: comparison.count(&[Grade::Shared, Grade::Own, Grade::Name, Grade::Taken]),
+            agreeing: Reverse(comparison.telling),
+            rewired: comparison.count(&[Grade::Wiring]),
+            is_in_other_module: !is_in_successor,
+            is_untied: !self.are_tied(graph[old].block, graph[new].block),
+            is_not_given: given_blocks != Some(graph[new].block),
+        }
+    }
+}
+
+/// Keeps the strongest proposal for each couple, if neither object has another as strong.
+pub(super) fn uncontested(mut proposals: Vec<Pair>) -> Vec<Pair> {
+    proposals.sort_by_key(|pair| (pair.old, pair.new, Reverse(pair.strength)));
+    proposals.dedup_by_key(|pair| (pair.old, pair.new));
+    let mut claims = HashMap::<ObjectId, (Strength, usize)>::default();
+    claims.reserve(2 * proposals.len());
+    for pair in &proposals {
+        for id in [pair.old, pair.new] {
+            let claim = claims.entry(id).or_insert((pair.strength, 0));
+            *claim = (*claim).max((pair.strength, 0));
+            claim.1 += usize::from(claim.0 == pair.strength);
+        }
+    }
+    proposals.retain(|pair| [pair.old, pair.new].iter().all(|id| claims[id] == (pair.strength, 1)));
+    proposals
+}

@@ -1,0 +1,286 @@
+//! What an old and a new object can have in common. Those with the same clue form a cell.
+
+use super::matching::{Basis, Matching};
+use super::old_code::ItemName;
+use super::strength::Strength;
+use crate::address::Step;
+use crate::graph::items::Collection;
+use crate::graph::providers::ProviderId;
+use crate::graph::{
+    Fact, Graph, Held, InId, InstanceKey, ItemId, ModuleId, ObjectId, Placeholder, Side, Sort,
+    Spells, Spread, User,
+};
+use crate::values::conventions::ITEM_NAMES;
+use crate::values::text::phrases;
+use crate::values::{PathId, Role, digest};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Clue<'g> {
+    Value(Held),
+    /// All values, written exactly alike.
+    Spelling(u64),
+    Item(ItemName<'g>),
+    /// Other objects are given by their new side, here and below.
+    RefersTo(PathId, ObjectId),
+    UsedBy(User, PathId, Option<Placeholder>),
+    Sibling(ItemId),
+    /// The same names within a module instance.
+    InModule(ModuleId, u64),
+    /// The whole key of one side, and the key or a name of the other.
+    Key(Side, &'g str),
+    /// The whole key of one side, and some words of the other's.
+    KeyPart(Side, &'g str),
+    /// A new key, and an old value that has it as a word.
+    SpelledKey(&'g str),
+    /// The names in the address of one side, and those of the other less some modules.
+    Names(Side, u64),
+    Index(u64),
+    Provider(ProviderId),
+}
+
+/// Where clues come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Values,
+    Items,
+    References,
+    Siblings,
+    Keys,
+    SpelledKeys,
+    Likeness,
+    Providers,
+}
+
+impl<'g> Matching<'g, '_> {
+    pub(super) fn clues(&self, source: Source, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+        let graph = self.graph;
+        match source {
+            Source::Values => {
+                let shared = graph.held(id).iter().filter(|&&held| is_shared(graph, id, held));
+                shared.for_each(|&held| add(Clue::Value(held)));
+            }
+            Source::Items => {
+                let names =
+                    graph.keyed_steps(id).iter().flat_map(|&step| self.old_code.names(step));
+                names.for_each(|&name| add(Clue::Item(name)));
+            }
+            Source::References => self.reference_clues(id, add),
+            Source::Siblings => self.sibling_clues(id, add),
+            Source::Keys => key_clues(graph, id, add),
+            Source::SpelledKeys => spelled_key_clues(graph, id, add),
+            Source::Likeness => likeness_clues(graph, id, add),
+            Source::Providers => {
+                graph.provider(id).into_iter().for_each(|id| add(Clue::Provider(id)));
+            }
+        }
+    }
+
+    fn reference_clues(&self, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+        let graph = self.graph;
+        // The code may not tell where in an argument a reference ends up, while a value does.
+        let depth = if graph[id].side == Side::Old { usize::MAX } else { 1 };
+        let paths = |path| graph.paths.ancestry(path).take(depth);
+        for reference in graph.references(id) {
+            if let Some(target) = self.as_new(reference.target) {
+                paths(reference.path).for_each(|path| add(Clue::RefersTo(path, target)));
+            }
+        }
+        for reference in graph.uses(id) {
+            let user = match reference.user {
+                User::Object(user) => self.as_new(user).map(User::Object),
+                output @ User::Output(_) => Some(output),
+            };
+            if let Some(user) = user {
+                paths(reference.path).for_each(|path| add(Clue::UsedBy(user, path, None)));
+                if reference.placeholder.is_some() {
+                    paths(reference.path)
+                        .for_each(|path| add(Clue::UsedBy(user, path, reference.placeholder)));
+                }
+            }
+        }
+    }
+
+    fn sibling_clues(&self, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+        let (graph, side) = (self.graph, self.graph[id].side);
+        for step in graph.keyed_steps(id) {
+            match side {
+                Side::Old => self
+                    .learned
+                    .successors(step.item)
+                    .for_each(|(item, _)| add(Clue::Sibling(item))),
+                Side::New => add(Clue::Sibling(step.item)),
+            }
+        }
+        for (module, rest) in graph.modules(id) {
+            let clue = |module| Clue::InModule(module, names(rest));
+            match side {
+                Side::Old => {
+                    self.learned.modules(module).iter().for_each(|&(new, _)| add(clue(new)));
+                }
+                Side::New => add(clue(module)),
+            }
+        }
+    }
+
+    /// How much it says that two objects, and none of their siblings, have a clue.
+    pub(super) fn support(
+        &self,
+        clue: Clue<'_>,
+        old: ObjectId,
+        new: ObjectId,
+    ) -> Option<(Strength, Basis)> {
+        let graph = self.graph;
+        let blocks = [old, new].map(|id| graph.block_of(id));
+        // One object under a key says nothing of which block became which.
+        let is_placed =
+            blocks.iter().any(|block| block.has_siblings()) || blocks[0].label == blocks[1].label;
+        let placed = |strength| if is_placed { strength } else { Strength::Likeness };
+        Some(match clue {
+            Clue::Value(held) => (value_strength(graph, held, [old, new]), Basis::Value(held.path)),
+            Clue::Spelling(_) => (Strength::Likeness, Basis::AllValues),
+            Clue::Item(_) => (placed(Strength::Item), Basis::Item),
+            Clue::RefersTo(_, target) => (Strength::Reference, Basis::RefersTo(target)),
+            Clue::UsedBy(user, path, _) => (Strength::Reference, Basis::UsedBy(user, path)),
+            Clue::Sibling(item) => {
+                let mut successors = graph
+                    .keyed_steps(old)
+                    .iter()
+                    .flat_map(|step| self.learned.successors(step.item));
+                (
+                    placed(Strength::Sibling),
+                    Basis::GoesWith(successors.find(|(to, _)| *to == item)?.1),
+                )
+            }
+            Clue::InModule(module, _) => {
+                let mut successors =
+                    graph.modules(old).flat_map(|(old, _)| self.learned.modules(old));
+                (Strength::Sibling, Basis::GoesWith(successors.find(|(to, _)| *to == module)?.1))
+            }
+            Clue::Key(..) | Clue::Index(_) => (placed(Strength::Key), Basis::SameKey),
+            Clue::KeyPart(..) => (Strength::Likeness, Basis::SimilarKey),
+            Clue::SpelledKey(key) => {
+                let spells = |held: &&Held| {
+                    can_spell(graph, old, **held)
+                        && phrases(graph.text(held.fact)).any(|word| word == key)
+                };
+                (placed(Strength::Key), Basis::SpellsKey(graph.held(old).iter().find(spells)?.path))
+            }
+            Clue::Names(..) => (Strength::Key, Basis::SameName),
+            Clue::Provider(_) => (Strength::Provider, Basis::AllValues),
+        })
+    }
+}
+
+/// Whether a value is on both sides, and not simply shared by all siblings.
+fn is_shared(graph: &Graph<'_>, id: ObjectId, held: Held) -> bool {
+    let fact = graph.fact(held.fact);
+    fact.is_on_both_sides()
+        && fact.sort != Sort::Reference
+        && graph.column(graph[id].block, held.path).spread != Spread::Uniform
+}
+
+/// What it shows that an old and a new object have a value.
+fn value_strength(
+    graph: &Graph<'_>,
+    Held { path, fact }: Held,
+    holders: [ObjectId; 2],
+) -> Strength {
+    let columns = || holders.iter().map(|&id| graph.column(graph[id].block, path));
+    let (Fact { sort, in_id, .. }, role) = (graph.fact(fact), graph.paths.role(path));
+    let is_alone = columns().all(|column| !column.has_lists);
+    let is_identity = is_alone && (role.is_identity() || in_id == InId::End);
+    let is_name =
+        (is_alone && role == Role::Caption) || columns().any(|c| c.spells == Spells::OwnKey);
+    let is_distinctive = columns()
+        .any(|column| column.spread == Spread::Distinct || column.has_rivals)
+        && columns().all(|column| column.spread != Spread::Mixed);
+    // `web-1` at `[1]` on both sides says no more than the index does.
+    let is_positional = columns().all(|column| column.spells == Spells::OwnIndex);
+    match sort {
+        Sort::Template if is_identity || is_name || is_distinctive => Strength::Reference,
+        Sort::Template | Sort::Reference => Strength::Likeness,
+        _ if is_identity => Strength::Name,
+        Sort::Network if !is_name && (is_alone || is_distinctive) => Strength::Value,
+        _ if is_positional => Strength::Likeness,
+        _ if is_name => Strength::Name,
+        Sort::Text if is_distinctive => Strength::Value,
+        _ => Strength::Likeness,
+    }
+}
+
+/// A digest of names and string keys. An index is left out, since it does not say which item it is.
+fn names<'s>(steps: impl IntoIterator<Item = &'s Step>) -> u64 {
+    let name = |step: &'s Step| (&step.name.label, step.key.as_ref().and_then(|key| key.as_name()));
+    steps.into_iter().fold(0, |outer, step| digest((outer, name(step))))
+}
+
+fn key_clues<'g>(graph: &'g Graph<'g>, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+    let (side, steps) = (graph[id].side, graph[id].address().path());
+    add(Clue::Names(side, names(&**steps)));
+    add(Clue::Names(side.other(), names(&**steps)));
+    for end in 1..steps.len() {
+        for start in 0..end {
+            add(Clue::Names(side.other(), names(steps[..start].iter().chain(&steps[end..]))));
+        }
+    }
+
+    let Some(step) = graph.innermost(id) else {
+        // A name can become a key, and a key a name.
+        return steps.iter().for_each(|step| add(Clue::Key(side.other(), &step.name.label)));
+    };
+    match graph.key(step) {
+        InstanceKey::Name(key) => {
+            add(Clue::Key(side, key));
+            let label =
+                graph.repetition(step).is_copied().then(|| copied_label(graph, id)).flatten();
+            let names = [Some(key), graph.own_part_of_key(step), label];
+            names.into_iter().flatten().for_each(|name| add(Clue::Key(side.other(), name)));
+        }
+        InstanceKey::Index(index) => {
+            if side == Side::Old || *graph.collection(step) == Collection::Plain {
+                add(Clue::Index(index));
+            }
+        }
+    }
+    if let Some((_, item)) = (side == Side::New).then(|| graph.item(step)).flatten() {
+        let names = item.fields.iter().filter(|(path, _)| ITEM_NAMES.contains(&&**path));
+        names.for_each(|(_, name)| add(Clue::Key(Side::Old, name)));
+    }
+}
+
+/// The whole label of the copied block that gives an object its innermost key.
+fn copied_label<'g>(graph: &'g Graph<'g>, id: ObjectId) -> Option<&'g str> {
+    let depth = graph.repetition(graph.innermost(id)?).path.len();
+    Some(&graph[id].address().path().get(depth.checked_sub(1)?)?.name.label)
+}
+
+fn can_spell(graph: &Graph<'_>, old: ObjectId, held: Held) -> bool {
+    let spread = graph.column(graph[old].block, held.path).spread;
+    graph.fact(held.fact).sort == Sort::Text && matches!(spread, Spread::Distinct | Spread::Single)
+}
+
+fn spelled_key_clues<'g>(graph: &'g Graph<'g>, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+    if graph[id].side == Side::Old {
+        let texts = graph.held(id).iter().filter(|&&held| can_spell(graph, id, held));
+        texts
+            .flat_map(|held| phrases(graph.text(held.fact)))
+            .for_each(|words| add(Clue::SpelledKey(words)));
+    } else if let Some(key) = graph.innermost(id).and_then(|step| graph.key(step).as_name()) {
+        add(Clue::SpelledKey(key));
+    }
+}
+
+fn likeness_clues<'g>(graph: &'g Graph<'g>, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+    let side = graph[id].side;
+    if !graph.held(id).is_empty() && graph.block_of(id).has_siblings() {
+        add(Clue::Spelling(graph.spelling(id)));
+    }
+    let name = match graph.innermost(id) {
+        Some(step) => graph.key(step).as_name(),
+        None => Some(&*graph[id].address().resource().name.label),
+    };
+    if let Some(name) = name.filter(|name| name.contains(char::is_alphabetic)) {
+        add(Clue::KeyPart(side, name));
+        phrases(name).for_each(|words| add(Clue::KeyPart(side.other(), words)));
+    }
+}

@@ -1,0 +1,213 @@
+//! The order in which evidence is used: strongest first, and all that is known before any guess.
+
+use foldhash::{HashMap, HashSet};
+
+use super::cells::{Ties, uncontested};
+use super::clues::Source;
+use super::matching::{Basis, Certainty, Matching, Pair};
+use super::strength::Strength;
+use crate::graph::items::Collection;
+use crate::graph::{ObjectId, Side, User};
+
+/// The sources of clues, each with the least strength at which it is used at that point.
+const EVIDENCE: [(&[Source], Strength); 7] = [
+    (&[Source::Values], Strength::Name),
+    (&[Source::Items], Strength::Item),
+    (&[Source::Values], Strength::Value),
+    (&[Source::References, Source::Values], Strength::Reference),
+    (&[Source::Items, Source::Siblings], Strength::Sibling),
+    (&[Source::Keys], Strength::Key),
+    (&[Source::SpelledKeys], Strength::Key),
+];
+
+const COMBINED: [Source; 6] = [
+    Source::Values,
+    Source::Items,
+    Source::References,
+    Source::Siblings,
+    Source::Keys,
+    Source::Providers,
+];
+
+const LIKENESS: [&[Source]; 3] = [
+    &[Source::Values, Source::References],
+    &[Source::Items, Source::Siblings, Source::Keys],
+    &[Source::Likeness],
+];
+
+impl Matching<'_, '_> {
+    /// `stated` are the pairs that the user gives, and `marked` the old objects that the plan
+    /// moves by a block that is still a guess.
+    pub(super) fn decide(&mut self, stated: &[Pair], marked: &[ObjectId]) {
+        let graph = self.graph;
+        self.add(stated.iter().copied());
+        for &old in marked {
+            if let Some(new) = graph[old].given.filter(|_| self.is_free(old)) {
+                self.reserve([old, new]);
+            }
+        }
+        self.accept_given(|old| !graph[old].is_open);
+
+        self.use_evidence(EVIDENCE[0]);
+        self.check_old_code();
+        self.use_evidence(EVIDENCE[1]);
+        self.use_evidence(EVIDENCE[2]);
+        self.accept_undisturbed_keys();
+        self.refine();
+        while self.choose() {
+            self.refine();
+        }
+        self.find_disputes();
+
+        self.start_guessing();
+        self.accept_given(|old| graph[old].is_in_place() || !graph[old].is_open);
+        // A move that is being checked stands, unless values that it would hand over say otherwise.
+        if self.free(Side::Old).any(|old| graph[old].given.is_some()) {
+            self.use_evidence((&[Source::Values], Strength::Likeness));
+            self.accept_given(|_| true);
+        }
+        self.refine();
+        while LIKENESS.iter().any(|&sources| self.use_evidence((sources, Strength::Likeness)))
+            || self.break_tie()
+            || self.choose()
+        {
+            self.refine();
+        }
+    }
+
+    /// After any progress the strongest evidence is tried again, so that weak evidence never takes
+    /// what strong evidence could have placed.
+    fn refine(&mut self) {
+        while EVIDENCE.iter().any(|&evidence| self.use_evidence(evidence)) || self.use_combined() {}
+    }
+
+    /// Prepares for a look at the clues, and says whether there is anything left to pair.
+    fn is_open(&mut self) -> bool {
+        let is_open = !self.open_blocks().is_empty();
+        if is_open {
+            self.learn();
+        }
+        is_open
+    }
+
+    fn use_evidence(&mut self, (sources, least): (&[Source], Strength)) -> bool {
+        self.is_open() && self.accept(self.propose(sources, least, Ties::Wait))
+    }
+
+    fn use_combined(&mut self) -> bool {
+        self.is_open() && self.accept(self.propose_combined(&COMBINED))
+    }
+
+    fn choose(&mut self) -> bool {
+        self.is_open() && self.add(self.choose_among_twins())
+    }
+
+    fn accept(&mut self, proposals: Vec<Pair>) -> bool {
+        let mut pairs = uncontested(proposals);
+        if self.certainty() == Certainty::Known && !pairs.is_empty() {
+            self.drop_crossings(&mut pairs);
+        }
+        self.add(pairs)
+    }
+
+    /// Of blocks that look alike, takes the first old one for the first new one.
+    fn break_tie(&mut self) -> bool {
+        let graph = self.graph;
+        let blocks = |pair: &Pair| (graph[pair.old].block, graph[pair.new].block);
+        let tied = |&(sources, least): &(&[Source], Strength)| {
+            Some(self.propose(sources, least, Ties::TakeFirst)).filter(|pairs| !pairs.is_empty())
+        };
+        let mut pairs = EVIDENCE.iter().find_map(tied).unwrap_or_default();
+        let first = pairs.iter().map(blocks).min();
+        pairs.retain(|pair| Some(blocks(pair)) == first);
+        self.add(uncontested(pairs))
+    }
+
+    /// Names and references overrule the old code, which may never have been applied. One
+    /// reference alone does not: it may have been pointed elsewhere on purpose.
+    fn check_old_code(&mut self) {
+        let graph = self.graph;
+        while self.old_code.is_at_hand() && self.is_open() {
+            let mut pairs =
+                uncontested(self.propose(&[Source::References], Strength::Reference, Ties::Wait));
+            pairs.retain(|pair| !graph[pair.old].is_in_place());
+            let mut counts = HashMap::<_, usize>::default();
+            for pair in &pairs {
+                *counts.entry(graph[pair.old].block).or_default() += 1;
+            }
+            pairs.retain(|pair| counts[&graph[pair.old].block] > 1);
+            if !self.accept(pairs) {
+                break;
+            }
+        }
+        let pairs = self.pairs().to_vec();
+        self.old_code.discard_contradicted(graph, &pairs);
+    }
+
+    /// An object that stays under a key of its own is where it belongs, unless values have shown
+    /// that some in its collection are not. Only an index into a list has to be borne out.
+    fn accept_undisturbed_keys(&mut self) {
+        let graph = self.graph;
+        let displaced = self
+            .pairs()
+            .iter()
+            .filter(|pair| graph[pair.old].given.is_some_and(|given| given != pair.new));
+        let disturbed: HashSet<_> =
+            displaced.filter_map(|pair| Some(graph.innermost(pair.old)?.item.collection)).collect();
+        let is_own_key = |step| {
+            graph.key(step).as_name().is_some()
+                || graph.repetition(step).len() == 1
+                || *graph.collection(step) == Collection::Plain
+        };
+        self.accept_given(|old| {
+            let (Some(new), true) = (graph[old].given, graph[old].is_in_place()) else {
+                return false;
+            };
+            let mut steps = graph.keyed_steps(old).iter().zip(graph.keyed_steps(new));
+            steps.all(|(old, &new)| !disturbed.contains(&old.item.collection) && is_own_key(new))
+        });
+    }
+
+    /// Notes the pairs that only the old code speaks for, and that a reference speaks against.
+    fn find_disputes(&mut self) {
+        let mut disputed = HashMap::default();
+        for user in self.pairs().iter().filter(|_| self.old_code.is_at_hand()) {
+            for (was, now) in self.conflicts(user.old, user.new) {
+                let pairs = [self.pair_of(was), self.pair_of(now.target)].into_iter().flatten();
+                disputed.extend(
+                    pairs.filter(|pair| pair.basis == Basis::Item).map(|pair| (pair.old, user.new)),
+                );
+            }
+        }
+        self.disputed = disputed;
+    }
+
+    /// Pairs whose targets or users stayed unpaired to the end. Each is probably the look-alike
+    /// part of something that was really removed.
+    pub(super) fn unfounded(&self) -> Vec<(ObjectId, ObjectId)> {
+        let graph = self.graph;
+        let is_abandoned = |id| {
+            let mut users = graph
+                .uses(id)
+                .filter_map(|reference| match reference.user {
+                    User::Object(user) => Some(user),
+                    User::Output(_) => None,
+                })
+                .peekable();
+            users.peek().is_some() && users.all(|user| self.is_free(user))
+        };
+        let is_unfounded = |pair: &&Pair| {
+            let is_loose = || {
+                self.mismatches(pair.old, pair.new)
+                    .any(|(was, now)| self.is_free(was) && self.is_free(now.target))
+            };
+            graph[pair.old].given != Some(pair.new)
+                && pair.strength < Strength::Item
+                && (is_loose()
+                    || (!pair.strength.can_settle()
+                        && is_abandoned(pair.old)
+                        && is_abandoned(pair.new)))
+        };
+        self.pairs().iter().filter(is_unfounded).map(|pair| (pair.old, pair.new)).collect()
+    }
+}

@@ -1,0 +1,139 @@
+//! What can be told from the text of one value.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::hash::{Hash, Hasher};
+use std::net::IpAddr;
+
+use sha2::Digest;
+
+use super::conventions::{LONG_FORMS, LONGEST_NAME, LONGEST_UNIT, SIZE_WORDS};
+
+/// A text that compares as providers leave it: whatever its case, padding or trailing dot.
+#[derive(Debug, Clone)]
+pub(crate) struct Folded<'a>(pub Cow<'a, str>);
+
+impl Folded<'_> {
+    fn trimmed(&self) -> &str {
+        let text = self.0.trim_ascii();
+        text.strip_suffix('.').unwrap_or(text)
+    }
+}
+
+impl PartialEq for Folded<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.trimmed().eq_ignore_ascii_case(other.trimmed())
+    }
+}
+
+impl Eq for Folded<'_> {}
+
+impl Hash for Folded<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let mut lower = [0; 64];
+        for chunk in self.trimmed().as_bytes().chunks(lower.len()) {
+            let lower = &mut lower[..chunk.len()];
+            lower.copy_from_slice(chunk);
+            lower.make_ascii_lowercase();
+            state.write(lower);
+        }
+    }
+}
+
+/// Whether `word` stands in the text with no letter or digit next to it.
+pub(crate) fn has_word(text: &str, word: &str) -> bool {
+    !word.is_empty()
+        && word.len() <= text.len()
+        && text.match_indices(word).any(|(at, _)| stands_apart(text, at, at + word.len()))
+}
+
+pub(crate) fn stands_apart(text: &str, start: usize, end: usize) -> bool {
+    let is_word = |at: Option<usize>| {
+        at.and_then(|at| text.as_bytes().get(at)).is_some_and(u8::is_ascii_alphanumeric)
+    };
+    !is_word(start.checked_sub(1)) && !is_word(Some(end))
+}
+
+/// Whether a text holds an index. It may be counted from one, or padded.
+pub(crate) fn has_index(text: &str, index: u64) -> bool {
+    text.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse::<u64>().ok())
+        .any(|number| matches!(number.checked_sub(index), Some(0 | 1)))
+}
+
+/// Every run of whole words in a name: `a`, `a-b` and `b` in `a-b`.
+pub(crate) fn phrases(name: &str) -> impl Iterator<Item = &str> {
+    let name = if name.len() > LONGEST_NAME { "" } else { name };
+    let gaps = move || name.match_indices(|c: char| !c.is_alphanumeric());
+    let starts = std::iter::once(0).chain(gaps().map(|(at, gap)| at + gap.len()));
+    starts.flat_map(move |start| {
+        let ends = gaps().map(|(at, _)| at).chain([name.len()]);
+        ends.filter(move |&end| end > start).map(move |end| &name[start..end])
+    })
+}
+
+/// Whether it is one IP address or range, other than "anywhere".
+pub(crate) fn is_network(text: &str) -> bool {
+    let host = text.split_once('/').map_or(text, |(host, _)| host);
+    text.starts_with(|c: char| c.is_ascii_hexdigit())
+        && host.parse().is_ok_and(|host: IpAddr| !host.is_unspecified())
+}
+
+/// Whether it reads as an amount or a switch: `8`, `100GiB`, `large`, `true`.
+pub(crate) fn is_amount(text: &str) -> bool {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let is_quantity = unit.len() < text.len()
+        && unit.len() <= LONGEST_UNIT
+        && unit.bytes().all(|byte| byte.is_ascii_alphabetic());
+    is_quantity || matches!(text, "true" | "false") || SIZE_WORDS.contains(&text)
+}
+
+/// The names that a self link, an ARN or a path may be the long form of, shortest first.
+pub(crate) fn short_forms(text: &str) -> impl Iterator<Item = &str> {
+    let is_long = text.contains("://")
+        || LONG_FORMS.iter().any(|start| text.starts_with(start))
+        || (text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.get(1..2) == Some("/"));
+    let cuts = is_long.then(|| text.rmatch_indices('/')).into_iter().flatten();
+    cuts.map(|(at, _)| &text[at + 1..])
+}
+
+/// Whether it could be one of the [`hashes`] of some text.
+pub(crate) fn is_hash(text: &str) -> bool {
+    matches!(text.len(), 32 | 40 | 64 | 128) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// What providers and configurations usually make of a text that they do not keep.
+pub(crate) fn hashes(text: &str) -> [String; 4] {
+    let hex = |bytes: &[u8]| {
+        bytes.iter().fold(String::new(), |mut hex, byte| {
+            // Writing to a string cannot fail.
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        })
+    };
+    [
+        hex(&md5::Md5::digest(text)),
+        hex(&sha1::Sha1::digest(text)),
+        hex(&sha2::Sha256::digest(text)),
+        hex(&sha2::Sha512::digest(text)),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_stand_apart() {
+        assert!(has_word("app-db.example", "db") && !has_word("mydb", "db"));
+        assert_eq!(phrases("a-b").collect::<Vec<_>>(), ["a", "a-b", "b"]);
+        assert!(has_index("web-01", 0) && has_index("web-0", 0) && !has_index("web-2", 0));
+    }
+
+    #[test]
+    fn amounts_are_no_addresses() {
+        assert!(["8", "0.5", "100GiB", "large"].into_iter().all(is_amount));
+        assert!(!["10.0.0.0/24", "web", "1password"].into_iter().any(is_amount));
+        assert!(is_network("10.0.1.0/24") && !is_network("0.0.0.0/0"));
+    }
+}
