@@ -92,6 +92,19 @@ fn write_repository(dir: &Path, files: usize) {
     }
 }
 
+/// One root module, in which every resource refers to `t.shared` and to its neighbour.
+fn write_root(dir: &Path, files: usize) {
+    fs::write(dir.join("main.tf"), "resource \"t\" \"shared\" {}\n").unwrap();
+    for file in 0..files {
+        let resource = |n| {
+            let neighbour = format!("t.r{file}_{}.id", n + 1);
+            format!("resource \"t\" \"r{file}_{n}\" {{\n  a = t.shared.id\n  b = {neighbour}\n}}\n")
+        };
+        fs::write(dir.join(format!("{file}.tf")), (0..10).map(resource).collect::<String>())
+            .unwrap();
+    }
+}
+
 fn tfmoved(dir: &Path, arguments: &str, status: i32) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tfmoved"));
     command.args(arguments.split(' ')).current_dir(dir).stdout(Stdio::null());
@@ -144,7 +157,10 @@ fn scale(criterion: &mut Criterion) {
         write_plan(dir, size, Stage::Moved);
     });
     measure(criterion, "verify, no blocks", &instances, (VERIFY, 2), refactored);
-    measure(criterion, "lint", &[200, 2_000], ("lint --recursive", 2), write_repository);
+    let files = [200, 2_000];
+    measure(criterion, "lint", &files, ("lint --recursive", 2), write_repository);
+    measure(criterion, "mv", &files, ("mv t.shared t.common --dry-run", 0), write_root);
+    measure(criterion, "mv, every block", &files, ("mv t.r* t.s_* --dry-run", 0), write_root);
 }
 
 criterion_group!(benches, scale);

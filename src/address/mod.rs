@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub(crate) use self::key::{Key, Quoted, is_printable};
 pub(crate) use self::parse::Parser;
-pub(crate) use self::pattern::{Glob, Pattern, split_assignment};
+pub(crate) use self::pattern::{Glob, Pattern, captures, split_assignment};
 pub(crate) use self::provider::ProviderAddress;
 use crate::error::Error;
 

@@ -21,6 +21,21 @@ impl Glob {
     }
 }
 
+/// What each `*` of a pattern stands for in a text. Each but the last takes as little as it can.
+pub(crate) fn captures<'t>(pattern: &str, text: &'t str) -> Option<Vec<&'t str>> {
+    let literals: Vec<&str> = pattern.split('*').collect();
+    let [first, inner @ .., last] = &literals[..] else { return None };
+    let mut rest = text.strip_prefix(first)?.strip_suffix(last)?;
+    let mut captured = Vec::new();
+    for literal in inner {
+        let (part, after) = rest.split_once(literal)?;
+        captured.push(part);
+        rest = after;
+    }
+    captured.push(rest);
+    Some(captured)
+}
+
 /// Selects addresses. An exact address selects only itself, even if its key holds a `*`.
 #[derive(Debug, Clone)]
 pub(crate) enum Pattern {

@@ -7,6 +7,8 @@ pub(crate) mod extract;
 pub(crate) mod generate;
 pub(crate) mod inline;
 pub(crate) mod lint;
+pub(crate) mod merge;
+pub(crate) mod mv;
 pub(crate) mod prune;
 pub(crate) mod snapshot;
 pub(crate) mod verify;

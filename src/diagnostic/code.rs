@@ -15,6 +15,7 @@ pub(crate) enum Code {
     BlockInTheWay,
     BlocksMissing,
     ChildModules,
+    ComputedKeys,
     CountOverList,
     Destroyed,
     EarlierLoss,
@@ -67,6 +68,7 @@ pub(crate) enum Code {
     UnreadFile,
     Unreadable,
     Vanished,
+    WiderDependency,
     WorkspacesDisagree,
 }
 

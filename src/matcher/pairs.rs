@@ -6,7 +6,7 @@ use std::str::FromStr;
 use foldhash::HashSet;
 
 use super::Pin;
-use crate::address::{Address, Path, shell_word, split_assignment};
+use crate::address::{Address, Path, captures, shell_word, split_assignment};
 use crate::error::{Error, Result};
 use crate::plan::{Action, Change, Plan};
 use crate::text::BOM;
@@ -142,19 +142,4 @@ fn prefixes(address: &Address) -> impl Iterator<Item = Path> {
         let path = Path::from(&address.path()[..length]);
         [path.key().map(|_| path.with_key(None)), Some(path)].into_iter().flatten()
     })
-}
-
-/// What each `*` stands for. Each but the last takes as little as it can.
-fn captures<'t>(pattern: &str, text: &'t str) -> Option<Vec<&'t str>> {
-    let literals: Vec<&str> = pattern.split('*').collect();
-    let [first, inner @ .., last] = &literals[..] else { return None };
-    let mut rest = text.strip_prefix(first)?.strip_suffix(last)?;
-    let mut captured = Vec::new();
-    for literal in inner {
-        let (part, after) = rest.split_once(literal)?;
-        captured.push(part);
-        rest = after;
-    }
-    captured.push(rest);
-    Some(captured)
 }

@@ -6,7 +6,7 @@ use std::path::{Path as FilePath, PathBuf};
 
 use super::history::History;
 use super::text::spelled_in;
-use crate::address::Path;
+use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, FileChange, removal, splice};
 use crate::error::Result;
@@ -41,8 +41,9 @@ pub(crate) struct SourceChange {
     drafts: BTreeMap<PathBuf, Draft>,
     /// By the folder of the module that they belong to.
     blocks: BTreeMap<PathBuf, Vec<Statement>>,
-    /// The moves that an older block was rewritten to make.
-    turned: Vec<(PathBuf, Statement)>,
+    /// Moves that need no new block: those of data sources, and those that an older block is
+    /// rewritten to make.
+    unwritten: BTreeMap<PathBuf, Vec<Statement>>,
     histories: BTreeMap<PathBuf, History>,
     /// What was done, a line for each thing, for the report.
     pub done: Vec<String>,
@@ -86,20 +87,19 @@ impl SourceChange {
     /// Adds a `moved` block to a module, so that every caller gets it. Both ends are relative to it.
     ///
     /// If older blocks lead from `to` to `from`, the chain is turned so that it ends at `to`.
+    /// A data source needs no block, and gets none.
     pub(crate) fn moved(&mut self, module: &Module, from: Path, to: Path) -> Result<(), Refusal> {
-        let history = self.histories.entry(module.dir.clone());
-        let history = history.or_insert_with(|| History::of(module));
-        let ends = history.edits_for_return(&from, &to)?;
+        let is_stored = |step: &Step| matches!(step.name.kind, Kind::Managed | Kind::Module);
         let block = Statement::in_root(from, to);
-        let Some(ends) = ends else {
-            self.blocks.entry(module.dir.clone()).or_default().push(block);
-            return Ok(());
-        };
-        for (end, address) in ends {
+        let history = self.histories.entry(module.dir.clone());
+        let edits = history.or_insert_with(|| History::of(module)).edits_for_return(&block)?;
+        let needs_block = edits.is_empty() && block.from.last().is_some_and(is_stored);
+        let blocks = if needs_block { &mut self.blocks } else { &mut self.unwritten };
+        blocks.entry(module.dir.clone()).or_default().push(block);
+        for (end, address) in edits {
             let file = &module.files[end.file];
             self.replace(file, end.span, spelled_in(file, &address.to_string()));
         }
-        self.turned.push((module.dir.clone(), block));
         Ok(())
     }
 
@@ -119,16 +119,15 @@ impl SourceChange {
     }
 
     pub(crate) fn block_count(&self) -> usize {
-        self.blocks.values().map(Vec::len).sum::<usize>() + self.turned.len()
+        self.blocks.values().map(Vec::len).sum()
     }
 
     /// The new blocks, as they apply in each call of their module.
     pub(crate) fn moves(&self, config: &Config) -> MoveSet {
         let mut moves = MoveSet::default();
         for (scope, module) in config.modules() {
-            let turned = self.turned.iter().filter(|(dir, _)| *dir == module.dir);
-            let blocks = self.blocks.get(&module.dir).into_iter().flatten();
-            let blocks = blocks.chain(turned.map(|(_, block)| block));
+            let blocks = [&self.blocks, &self.unwritten].map(|blocks| blocks.get(&module.dir));
+            let blocks = blocks.into_iter().flatten().flatten();
             moves.extend(blocks.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
         }
         moves

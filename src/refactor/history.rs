@@ -2,25 +2,16 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use super::Refusal;
 use crate::address::Path;
-use crate::diagnostic::Location;
+use crate::moves::{End, MoveSet, Statement};
 use crate::semantic::Module;
-use crate::syntax::expr::Expr;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct History {
-    /// By their `from`.
-    blocks: HashMap<Path, Older>,
-}
-
-#[derive(Debug)]
-struct Older {
-    to: Path,
-    written: [Written; 2],
-    location: Location,
+    blocks: MoveSet,
+    /// The `from` and `to` of each block.
+    written: Vec<[Written; 2]>,
 }
 
 /// Where one address of a block stands.
@@ -33,40 +24,53 @@ pub(super) struct Written {
 
 impl History {
     pub(super) fn of(module: &Module) -> Self {
-        let files = module.files.iter().enumerate().filter(|(_, file)| !file.is_test());
-        let blocks = files.flat_map(|(at, file)| {
-            file.body.blocks("moved").filter_map(move |block| {
-                let (from, to) = (block.body.value("from")?, block.body.value("to")?);
-                let written = |end: &Expr| Written { file: at, span: end.span.clone() };
-                let location = file.locate(block.span.clone());
-                let older = Older { to: to.as_path()?, written: [from, to].map(written), location };
-                Some((from.as_path()?, older))
-            })
-        });
-        Self { blocks: blocks.collect() }
+        let mut history = Self::default();
+        for (at, file) in module.files.iter().enumerate() {
+            for block in file.body.blocks("moved") {
+                let end =
+                    |name| Some(Written { file: at, span: block.body.value(name)?.span.clone() });
+                if let Some(statement) = Statement::read(&Path::default(), file, block)
+                    && let Some(ends) = end("from").zip(end("to"))
+                {
+                    history.blocks.extend([statement]);
+                    history.written.push(ends.into());
+                }
+            }
+        }
+        history
     }
 
     /// The engine rejects a block that moves from a declared address. So when an object returns
     /// to an earlier one, the block that left it becomes the new block, and the one before that
-    /// skips it. These are the addresses to rewrite, or `None` if no block leaves `to`.
+    /// skips it. These are the addresses to rewrite: none, if no block leaves the new address.
     pub(super) fn edits_for_return(
         &self,
-        from: &Path,
-        to: &Path,
-    ) -> Result<Option<Vec<(Written, Path)>>, Refusal> {
-        let Some(left) = self.blocks.get(to) else { return Ok(None) };
-        let chain = std::iter::successors(Some(left), |block| self.blocks.get(&block.to));
-        if !chain.take(self.blocks.len()).any(|block| block.to == *from) {
-            let message = format!("{to} is not free: an older block moves it to {}", left.to);
+        new: &Statement,
+    ) -> Result<Vec<(Written, Path)>, Refusal> {
+        let older = self.blocks.statements();
+        let ending_at = |path: &Path, end| self.blocks.ending_at(path, new.is_whole(), end);
+        let leaving = |path: &Path| ending_at(path, End::From).first().copied();
+        let Some(first) = leaving(&new.to).filter(|&at| older[at].from == new.to) else {
+            return Ok(Vec::new());
+        };
+        let chain = std::iter::successors(Some(first), |&at| leaving(&older[at].to));
+        let later_names: Vec<_> = chain.take(older.len()).map(|at| &older[at].to).collect();
+        // A state from before the first block would no longer come by such a one.
+        let moves_a_part = |block: &Statement| {
+            let is_part = |name: &&Path| name.covers(&block.from) && **name != block.from;
+            later_names.iter().any(is_part)
+        };
+        let left = &older[first];
+        if !later_names.contains(&&new.from) || older.iter().any(moves_a_part) {
+            let message = format!("{} is not free: an older block moves it to {}", new.to, left.to);
             let help = "choose another name, or remove that block with `tfmoved prune` once \
                         every state has been through it";
             return Err(Refusal::reason(message).at(left.location.clone()).help(help).into());
         }
-        let mut edits: Vec<_> =
-            left.written.iter().cloned().zip([from.clone(), to.clone()]).collect();
-        let earlier = self.blocks.values().filter(|block| block.to == *to);
-        edits.extend(earlier.map(|block| (block.written[1].clone(), left.to.clone())));
-        Ok(Some(edits))
+        let [from, to] = self.written[first].clone();
+        let earlier = ending_at(&new.to, End::To).into_iter();
+        let skips = earlier.map(|at| (self.written[at][1].clone(), left.to.clone()));
+        Ok([(from, new.from.clone()), (to, new.to.clone())].into_iter().chain(skips).collect())
     }
 }
 
@@ -101,6 +105,7 @@ mod tests {
     #[test]
     fn a_name_that_another_object_left_is_refused() {
         assert!(blocks_after(&[("t.a", "t.b")], "t.c", "t.a").is_err());
+        assert!(blocks_after(&[("t.a", "t.b"), ("t.b[0]", "t.b[1]")], "t.b", "t.a").is_err());
     }
 
     #[test]

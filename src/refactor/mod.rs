@@ -6,6 +6,8 @@ pub(crate) mod convert;
 pub(crate) mod extract;
 mod history;
 pub(crate) mod inline;
+pub(crate) mod merge;
+pub(crate) mod mv;
 mod target;
 #[cfg(test)]
 mod testing;

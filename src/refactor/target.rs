@@ -2,7 +2,7 @@
 
 use super::Refusal;
 use crate::address::{Name, Path, Step};
-use crate::semantic::{Config, Declaration, Definition, Module, OutsideUsage, Role};
+use crate::semantic::{Config, Declaration, Definition, Module, OutsideUsage, Role, Usage};
 
 /// A block that is the user's to edit. It stands for itself in every call of its module.
 #[derive(Debug, Clone, Copy)]
@@ -44,6 +44,23 @@ pub(super) fn module<'c>(config: &'c Config, calls: &[Step]) -> Result<&'c Modul
     Err(reason.at(call.file.locate(call.block.span.clone())).into())
 }
 
+/// Refuses an address for a new block of `module` if something there has its name.
+pub(super) fn check_free(module: &Module, path: &Path) -> Result<(), Refusal> {
+    let Some(Step { name, .. }) = path.last() else { return Ok(()) };
+    let is_removal = |usage: &Usage<'_>| usage.role == Role::Removed;
+    let (message, location) = if let Some(block) = module.declaration(name) {
+        (format!("{path} exists already"), block.file.locate(block.block.span.clone()))
+    } else if let Some(usage) =
+        module.usages(&Definition::Block(name.clone())).into_iter().find(is_removal)
+    {
+        let location = usage.file.locate(usage.reference.span());
+        (format!("{path} is not free: a removed block names it"), location)
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::reason(message).at(location).help("choose another name").into())
+}
+
 fn unknown(module: &Module, calls: &[Step], name: &Name) -> Refusal {
     let spelled = name.to_string();
     let prefix = if calls.is_empty() { String::new() } else { format!("{}.", Path::from(calls)) };
@@ -66,7 +83,13 @@ impl<'c> Target<'c> {
             label_span: usage.reference.label_span(),
             usage,
         });
-        let all = own.chain(config.usages_from_outside(&self.module.dir, self.block.name));
-        all.filter(|found| found.usage.role != Role::Moved).collect()
+        let own = own.filter(|found| found.usage.role != Role::Moved);
+        own.chain(self.references_from_outside(config)).collect()
+    }
+
+    pub(super) fn references_from_outside(self, config: &'c Config) -> Vec<OutsideUsage<'c>> {
+        let mut found = config.usages_from_outside(&self.module.dir, self.block.name);
+        found.retain(|found| found.usage.role != Role::Moved);
+        found
     }
 }

@@ -69,6 +69,16 @@ impl Files {
         Ok(after)
     }
 
+    /// Compares with a file under `snapshots/`.
+    #[track_caller]
+    pub(super) fn assert_snapshot(&self, name: &str) {
+        insta::with_settings!({
+            snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots"),
+            prepend_module_to_snapshot => false,
+            omit_expression => true,
+        }, { insta::assert_snapshot!(name, self.to_string()) });
+    }
+
     /// Each `moved` block of the root and its modules, as `from -> to` relative to its module.
     pub(super) fn moved(&self) -> Vec<String> {
         let blocks = crate::moves::MoveSet::of(&self.config());

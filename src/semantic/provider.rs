@@ -69,6 +69,11 @@ fn with_key(reference: &Expr) -> Option<(ProviderName, Option<&Expr>)> {
 }
 
 impl Module {
+    /// Whether it has a provider block with settings, which rules out repeating its call.
+    pub(crate) fn configures_providers(&self) -> bool {
+        self.providers().any(|(name, _)| self.configures(name))
+    }
+
     /// A block with no settings only says that the caller has to pass the configuration.
     fn configures(&self, name: &ProviderName) -> bool {
         self.provider(name).is_some_and(|block| {

@@ -17,6 +17,7 @@ mod manual;
 mod providers;
 mod recorded;
 mod refactors;
+mod rename;
 #[cfg(unix)]
 mod safety;
 #[cfg(unix)]

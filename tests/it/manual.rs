@@ -65,6 +65,7 @@ macro_rules! pages {
 }
 
 pages! {
+    rename: "docs/rename.md",
     tutorial: "docs/tutorial.md",
 }
 

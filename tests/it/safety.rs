@@ -1,5 +1,6 @@
 //! Nothing is lost or leaked.
 
+use std::collections::BTreeMap;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
@@ -78,8 +79,104 @@ fn after_a_kill_the_next_run_takes_an_unproved_rewrite_back() {
     signal(stalled(&root, &["convert", "--all"]), Signal::KILL);
     root.write("../killed", "").write("../go", "");
     assert!(root.read("main.tf").contains("for_each"));
-    root.tfmoved(&["verify"]).exits(0);
+    root.tfmoved(&["verify"]).exits(0).says("is now taken back");
     assert!(root.files() == files);
+}
+
+/// A rename that stops at its proof, and the files as they were.
+fn renaming() -> (Root, Child, BTreeMap<String, Vec<u8>>) {
+    let root = Root::applied("terraform", &counted(NAMES, REPLACING));
+    let files = root.files();
+    let child = stalled(&root, &["mv", "terraform_data.web", "terraform_data.site"]);
+    (root, child, files)
+}
+
+/// Without the hidden links by which a run that is under way could take its change back.
+fn own_files(root: &Root) -> BTreeMap<String, Vec<u8>> {
+    root.files().into_iter().filter(|(name, _)| !name.starts_with(".tfmoved")).collect()
+}
+
+fn resume(root: &Root, child: Child) -> Run {
+    root.write("../go", "");
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn a_killed_change_stays_once_the_state_or_a_file_has_moved_on() {
+    for is_applied in [true, false] {
+        let (root, child, _) = renaming();
+        signal(child, Signal::KILL);
+        root.write("../killed", "").write("../go", "");
+        if is_applied {
+            root.apply();
+        } else {
+            root.write("more.tf", "output \"site\" {\n  value = terraform_data.site\n}\n");
+        }
+        let files = own_files(&root);
+        root.tfmoved(&["verify"]).exits(0).says("not taken back").says("main.tf and moved.tf");
+        assert!(root.files() == files);
+        assert!(root.read(".tfmoved/unfinished.kept.json").contains(r#"\"web\""#));
+        root.tfmoved(&["verify"]).exits(0).never_says("killed");
+    }
+}
+
+#[test]
+fn an_edit_during_the_proof_outlives_the_undo() {
+    let (root, child, _) = renaming();
+    root.write("main.tf", format!("# mine\n{}", root.read("main.tf")));
+    resume(&root, child).exits(1).says("was taken back");
+    assert_eq!(root.read("main.tf"), format!("# mine\n{}", counted(NAMES, REPLACING)));
+    assert!(!root.has("moved.tf"));
+}
+
+#[test]
+fn an_edit_to_the_same_lines_leaves_the_change_whole() {
+    let (root, child, _) = renaming();
+    root.write("main.tf", root.read("main.tf").replace("\"site\" {", "\"site\" { # mine"));
+    let files = own_files(&root);
+    resume(&root, child).exits(1).says("not taken back").never_says("as it was");
+    assert!(root.files() == files && root.has("moved.tf"));
+}
+
+#[test]
+fn an_apply_during_the_proof_is_never_undone() {
+    let (root, child, _) = renaming();
+    root.apply();
+    let files = own_files(&root);
+    signal(child, Signal::TERM).exits(1).says("not taken back");
+    assert!(root.files() == files);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_undo_needs_no_disk_space() {
+    use rustix::process::{Resource, Rlimit, prlimit};
+
+    let (root, child, files) = renaming();
+    // From here on, a write of even one byte would end the process.
+    let nothing = Rlimit { current: Some(0), maximum: Some(0) };
+    prlimit(Some(Pid::from_child(&child)), Resource::Fsize, nothing).unwrap();
+    signal(child, Signal::TERM).exits(1).says("was taken back");
+    assert!(root.files() == files && !root.has(".tfmoved/unfinished.json"));
+}
+
+#[test]
+fn a_file_keeps_its_owner_and_its_hard_links() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let root = Root::applied("terraform", &counted(NAMES, REPLACING));
+    root.write("out.tf", "output \"web\" {\n  value = length(terraform_data.web)\n}\n");
+    std::fs::hard_link(root.dir.join("out.tf"), root.dir.join("../twin.tf")).unwrap();
+    // Only the superuser can give a file away. For anyone else, the owner is their own.
+    let main = root.dir.join("main.tf");
+    if rustix::process::geteuid().is_root() {
+        chown(&main, Some(65534), Some(65533)).unwrap();
+    }
+    let owner = || main.metadata().map(|file| (file.uid(), file.gid())).unwrap();
+    let before = owner();
+    root.tfmoved(&["mv", "terraform_data.web", "terraform_data.site"]).exits(0);
+    assert_eq!(owner(), before);
+    assert!(root.read("../twin.tf").contains("terraform_data.site"));
 }
 
 #[test]

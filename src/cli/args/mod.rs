@@ -9,6 +9,8 @@ mod extract;
 mod generate;
 mod inline;
 mod lint;
+mod merge;
+mod mv;
 mod prune;
 mod snapshot;
 mod verify;
@@ -64,8 +66,10 @@ pub(super) enum Task {
     Verify(verify::Args),
     Explain(explain::Args),
     Convert(convert::Args),
+    Mv(mv::Args),
     Extract(extract::Args),
     Inline(inline::Args),
+    Merge(merge::Args),
     Lint(lint::Args),
     Prune(prune::Args),
 }
@@ -78,8 +82,10 @@ impl Task {
             Self::Verify(args) => args.run(context),
             Self::Explain(args) => args.run(context),
             Self::Convert(args) => args.run(context),
+            Self::Mv(args) => args.run(context),
             Self::Extract(args) => args.run(context),
             Self::Inline(args) => args.run(context),
+            Self::Merge(args) => args.run(context),
             Self::Lint(args) => args.run(context),
             Self::Prune(args) => args.run(context),
         }

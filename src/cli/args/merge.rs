@@ -1,0 +1,34 @@
+//! The arguments of `tfmoved merge`.
+
+use super::common::{Context, Planning, Preview};
+use crate::address::Path;
+use crate::commands::merge;
+use crate::error::Result;
+use crate::refactor::merge::{Member, Request};
+use crate::report::Report;
+
+/// Fold sibling blocks into one with for_each, write the blocks, and prove the same plan
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tfmoved merge aws_sqs_queue.orders aws_sqs_queue.mail --into aws_sqs_queue.this
+  tfmoved merge module.vpc_eu=eu module.vpc_us=us --into module.vpc --dry-run")]
+pub(crate) struct Args {
+    /// Resources of one type, or calls of one module; a key defaults to the block's name
+    #[arg(value_name = "ADDRESS[=KEY]", required = true)]
+    members: Vec<Member>,
+    /// The block that takes their place
+    #[arg(long, value_name = "ADDRESS")]
+    into: Path,
+    #[command(flatten)]
+    preview: Preview,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let request = Request { members: self.members, into: self.into };
+        merge::run(&context.settings(self.planning), self.preview.mode(), &request)
+            .map(Report::Merge)
+    }
+}

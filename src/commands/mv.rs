@@ -1,0 +1,12 @@
+//! `tfmoved mv`.
+
+use crate::error::Result;
+use crate::migration::{Mode, Settings, rewrite};
+use crate::refactor::mv::{Request, mv};
+use crate::report::Rewrite;
+
+pub(crate) fn run(settings: &Settings<'_>, mode: Mode, request: &Request) -> Result<Rewrite> {
+    rewrite::run(settings, mode, |code| {
+        mv(code.config, code.objects, request, &|dir| code.workdir.has_configuration_in(dir))
+    })
+}

@@ -1,0 +1,135 @@
+//! `mv`: a new name for a block or a key, wherever it is used.
+
+mod key;
+mod literals;
+mod request;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path as FilePath;
+
+use foldhash::{HashMap, HashSet};
+
+pub(crate) use self::request::Request;
+use super::extract::{HasCode, relocate};
+use super::target::{self, Target};
+use super::{Refusal, SourceChange};
+use crate::address::{Address, Key, Kind, Name, Path, Quoted, Step, shell_word};
+use crate::diagnostic::counted;
+use crate::moves::implied_target;
+use crate::semantic::Config;
+
+/// `objects` are those of the state, as far as it is known.
+pub(crate) fn mv(
+    config: &Config,
+    objects: &[Address],
+    request: &Request,
+    has_code: HasCode<'_>,
+) -> Result<SourceChange, Refusal> {
+    let mut pairs = request.pairs(config)?;
+    for (from, to) in &pairs {
+        check(config, from, to)?;
+    }
+    pairs.retain(|(from, to)| from != to);
+    if pairs.iter().any(|(from, to)| calls(from) != calls(to)) {
+        return relocate(config, &pairs, has_code);
+    }
+    if pairs.iter().any(|(from, _)| from.key().is_some()) {
+        return key::rename(config, &pairs);
+    }
+    rename_blocks(config, objects, &pairs)
+}
+
+fn calls(path: &Path) -> &[Step] {
+    &path[..path.len().saturating_sub(1)]
+}
+
+/// Refuses a pair that is more than another name, with the command that does the job.
+fn check(config: &Config, from: &Path, to: &Path) -> Result<(), Refusal> {
+    let Target { block, .. } = target::find(config, from)?;
+    let Some(new) = to.last() else { return Ok(()) };
+    let (old_block, new_block) = (from.with_key(None), to.with_key(None));
+    let by_hand = "edit the code, then run `tfmoved generate`".to_owned();
+    let (why, help) = match (from.key(), to.key()) {
+        _ if block.name.kind != new.name.kind || block.name.type_name != new.name.type_name => {
+            ("it would be another type of block", by_hand)
+        }
+        (None, None) => return Ok(()),
+        (Some(Key::Name(_)), Some(Key::Name(_))) if old_block == new_block => return Ok(()),
+        (Some(Key::Index(_)), Some(Key::Name(_))) => {
+            ("an index has no name to change", format!("run `tfmoved convert {old_block}`"))
+        }
+        (None, Some(Key::Name(key))) if block.repetition().is_none() => {
+            let member = shell_word(&format!("{from}={key}"));
+            ("it has no for_each", format!("run `tfmoved merge {member} --into {new_block}`"))
+        }
+        _ => ("only a whole block, or a key of for_each within its block, can be renamed", by_hand),
+    };
+    let reason = Refusal::reason(format!("{from} cannot become {to}: {why}"));
+    Err(reason.at(block.file.locate(block.block.span.clone())).help(help).into())
+}
+
+fn rename_blocks(
+    config: &Config,
+    objects: &[Address],
+    pairs: &[(Path, Path)],
+) -> Result<SourceChange, Refusal> {
+    let implied = implied_moves(config, objects);
+    let mut change = SourceChange::default();
+    let (mut renamed, mut taken) = (HashSet::default(), HashSet::default());
+    for (from, to) in pairs {
+        let (target, Some(new)) = (target::find(config, from)?, to.last()) else { continue };
+        let Target { module, block } = target;
+        // A pattern meets a block once for each call of its module.
+        if !renamed.insert((&module.dir, block.name)) {
+            continue;
+        }
+        target::check_free(module, to)?;
+        if !taken.insert((&module.dir, &new.name)) {
+            let reason = Refusal::reason(format!("more than one block would become {to}"));
+            return Err(reason.help("narrow the pattern").into());
+        }
+        let references = relabel(config, target, &new.name.label, &mut change);
+        let old = Step { name: block.name.clone(), key: None };
+        change.moved(module, Path::from(vec![old]), Path::from(vec![new.clone()]))?;
+        if let Some([stored, declared]) = implied.get(&(module.dir.as_path(), &**block.name)) {
+            let [stored, declared] = [stored, declared].map(|key| vec![new.with_key(key.clone())]);
+            change.moved(module, stored.into(), declared.into())?;
+        }
+        change.done.push(format!("{from} is now {to}, with {}", counted(references, "reference")));
+    }
+    Ok(change)
+}
+
+/// Edits the block's header, those of its overrides, and its references, which it counts.
+fn relabel(config: &Config, target: Target<'_>, label: &str, change: &mut SourceChange) -> usize {
+    let mut edited = HashSet::default();
+    for (file, block) in target.block.body.layers() {
+        let Some(old) = block.labels.last() else { continue };
+        if edited.insert((&file.path, &old.span)) {
+            change.replace(file, old.span.clone(), Quoted(label).to_string());
+        }
+    }
+    let references = target.references(config);
+    for found in &references {
+        change.replace(found.usage.file, found.label_span.clone(), label);
+    }
+    references.len()
+}
+
+type ByBlock<'c, T> = HashMap<(&'c FilePath, &'c Name), T>;
+
+/// The resources that have gained or lost `count` since the last apply, with the key before and
+/// after. The engine moves those unasked, but only while no block names them.
+fn implied_moves<'c>(config: &'c Config, objects: &[Address]) -> ByBlock<'c, [Option<Key>; 2]> {
+    let implied = |object: &Address| {
+        let (module, goal) = (&config.descend(object.module())?.module, implied_target(object)?);
+        let block = module.declaration(&object.resource().name)?;
+        let is_pending = block.name.kind == Kind::Managed
+            && !block.accepts(object.key())
+            && block.accepts(goal.key());
+        let keys = [object.key().cloned(), goal.key().cloned()];
+        is_pending.then_some(((module.dir.as_path(), &**block.name), keys))
+    };
+    objects.iter().filter_map(implied).collect()
+}
