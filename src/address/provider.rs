@@ -18,13 +18,12 @@ pub(crate) struct ProviderAddress {
 
 impl ProviderAddress {
     pub(crate) fn new(module: Path, source: &str, alias: Option<&str>) -> Self {
-        let after_host = source.rmatch_indices('/').nth(1).map_or(0, |(slash, _)| slash + 1);
-        Self {
-            module,
-            source: source[after_host..].into(),
-            alias: alias.map(Into::into),
-            key: None,
-        }
+        let mut parts = source.rsplit('/');
+        let type_name = parts.next().unwrap_or_default();
+        // A state has these namespaces for providers whose source the code does not give.
+        let namespace = parts.next().filter(|name| !["-", "builtin"].contains(name));
+        let source = format!("{}/{type_name}", namespace.unwrap_or("hashicorp"));
+        Self { module, source: source.into(), alias: alias.map(Into::into), key: None }
     }
 
     /// Reads a state's `module.a.provider["HOST/hashicorp/aws"].west["key"]`, or the
@@ -61,7 +60,7 @@ mod tests {
         let root = |source, alias| ProviderAddress::new(Path::default(), source, alias);
         let parse = |text| ProviderAddress::parse(text).unwrap();
         assert_eq!(parse(r#"provider["example.com/acme/db"]"#), root("acme/db", None));
-        assert_eq!(parse("provider.aws.west"), root("aws", Some("west")));
+        assert_eq!(parse("provider.aws.west"), root("hashicorp/aws", Some("west")));
         assert_eq!(
             parse(r#"module.a.module.b.provider["example.org/acme/db"].by_zone["a.b"]"#),
             ProviderAddress {

@@ -7,7 +7,6 @@ use crate::engine::Refresh;
 use crate::error::Result;
 use crate::importer::ImportRule;
 use crate::matcher::{Options, ProofFeedback, StatedPair};
-use crate::migration::across::Route;
 use crate::migration::deliver::{Delivery, Destination, Mode};
 use crate::migration::history::History;
 use crate::migration::new_root::NewRoot;
@@ -51,7 +50,7 @@ impl Request<'_> {
 
     fn across(&self) -> across::Request<'_> {
         let Self { also, pairs, import_ids, ignore, .. } = self;
-        let route = if self.destination.script.is_some() { Route::Script } else { Route::Blocks };
+        let route = self.destination.route();
         across::Request { also, pairs, import_ids, ignore, guesses: self.policy.guesses, route }
     }
 }
@@ -90,6 +89,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
         .map(|workspace| {
             Planner::new(&session, &config, &existing, workspace)
                 .with_import_ids(&request.import_ids)
+                .with_route(request.destination.route())
         })
         .collect();
     let can_overlap = !planners.iter().any(Planner::parks);

@@ -46,10 +46,13 @@ proptest! {
         let moves: Vec<Move> = (0..).zip(&targets).take(moving).filter(|(from, to)| from != *to).map(to_move).collect();
 
         let mut objects: HashMap<Address, Address> = (0..6).map(|index| (address(index), address(index))).collect();
-        for shift in script::sequence(&moves, &state) {
+        let (new_item, shifts) = (address(8), script::sequence(&moves, &state, &[&address(8)]));
+        let destinations = script::destinations(&shifts);
+        for shift in shifts {
             let object = objects.remove(&shift.from).unwrap();
             prop_assert!(objects.insert(shift.to, object).is_none());
         }
         prop_assert!(moves.iter().all(|pair| objects[&pair.to] == pair.from));
+        prop_assert!(destinations.iter().all(|(from, to)| objects[to] == *from && *to != new_item));
     }
 }

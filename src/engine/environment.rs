@@ -13,6 +13,16 @@ pub(crate) struct Environment {
     pub backend: Option<Backend>,
     /// `-var=` and `-var-file=` flags, of which the last counts most.
     pub variables: Vec<OsString>,
+    /// What plans read in place of the backend's state.
+    pub copy: Option<StateCopy>,
+}
+
+/// A state in a private file.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct StateCopy {
+    pub file: PathBuf,
+    /// Takes the place of `.terraform`, unless that has the local backend already.
+    pub data_dir: Option<PathBuf>,
 }
 
 /// A backend chosen with `-backend-config`.

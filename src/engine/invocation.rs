@@ -82,8 +82,9 @@ impl Engine<'_> {
                 command.env("TF_WORKSPACE", workspace);
             }
         }
-        if let Some(backend) = &environment.backend {
-            command.env("TF_DATA_DIR", &backend.data_dir);
+        let of_copy = environment.copy.as_ref().and_then(|copy| copy.data_dir.as_ref());
+        if let Some(data_dir) = of_copy.or(environment.backend.as_ref().map(|b| &b.data_dir)) {
+            command.env("TF_DATA_DIR", data_dir);
         }
         command
     }
@@ -106,6 +107,10 @@ impl Engine<'_> {
         environment: &Environment,
         call: Call<'_>,
     ) -> Result<Output<T>> {
+        if environment.copy.is_some() {
+            // To `init`, the copy would be a state to migrate.
+            return self.run_as_is(environment, call);
+        }
         let mut tried = Vec::new();
         loop {
             let set_ups_before = *locked(&self.set_ups);

@@ -23,7 +23,8 @@ use serde::Deserialize;
 
 pub(crate) use self::detect::prefers_tofu;
 pub(crate) use self::environment::{
-    Backend, Environment, PLAN_FLAG_VARIABLES, flag, inherited_flags, split_flag, split_variables,
+    Backend, Environment, PLAN_FLAG_VARIABLES, StateCopy, flag, inherited_flags, split_flag,
+    split_variables,
 };
 pub(crate) use self::interrupts::Interrupts;
 use self::invocation::Subcommand;

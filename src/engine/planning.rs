@@ -118,6 +118,7 @@ impl Engine<'_> {
         // These come last, to overrule the user's own. An empty `-out` saves nothing.
         let mut last = request.arguments.to_vec();
         last.extend((request.refresh == Refresh::No).then(|| flag("refresh", "false")));
+        last.extend(request.environment.copy.iter().map(|copy| flag("state", &copy.file)));
         last.extend(["input", "lock", "detailed-exitcode"].map(|name| flag(name, "false")));
         last.push(flag("out", if method == Method::Saved { file } else { Path::new("") }));
         let run = |flags| {

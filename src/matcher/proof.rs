@@ -56,10 +56,14 @@ impl ProofFeedback {
         let known: HashSet<_> = baseline.changes.iter().map(key).collect();
         let has_vanished =
             |change: &Change| change.previous.is_some() && change.action == Action::Create;
+        // A script may have vacated an address that still has its object in the baseline.
+        let is_vacated =
+            |change: &Change| !change.exists() && baseline.change(change.address.path()).is_some();
         let added: Vec<_> = proof
             .changes
             .iter()
-            .filter(|change| !known.contains(&key(change)) && !has_vanished(change))
+            .filter(|change| !known.contains(&key(change)))
+            .filter(|change| !has_vanished(change) && !is_vacated(change))
             .cloned()
             .collect();
         if !added.is_empty() {

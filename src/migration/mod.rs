@@ -11,6 +11,7 @@ pub(crate) mod planner;
 mod recovery;
 pub(crate) mod rewrite;
 mod saved_plans;
+pub(crate) mod script_proof;
 pub(crate) mod session;
 pub(crate) mod settings;
 pub(crate) mod solution;

@@ -1,6 +1,7 @@
 //! Looks with one plan, pairs, and proves the pairs with another, until nothing changes.
 
 use super::history::History;
+use super::script_proof::{AfterScript, Obstacle, Route, ScriptMoves, ScriptProof};
 use super::session::Session;
 use super::solution::{Ask, Solution};
 use super::type_changes::TypeChanges;
@@ -14,6 +15,7 @@ use crate::matcher::{Options, ProofFeedback, Proving};
 use crate::moves::{MoveSet, Statement};
 use crate::plan::Plan;
 use crate::semantic::Config;
+use crate::state::Destinations;
 
 /// Each round learns something or ends the proof, so this is reached only by a fault.
 const MAX_ROUNDS: usize = 40;
@@ -23,6 +25,7 @@ pub(crate) struct Planner<'a> {
     session: &'a Session<'a>,
     parking: Option<Parking<'a>>,
     type_changes: TypeChanges<'a>,
+    route: Route,
     has_refreshed: bool,
 }
 
@@ -34,7 +37,12 @@ impl<'a> Planner<'a> {
         workspace: &Workspace,
     ) -> Self {
         let parking = workspace.state.as_ref().map(|state| Parking::new(config, existing, state));
-        Self { session, parking, type_changes: TypeChanges::new(config), has_refreshed: false }
+        let (type_changes, route) = (TypeChanges::new(config), Route::default());
+        Self { session, parking, type_changes, route, has_refreshed: false }
+    }
+
+    pub(crate) fn with_route(self, route: Route) -> Self {
+        Self { route, ..self }
     }
 
     pub(crate) fn with_import_ids(self, rules: &'a [ImportRule]) -> Self {
@@ -54,7 +62,8 @@ impl<'a> Planner<'a> {
         handoff: &[String],
         mut earlier: Option<Planned>,
     ) -> Result<Planned> {
-        let is_look = blocks.is_empty() && handoff.is_empty();
+        let is_look =
+            blocks.is_empty() && handoff.is_empty() && workspace.environment.copy.is_none();
         let write = || self.session.workdir.temporary("".as_ref(), &handoff.join("\n"));
         let _handoff_file = (!handoff.is_empty()).then(write).transpose()?;
         let purpose = if is_look { "to see what changes" } else { "to prove the moves" };
@@ -98,6 +107,23 @@ impl<'a> Planner<'a> {
         self.plan(workspace, blocks, handoff, None)
     }
 
+    /// The same, of the state as a script leaves it. The outer error ends the run.
+    pub(super) fn try_script(
+        &mut self,
+        workspace: &Workspace,
+        script: &ScriptMoves<'_>,
+        blocks: &[Statement],
+        handoff: &[String],
+    ) -> Result<Result<Planned, Obstacle>> {
+        let after = match AfterScript::new(self.session, workspace, script)? {
+            Ok(after) => after,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        let planned = self.try_blocks(&after.workspace, blocks, handoff);
+        self.session.interrupts.check()?;
+        Ok(planned.map_or(Err(Obstacle::Refused), |planned| after.spell_out(planned)))
+    }
+
     /// The plan without new blocks, and its errors if it failed part way.
     pub(crate) fn look(
         &mut self,
@@ -138,10 +164,14 @@ impl<'a> Planner<'a> {
         };
         for _ in 0..MAX_ROUNDS {
             self.type_changes.divert(&mut solution, existing, proof.grouping);
-            if !self.round(&mut solution, &mut proof)? {
-                if solution.emission.blocks.is_empty() && solution.emission.imports.is_empty() {
-                    (solution.proof, solution.errors) = (None, errors.clone());
-                }
+            if self.route == Route::Script {
+                solution.emission.script_obstacles();
+            }
+            let attempt = Attempt::of(&solution, self.route);
+            if attempt.is_empty() {
+                solution.keep_proof(None, errors.clone(), ScriptProof::NotTried);
+            }
+            if attempt.is_empty() || !self.round(attempt, &mut solution, &mut proof)? {
                 let consult = |ask| solution.consult(ask, &mut options, &proof.feedback, existing);
                 if !ask.take().map_or(Ok(false), consult)? {
                     return Ok(solution);
@@ -156,20 +186,31 @@ impl<'a> Planner<'a> {
     }
 
     /// Tries the current blocks. Says whether that taught anything.
-    fn round(&mut self, solution: &mut Solution, proof: &mut Proof) -> Result<bool> {
+    fn round(
+        &mut self,
+        attempt: Attempt,
+        solution: &mut Solution,
+        proof: &mut Proof,
+    ) -> Result<bool> {
         let Solution { workspace, view, emission, .. } = solution;
         let (blocks, moves) = (&emission.blocks, &emission.said);
-        let handoff: Vec<_> = emission.handoff().collect();
-        if blocks.is_empty() && handoff.is_empty() {
-            return Ok(false);
-        }
-        let ends = blocks.iter().map(|block| (block.from.clone(), block.to.clone())).collect();
-        let attempt = Attempt { ends, handoff: handoff.concat() };
         if proof.tried.last() == Some(&attempt) {
             return Ok(proof.feedback.try_another_order(view, moves));
         }
 
-        let planned = self.try_blocks(workspace, blocks, &handoff)?;
+        let (planned, script_proof) = if attempt.script.is_empty() {
+            (self.try_blocks(workspace, blocks, &attempt.handoff)?, ScriptProof::NotTried)
+        } else {
+            let script = ScriptMoves { within: attempt.script.clone(), arrivals: Vec::new() };
+            match self.try_script(workspace, &script, blocks, &attempt.handoff)? {
+                Ok(planned) => (planned, ScriptProof::Made),
+                Err(obstacle) => {
+                    solution.script_proof = ScriptProof::Prevented(obstacle);
+                    self.has_refreshed &= !proof.tried.is_empty();
+                    return Ok(true);
+                }
+            }
+        };
         if self.type_changes.review(emission, view, &planned, &self.session.engine) {
             // That plan proved nothing, so the next one refreshes in its place.
             self.has_refreshed &= !proof.tried.is_empty();
@@ -199,7 +240,7 @@ impl<'a> Planner<'a> {
             proof.feedback.review(view, moves, &plan);
         }
         proof.tried.push(attempt);
-        (solution.proof, solution.errors) = (Some(plan), errors);
+        solution.keep_proof(Some(plan), errors, script_proof);
         Ok(true)
     }
 }
@@ -212,9 +253,29 @@ struct Proof {
     tried: Vec<Attempt>,
 }
 
-/// The blocks of one plan, without the comments that mark guesses.
+/// What one plan is made with: blocks, without the comments that mark guesses, and a script.
 #[derive(PartialEq)]
 struct Attempt {
     ends: Vec<(Path, Path)>,
-    handoff: String,
+    handoff: Vec<String>,
+    script: Destinations,
+}
+
+impl Attempt {
+    fn of(solution: &Solution, route: Route) -> Self {
+        let blocks = solution.emission.blocks.iter();
+        let script = match (route, solution.script_proof) {
+            (Route::Blocks, _) | (_, ScriptProof::Prevented(_)) => Destinations::default(),
+            (Route::Script, _) => solution.scripted(),
+        };
+        Self {
+            ends: blocks.map(|block| (block.from.clone(), block.to.clone())).collect(),
+            handoff: solution.emission.handoff().collect(),
+            script,
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.ends.is_empty() && self.handoff.is_empty() && self.script.is_empty()
+    }
 }

@@ -74,8 +74,8 @@ impl Settings<'_> {
         let is_named = !self.workspaces.is_empty() && choice.backend_config.is_none();
         let environment = Environment {
             workspace: is_named.then(|| choice.name.clone()),
-            backend: None,
             variables: self.variables(workdir, choice.var_file.as_deref()),
+            ..Environment::default()
         };
         Engine::find(self.engine.as_deref(), workdir, Interrupts::catch()?, self.progress)?
             .show(&environment, &workdir.locate(path))

@@ -103,6 +103,7 @@ impl Settings<'_> {
         let Some((config, data_dir)) = choice.backend_config.as_ref().zip(choice.data_dir(scratch))
         else {
             return Ok(Environment {
+                copy: None,
                 workspace: Some(choice.name.clone()),
                 backend: None,
                 variables,
@@ -117,7 +118,7 @@ impl Settings<'_> {
             }
         };
         let backend = Some(Backend { config, data_dir });
-        Ok(Environment { workspace: inherited_workspace(), backend, variables })
+        Ok(Environment { workspace: inherited_workspace(), backend, variables, copy: None })
     }
 
     /// From every source that a plan would take them from, since other calls need them too.

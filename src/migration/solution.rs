@@ -3,15 +3,18 @@
 use foldhash::HashSet;
 
 use super::history::{History, Past};
+use super::script_proof::ScriptProof;
 use super::workspaces::Workspace;
 use crate::address::Address;
+use crate::emitter::script::{self, Shift};
 use crate::emitter::{self, Emission, Grouping, Scene, Share};
 use crate::engine::Message;
 use crate::error::Result;
 use crate::matcher::{self, Options, Pairing, Pin, ProofFeedback, Review};
-use crate::moves::{Guess, Guesses, MoveSet};
+use crate::moves::{Guess, Guesses, Move, MoveSet};
 use crate::plan::Plan;
 use crate::semantic::Config;
+use crate::state::Destinations;
 use crate::verifier::Marked;
 
 /// As many as a person will read.
@@ -49,6 +52,8 @@ pub(crate) struct Solution {
     pub emission: Emission,
     /// The plan with the new blocks, if there are any and an engine to make it.
     pub proof: Option<Plan>,
+    /// Whether that plan was of the state as a script leaves it.
+    pub script_proof: ScriptProof,
     /// Why the last plan failed part way.
     pub errors: Vec<Message>,
     /// What the user has stated, on the command line or when asked.
@@ -66,6 +71,7 @@ impl Solution {
             pairing,
             emission,
             proof: None,
+            script_proof: ScriptProof::NotTried,
             errors: Vec::new(),
             pins: Vec::new(),
         }
@@ -73,6 +79,39 @@ impl Solution {
 
     pub(crate) fn last_plan(&self) -> &Plan {
         self.proof.as_ref().unwrap_or(&self.view)
+    }
+
+    /// What has once prevented the proof of a script does so for good.
+    pub(super) fn keep_proof(
+        &mut self,
+        plan: Option<Plan>,
+        errors: Vec<Message>,
+        script: ScriptProof,
+    ) {
+        (self.proof, self.errors) = (plan, errors);
+        if !matches!(self.script_proof, ScriptProof::Prevented(_)) {
+            self.script_proof = script;
+        }
+    }
+
+    /// The `state mv` commands for its own unsayable moves, and for `more`.
+    pub(super) fn shifts(&self, more: &[Move]) -> Vec<Shift> {
+        let moves = [&self.emission.unsayable, more].concat();
+        let Some(state) = self.workspace.state.as_ref().filter(|_| !moves.is_empty()) else {
+            return Vec::new();
+        };
+        let planned: Vec<_> = self.view.live().map(|change| &change.address).collect();
+        script::sequence(&moves, state, &planned)
+    }
+
+    /// Where a script would put objects, those that it only gets out of the way included.
+    pub(super) fn scripted(&self) -> Destinations {
+        script::destinations(&self.shifts(&[]))
+    }
+
+    /// The moves that need a script, unless the last plan shows them made.
+    pub(super) fn unplanned_shifts(&self) -> &[Move] {
+        if self.script_proof == ScriptProof::Made { &[] } else { &self.emission.unsayable }
     }
 
     /// Pairs and emits from one plan alone.

@@ -168,12 +168,13 @@ impl Plan {
         Ok(())
     }
 
-    /// Records moves `(from, to)` that the plan does not report.
+    /// Records moves `(from, to)` that came before those which the plan reports.
     pub(crate) fn spell_out(&mut self, moves: Vec<(Address, Address)>) {
+        let source_of: HashMap<_, _> = moves.into_iter().map(|(from, to)| (to, from)).collect();
         let mut changes = self.changes.clone();
-        for (from, to) in moves {
-            if let Some(at) = self.position(to.path()).filter(|&at| changes[at].exists()) {
-                changes[at].previous = Some(from);
+        for change in changes.iter_mut().filter(|change| change.exists()) {
+            if let Some(from) = source_of.get(change.origin()) {
+                change.previous = Some(from.clone()).filter(|from| *from != change.address);
             }
         }
         self.set_changes(changes);

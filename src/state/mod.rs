@@ -3,12 +3,14 @@
 mod identity;
 mod list;
 mod read;
+mod relocate;
 mod sameness;
 
 use std::sync::Arc;
 
 pub(crate) use self::identity::{Identity, is_placeholder};
 pub(crate) use self::list::{read_list, write_list};
+pub(crate) use self::relocate::{Destinations, Relocation};
 pub(crate) use self::sameness::{Sighting, follow};
 use crate::address::{Address, ProviderAddress};
 use crate::error::Result;

@@ -1,13 +1,17 @@
 //! What `init` has left in a folder: its backend and its selected workspace.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, absolute};
+use std::{fs, io};
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::Workdir;
+use super::{Workdir, entries};
 use crate::input::{FileKind, classify};
 use crate::syntax::Dialect;
+
+/// In the data folder. Despite its name, it holds the backend's settings and no state.
+const RECORD: &str = "terraform.tfstate";
 
 /// The backend as `init` recorded it.
 #[derive(Deserialize)]
@@ -15,7 +19,7 @@ pub(crate) struct InitialisedBackend {
     #[serde(rename = "type")]
     type_name: String,
     #[serde(default)]
-    pub config: serde_json::Value,
+    pub config: Value,
 }
 
 impl Workdir {
@@ -24,8 +28,22 @@ impl Workdir {
         struct Record {
             backend: InitialisedBackend,
         }
-        let json = fs::read(self.data_dir.join("terraform.tfstate")).ok()?;
+        let json = fs::read(self.data_dir.join(RECORD)).ok()?;
         serde_json::from_slice::<Record>(&json).ok().map(|record| record.backend)
+    }
+
+    /// Fills `dir` as a data folder with the same providers and modules, but with the local backend.
+    /// The engine takes its backend from the record of `init`, for as long as the hash there is
+    /// that of the `backend` block. So the user's files stay as they are.
+    pub(crate) fn copy_data_dir_as_local(&self, dir: &Path) -> io::Result<()> {
+        let mut record: Value = serde_json::from_slice(&fs::read(self.data_dir.join(RECORD))?)?;
+        let hash = record["backend"]["hash"].take();
+        let config = json!({ "path": null, "workspace_dir": dir.join("workspaces").to_str() });
+        let backend = json!({ "type": "local", "config": config, "hash": hash });
+        fs::create_dir(dir)?;
+        fs::write(dir.join(RECORD), json!({ "version": 3, "backend": backend }).to_string())?;
+        let mut others = entries(&self.data_dir).filter(|entry| entry.file_name() != RECORD);
+        others.try_for_each(|entry| link(&absolute(entry.path())?, &dir.join(entry.file_name())))
     }
 
     /// Such as `s3`, or `cloud` for a `cloud` block. Before `init`, only the files tell.
@@ -73,5 +91,19 @@ impl Workdir {
         };
         let text = fs::read_to_string(file).ok()?;
         (text.contains("encrypted_data") && classify(&text) == FileKind::Encrypted).then_some(text)
+    }
+}
+
+#[cfg(unix)]
+fn link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+fn link(target: &Path, link: &Path) -> io::Result<()> {
+    if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        fs::copy(target, link).map(drop)
     }
 }

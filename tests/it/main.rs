@@ -1,6 +1,7 @@
 //! Tests of the real binary, most of them with real engines.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail the test that calls them")]
 
+mod backends;
 #[cfg(unix)]
 mod ci;
 mod convert;
@@ -14,12 +15,16 @@ mod inputs;
 mod lint;
 #[cfg(unix)]
 mod manual;
+#[cfg(unix)]
+mod old_code;
 mod providers;
 mod recorded;
 mod refactors;
 mod rename;
 #[cfg(unix)]
 mod safety;
+#[cfg(unix)]
+mod scripts;
 #[cfg(unix)]
 mod setups;
 mod snapshot;

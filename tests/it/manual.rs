@@ -66,6 +66,8 @@ macro_rules! pages {
 
 pages! {
     rename: "docs/rename.md",
+    guesses: "docs/guesses.md",
+    scripts: "docs/scripts.md",
     tutorial: "docs/tutorial.md",
 }
 

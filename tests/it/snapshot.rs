@@ -1,5 +1,6 @@
 //! `tfmoved snapshot`, and the store.
 
+use crate::backends::ENCRYPTION;
 use crate::support::{ENGINES, NAMES, REPLACING, Root, counted, project, refactored};
 
 #[test]
@@ -60,18 +61,7 @@ fn no_state_and_no_init_are_errors_with_a_next_step() {
 #[test]
 fn an_encrypted_state_is_not_copied_in_clear_and_still_verifies() {
     let root = Root::new("tofu");
-    let encryption = r#"terraform {
-  encryption {
-    key_provider "pbkdf2" "k" {
-      passphrase = "correct horse battery staple"
-      iterations = 200000
-    }
-    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
-    state { method = method.aes_gcm.m }
-  }
-}
-"#;
-    root.write("encryption.tf", encryption)
+    root.write("encryption.tf", ENCRYPTION)
         .write("main.tf", "resource \"terraform_data\" \"a\" {\n  input = \"hunter22\"\n}\n")
         .apply();
     root.tfmoved(&["snapshot", "--name", "sealed"]).exits(0).says("no copy in clear");

@@ -1,7 +1,6 @@
 //! Workspaces, scripts, several roots, Terragrunt, a remote backend and clean-up.
 
-use std::sync::Arc;
-
+use crate::backends::HttpBackend;
 use crate::support::{
     ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, keyed, planned, refactored,
 };
@@ -278,36 +277,18 @@ remote_state {
 #[test]
 fn a_remote_backend_is_only_ever_read() {
     for engine in ENGINES {
-        let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let (writes, seen) = std::sync::mpsc::channel();
-        let backend = server.clone();
-        std::thread::spawn(move || {
-            let mut state = Vec::new();
-            for mut request in backend.incoming_requests() {
-                if *request.method() != tiny_http::Method::Get {
-                    writes.send(()).unwrap();
-                }
-                if *request.method() == tiny_http::Method::Post {
-                    state.clear();
-                    request.as_reader().read_to_end(&mut state).unwrap();
-                }
-                request.respond(tiny_http::Response::from_data(state.clone())).unwrap();
-            }
-        });
         let root = Root::new(engine);
-        let url = format!("\"http://{}/\"", server.server_addr());
-        root.write("backend.tf", format!("terraform {{\n  backend \"http\" {{\n    address = {url}\n    lock_address = {url}\n    unlock_address = {url}\n  }}\n}}\n"));
+        let backend = HttpBackend::of(&root);
         root.write("main.tf", counted(NAMES, REPLACING))
             .tfmoved(&["generate"])
             .exits(1)
             .says("there is no state");
         root.apply().write("main.tf", keyed(NAMES, REPLACING));
-        assert!(seen.try_iter().count() > 0);
+        assert!(backend.writes() > 0);
         root.tfmoved(&["generate"]).exits(0).says("3 moved");
         root.tfmoved(&["verify"]).exits(0);
-        assert_eq!(seen.try_iter().count(), 0);
+        assert_eq!(backend.writes(), 0);
         root.apply().tfmoved(&["verify"]).exits(0).says("3 moved");
-        server.unblock();
     }
 }
 

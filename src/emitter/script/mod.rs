@@ -7,7 +7,7 @@ use std::fmt;
 
 use indexmap::IndexSet;
 
-pub(crate) use self::sequence::{Purpose, Shift, sequence};
+pub(crate) use self::sequence::{Purpose, Shift, destinations, sequence};
 pub(crate) use self::site::{Site, SiteBackend};
 use crate::address::shell_word;
 use crate::matcher::Move;

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::matcher::Move;
 use crate::moves::Guess;
-use crate::state::State;
+use crate::state::{Destinations, State};
 
 /// One `state mv`.
 #[derive(Debug, Clone)]
@@ -26,12 +26,14 @@ pub(crate) enum Purpose {
     Wait,
 }
 
-/// Orders moves so that each target is free in its turn, which `state mv` insists on.
-pub(crate) fn sequence(moves: &[Move], state: &State) -> Vec<Shift> {
+/// Orders moves so that each target is free in its turn, which `state mv` insists on. Nothing
+/// is retired to an address of the `planned` ones, where it would live on as another item.
+pub(crate) fn sequence(moves: &[Move], state: &State, planned: &[&Address]) -> Vec<Shift> {
     let mut occupied: HashSet<Address> = state.addresses().into_iter().collect();
     let mut pending: HashMap<&Address, &Move> =
         moves.iter().map(|pair| (&pair.from, pair)).collect();
-    let mut lot = Lot::new(occupied.iter().chain(moves.iter().map(|pair| &pair.to)));
+    let declared = planned.iter().copied();
+    let mut lot = Lot::new(occupied.iter().chain(declared).chain(moves.iter().map(|m| &m.to)));
     let mut shifts = Vec::new();
     for first in moves {
         // Each move in a chain waits for the one whose source is its target.
@@ -57,6 +59,16 @@ pub(crate) fn sequence(moves: &[Move], state: &State) -> Vec<Shift> {
         }
     }
     shifts
+}
+
+/// Where each object that the steps touch ends up, by its address before them.
+pub(crate) fn destinations(shifts: &[Shift]) -> Destinations {
+    let mut origins = HashMap::default();
+    for Shift { from, to, .. } in shifts {
+        let origin = origins.remove(from).unwrap_or(from);
+        origins.insert(to, origin);
+    }
+    origins.into_iter().map(|(end, origin)| (origin.clone(), end.clone())).collect()
 }
 
 /// Hands out addresses that nothing has or wants.

@@ -1,5 +1,6 @@
 //! `--also`: objects that go from one root module to another.
 
+mod arrivals;
 mod pairing;
 mod proposals;
 
@@ -11,6 +12,7 @@ use super::deliver::{Crossing, OtherRoot};
 use super::history::History;
 use super::other_roots::OtherSettings;
 use super::planner::Planner;
+use super::script_proof::Route;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
@@ -32,14 +34,6 @@ pub(crate) struct Request<'a> {
     pub ignore: &'a [IgnoreRule],
     pub guesses: Guesses,
     pub route: Route,
-}
-
-/// How objects get to another root.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Route {
-    /// `removed` and `import`.
-    Blocks,
-    Script,
 }
 
 struct Root<'a> {
@@ -78,8 +72,9 @@ pub(crate) fn find(
     let mut crossing = Crossing::default();
     settle_handed_over(&mut roots, &mut crossing);
     crossing.transfers = transfers(&roots, request)?;
-    if request.route == Route::Blocks {
-        proposals::add(&roots, request, &mut crossing)?;
+    match request.route {
+        Route::Blocks => proposals::add(&roots, request, &mut crossing)?,
+        Route::Script => arrivals::prove(&roots, &mut crossing)?,
     }
     for Transfer { source, destination, moves } in &crossing.transfers {
         let (from, to): (HashSet<_>, HashSet<_>) =

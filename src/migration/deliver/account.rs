@@ -7,8 +7,8 @@ use foldhash::HashSet;
 use super::{Crossing, Delivery, NO_SHARED_BLOCK};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emitter::Emission;
 use crate::matcher::{self, Move};
+use crate::migration::script_proof::ScriptProof;
 use crate::migration::solution::Solution;
 use crate::migration::stack;
 use crate::plan::{Action, Change, Plan};
@@ -22,6 +22,17 @@ pub(super) fn conflicts(conflicts: Vec<Diagnostic>, report: &mut Migration) {
         report.notes.extend(conflicts);
     } else {
         report.findings.extend(conflicts.into_iter().map(|c| c.help(NO_SHARED_BLOCK).into()));
+    }
+}
+
+pub(super) fn unproved_script(solutions: &[Solution], crossing: &Crossing, report: &mut Migration) {
+    let mut obstacles = solutions.iter().filter_map(|solution| match solution.script_proof {
+        ScriptProof::Prevented(obstacle) => Some(obstacle),
+        ScriptProof::NotTried | ScriptProof::Made => None,
+    });
+    if let Some(obstacle) = obstacles.next().or(crossing.obstacle) {
+        report.proved = false;
+        report.notes.push(obstacle.note());
     }
 }
 
@@ -91,7 +102,7 @@ struct Redirected<'s> {
 
 impl<'s> Redirected<'s> {
     fn of(solution: &'s Solution, crossing: &'s Crossing) -> Self {
-        let Emission { said, unsayable, .. } = &solution.emission;
+        let (said, unsayable) = (&solution.emission.said, solution.unplanned_shifts());
         let unplanned = said.iter().filter(|_| solution.proof.is_none());
         let leaving = crossing.transfers.iter().filter(|transfer| transfer.source == 0);
         let moves = unplanned.chain(leaving.flat_map(|transfer| &transfer.moves)).chain(unsayable);
@@ -167,7 +178,8 @@ impl Delivery<'_> {
         let case = Case { plan, files: Some(self.config), blocks: self.existing, review };
         let mut findings = verifier::hazards(case, policy, &handles);
         findings.extend(self.still_marked(solution, policy.guesses));
-        if is_scripted || (solution.proof.is_none() && !emission.blocks.is_empty()) {
+        let lacks_script = is_scripted && solution.script_proof != ScriptProof::Made;
+        if lacks_script || (solution.proof.is_none() && !emission.blocks.is_empty()) {
             for finding in findings.iter_mut().filter(|finding| finding.code == Code::Replaced) {
                 finding.help = Some("the moves may clear this; `tfmoved verify` will tell".into());
             }
@@ -211,7 +223,7 @@ fn count(
     summary.moved += if solution.proof.is_none() { emission.said.len() } else { 0 };
     summary.created += pairing.created.len();
     if is_scripted {
-        summary.moved += emission.unsayable.len();
+        summary.moved += solution.unplanned_shifts().len();
         summary.destroyed +=
             pairing.leftovers.iter().filter(|l| redirected.taken_over.contains(&l.address)).count();
     } else {

@@ -95,8 +95,8 @@ impl Delivery<'_> {
             let is_delete = |change: &&Change| change.action == Action::Delete;
             let doomed = solution.last_plan().live().filter(is_delete).map(Change::origin);
             let imported = solution.emission.imports.iter().map(|import| &import.pair);
-            let expected: HashSet<_> =
-                doomed.chain(disputed.iter().chain(imported).map(|pair| &pair.from)).collect();
+            let unsaid = disputed.iter().chain(imported).chain(&solution.emission.unsayable);
+            let expected: HashSet<_> = doomed.chain(unsaid.map(|pair| &pair.from)).collect();
             let mut deleted = plan.live().filter(is_delete).map(Change::origin);
             if let Some(lost) = deleted.find(|address| !expected.contains(address)) {
                 let cause = format!(

@@ -10,6 +10,7 @@ mod script;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::blocks::default_file;
+use super::script_proof::{Obstacle, Route};
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
@@ -50,6 +51,10 @@ impl Destination {
         self.out.as_deref() == Some(Path::new("-"))
     }
 
+    pub(crate) fn route(&self) -> Route {
+        if self.script.is_some() { Route::Script } else { Route::Blocks }
+    }
+
     pub(crate) fn keeps_files(&self) -> bool {
         self.mode == Mode::Write && !self.is_stdout()
     }
@@ -65,6 +70,8 @@ pub(crate) struct Crossing {
     pub handed_over: Vec<Address>,
     pub findings: Vec<Diagnostic>,
     pub notes: Vec<Diagnostic>,
+    /// What kept a plan from proving a script's moves between them.
+    pub obstacle: Option<Obstacle>,
     pub plans: usize,
 }
 
@@ -121,14 +128,11 @@ impl<'a> Delivery<'a> {
 
     pub(crate) fn deliver(
         self,
-        mut solutions: Vec<Solution>,
+        solutions: Vec<Solution>,
         crossing: Option<Crossing>,
         policy: &Policy,
     ) -> Result<Migration> {
         let mut crossing = crossing.unwrap_or_default();
-        for solution in solutions.iter_mut().filter(|_| self.script.is_some()) {
-            solution.emission.script_obstacles();
-        }
         let shares: Vec<Share<'_>> =
             solutions.iter().map(|solution| solution.share(self.config, self.existing)).collect();
         let mut merged = emitter::merge(&shares);
@@ -155,6 +159,7 @@ impl<'a> Delivery<'a> {
         let script = self.script(&solutions, &merged.disputed, &crossing, policy.guesses)?;
         report.script = script.as_ref().map(|change| display_path(&change.path));
         changes.extend(script);
+        account::unproved_script(&solutions, &crossing, &mut report);
         let is_printing = report.printed.as_ref().is_some_and(|blocks| !blocks.is_empty());
         if self.destination.mode == Mode::Check && (is_printing || !changes.is_empty()) {
             report.findings.push(missing(report.blocks).into());

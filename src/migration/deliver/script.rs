@@ -3,7 +3,7 @@
 use super::{Crossing, Delivery};
 use crate::address::shell_word;
 use crate::edit::FileChange;
-use crate::emitter::script::{self, Script, Site, SiteBackend};
+use crate::emitter::script::{Script, Site, SiteBackend};
 use crate::engine::{Arrival, split_flag};
 use crate::error::Result;
 use crate::matcher::Move;
@@ -27,9 +27,7 @@ impl Delivery<'_> {
         };
         let mut sites = Vec::new();
         for (solution, disputed) in solutions.iter().zip(disputed) {
-            let state = solution.workspace.state.as_ref();
-            let moves = [&solution.emission.unsayable[..], disputed].concat();
-            let shifts = state.map(|state| script::sequence(&moves, state)).unwrap_or_default();
+            let shifts = solution.shifts(disputed);
             if !shifts.is_empty() || !crossing.transfers.is_empty() {
                 sites.push(Site { shifts, ..site(session, self.config, ".", &solution.workspace) });
             }

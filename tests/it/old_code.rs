@@ -1,0 +1,197 @@
+//! The old code says which item each index stood for, wherever it comes from.
+
+use serde_json::Value;
+
+use crate::backends::ENCRYPTION;
+use crate::support::{Moves, Root, moves_in, project};
+
+const OLD: &str = r#"["acme", "globex", "initech"]"#;
+const NEW: &str = r#"["acme", "initech", "umbrella"]"#;
+
+/// Objects with no value of their own, one for each item of `list`.
+fn counted(list: &str) -> String {
+    format!("resource \"terraform_data\" \"db\" {{\n  count = length({list})\n}}\n")
+}
+
+fn keyed(list: &str) -> String {
+    counted(list).replace("count = length", "for_each = toset")
+}
+
+fn commit(root: &Root) -> String {
+    let script = "git rev-parse --git-dir >/dev/null 2>&1 || git init -q; \
+                  git add -A -- . ':!*.tfstate*' ':!*.terraform/*' && \
+                  git -c user.name=test -c user.email=test@example.com commit -qm code && \
+                  git rev-parse --short HEAD";
+    root.run("sh", &["-c", script]).exits(0).stdout.trim().to_owned()
+}
+
+fn preview(root: &Root, flags: &[&str]) -> Value {
+    let always = ["generate", "--dry-run", "--format=json", "--allow-destroy=terraform_data.db[1]"];
+    root.tfmoved(&[&always, flags].concat()).json()
+}
+
+fn note<'r>(report: &'r Value, code: &str) -> Option<&'r Value> {
+    report["notes"].as_array().unwrap().iter().find(|note| note["code"] == code)
+}
+
+/// Globex has left, and each of the others keeps its object.
+#[track_caller]
+fn assert_known(report: &Value, source: &str) {
+    let pair = |index: u8, key: &str| {
+        (format!("terraform_data.db[{index}]"), format!("terraform_data.db[\"{key}\"]"))
+    };
+    let expected = Moves::from([pair(0, "acme"), pair(2, "initech")]);
+    assert_eq!(moves_in(&report["moves"], "from", "to"), expected, "{report:#}");
+    assert_eq!(report["safe"], true, "{report:#}");
+    assert!(note(report, "old-code-used").unwrap()["message"].as_str().unwrap().contains(source));
+}
+
+#[track_caller]
+fn assert_not_known(report: &Value) {
+    assert_eq!(report["safe"], false, "{report:#}");
+    assert!(report["moves"].as_array().unwrap().iter().all(|pair| pair["guess"] == true));
+}
+
+#[test]
+fn the_newest_commit_that_fits_is_read_and_a_shallow_clone_says_what_it_lacks() {
+    let root = Root::new("terraform");
+    commit(root.write("main.tf", counted(r#"["globex", "initech", "acme"]"#)));
+    let applied = commit(root.write("main.tf", counted(OLD)).apply());
+    commit(root.write("main.tf", counted(r#"["globex", "acme"]"#)));
+    commit(root.write("main.tf", keyed(NEW)));
+    assert_known(&preview(&root, &[]), &applied);
+
+    root.plan(&[]);
+    let saved = |flags: &[&str]| preview(&root, &[&["--plan=plan.json"], flags].concat());
+    assert_known(&saved(&[]), &applied);
+    assert_known(&saved(&["--base", "HEAD~2"]), &applied);
+    assert_not_known(&saved(&["--base", "none"]));
+    assert!(note(&saved(&["--base", "HEAD"]), "base-unused").is_some());
+    root.tfmoved(&["generate", "--base", "no-such-branch"]).exits(1).says("neither a folder");
+
+    let clone = root.beside("clone");
+    clone
+        .run("git", &["clone", "-q", "--depth=1", &format!("file://{}", root.dir.display()), "."])
+        .exits(0);
+    let report = preview(clone.write("plan.json", root.read("plan.json")), &["--plan=plan.json"]);
+    assert_not_known(&report);
+    assert!(
+        note(&report, "old-code-missing").unwrap()["help"].as_str().unwrap().contains("shallow")
+    );
+}
+
+#[test]
+fn a_list_that_only_a_branch_has_edited_may_never_have_been_applied() {
+    let root = Root::new("terraform");
+    let applied = commit(root.write("main.tf", counted(OLD)).apply());
+    root.run("sh", &["-c", "git branch -M main && git checkout -qb keys"]).exits(0);
+    commit(root.write("notes.md", "Nothing but notes.\n"));
+    root.write("main.tf", keyed(NEW)).plan(&[]);
+    assert_known(&preview(&root, &["--plan=plan.json"]), "commit");
+
+    commit(root.write("main.tf", counted(NEW)));
+    root.write("main.tf", keyed(NEW));
+    let report = preview(&root, &["--plan=plan.json"]);
+    assert_not_known(&report);
+    assert!(
+        note(&report, "old-code-used").unwrap()["message"].as_str().unwrap().contains(&applied)
+    );
+    assert_known(&preview(&root, &["--plan=plan.json", "--base=main"]), &applied);
+}
+
+#[test]
+fn a_snapshot_from_before_the_last_apply_has_to_agree_with_git() {
+    let root = Root::applied("terraform", &counted(OLD));
+    root.tfmoved(&["snapshot", "--name=early"]).exits(0);
+    commit(root.write("main.tf", counted(NEW)));
+    assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), "snapshot early");
+    root.write("main.tf", counted(NEW) + "output \"x\" {\n  value = 1\n}\n").apply();
+    assert_not_known(&preview(root.write("main.tf", keyed(NEW)), &[]));
+}
+
+#[test]
+fn a_root_in_a_subfolder_reads_its_modules_and_files_from_the_same_commit() {
+    let top = Root::new("terraform");
+    let root = top.beside("root/envs/prod");
+    let list = "output \"all\" {\n  value = jsondecode(file(\"${path.module}/list.json\"))\n}\n";
+    let call = "module \"customers\" {\n  source = \"../../customers\"\n}\n";
+    top.write("customers/main.tf", list).write("customers/list.json", OLD);
+    root.write("call.tf", call).write("main.tf", counted("module.customers.all")).apply();
+    let applied = commit(&top);
+    top.write("customers/list.json", NEW);
+    root.write("main.tf", keyed("module.customers.all"));
+    commit(&top);
+    assert_known(&preview(&root, &[]), &applied);
+}
+
+#[test]
+fn a_list_that_git_does_not_hold_is_not_taken_for_the_old_one() {
+    let root = Root::new("terraform");
+    let declaration = format!("variable \"names\" {{\n  default = {NEW}\n}}\n");
+    root.write("variables.tf", declaration).write("terraform.tfvars", format!("names = {OLD}\n"));
+    commit(root.write(".gitignore", "*.tfvars\n").write("main.tf", counted("var.names")).apply());
+    root.write("terraform.tfvars", format!("names = {NEW}\n")).write("main.tf", keyed("var.names"));
+    assert_not_known(&preview(&root, &[]));
+}
+
+#[test]
+fn verify_and_explain_read_a_folder() {
+    let root = Root::applied("terraform", &counted(OLD));
+    root.beside("old").write("main.tf", counted(OLD));
+    root.write("main.tf", keyed(NEW));
+    root.tfmoved(&["explain", "terraform_data.db[2]", "--base=../old"]).exits(0).says("initech");
+    root.tfmoved(&["generate", "--accept-guesses"]).exits(0);
+    root.plan(&[]);
+    root.tfmoved(&["verify", "--plan=plan.json"]).exits(0);
+    root.tfmoved(&["verify", "--plan=plan.json", "--base=../old"]).exits(2).says("folder ../old");
+}
+
+#[test]
+fn a_snapshot_keeps_the_list_of_a_variable_file_and_an_automatic_one_keeps_none() {
+    let root = Root::new("terraform");
+    let given = "--var-file=prod.tfvars";
+    root.write("variables.tf", format!("variable \"names\" {{\n  default = {NEW}\n}}\n"));
+    root.write("prod.tfvars", format!("names = {OLD}\n")).write("main.tf", counted("var.names"));
+    root.tf(&["apply", "-auto-approve", &given[1..]]);
+    let (early, forgetful) = (root.beside("early"), root.beside("forgetful"));
+    for copy in [&early, &forgetful] {
+        root.files().iter().for_each(|(name, content)| _ = copy.write(name, content));
+    }
+    early.tfmoved(&["snapshot", "--name=before", given]).exits(0);
+    forgetful.tfmoved(&["snapshot"]).exits(0);
+    root.write("prod.tfvars", format!("names = {NEW}\n")).tfmoved(&["generate", given]).exits(0);
+    for copy in [&root, &early, &forgetful] {
+        copy.write("prod.tfvars", format!("names = {NEW}\n")).write("main.tf", keyed("var.names"));
+    }
+    assert_known(&preview(&early, &[given]), "snapshot before");
+    assert_not_known(&preview(&forgetful, &[given]));
+    assert_not_known(&preview(&root, &[given]));
+}
+
+#[test]
+fn the_snapshot_of_an_encrypted_state_has_no_item_in_clear() {
+    let root = Root::new("tofu");
+    root.write("encryption.tf", ENCRYPTION).write("main.tf", counted(OLD)).apply();
+    root.tfmoved(&["snapshot", "--name=sealed"]).exits(0);
+    root.run("grep", &["-rE", "acme|globex|initech", ".tfmoved"]).exits(1);
+    assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), "snapshot sealed");
+}
+
+/// These folders are as format version 2 wrote them, and must open in every later release.
+#[test]
+fn stored_snapshots_give_their_old_code() {
+    for name in ["v2", "v2-encrypted"] {
+        let root = Root::new("terraform");
+        for entry in std::fs::read_dir(project(&format!("testdata/snapshots/{name}"))).unwrap() {
+            let entry = entry.unwrap();
+            let path =
+                format!(".tfmoved/.terraform/snapshots/{name}/{}", entry.file_name().display());
+            root.write(&path, std::fs::read(entry.path()).unwrap());
+        }
+        let state = std::fs::read(project("testdata/snapshots/v2/terraform.tfstate")).unwrap();
+        root.write("terraform.tfstate", state).write("main.tf", keyed(NEW));
+        assert_known(&preview(&root, &[]), name);
+        root.write(&format!(".tfmoved/.terraform/snapshots/{name}/code.json"), "{}");
+        root.tfmoved(&["generate"]).exits(1).says("damaged");
+    }
+}
