@@ -108,7 +108,7 @@ const FORMS: [(char, &[&str]); 6] = [
     ('N', &[
         "(@N + @N)", "(@N - @N)", "(@N * @N)", "(@N / @N)", "(@N % @N)", "(-(@N))", "floor(@N / @N)", "ceil(@N / @N)",
         "floor(@N)", "ceil(@N)", "abs(@N)", "signum(@N)", "max(@N, @N)", "min(@L...)", "pow(@I, @I)", "sum(@L)",
-        "parseint(@S, 16)", "tonumber(@S)", "length(@A)", "index(@L, (@L)[0])", "index([@A, 1], 1)",
+        "parseint(@S, 16)", "tonumber(@S)", "length(@A)", "index(concat(@L, [\"b\"]), \"b\")", "index([@A, 1], 1)",
     ]),
     ('B', &[
         "(@A == @A)", "(@L != @L)", "(@M == @M)", "(@N < @N)", "(@N >= @N)", "(@B && @B)", "(@B || @B)", "(!@B)",
