@@ -1,81 +1,72 @@
 //! `tfmoved convert`.
 
-use crate::address::Path;
-use crate::diagnostic::Diagnostic;
+use crate::address::{Address, Path};
 use crate::error::Result;
+use crate::matcher;
 use crate::migration::rewrite::Runner;
 use crate::migration::session::Session;
 use crate::migration::workspaces::Workspace;
 use crate::migration::{Destination, Refresh, Settings};
-use crate::plan::{Action, Plan};
-use crate::refactor::convert::{self, Conversion, CustomKey, Selection};
+use crate::plan::Plan;
+use crate::refactor::convert::{self, Baseline, Conversion, Options};
 use crate::report::{Rewrite, Scoped};
+use crate::semantic::Config;
+use crate::semantic::eval::{Evaluator, Files, Inputs};
+use crate::values::Secrets;
 
 pub(crate) struct Request {
-    /// Empty for `--all`.
-    pub blocks: Vec<Path>,
-    pub key: Option<CustomKey>,
+    pub options: Options,
     pub destination: Destination,
 }
 
 pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite> {
+    let Request { options, destination } = request;
     let session = Session::open_for_planning(settings)?;
     let runner = Runner::open(&session)?;
-    let wanted: Vec<Path> = request.blocks.iter().map(Path::without_keys).collect();
-    let selection = convert::select(&runner.config, &wanted)?;
-    let is_refused = |refusals: &[Diagnostic]| !wanted.is_empty() && !refusals.is_empty();
-    if selection.groups.is_empty() || is_refused(&selection.refusals) {
-        return Ok(runner.refuse(selection.refusals));
-    }
+    let (config, files) = (&runner.config, session.sources()?);
+    options.check(config)?;
 
-    let key = request.key.as_ref();
-    let probed = probe(&runner, &selection, key)?;
-    let Conversion { change, converted, refusals, renamings } =
-        convert::decide(&runner.config, &selection, &Vec::from_iter(&probed), key)?;
-    if change.is_empty() || is_refused(&refusals) {
-        return Ok(runner.refuse(refusals));
-    }
-    let baselines = runner.workspaces.iter().zip(probed);
-    let baselines = baselines.map(|(workspace, plan)| without_probes(&session, workspace, plan));
-    let baselines = baselines.collect::<Result<Vec<_>>>()?;
+    let workspaces = if convert::needs_values(config) { &runner.workspaces[..] } else { &[] };
+    let plans = session.side_by_side(workspaces, |workspace| {
+        session.clean_plan(workspace, &[], Refresh::No, "to read the lists")
+    })?;
+    let baselines =
+        workspaces.iter().zip(&plans).map(|(own, plan)| baseline(config, &files, own, plan));
+    let Conversion { change, converted, unconverted, refusals, renamings } =
+        convert::convert(config, &baselines.collect::<Vec<_>>(), options);
 
-    let mut report = runner.rekey(change, &baselines, &renamings, &request.destination)?;
+    // Blocks that were asked for by name convert together or not at all.
+    if change.is_empty() || !(options.blocks.is_empty() || refusals.is_empty()) {
+        return Ok(Rewrite { unconverted, ..runner.refuse(refusals) });
+    }
+    let mut report = runner.rekey(change, &plans, &renamings, destination)?;
     if report.changes_files() {
         report.converted = converted;
     }
     report.migration.findings.extend(refusals.into_iter().map(Scoped::from));
-    Ok(report)
+    Ok(Rewrite { unconverted, ..report })
 }
 
-/// The plan of each workspace as things are, with the values of the lists in it.
-fn probe(
-    runner: &Runner<'_>,
-    selection: &Selection<'_>,
-    key: Option<&CustomKey>,
-) -> Result<Vec<Plan>> {
-    let session = runner.session;
-    let _files = convert::probes(selection, key)
-        .iter()
-        .map(|(dir, text)| session.workdir.temporary(&runner.sources.locate(dir), text))
-        .collect::<Result<Vec<_>>>()?;
-    session.side_by_side(&runner.workspaces, |workspace| {
-        session.clean_plan(workspace, &[], Refresh::No, "to read the lists")
-    })
-}
-
-/// A probe in a module makes data sources that depend on that module wait for the apply. If any
-/// waits, the plan is made again without the probes.
-fn without_probes(session: &Session<'_>, workspace: &Workspace, mut plan: Plan) -> Result<Plan> {
-    let (probes, others): (Vec<_>, Vec<_>) = plan
-        .changes
-        .iter()
-        .cloned()
-        .partition(|change| change.address.resource().name.is_temporary());
-    if probes.iter().any(|probe| !probe.address.module().is_empty())
-        && others.iter().any(|change| change.action == Action::Read)
-    {
-        return session.clean_plan(workspace, &[], Refresh::No, "to see what is pending");
+fn baseline<'a>(
+    config: &'a Config,
+    files: &'a dyn Files,
+    workspace: &Workspace,
+    plan: &'a Plan,
+) -> Baseline<'a> {
+    let mut inputs = Inputs::of_plan(plan);
+    if workspace.environment.backend.is_none() {
+        inputs.set_workspace(&workspace.name);
     }
-    plan.set_changes(others);
-    Ok(plan)
+    let evaluator =
+        Evaluator::of_plan(plan, Some(config), &|_| true).with_inputs(inputs).with_files(files);
+    let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
+    let shifted =
+        matcher::review(plan, &options).shifted.keys().filter_map(repeated_block).collect();
+    Baseline { plan, evaluator, secrets: Secrets::of(plan), shifted }
+}
+
+/// The innermost block of an address that has a key.
+fn repeated_block(address: &Address) -> Option<Path> {
+    let depth = address.path().iter().rposition(|step| step.key.is_some())?;
+    Some(Path::from(&address.path()[..=depth]).without_keys())
 }

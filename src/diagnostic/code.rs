@@ -42,6 +42,7 @@ pub(crate) enum Code {
     NoState,
     NotImportable,
     NotProved,
+    NowRejected,
     OccupiedTarget,
     OldCodeMissing,
     OldCodeUsed,

@@ -22,7 +22,7 @@ pub(super) fn object_key(key: &str) -> String {
 /// Native syntax as it has to be spelled inside an expression of `file`.
 pub(super) fn spelled_in(file: &File, native: &str) -> String {
     if file.is_json() {
-        native.replace('\\', r"\\").replace('"', r#"\""#)
+        native.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
     } else {
         native.to_owned()
     }

@@ -10,7 +10,7 @@ use crate::address::Address;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::edit::FileChange;
 use crate::matcher::{Explanation, Leftover, Move, Outcome};
-use crate::refactor::convert::Converted;
+use crate::refactor::convert::{Converted, Unconverted};
 use crate::snapshot::Manifest;
 use crate::syntax::display_path;
 use crate::verifier::{Update, Verdict};
@@ -163,6 +163,8 @@ pub(crate) struct Rewrite {
     pub done: Vec<String>,
     /// The blocks that `convert` gave a `for_each`. Empty if no file changes.
     pub converted: Vec<Converted>,
+    /// The blocks whose `count` is right as it is. One that `convert` refuses is among the findings.
+    pub unconverted: Vec<Unconverted>,
     /// How many changes the plan had before the refactoring.
     pub pending: usize,
     #[serde(flatten)]

@@ -19,7 +19,7 @@ pub(crate) struct Indexing<'m> {
 
 impl<'m> Indexing<'m> {
     /// The innermost read whose index is computed from this use of `count.index`.
-    fn around(usage: Usage<'m>) -> Option<Self> {
+    pub(crate) fn around(usage: Usage<'m>) -> Option<Self> {
         let (read, base, accesses, index) = usage.enclosing().find_map(|(outer, part)| {
             let is_part = |index: &Expr| std::ptr::eq(index, part);
             match &outer.form {

@@ -1,22 +1,46 @@
 //! `tfmoved convert`, judged by an empty plan.
 
+use serde_json::{Value, json};
+
 use crate::support::{ENGINES, NAMES, REPLACING, Root, archive, assert_snapshot, counted, planned};
 
+/// The objects and outputs that some inputs give, or `None` if the code rejects them.
+fn made_of(root: &Root, inputs: &str) -> Option<Vec<String>> {
+    root.write("other.tfvars.json", inputs);
+    let plan = root.try_plan(&["-var-file=other.tfvars.json", "-state=none.tfstate"])?;
+    let objects = plan["resource_changes"].as_array().into_iter().flatten();
+    let mut made: Vec<Value> =
+        objects.map(|own| json!([own["name"], own["change"]["after"]])).collect();
+    made.push(plan["planned_values"]["outputs"].clone());
+    let mut made: Vec<String> = made.iter().map(Value::to_string).collect();
+    made.sort();
+    Some(made)
+}
+
+/// Converts an archive's code, and holds it against the old code with today's and other inputs.
 fn check(name: &str) {
     let parts = archive(&format!("testdata/conversions/{name}.txt"));
-    let files: Vec<_> = parts.iter().filter(|(path, _)| path.ends_with("main.tf")).collect();
+    let lines = |part: &str| parts.get(part).into_iter().flat_map(|text| text.lines());
+    let files: Vec<_> = parts.iter().filter(|(path, _)| path.contains('.')).collect();
+    let others: Vec<&str> = lines("same for").chain(lines("same or fails for")).collect();
     for engine in ENGINES {
         let root = Root::new(engine);
         files.iter().fold(&root, |root, (path, text)| root.write(path, text)).apply();
+        let before: Vec<_> = others.iter().map(|inputs| made_of(&root, inputs).unwrap()).collect();
+
         let arguments: Vec<_> =
-            ["convert", "--format", "json"].into_iter().chain(parts["arguments"].lines()).collect();
+            ["convert", "--format", "json"].into_iter().chain(lines("arguments")).collect();
         assert_eq!(root.tfmoved(&arguments).exits(0).json()["plans"], 2);
         root.tfmoved(&["verify", "--strict"]).exits(0);
         root.tf(&["fmt", "-check", "-recursive"]);
-        assert_snapshot!(
-            format!("convert_{name}"),
-            files.iter().map(|(path, _)| root.read(path)).collect::<Vec<_>>().join("\n")
-        );
+        let code = files.iter().map(|(path, _)| root.read(path)).collect::<Vec<_>>().join("\n");
+        assert_snapshot!(format!("convert_{name}"), code);
+        for (inputs, before) in others.iter().zip(before) {
+            match made_of(&root, inputs) {
+                Some(after) => assert_eq!(after, before, "{inputs}"),
+                None => assert!(lines("same or fails for").any(|own| own == *inputs), "{inputs}"),
+            }
+        }
         root.tfmoved(&["convert", "--all"]).exits(0).says("Nothing to do");
     }
 }
@@ -25,7 +49,13 @@ macro_rules! conversions {
     ($($name:ident)*) => { $(#[test] fn $name() { check(stringify!($name)); })* };
 }
 
-conversions! { custom_key every_reference inside_modules known_names_beside_unknown_ids numbers_and_guards objects }
+conversions! {
+    count_override custom_key every_kind_of_file every_reference flattened_pairs inside_modules
+    keys_of_several_fields known_names_beside_unknown_ids list_of_positions maps_sets_and_literals
+    max_of_parallel_lists null_list_when_off numbers_and_guards numbers_beside_lists objects
+    own_keys product_of_lists products repeats_by_construction required_field_is_the_key
+    shared_or_per_zone sum_of_lists sums switched_off_today
+}
 
 #[test]
 fn afterwards_removing_the_middle_item_destroys_only_that_item() {
@@ -46,12 +76,12 @@ fn afterwards_removing_the_middle_item_destroys_only_that_item() {
 }
 
 #[test]
-fn the_key_that_is_offered_for_tuples_converts_them() {
-    let root = Root::applied("terraform", &counted(r#"[["b", 1], ["a", 2]]"#, REPLACING));
-    root.tfmoved(&["convert", "--all"]).exits(2).says(r#"--key 'join("-", item)'"#);
-    root.tfmoved(&["convert", "--all", "--key", r#"join("-", item)"#])
+fn the_key_that_is_offered_converts_the_block() {
+    let root = Root::applied("terraform", &counted("[{ size = 2 }, { size = 1 }]", REPLACING));
+    root.tfmoved(&["convert", "--all"]).exits(2).says("terraform_data.web=item.size");
+    root.tfmoved(&["convert", "--all", "--key", "terraform_data.web=item.size"])
         .exits(0)
-        .says(r#"web[0] -> terraform_data.web["b-1"]"#);
+        .says(r#"web[0] -> terraform_data.web["2"]"#);
 }
 
 #[test]
@@ -65,11 +95,14 @@ fn untouched_bytes_stay_in_tidy_and_untidy_files() {
         let root = Root::applied("terraform", &original);
         root.tfmoved(&["convert", "--all", "--dry-run"])
             .exits(0)
-            .says("+  for_each = toset(var.names)");
+            .says("+  for_each = { for name in var.names : name => name }");
         assert!(root.read("main.tf") == original && !root.has("moved.tf") && !root.has(".tfmoved"));
         root.tfmoved(&["convert", "--all"]).exits(0);
         let expected = original
-            .replace("count = length", "for_each = toset")
+            .replace(
+                "count = length(var.names)",
+                "for_each = { for name in var.names : name => name }",
+            )
             .replace("var.names[count.index]", "each.value")
             .replace("in terraform_data.web }${ w.id", "in var.names }${ terraform_data.web[w].id");
         assert_eq!(root.read("main.tf"), expected);
@@ -84,8 +117,6 @@ fn what_cannot_be_done_safely_is_refused_whole() {
         (counted(r#"["a", "b", "a"]"#, REPLACING), "duplicates"),
         (base.replace("  default", "  sensitive = true\n  default"), "sensitive"),
         (base.replace("var.names", "local.ids") + ids, "known only after apply"),
-        (counted("{ a = 1 }", REPLACING).replace("var.names[", "keys(var.names)["), "not a list"),
-        (counted("[{ size = 1 }, { size = 2 }]", REPLACING), "--key"),
         (base.replace("length(var.names)", "true ? 1 : 0"), "0-or-1 switch"),
         (base.clone() + "output \"o\" {\n  value = [for var in [1] : terraform_data.web[0].id]\n}\n", "main.tf:11"),
         (base.replace("\n\n  triggers", "\n  provisioner \"local-exec\" {\n    when = destroy\n    command = \"echo ${count.index}\"\n  }\n  triggers"), "destroy-time"),

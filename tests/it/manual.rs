@@ -68,6 +68,7 @@ pages! {
     rename: "docs/rename.md",
     guesses: "docs/guesses.md",
     scripts: "docs/scripts.md",
+    convert: "docs/convert.md",
     tutorial: "docs/tutorial.md",
 }
 

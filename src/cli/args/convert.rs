@@ -9,13 +9,13 @@ use crate::address::Path;
 use crate::commands::convert::{self, Request};
 use crate::error::Result;
 use crate::migration::Destination;
-use crate::refactor::convert::CustomKey;
+use crate::refactor::convert::{KeyOption, ListOption, Options};
 use crate::report::Report;
 
 /// Rewrite count over a list to for_each, write the blocks, and prove an empty plan
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert --all --dry-run"
+    after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert --all --over var.azs\n  tfmoved convert --all --dry-run"
 )]
 #[command(group = ArgGroup::new("what").args(["blocks", "all"]).required(true))]
 pub(crate) struct Args {
@@ -25,9 +25,12 @@ pub(crate) struct Args {
     /// Convert everything that is counted over a list
     #[arg(long)]
     all: bool,
-    /// The key of each element, as an expression of `item`
+    /// The list that the indexes stand for, where several could; repeatable
     #[arg(long, value_name = "EXPR")]
-    key: Option<CustomKey>,
+    over: Vec<ListOption>,
+    /// The key of each item, as an expression of `item`, for one block or for all; repeatable
+    #[arg(long, value_name = "[ADDRESS=]EXPR")]
+    key: Vec<KeyOption>,
     /// Write a script of `state mv` commands where workspaces disagree
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
@@ -40,7 +43,9 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
         let destination = Destination { out: None, script: self.script, mode: self.preview.mode() };
-        let request = Request { blocks: self.blocks, key: self.key, destination };
+        let blocks = self.blocks.iter().map(Path::without_keys).collect();
+        let options = Options { blocks, over: self.over, keys: self.key };
+        let request = Request { options, destination };
         convert::run(&context.settings(self.planning), &request).map(Report::Convert)
     }
 }

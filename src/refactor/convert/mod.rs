@@ -1,47 +1,68 @@
-//! Rewrites `count` over a list into `for_each`, keeping the meaning and order of every reference.
+//! Rewrites `count` over lists into `for_each`, so that the same inputs make the same objects.
 //!
-//! It goes in steps, since the engine supplies the values in between: [`select`] the blocks, put
-//! [`probes`] in a plan, and [`decide`] on keys and text.
+//! [`index`] works out the row that each index stands for, [`keys`] makes a key of each row,
+//! [`decide`] settles every counted block of a module, and [`rewrite`] finds the edits.
 
-mod family;
+mod account;
+mod decide;
+mod index;
 mod keys;
+mod names;
+mod notes;
 mod rewrite;
-mod select;
+mod snippet;
+#[cfg(test)]
+mod tests;
+mod values;
 
-use std::path::{Path as FilePath, PathBuf};
+use std::str::FromStr;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use schemars::JsonSchema;
-use serde::Serialize;
+use foldhash::HashMap;
+use indexmap::IndexMap;
 
-use self::family::Family;
-pub(crate) use self::keys::{CustomKey, probes};
-pub(crate) use self::select::{Selection, select};
-use super::SourceChange;
-use crate::address::{Address, Key, Name, Path, Step};
+pub(crate) use self::account::{Converted, Unconverted, Use};
+use self::decide::{Decision, Keyed};
+use self::index::Counted;
+pub(crate) use self::keys::KeyOption;
+pub(crate) use self::values::Baseline;
+use super::{Refusal, SourceChange};
+use crate::address::{Key, Path, Step};
 use crate::diagnostic::Diagnostic;
-use crate::error::Result;
-use crate::matcher;
-use crate::plan::Plan;
-use crate::semantic::{Config, Module};
+use crate::error::{Error, Result};
+use crate::semantic::{Config, Declaration};
+use crate::syntax::parse;
 
-/// A block that now uses `for_each`.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Converted {
-    /// Relative to its module.
-    pub block: String,
-    pub file: String,
-    /// What its keys are, with `item` for an element of the list.
-    pub key: String,
+#[derive(Default)]
+pub(crate) struct Options {
+    /// Without keys. Empty for every block that can convert.
+    pub blocks: Vec<Path>,
+    pub over: Vec<ListOption>,
+    pub keys: Vec<KeyOption>,
+}
+
+/// `--over`: an expression, which is read in the module of each block.
+#[derive(Debug, Clone)]
+pub(crate) struct ListOption(String);
+
+impl FromStr for ListOption {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let list = parse::expression(text.trim()).map(|_| Self(text.trim().to_owned()));
+        list.ok_or_else(|| Error::new("write the list as the code does, such as var.zones"))
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Conversion {
     pub change: SourceChange,
     pub converted: Vec<Converted>,
+    /// Counts that are right as they are.
+    pub unconverted: Vec<Unconverted>,
+    /// Counts that should convert and cannot.
     pub refusals: Vec<Diagnostic>,
-    /// One for each plan.
+    /// One for each baseline.
     pub renamings: Vec<Renaming>,
 }
 
@@ -50,10 +71,6 @@ pub(crate) struct Conversion {
 pub(crate) struct Renaming(HashMap<Path, Arc<[Key]>>);
 
 impl Renaming {
-    fn insert(&mut self, module: &[Step], name: &Arc<Name>, keys: Arc<[Key]>) {
-        self.0.insert(Path::join(module, &[Step { name: name.clone(), key: None }]), keys);
-    }
-
     /// An index past the end of its list stays: that object was about to be destroyed anyway.
     pub(crate) fn apply(&self, path: &Path) -> Path {
         let step = |(depth, step): (usize, &Step)| {
@@ -67,87 +84,106 @@ impl Renaming {
     }
 }
 
-/// `plans` are those made with the probes, one for each workspace.
-pub(crate) fn decide(
+impl Options {
+    /// Fails on an address that the configuration does not have.
+    pub(crate) fn check(&self, config: &Config) -> Result<()> {
+        let mut named = self.blocks.iter().chain(self.keys.iter().flat_map(|key| &key.block));
+        named.find(|path| config.declaration(path).is_none()).map_or(Ok(()), |path| {
+            Err(Error::new(format!("the configuration has no {path}")).next(
+                "name a resource or module call, such as aws_instance.web; \
+                 `tfmoved lint` lists those to convert",
+            ))
+        })
+    }
+}
+
+/// Whether any count is more than a switch. If none is, [`convert`] needs no baselines.
+pub(crate) fn needs_values(config: &Config) -> bool {
+    own_modules(config).iter().any(|OwnModule { config, .. }| {
+        let mut blocks =
+            config.module.declarations().filter_map(|b| Counted::of(&config.module, b));
+        blocks.any(|block| !block.count.term.is_switch())
+    })
+}
+
+pub(crate) fn convert<'p>(
     config: &Config,
-    selection: &Selection<'_>,
-    plans: &[&Plan],
-    custom: Option<&CustomKey>,
-) -> Result<Conversion> {
-    let mut conversion =
-        Conversion { refusals: selection.refusals.clone(), ..Conversion::default() };
-    let shifting: HashSet<(PathBuf, Name)> =
-        plans.iter().flat_map(|plan| shifting_blocks(config, plan)).collect();
-    let mut families: Vec<Family<'_>> = Vec::new();
-    for group in &selection.groups {
-        let shifted = group.members.iter().find(|(block, _)| {
-            shifting.contains(&(group.module.dir.clone(), (**block.name).clone()))
-        });
-        let family = match shifted {
-            Some(_) => {
-                let reason = "its list has been edited since the last apply, \
-                              so the indexes in the state are out of step";
-                Err(group
-                    .refuse(reason)
-                    .help("undo that edit, convert and apply, then make it again"))
-            }
-            None => keys::choose(config, group, plans, custom),
-        };
-        match family {
-            Ok(family) => families.push(family),
-            Err(refusal) => conversion.refusals.push(refusal),
-        }
-    }
+    baselines: &'p [Baseline<'p>],
+    options: &Options,
+) -> Conversion {
+    let modules = own_modules(config);
+    let decide = |module| Decision::of(module, baselines, options);
+    let mut decisions: Vec<Decision<'_>> = modules.iter().map(decide).collect();
 
-    // A family lands whole or not at all, and dropping one changes the text of the others.
-    let mut modules: Vec<&Module> =
-        config.modules().into_iter().map(|(_, module)| module).collect();
-    let mut seen: HashSet<&FilePath> = HashSet::default();
-    modules.retain(|module| seen.insert(&module.dir));
-    loop {
-        conversion.renamings = (0..plans.len()).map(|plan| renaming(&families, plan)).collect();
-        let mut change = SourceChange::default();
-        let rewritten = modules.iter().try_for_each(|module| {
-            rewrite::module(module, &families, &conversion.renamings, &mut change)
-        });
-        match rewritten {
-            Ok(()) => {
-                conversion.change = change;
-                conversion.converted = families.iter().flat_map(Family::describe).collect();
-                return Ok(conversion);
-            }
-            Err(rewrite::Stop::Refused(family, refusal)) => {
-                families.retain(|other| other.group.number != family);
-                conversion.refusals.push(*refusal);
-            }
-            Err(rewrite::Stop::Failed(error)) => return Err(error),
+    // Leaving one block as it is changes the text of the others.
+    let mut change = loop {
+        match rewrite::all(config, &decisions, baselines) {
+            Ok(change) => break change,
+            Err(obstacle) => decisions.iter_mut().for_each(|own| own.give_up(&obstacle)),
         }
-    }
-}
-
-fn renaming(families: &[Family<'_>], plan: usize) -> Renaming {
-    let mut renaming = Renaming::default();
-    for family in families {
-        for (module, keys) in &family.keys[plan] {
-            family
-                .group
-                .members
-                .iter()
-                .for_each(|(block, _)| renaming.insert(module, block.name, keys.clone()));
-        }
-    }
-    renaming
-}
-
-/// The blocks, by folder and name, in which an index shift is pending.
-fn shifting_blocks(config: &Config, plan: &Plan) -> Vec<(PathBuf, Name)> {
-    let block = |address: &Address| {
-        let depth = address.path().iter().rposition(|step| step.key.is_some())?;
-        Some((
-            config.descend(&address.path()[..depth])?.module.dir.clone(),
-            (*address.path()[depth].name).clone(),
-        ))
     };
-    let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
-    matcher::review(plan, &options).shifted.keys().filter_map(block).collect()
+    change.notes.extend(decisions.iter().flat_map(notes::of));
+
+    let mut refusals = account::misdirected(config, &decisions, options);
+    refusals.extend(decisions.iter().flat_map(|decision| decision.refusals.clone()));
+    let mut unconverted: Vec<_> =
+        decisions.iter().flat_map(|own| own.unconverted.clone()).collect();
+    if options.blocks.is_empty() {
+        unconverted.extend(account::from_elsewhere(config));
+    }
+    let keyed = || decisions.iter().flat_map(|decision| &decision.keyed);
+    Conversion {
+        change,
+        converted: keyed().map(Converted::of).collect(),
+        unconverted,
+        refusals,
+        renamings: (0..baselines.len()).map(|workspace| renaming(keyed(), workspace)).collect(),
+    }
+}
+
+fn renaming<'k>(keyed: impl Iterator<Item = &'k Keyed<'k>>, workspace: usize) -> Renaming {
+    let today = keyed.flat_map(|block| &block.today).filter(|own| own.workspace == workspace);
+    Renaming(today.map(|own| (own.block.clone(), own.keys.clone())).collect())
+}
+
+/// A module whose files are the user's to edit.
+struct OwnModule<'c> {
+    config: &'c Config,
+    /// The calls that lead to it. There is at least one, which for the root is empty.
+    calls: Vec<Path>,
+}
+
+impl OwnModule<'_> {
+    /// What a user calls one of its blocks.
+    fn path_of(&self, block: Declaration<'_>) -> Path {
+        Path::join(&self.calls[0], &[Step { name: block.name.clone(), key: None }])
+    }
+
+    /// Whether an address, without keys, means one of its blocks.
+    fn is_named(&self, block: Declaration<'_>, address: &Path) -> bool {
+        address.split_last().is_some_and(|(last, calls)| {
+            last.name == *block.name && self.calls.iter().any(|own| **own == *calls)
+        })
+    }
+
+    fn refusal(&self, block: Declaration<'_>, reason: &str) -> Diagnostic {
+        Refusal::reason(format!("{} is not converted: {reason}", self.path_of(block)))
+            .at(block.locate_repetition())
+    }
+}
+
+fn own_modules(root: &Config) -> Vec<OwnModule<'_>> {
+    let mut modules = IndexMap::new();
+    for (calls, module) in root.modules() {
+        if let Some(config) = root.descend(&calls).filter(|_| is_local(root, &calls)) {
+            let own = modules.entry(&module.dir).or_insert(OwnModule { config, calls: Vec::new() });
+            own.calls.push(calls);
+        }
+    }
+    modules.into_values().collect()
+}
+
+fn is_local(root: &Config, calls: &[Step]) -> bool {
+    let is_local = |end| root.declaration(&calls[..end]).and_then(Declaration::local_source);
+    (1..=calls.len()).all(|end| is_local(end).is_some())
 }

@@ -105,17 +105,16 @@ fn next_step(report: &Migration) -> String {
     step.to_owned()
 }
 
-pub(super) fn rewrite(report: &Rewrite, page: Page) -> Page {
+pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
     let migration = &report.migration;
     if !report.changes_files() {
+        super::conversion::counts(report, &mut page);
         return unchanged(migration, page);
     }
     let mut page = describe(migration, "Edits that were pending", page);
     let is_diff = |section: &Section| matches!(section.content, Content::Diff(_));
     let rest = page.sections.split_off(page.sections.iter().take_while(|s| is_diff(s)).count());
-    page.list("Converted", Tone::Plain, &report.converted, |block| {
-        format!("{} in {}, keyed by {}", block.block, block.file, block.key)
-    });
+    super::conversion::counts(report, &mut page);
     page.list("Changed", Tone::Plain, &report.done, String::clone);
     page.sections.extend(rest);
 

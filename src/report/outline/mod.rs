@@ -1,5 +1,6 @@
 //! Puts each report into words.
 
+mod conversion;
 mod explanation;
 mod migration;
 mod snapshots;

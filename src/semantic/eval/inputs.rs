@@ -8,6 +8,7 @@ use super::json::Typing;
 use super::value::Value;
 use crate::error::{Error, Result};
 use crate::json::{Json, Node};
+use crate::plan::Plan;
 use crate::syntax::expr::Expr;
 use crate::syntax::{File, FileKind};
 
@@ -71,6 +72,18 @@ impl Inputs {
     /// Adds what `-var` or a `TF_VAR_` environment variable holds.
     pub(crate) fn add_text(&mut self, name: &str, text: &str) {
         self.given.insert(name.to_owned(), Given::Text(text.to_owned()));
+    }
+
+    /// Adds what a `variables` block of a test gives.
+    pub(crate) fn add_expression(&mut self, name: &str, value: &Expr) {
+        self.given.insert(name.to_owned(), Given::Expression(value.clone()));
+    }
+
+    /// The variables that a plan was made with.
+    pub(crate) fn of_plan(plan: &Plan) -> Self {
+        let mut inputs = Self::default();
+        plan.variables.node().each_member(|name, given| inputs.add_json(name, given.get("value")));
+        inputs
     }
 
     pub(crate) fn add_json(&mut self, name: &str, value: Node<'_>) {

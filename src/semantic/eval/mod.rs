@@ -81,9 +81,7 @@ impl<'a> Evaluator<'a> {
             let mut declared = outline.module.declarations().map(|planned| planned.name);
             declared.all(|name| name.is_temporary() || files.module.declaration(name).is_some())
         });
-        let mut inputs = Inputs::default();
-        plan.variables.node().each_member(|name, given| inputs.add_json(name, given.get("value")));
-        let outline = Some(outline);
+        let (outline, inputs) = (Some(outline), Inputs::of_plan(plan));
         Self { outline, inputs, ..Self::with(files, Some(Source::Plan(plan, is_open))) }
     }
 

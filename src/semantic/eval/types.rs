@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::value::{ListKind, MapKind, Value};
+use crate::semantic::Module;
 use crate::syntax::expr::{Expr, Form};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -71,6 +72,17 @@ impl Type {
                 _ => return None,
             },
             _ => return None,
+        })
+    }
+
+    /// The declared type of a variable, or of a field of one, as in `var.network.zones`.
+    pub(crate) fn of_reference(module: &Module, reference: &Expr) -> Option<Self> {
+        let (name, accesses) = reference.bare().member_of("var")?;
+        let whole = Self::declared(module.variable(name)?.value("type")?, &|_| Value::unrelated())?;
+        accesses.iter().try_fold(whole, |ty, access| match ty {
+            Self::Object(fields) => Some(fields.get(access.attribute()?)?.ty.clone()),
+            Self::Map(element) => Some((*element).clone()),
+            _ => None,
         })
     }
 

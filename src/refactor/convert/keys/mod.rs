@@ -1,149 +1,194 @@
-//! Chooses keys that are unique, stable and known at plan time.
+//! Chooses keys that are unique, stable and known at plan time, and works them out.
 
-mod custom;
-mod forms;
-mod probe;
+mod expr;
+mod fields;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
-pub(crate) use self::custom::CustomKey;
-use self::custom::EXAMPLE;
-pub(crate) use self::probe::probes;
-use self::probe::{Marked, Reading};
-use super::family::{Family, KeyForm};
-use super::select::Group;
-use crate::address::{Key, Kind};
-use crate::diagnostic::Diagnostic;
-use crate::json::Shape;
-use crate::plan::Plan;
-use crate::semantic::eval::{Evaluator, Value};
-use crate::semantic::{Config, Reference};
-use crate::syntax::parse;
-use crate::values::Secrets;
+pub(crate) use self::expr::{KeyExpr, KeyOption};
+use self::fields::{Evidence, Field};
+use super::index::{Counted, Layout, Part, Repeats, Rows, Shape};
+use super::snippet::Snippet;
+use super::values::{Place, Values, items};
+use crate::address::Key;
+use crate::refactor::boundary::phrase::operand;
+use crate::semantic::eval::Value;
+use crate::semantic::{Definition, Module};
 
-const SENSITIVE: &str = "its keys would be sensitive, and keys show in every address";
-const LATE: &str = "its keys would be known only after apply";
+/// Why some rows give no keys.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Objection {
+    /// Two rows have the same key today.
+    Repeated,
+    /// Two will have for other inputs.
+    BoundToRepeat,
+    /// No field, and no two, tell the items apart. It has an example of a key, if they have fields.
+    NoKey(Option<KeyExpr>),
+    /// No field is sure to be there.
+    OnlyOptional(Option<KeyExpr>),
+    Positions,
+    Missing,
+    TooFewItems,
+    Sensitive,
+    /// They wait for this attribute, if it is known which.
+    Late(Option<String>),
+    NotWorkedOut,
+}
 
-pub(super) fn choose<'g>(
-    config: &Config,
-    group: &'g Group<'g>,
-    plans: &[&Plan],
-    custom: Option<&CustomKey>,
-) -> Result<Family<'g>, Diagnostic> {
-    let readings = probe::readings(group, plans);
-    for reading in &readings {
-        let items = reading.input.get("items");
-        let reason = if items.sensitive.is_true() {
-            SENSITIVE
-        } else if items.unknown.is_true() {
-            LATE
-        } else if !items.value.is_null()
-            && reading.input.get("is_list").value.scalar() == Some("false")
-        {
-            "what it counts is a map, a set or a string, not a list"
-        } else {
-            continue;
+pub(super) struct Chooser<'a, 'p> {
+    pub module: &'a Module,
+    pub values: &'a Values<'p>,
+    pub blocks: &'a [Counted<'a>],
+}
+
+impl Chooser<'_, '_> {
+    pub(super) fn choose(&self, rows: &Rows) -> Result<KeyExpr, Objection> {
+        let each = rows.parts.iter().map(|part| self.ways(part));
+        let each: Vec<Vec<Vec<String>>> = each.collect::<Result<_, _>>()?;
+        let from = |part: &Part, way: &[String]| -> Vec<String> {
+            way.iter().map(|access| rows.path_to(part) + access).collect()
         };
-        return Err(group
-            .refuse(reason)
-            .help("write the for_each by hand, then run `tfmoved generate`"));
+        let accesses = if rows.layout == Layout::Sum {
+            let shared = each[0].iter().find(|way| each.iter().all(|ways| ways.contains(way)));
+            let shared = shared.ok_or(Objection::NoKey(None))?;
+            [vec![".kind".to_owned()], from(&rows.parts[0], shared)].concat()
+        } else {
+            rows.parts.iter().zip(&each).flat_map(|(part, ways)| from(part, &ways[0])).collect()
+        };
+        Ok(KeyExpr::joining(&accesses))
     }
 
-    let forms = match custom {
-        Some(key) => vec![KeyForm::Custom(key.clone())],
-        None => forms::candidates(group, &readings),
-    };
-    let secrets: Vec<Secrets> = plans.iter().map(|plan| Secrets::of(plan)).collect();
-    let tracers: Vec<_> =
-        plans.iter().map(|plan| Evaluator::of_plan(plan, Some(config), &|_| true)).collect();
-    let mut first_objection = None;
-    for form in forms {
-        let mut keys = vec![Vec::new(); plans.len()];
-        let outcome = readings.iter().try_for_each(|reading| {
-            let found = keys_of(reading, &form, custom.is_some(), &secrets[reading.plan])?;
-            if !found.is_empty() && is_late(group, &form, reading, &tracers[reading.plan]) {
-                return Err(LATE);
+    /// The ways to tell the items of a list apart, each as the accesses that it takes, best first.
+    /// The list counts as it is today, even if its block is switched off.
+    fn ways(&self, part: &Part) -> Result<Vec<Vec<String>>, Objection> {
+        if let Repeats::ByConstruction(_) = part.items.repeats {
+            return Err(Objection::BoundToRepeat);
+        }
+        let lists = self.values.places.iter().map(|place| place.value(&part.list.text));
+        let lists: Vec<Value> = lists.collect();
+        let reads = self
+            .blocks
+            .iter()
+            .flat_map(Counted::list_reads)
+            .filter(|(list, _)| **list == part.list);
+        let evidence = Evidence {
+            part,
+            samples: lists.iter().flat_map(items).cloned().collect(),
+            reads: reads.filter_map(|(_, read)| read.field.as_ref()).collect(),
+        };
+        if evidence.are_scalars() {
+            let holds_positions = matches!(part.items.shape, Shape::Positions)
+                || (!part.is_range() && lists.iter().any(|list| are_positions(items(list))));
+            return if holds_positions {
+                Err(Objection::Positions)
+            } else {
+                Ok(vec![vec![String::new()]])
+            };
+        }
+        let (mut ways, mut objections) = (Vec::new(), Vec::new());
+        for fields in evidence.combinations() {
+            let way: Vec<String> = fields.iter().map(Field::access).collect();
+            match self.try_on_items(&part.list, &KeyExpr::joining(&way)) {
+                Ok(()) => ways.push(way),
+                Err(objection) => objections.push(objection),
             }
-            keys[reading.plan].push((reading.module.clone(), found));
-            Ok(())
-        });
-        match outcome {
-            Ok(()) => return Ok(Family { group, form, keys }),
-            Err(objection) => first_objection = first_objection.or(Some(objection)),
         }
+        if ways.is_empty() { Err(no_way(&evidence, objections)) } else { Ok(ways) }
     }
-    let is_empty = readings.iter().all(|reading| reading.items().is_empty());
-    let nothing = if is_empty {
-        "its list is empty here, so nothing shows what the keys would be"
-    } else {
-        "its items have no field to make keys from"
-    };
-    let is_tuple = |item: Marked<'_>| matches!(item.value.shape(), Shape::Array);
-    let has_tuples = readings.iter().flat_map(Reading::items).any(is_tuple);
-    let example = if has_tuples { r#"'join("-", item)'"# } else { EXAMPLE };
-    let help = format!("keep count, or choose the keys, as with --key {example}");
-    Err(group.refuse(first_objection.unwrap_or(nothing)).help(help))
+
+    fn try_on_items(&self, list: &Snippet, key: &KeyExpr) -> Result<(), Objection> {
+        let mut places =
+            self.values.places.iter().filter(|place| !items(&place.value(&list.text)).is_empty());
+        places.try_for_each(|place| keys_at(place, &list.text, key).map(drop))
+    }
+
+    /// The keys of a block's instances in the order of their indexes, for each place.
+    pub(super) fn keys(
+        &self,
+        block: &Counted<'_>,
+        rows: &Rows,
+        key: &KeyExpr,
+    ) -> Result<Vec<Arc<[Key]>>, Objection> {
+        let guards = block.count.term.unguarded().0;
+        let conditions =
+            guards.iter().flat_map(|guard| self.module.sources(&guard.condition.meaning));
+        let is_sensitive = |name: &str| self.module.is_sensitive(name);
+        if conditions.into_iter().any(|source| matches!(source.definition(), Some(Definition::Variable(name)) if is_sensitive(name)))
+            || rows.parts.iter().any(|part| part.list.meaning.member_of("var").is_some_and(|(name, _)| is_sensitive(name)))
+        {
+            return Err(Objection::Sensitive);
+        }
+        let each = |place: &Place<'_>| match &*place
+            .count(block.block.name)
+            .ok_or(Objection::NotWorkedOut)?
+            .to_string()
+        {
+            "0" if rows.are_all_of(&block.count) => match keys_at(place, &rows.all(&[]), key) {
+                Err(sure @ (Objection::Repeated | Objection::Late(_) | Objection::Sensitive)) => {
+                    Err(sure)
+                }
+                _ => Ok(Arc::default()),
+            },
+            "0" => Ok(Arc::default()),
+            count if rows.are_all_of(&block.count) => {
+                keys_at(place, &rows.all(&[]), key).and_then(|keys| {
+                    (keys.len().to_string() == count).then_some(keys).ok_or(Objection::NotWorkedOut)
+                })
+            }
+            count => keys_at(place, &rows.first(count), key),
+        };
+        self.values.places.iter().map(each).collect()
+    }
 }
 
-fn keys_of(
-    reading: &Reading<'_>,
-    form: &KeyForm,
-    is_probed: bool,
-    secrets: &Secrets,
-) -> Result<Arc<[Key]>, &'static str> {
-    let items = reading.items();
-    let probed = reading.input.get("keys");
-    let spelled = form.of("item");
-    let marked: Vec<Marked<'_>> = match spelled.strip_prefix("item.") {
-        _ if items.is_empty() => Vec::new(),
-        _ if is_probed && probed.value.is_null() => vec![probed],
-        _ if is_probed => probed.items(),
-        Some(field) => items.iter().map(|item| item.get(field)).collect(),
-        None => items,
+fn no_way(evidence: &Evidence<'_>, objections: Vec<Objection>) -> Objection {
+    let named = |name: String| {
+        let is_index = name.parse::<u64>().is_ok();
+        if is_index { format!("[{name}]") } else { format!(".{name}") }
     };
-    let key = |item: &Marked<'_>| match item.value.scalar() {
-        _ if item.sensitive.marks_anything() => Err(SENSITIVE),
-        _ if item.unknown.marks_anything() => Err(LATE),
-        Some(text) if secrets.is_secret(text) => Err(SENSITIVE),
-        Some(text) => Ok(Key::name(text)),
-        None => Err("an item has no such key, or a null one"),
-    };
-    let keys: Arc<[Key]> = marked.iter().map(key).collect::<Result<_, _>>()?;
-    if keys.iter().collect::<HashSet<_>>().len() < keys.len() {
-        return Err("its list has duplicates, and for_each would lose an instance");
+    let accesses: Vec<String> = evidence.names().into_iter().take(3).map(named).collect();
+    let example = (!accesses.is_empty()).then(|| KeyExpr::joining(&accesses));
+    let is_all_optional = evidence.fields().is_empty() && !accesses.is_empty();
+    match objections.into_iter().next() {
+        Some(Objection::Repeated | Objection::Missing) | None if !is_all_optional => {
+            Objection::NoKey(example)
+        }
+        Some(objection) => objection,
+        None => Objection::OnlyOptional(example),
     }
-    Ok(keys)
 }
 
-/// A key made from an id is known today, but not on the day that its object is created.
-fn is_late(
-    group: &Group<'_>,
-    form: &KeyForm,
-    reading: &Reading<'_>,
-    tracer: &Evaluator<'_>,
-) -> bool {
-    let (file, list) = group.list();
-    let Some(keys) = parse::expression(&format!(
-        "[for item in ({}) : {}]",
-        file.source(&list.span),
-        form.of("item")
-    )) else {
-        return false;
-    };
-    let is_managed =
-        |source: &Reference<'_>| source.block().is_some_and(|name| name.kind == Kind::Managed);
-    let is_late = |key: &Value| {
-        let sources = tracer.sources(key);
-        !sources.objects.is_empty()
-            || (sources.opaque && group.module.sources(list).iter().any(is_managed))
-    };
-    match tracer.evaluate(&keys, &reading.module) {
-        Value::List(keys) => keys.iter().any(is_late),
-        other => {
-            is_late(&other)
-                || !tracer.sources(&tracer.evaluate(list, &reading.module)).objects.is_empty()
-        }
+fn keys_at(place: &Place<'_>, rows: &str, key: &KeyExpr) -> Result<Arc<[Key]>, Objection> {
+    if matches!(place.value(rows), Value::Invalid) {
+        return Err(Objection::TooFewItems);
     }
+    let unknown = |value: &Value| {
+        let waits = !place.baseline.evaluator.sources(value).objects.is_empty();
+        match value.late() {
+            None if !waits => Objection::NotWorkedOut,
+            late => Objection::Late(late.map(|late| late.to_string())),
+        }
+    };
+    let to_key = |value: &Value| match (value.text(), value) {
+        (Some(text), _) if place.baseline.secrets.is_secret(&text) => Err(Objection::Sensitive),
+        (Some(text), _) => Ok(Key::name(&text)),
+        (None, Value::Unknown(_)) => Err(unknown(value)),
+        (None, _) => Err(Objection::Missing),
+    };
+    let keys: Arc<[Key]> = match &place.value(&format!("[for item in {} : {key}]", operand(rows))) {
+        Value::List(keys) => keys.iter().map(to_key).collect::<Result<_, _>>()?,
+        Value::Invalid => return Err(Objection::Missing),
+        other => return Err(unknown(other)),
+    };
+    let is_unique = keys.iter().collect::<HashSet<_>>().len() == keys.len();
+    if is_unique { Ok(keys) } else { Err(Objection::Repeated) }
+}
+
+/// Whether values count up from 0, so that keys made from them would be the indexes again.
+fn are_positions(values: &[Value]) -> bool {
+    let is_position =
+        |(at, value): (usize, &Value)| value.text().as_deref() == Some(&at.to_string());
+    !values.is_empty() && values.iter().enumerate().all(is_position)
 }

@@ -1,269 +1,257 @@
-//! Finds the edits to a module's text: the `count` lines, the uses of `count.index`, and every
-//! reference to a converted block.
+//! Finds the edits: each `count`, each use of `count.index`, and each reference to a block that
+//! converts, in every kind of file.
 
-mod phrases;
-mod references;
+mod addresses;
+mod instances;
+mod locals;
+mod own_row;
+mod repetition;
+mod site;
 
-use std::cell::RefCell;
-use std::ops::Range;
+use indexmap::IndexMap;
 
-use super::Renaming;
-use super::family::Family;
-use crate::address::{Kind, Name};
-use crate::diagnostic::Diagnostic;
-use crate::edit::{Edit, splice};
-use crate::error::Error;
+use self::locals::Locals;
+use self::own_row::{EachValue, Own};
+use self::site::{Site, Stop};
+use super::decide::{Decision, Keyed};
+use super::snippet::Source;
+use super::values::Baseline;
+use crate::address::{Name, Path};
+use crate::diagnostic::{Code, Diagnostic, Location, listed};
+use crate::edit::Edit;
 use crate::refactor::SourceChange;
-use crate::semantic::count::Listed;
-use crate::semantic::{Module, name_of};
-use crate::syntax::expr::{Access, Expr};
-use crate::syntax::{Attribute, Block, Body, File};
+use crate::refactor::text::spelled_in;
+use crate::semantic::{Config, Module, Role, Usage, name_of};
+use crate::syntax::expr::Expr;
+use crate::syntax::{Attribute, Block, File};
 
-pub(super) enum Stop {
-    /// The number of the group that cannot be converted, and why.
-    Refused(usize, Box<Diagnostic>),
-    Failed(Error),
+/// Something in the code that keeps a block from converting.
+pub(super) struct Obstacle {
+    pub block: Path,
+    pub reason: &'static str,
+    pub location: Location,
 }
 
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
+impl Obstacle {
+    fn new(block: &Keyed<'_>, usage: &Usage<'_>, reason: &'static str) -> Self {
+        let location = usage.file.locate(usage.reference.expr.span.clone());
+        Self { block: block.path.clone(), reason, location }
     }
 }
 
-type Edits = Result<Vec<Edit>, Stop>;
+type Rewritten<T> = Result<T, Obstacle>;
 
-/// A converted block.
-#[derive(Clone, Copy)]
-struct Member<'a> {
-    name: &'a Name,
-    family: &'a Family<'a>,
-    listed: &'a Listed<'a>,
-}
+/// Each with its file, and spelled as that needs it.
+type Edits<'a> = Vec<(&'a File, Edit)>;
 
-/// Where in the module the rewrite is.
-#[derive(Clone)]
-struct Site<'a> {
-    module: &'a Module,
-    members: &'a [Member<'a>],
-    notes: &'a RefCell<Vec<Diagnostic>>,
-    file: &'a File,
-    /// The converted block that this is inside.
-    own: Option<Member<'a>>,
-    /// Names bound by loops and `dynamic` blocks, innermost last, each with what a use becomes.
-    bound: Vec<(&'a str, Option<String>)>,
-}
-
-/// Adds the edits to a module, and notes on what still depends on the order.
-pub(super) fn module(
-    module: &Module,
-    families: &[Family<'_>],
-    renamings: &[Renaming],
-    change: &mut SourceChange,
-) -> Result<(), Stop> {
-    let here = families.iter().filter(|family| family.group.module.dir == module.dir);
-    let members: Vec<Member<'_>> = here
-        .flat_map(|family| {
-            family.group.members.iter().map(move |(block, listed)| Member {
-                name: block.name,
-                family,
-                listed,
-            })
-        })
-        .collect();
-    let notes = RefCell::default();
-    for file in &module.files {
-        let site =
-            Site { module, members: &members, notes: &notes, file, own: None, bound: Vec::new() };
-        for block in &file.body.blocks {
-            for edit in site.top_level(block, renamings)? {
-                change.replace(file, edit.range, edit.text);
-            }
+pub(super) fn all(
+    root: &Config,
+    decisions: &[Decision<'_>],
+    baselines: &[Baseline<'_>],
+) -> Rewritten<SourceChange> {
+    let mut change = SourceChange::default();
+    for decision in decisions {
+        let usages = usages(root, decision);
+        let mut edits = addresses::fixed(decisions, decision, &usages, baselines)?;
+        if !decision.keyed.is_empty() {
+            edits.extend(Rewriter::module(decision, &usages, &mut change)?);
+        }
+        for (file, edit) in edits {
+            change.replace(file, edit.range, edit.text);
         }
     }
-    change.notes.extend(notes.into_inner());
-    Ok(())
+    Ok(change)
 }
 
-impl<'a> Site<'a> {
-    fn member(&self, name: &Name) -> Option<Member<'a>> {
-        self.members.iter().copied().find(|member| member.name == name)
+/// Those in the module's files, and in the runs of other modules' tests that are about it.
+fn usages<'a>(root: &'a Config, decision: &Decision<'a>) -> Vec<Usage<'a>> {
+    let module = &decision.module.config.module;
+    let names = decision.keyed.iter().map(|keyed| keyed.counted.block.name);
+    let outside = names.flat_map(|name| root.usages_from_outside(&module.dir, name));
+    module
+        .all_usages()
+        .chain(outside.filter(|found| found.step == 0).map(|found| found.usage))
+        .collect()
+}
+
+/// The converted blocks of one module.
+struct Rewriter<'a> {
+    module: &'a Module,
+    targets: Vec<Target<'a>>,
+}
+
+/// A converted block, with a reference to its rows.
+struct Target<'a> {
+    keyed: &'a Keyed<'a>,
+    rows: String,
+}
+
+impl<'a> Rewriter<'a> {
+    fn module(
+        decision: &'a Decision<'a>,
+        usages: &[Usage<'a>],
+        change: &mut SourceChange,
+    ) -> Rewritten<Edits<'a>> {
+        let module = &decision.module.config.module;
+        let mut locals = Locals::new(module);
+        let targets = repetition::targets(&decision.keyed, &mut locals)?;
+        let rewriter = Self { module, targets };
+
+        let mut by_owner: IndexMap<Option<usize>, Vec<&Usage<'a>>> = IndexMap::new();
+        for usage in usages.iter().filter(|usage| rewriter.is_affected(usage)) {
+            by_owner.entry(rewriter.owner(usage)).or_default().push(usage);
+        }
+        let of = |owner| by_owner.get(&owner).map_or(&[][..], Vec::as_slice);
+        let mut edits = rewriter.attributes(of(None), None)?.unwrap_or_default();
+        let mut needs = Vec::new();
+        for (at, target) in rewriter.targets.iter().enumerate() {
+            let (each_value, own) = rewriter.block(target, of(Some(at)))?;
+            needs.push(each_value);
+            edits.extend(own);
+        }
+        edits.extend(rewriter.for_each_arguments(&needs, &mut locals));
+        change.notes.extend(rewriter.order_note(&needs));
+        change.notes.extend(usages.iter().filter_map(|usage| rewriter.fixed_key_note(usage)));
+        locals.write(&rewriter, &edits, change);
+        Ok(edits)
     }
 
-    fn is_bound(&self, name: &str) -> bool {
-        self.bound.iter().any(|(bound, _)| *bound == name)
+    fn target(&self, name: &Name) -> Option<&Target<'a>> {
+        self.targets.iter().find(|target| **target.keyed.counted.block.name == *name)
     }
 
-    /// The converted block that a reference starts with, and the accesses after its name.
-    fn target<'e>(&self, expr: &'e Expr) -> Option<(Member<'a>, &'e [Access])> {
-        let (name, rest) = expr
-            .declared_name()
-            .filter(|_| !expr.root().is_some_and(|root| self.is_bound(root)))?;
-        Some((self.member(&name)?, rest))
+    /// The converted block that a usage stands in.
+    fn owner(&self, usage: &Usage<'_>) -> Option<usize> {
+        let name = name_of(usage.owner()).filter(|_| !usage.file.is_test())?;
+        self.targets.iter().position(|target| *target.keyed.counted.block.name == name)
     }
 
-    fn refuse(&self, member: Member<'_>, span: &Range<usize>, reason: &str) -> Stop {
-        let refusal = member.family.group.refuse(reason).at(self.file.locate(span.clone()));
-        Stop::Refused(
-            member.family.group.number,
-            Box::new(
-                refusal
-                    .help("change that expression, or convert by hand and run `tfmoved generate`"),
-            ),
+    fn is_affected(&self, usage: &Usage<'_>) -> bool {
+        let is_own = self.owner(usage).is_some();
+        let is_about_target =
+            usage.reference.block().is_some_and(|name| self.target(name).is_some());
+        match usage.role {
+            _ if is_own && usage.is_in_repetition() => false,
+            Role::Value => is_about_target || (is_own && usage.is_count_index()),
+            Role::DependsOn => is_about_target,
+            Role::ReplaceTriggeredBy => is_about_target || is_own,
+            Role::ImportTarget => {
+                is_about_target && usage.reference.key().is_some_and(|key| key.as_key().is_none())
+            }
+            // Their addresses are history, which the new blocks continue.
+            Role::Moved | Role::Removed | Role::Provider | Role::TestTarget => false,
+        }
+    }
+
+    /// The edits inside a converted block, with the least that its `each.value` has to hold.
+    fn block(
+        &self,
+        target: &Target<'a>,
+        usages: &[&Usage<'a>],
+    ) -> Rewritten<(EachValue, Edits<'a>)> {
+        if let Some(usage) =
+            usages.iter().find(|usage| usage.is_count_index() && runs_on_destroy(usage))
+        {
+            let reason = "a destroy-time provisioner uses count.index, and may not read the list";
+            return Err(Obstacle::new(target.keyed, usage, reason));
+        }
+        for each_value in [EachValue::Unused, EachValue::Row] {
+            if let Some(edits) = self.attributes(usages, Some(Own { target, each_value }))? {
+                return Ok((each_value, edits));
+            }
+        }
+        let own = Own { target, each_value: EachValue::Index };
+        Ok((own.each_value, self.attributes(usages, Some(own))?.unwrap_or_default()))
+    }
+
+    /// `None` if they need more of `each.value` than `own` has.
+    fn attributes(
+        &self,
+        usages: &[&Usage<'a>],
+        own: Option<Own<'_>>,
+    ) -> Rewritten<Option<Edits<'a>>> {
+        let mut by_attribute: IndexMap<*const Attribute, Vec<&Usage<'a>>> = IndexMap::new();
+        for usage in usages {
+            by_attribute.entry(usage.attribute).or_default().push(usage);
+        }
+        let mut all = Vec::new();
+        for usages in by_attribute.values() {
+            let file = usages[0].file;
+            let edits = match self.attribute(usages, own)? {
+                Ok(edits) => edits,
+                Err(Stop::NeedsMore) => return Ok(None),
+            };
+            let spelled = |edit: Edit| Edit::new(edit.range, spelled_in(file, &edit.text));
+            all.extend(edits.into_iter().map(|edit| (file, spelled(edit))));
+        }
+        Ok(Some(all))
+    }
+
+    /// `usages` are those of one attribute, and there is at least one.
+    fn attribute(
+        &self,
+        usages: &[&Usage<'a>],
+        own: Option<Own<'_>>,
+    ) -> Rewritten<Result<Vec<Edit>, Stop>> {
+        const NEEDED: [&str; 3] = ["var", "local", "each"];
+        for usage in usages.iter().filter(|usage| NEEDED.iter().any(|name| usage.scope.binds(name)))
+        {
+            let target = usage.reference.block().and_then(|name| self.target(name));
+            if let Some(target) = target.or(own.map(|own| own.target)) {
+                return Err(Obstacle::new(
+                    target.keyed,
+                    usage,
+                    "a loop here hides `var`, `local` or `each`",
+                ));
+            }
+        }
+        let Usage { file, attribute, .. } = *usages[0];
+        let references = usages.iter().map(|usage| usage.reference.expr.span.start).collect();
+        let site = Site::new(self, Source::of_file(self.module, file), references, own);
+        if usages
+            .iter()
+            .any(|usage| matches!(usage.role, Role::DependsOn | Role::ReplaceTriggeredBy))
+        {
+            return addresses::in_lifecycle(&site, usages).map(Ok);
+        }
+        Ok(site.edits(&attribute.value))
+    }
+
+    fn fixed_key_note(&self, usage: &Usage<'_>) -> Option<Diagnostic> {
+        let target = self.target(usage.reference.block()?)?;
+        let index =
+            usage.reference.key()?.as_index().filter(|_| usage.role == Role::ReplaceTriggeredBy)?;
+        let message = format!(
+            "replace_triggered_by now names the item that is at {}[{index}] today, wherever it moves",
+            target.keyed.path
+        );
+        Some(
+            Diagnostic::new(Code::OrderDependent, message)
+                .at(usage.file.locate(usage.reference.span())),
         )
     }
 
-    fn top_level(&self, block: &'a Block, renamings: &[Renaming]) -> Edits {
-        let own = name_of(block).and_then(|name| self.member(&name));
-        if self.file.is_json() || self.file.is_override() {
-            let references = block.body.expressions().into_iter().flat_map(Expr::references);
-            let mut involved = own
-                .into_iter()
-                .chain(references.filter_map(|reference| Some(self.target(reference)?.0)));
-            return involved.next().map_or(Ok(Vec::new()), |member| {
-                Err(self.refuse(
-                    member,
-                    &block.span,
-                    "a JSON or override file uses it, and those are not rewritten",
-                ))
-            });
-        }
-        match block.keyword.as_str() {
-            // Their addresses are history, which the new blocks continue.
-            "moved" | "removed" => Ok(Vec::new()),
-            "import" => self.import(block, renamings),
-            _ => Self { own, ..self.clone() }.body(&block.body, &block.keyword),
-        }
+    fn order_note(&self, needs: &[EachValue]) -> Option<Diagnostic> {
+        let by_index =
+            self.targets.iter().zip(needs).filter(|(_, need)| **need == EachValue::Index);
+        let blocks: Vec<_> = by_index.map(|(target, _)| target.keyed).collect();
+        let location = blocks.first()?.counted.block.locate_repetition();
+        let message = format!(
+            "in {}, each.value is what count.index was, so what is read or worked out by it still \
+             depends on the order of the list",
+            listed(blocks.iter().map(|keyed| &keyed.path))
+        );
+        let help = "edit parallel lists together, and write a computed value into the items before you remove one";
+        Some(Diagnostic::new(Code::OrderDependent, message).at(location).help(help))
     }
+}
 
-    fn import(&self, block: &'a Block, renamings: &[Renaming]) -> Edits {
-        let mut edits = self.body(&block.body, "import")?;
-        let Some((to, path)) = block.body.value("to").and_then(|to| Some((to, to.as_path()?)))
-        else {
-            return Ok(edits);
-        };
-        edits.retain(|edit| !to.span.contains(&edit.range.start));
-        // Where workspaces differ, the proof fails and says so.
-        let renamed = renamings
-            .first()
-            .map(|renaming| renaming.apply(&path))
-            .filter(|renamed| *renamed != path);
-        edits.extend(renamed.map(|renamed| Edit::new(to.span.clone(), renamed.to_string())));
-        Ok(edits)
-    }
-
-    fn body(&self, body: &'a Body, keyword: &str) -> Edits {
-        let mut edits = Vec::new();
-        for attribute in &body.attributes {
-            edits.extend(self.attribute(attribute, keyword)?);
-        }
-        for block in &body.blocks {
-            let runs_on_destroy = block.body.value("when").and_then(Expr::root) == Some("destroy");
-            let index = block
-                .body
-                .expressions()
-                .into_iter()
-                .flat_map(Expr::references)
-                .find(|r| r.is_count_index());
-            if let Some((own, index)) = self.own.zip(index).filter(|_| runs_on_destroy) {
-                return Err(self.refuse(
-                    own,
-                    &index.span,
-                    "a destroy-time provisioner uses count.index, and may not read the list",
-                ));
-            }
-            let mut inside = self.clone();
-            inside.bound.extend(block.iterator().map(|name| (name, None)));
-            let collection = block.body.value("for_each").filter(|_| block.iterator().is_some());
-            edits.extend(
-                collection
-                    .map(|collection| self.expr(collection))
-                    .transpose()?
-                    .into_iter()
-                    .flatten(),
-            );
-            edits.extend(inside.body(&block.body, &block.keyword)?);
-        }
-        Ok(edits)
-    }
-
-    fn attribute(
-        &self,
-        Attribute { name, name_span, value, .. }: &'a Attribute,
-        keyword: &str,
-    ) -> Edits {
-        let is_top_level =
-            matches!(keyword, "resource" | "data" | "ephemeral" | "module" | "output");
-        match (name.as_str(), self.own) {
-            ("count", Some(own)) if is_top_level => {
-                let collection = self.phrases(own, &value.span)?.for_each();
-                Ok(vec![
-                    Edit::new(name_span.clone(), "for_each"),
-                    Edit::new(value.span.clone(), collection),
-                ])
-            }
-            // It was rewritten outside the scope of its own iterator.
-            ("for_each" | "iterator", _) if keyword == "dynamic" => Ok(Vec::new()),
-            ("depends_on", _) if is_top_level => self.static_references(value, true),
-            ("replace_triggered_by", _) if keyword == "lifecycle" => {
-                self.static_references(value, false)
-            }
-            _ => self.expr(value),
-        }
-    }
-
-    /// Lists of bare addresses, where no expression may stand.
-    fn static_references(&self, list: &Expr, is_dependency: bool) -> Edits {
-        let mut edits = Vec::new();
-        for reference in list.children() {
-            let target = self.target(reference);
-            let accesses = reference.reference().map_or(&[][..], |(_, accesses)| accesses);
-            let Some((access, index)) =
-                accesses.iter().find_map(|access| Some((access, access.as_index()?)))
-            else {
-                continue;
-            };
-            let key = match (target, self.own) {
-                (Some((member, _)), _) if self.is_own_index(index, member) => {
-                    Some("[each.key]".to_owned())
-                }
-                // A dependency on one instance has always been one on the whole block.
-                (Some((member, rest)), _)
-                    if is_dependency && rest.len() == 1 && member.name.kind != Kind::Module =>
-                {
-                    Some(String::new())
-                }
-                (Some((member, _)), _) => index
-                    .as_index()
-                    .and_then(|at| member.family.key_at(at))
-                    .map(ToString::to_string),
-                (None, Some(_)) if index.references().iter().any(|r| r.is_count_index()) => None,
-                (None, _) => continue,
-            };
-            match (key, target.map(|(member, _)| member).or(self.own)) {
-                (Some(key), _) => edits.push(Edit::new(access.span.clone(), key)),
-                (None, Some(member)) => {
-                    return Err(self.refuse(
-                        member,
-                        &reference.span,
-                        "only a fixed key or each.key may stand here",
-                    ));
-                }
-                (None, None) => {}
-            }
-        }
-        Ok(edits)
-    }
-
-    /// Whether an index is the `count.index` of a block with the same keys as `member`.
-    fn is_own_index(&self, index: &Expr, member: Member<'_>) -> bool {
-        index.is_count_index()
-            && !self.is_bound("count")
-            && self.own.is_some_and(|own| own.family.group.number == member.family.group.number)
-    }
-
-    /// The rewritten text of an expression of this file.
-    fn text(&self, expr: &'a Expr) -> Result<String, Stop> {
-        Ok(splice(&self.file.text, expr.span.clone(), self.expr(expr)?)?)
-    }
+/// Whether only `self`, `count.index` and `each.key` may be used here.
+fn runs_on_destroy(usage: &Usage<'_>) -> bool {
+    let is_for_destroy =
+        |block: &Block| block.body.value("when").and_then(Expr::root) == Some("destroy");
+    usage.nested.first().is_some_and(|block| match block.keyword.as_str() {
+        "connection" => usage.top.body.blocks("provisioner").any(is_for_destroy),
+        keyword => keyword == "provisioner" && is_for_destroy(block),
+    })
 }

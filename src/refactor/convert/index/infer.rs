@@ -1,0 +1,370 @@
+//! Works out the rows of each counted block of a module, from its count and from what it reads.
+
+use std::cell::RefCell;
+use std::iter::zip;
+
+use foldhash::HashMap;
+
+use super::counted::{Collection, Counted, Need, Overrun, Read};
+use super::items::{Items, Repeats, Shape};
+use super::rows::{Layout, Part, Rows};
+use super::term::{Measured, Operands, Term};
+use crate::address::{Kind, Name};
+use crate::refactor::convert::names::{last_name, noun_of};
+use crate::refactor::convert::snippet::Snippet;
+use crate::refactor::convert::values::{CollectionKind, Values};
+use crate::semantic::Module;
+use crate::semantic::eval::Type;
+
+/// What a count is for.
+#[derive(Debug, Clone)]
+pub(crate) enum Purpose {
+    Rows(Rows),
+    Switch,
+    /// So many instances that stand for no item. They may be spread over some lists.
+    Number(Vec<Snippet>),
+    /// The index could stand for the items of any of these lists, the likeliest first.
+    Choice(Vec<Snippet>),
+    /// It is made from the lengths of lists, in a way that gives no item to each index.
+    Unclear,
+}
+
+pub(crate) struct Inference<'a, 'p> {
+    module: &'a Module,
+    values: &'a Values<'p>,
+    blocks: &'a [Counted<'a>],
+    /// The lists that the user has named.
+    over: &'a [Snippet],
+    /// `None` while a block is being worked out, which ends a circle.
+    known: RefCell<HashMap<&'a Name, Option<Purpose>>>,
+}
+
+impl<'a, 'p> Inference<'a, 'p> {
+    /// More lists than this in one product or sum have too many orders to try.
+    const MAX_PARTS: usize = 5;
+
+    pub(crate) fn new(
+        module: &'a Module,
+        values: &'a Values<'p>,
+        blocks: &'a [Counted<'a>],
+        over: &'a [Snippet],
+    ) -> Self {
+        Self { module, values, blocks, over, known: RefCell::default() }
+    }
+
+    /// A block that says nothing itself takes after one that has the same count.
+    pub(crate) fn purpose(&self, block: &'a Counted<'a>) -> Purpose {
+        let own = self.own_purpose(block).unwrap_or(Purpose::Unclear);
+        let is_open =
+            !matches!(own, Purpose::Rows(_) | Purpose::Switch) && self.read_lists(block).is_empty();
+        let is_linked =
+            |other: &&Counted<'a>| !block.count.term.measured().is_empty() || other.follows(block);
+        let says_more = |other| match self.own_purpose(other)? {
+            found @ (Purpose::Rows(_) | Purpose::Choice(_))
+                if !self.read_lists(other).is_empty() =>
+            {
+                Some(found)
+            }
+            _ => None,
+        };
+        self.siblings(block)
+            .filter(|_| is_open)
+            .filter(is_linked)
+            .find_map(says_more)
+            .unwrap_or(own)
+    }
+
+    fn own_purpose(&self, block: &'a Counted<'a>) -> Option<Purpose> {
+        if let Some(known) = self.known.borrow().get(&**block.block.name) {
+            return known.clone();
+        }
+        self.known.borrow_mut().insert(block.block.name, None);
+        let purpose = self.infer(block);
+        self.known.borrow_mut().insert(block.block.name, Some(purpose.clone()));
+        Some(purpose)
+    }
+
+    /// The evidence, strongest first.
+    fn infer(&self, block: &'a Counted<'a>) -> Purpose {
+        if block.count.term.is_switch() {
+            return Purpose::Switch;
+        }
+        let has_same_count = |leader: &Counted<'_>| leader.count.core() == block.count.core();
+        (self.combined(block).or_else(|| self.named(block)).map(Purpose::Rows))
+            .or_else(|| self.of_leader(block, has_same_count))
+            .or_else(|| self.picked(block).or_else(|| self.counted(block)).map(Purpose::Rows))
+            .unwrap_or_else(|| self.by_reads(block))
+    }
+
+    /// The block itself, and then the others that have its count when they are switched on.
+    fn siblings(&self, block: &'a Counted<'a>) -> impl Iterator<Item = &'a Counted<'a>> {
+        let is_sibling = move |other: &&Counted<'_>| {
+            other.block.name != block.block.name && other.count.core() == block.count.core()
+        };
+        std::iter::once(block).chain(self.blocks.iter().filter(is_sibling))
+    }
+
+    fn block(&self, name: &Name) -> Option<&'a Counted<'a>> {
+        self.blocks.iter().find(|block| **block.block.name == *name)
+    }
+
+    fn of_leader(
+        &self,
+        block: &Counted<'_>,
+        fits: impl Fn(&Counted<'_>) -> bool,
+    ) -> Option<Purpose> {
+        let leaders = block.leaders().filter_map(|name| self.block(name));
+        let purposes = leaders.filter(|leader| fits(leader)).map(|leader| self.purpose(leader));
+        purposes.into_iter().find(|found| matches!(found, Purpose::Rows(_) | Purpose::Choice(_)))
+    }
+
+    /// A list of `--over` that the block counts or reads.
+    fn named(&self, block: &'a Counted<'a>) -> Option<Rows> {
+        let measured = block.count.core().measured();
+        let readers = if measured.is_empty() { 1 } else { self.blocks.len() };
+        let reads = || self.siblings(block).take(readers).flat_map(Counted::list_reads);
+        self.over.iter().find_map(|list| {
+            let read = reads().find(|(read, how)| *read == list && how.index.is_own_index());
+            let counted = measured.iter().find(|own| own.collection == *list);
+            match (counted, read) {
+                (Some(counted), _) => self.of_measured(block, counted),
+                (None, read) => Some(self.over_list(list, read?.1.length.clone())),
+            }
+        })
+    }
+
+    /// The one list whose length the count is, or is at most.
+    fn counted(&self, block: &Counted<'_>) -> Option<Rows> {
+        let core = block.count.core();
+        let ([measured], false) =
+            (&core.measured()[..], matches!(core, Term::Sum(_) | Term::Product(_)))
+        else {
+            return None;
+        };
+        let rows = self.of_measured(block, measured)?;
+        let reads = block.list_reads().filter(|(list, _)| **list == measured.collection);
+        let reads: Vec<&Read> = reads.map(|(_, read)| read).collect();
+        match reads.first() {
+            Some(first) if reads.iter().all(|read| read.index.is_shifted_index()) => {
+                Some(at(rows, first))
+            }
+            _ => Some(rows),
+        }
+    }
+
+    fn of_measured(&self, block: &Counted<'_>, measured: &Measured) -> Option<Rows> {
+        Some(self.over_list(&self.as_list(block, measured)?, Term::Length(measured.clone())))
+    }
+
+    /// The list that an index runs through: for a map its keys, and for a set its items in order.
+    fn as_list(&self, block: &Counted<'_>, measured: &Measured) -> Option<Snippet> {
+        let Measured { collection, origin } = measured;
+        let call =
+            |function: &str, of: &Snippet| Snippet::composed(&format!("{function}({})", of.text));
+        Some(match self.values.kind_of(self.module, collection) {
+            Some(CollectionKind::Text) => return None,
+            Some(CollectionKind::Map) => call("keys", collection),
+            Some(CollectionKind::Set) => {
+                let length = Term::Length(measured.clone());
+                let read = block.list_reads().find(|(_, read)| read.length == length);
+                read.map_or_else(|| call("tolist", collection), |(list, _)| list.clone())
+            }
+            _ if collection.meaning.call("values").is_some() => call("keys", origin),
+            _ => collection.clone(),
+        })
+    }
+
+    /// The items that a list of positions picks from another list.
+    fn picked(&self, block: &Counted<'_>) -> Option<Rows> {
+        let picks = |read: &&Read| match (&read.index, block.count.core()) {
+            (Term::Item(positions, index), Term::Length(counted)) => {
+                **index == Term::Index && *positions == counted.collection
+            }
+            _ => false,
+        };
+        let rows_of = |read: &Read| match &read.of {
+            Collection::Instances(name) => match self.purpose(self.block(name)?) {
+                Purpose::Rows(rows) if rows.only_part()?.position == Term::Index => Some(rows),
+                _ => None,
+            },
+            Collection::List(list) => (self.values.kind_of(self.module, list)
+                != Some(CollectionKind::Map))
+            .then(|| self.over_list(list, read.length.clone())),
+        };
+        block.reads.iter().filter(picks).find_map(|read| Some(at(rows_of(read)?, read)))
+    }
+
+    /// For a count that names no list or several: what the block reads at its own index.
+    fn by_reads(&self, block: &'a Counted<'a>) -> Purpose {
+        let (reads, measured) = (self.read_lists(block), block.count.core().measured());
+        let lists =
+            |reads: &[(&Snippet, &Read)]| reads.iter().map(|(list, _)| (*list).clone()).collect();
+        let is_named_after = |list: &Snippet| {
+            block.count.written.text.contains(&noun_of(&list.text))
+                || last_name(&block.count.written.meaning)
+                    .is_some_and(|name| name.contains(&noun_of(&list.text)))
+        };
+        let mut likely = reads.clone();
+        if measured.is_empty() {
+            // `element` spreads any number of instances over a short list.
+            likely.retain(|(list, read)| is_named_after(list) || is_strict(read));
+            if likely.iter().filter(|(list, _)| is_named_after(list)).count() == 1 {
+                likely.retain(|(list, _)| is_named_after(list));
+            }
+        }
+        let is_bound_by = |leader: &Counted<'_>| {
+            let of_leader = Collection::Instances(leader.block.name.clone());
+            !measured.is_empty()
+                || block.reads.iter().any(|read| read.of == of_leader && is_strict(read))
+        };
+        match (&likely[..], &measured[..]) {
+            ([(list, read)], _) => Purpose::Rows(self.over_list(list, read.length.clone())),
+            ([_, _, ..], _) => Purpose::Choice(lists(&likely)),
+            _ if let Some(purpose) = self.of_leader(block, is_bound_by) => purpose,
+            (_, []) => Purpose::Number(lists(&reads)),
+            (_, [_, _, ..]) if matches!(block.count.core(), Term::If(..) | Term::OneOf(..)) => {
+                Purpose::Choice(measured.iter().map(|own| own.collection.clone()).collect())
+            }
+            _ => Purpose::Unclear,
+        }
+    }
+
+    /// The lists that could tell its instances apart, each once, the likeliest first.
+    fn read_lists<'b>(&self, block: &'b Counted<'_>) -> Vec<(&'b Snippet, &'b Read)> {
+        let mut reads: Vec<_> = block.list_reads().collect();
+        reads.retain(|(list, read)| {
+            read.index.is_own_index() && read.need != Need::Never && !self.holds_instances(list)
+        });
+        reads.sort_by_key(|(list, read)| {
+            let names_things = ["name", "zone", "az"].contains(&noun_of(&list.text).as_str());
+            (read.need != Need::Always, !names_things, read.overrun != Overrun::Fails)
+        });
+        let mut lists: Vec<(&Snippet, &Read)> = Vec::new();
+        for (list, read) in reads {
+            lists.extend(lists.iter().all(|(seen, _)| *seen != list).then_some((list, read)));
+        }
+        lists
+    }
+
+    /// Whether a list is made from all the instances of a block, as their ids are.
+    fn holds_instances(&self, list: &Snippet) -> bool {
+        self.module.sources(&list.meaning).iter().any(|source| {
+            let is_counted = |name: &Name| name.kind != Kind::Data && self.block(name).is_some();
+            source.block().is_some_and(|name| is_counted(name)) && source.key().is_none()
+        })
+    }
+
+    /// A product or a sum, with its lists in the order that the reads of the index agree with.
+    fn combined(&self, block: &'a Counted<'a>) -> Option<Rows> {
+        let (layout, operands) = match block.count.core() {
+            Term::Product(Operands(all)) => (Layout::Product, all),
+            Term::Sum(Operands(all)) => (Layout::Sum, all),
+            _ => return None,
+        };
+        let parts = operands.iter().map(|operand| self.operand(block, operand, &layout));
+        let parts = distinctly_named(parts.collect::<Option<_>>()?);
+        let reads: Vec<&Read> = self.siblings(block).flat_map(|own| &own.reads).collect();
+        let agrees = |rows: &Rows| {
+            let verdicts = rows.parts.iter().filter_map(|part| {
+                let mut own =
+                    reads.iter().filter(|read| read.length == *part.length.core(&[])).peekable();
+                own.peek()?;
+                Some(own.any(|read| part.is_at(&read.index, read.overrun)))
+            });
+            verdicts.reduce(|all, one| all && one) == Some(true)
+        };
+        let has_list = !block.count.core().measured().is_empty();
+        let orders =
+            if has_list && parts.len() <= Self::MAX_PARTS { orders(parts) } else { Vec::new() };
+        orders.into_iter().map(|parts| positioned(layout.clone(), parts)).find(agrees)
+    }
+
+    fn operand(&self, block: &Counted<'_>, operand: &Term, layout: &Layout) -> Option<Part> {
+        let times = match (operand.core(&[]), layout) {
+            (Term::Length(measured), _) => {
+                let list = self.as_list(block, measured)?;
+                return Some(Part::new(list.clone(), self.items(&list), operand.clone()));
+            }
+            (Term::Number(number), Layout::Product) => number.to_string(),
+            (Term::Other(number) | Term::OneOf(number, _), Layout::Product) => {
+                number.text.to_string()
+            }
+            _ => return None,
+        };
+        let items = Items { shape: Shape::Known(Type::Number), repeats: Repeats::Never };
+        let part = Part::new(Snippet::composed(&format!("range({times})")), items, operand.clone());
+        Some(Part { noun: "n".into(), ..part })
+    }
+
+    fn items(&self, list: &Snippet) -> Items {
+        Items::of(self.module, self.values, list)
+    }
+
+    /// A list that has to repeat its items is replaced by their labels, if it has any.
+    fn over_list(&self, list: &Snippet, length: Term) -> Rows {
+        let mut part = Part::new(list.clone(), self.items(list), length);
+        if let Repeats::ByConstruction(Some(labels)) = &part.items.repeats {
+            (part.list, part.noun) = (labels.clone(), "key".into());
+            part.items = Items { shape: Shape::Known(Type::String), repeats: Repeats::Possibly };
+        }
+        Rows { layout: Layout::Items(Snippet::composed("count.index")), parts: vec![part] }
+    }
+}
+
+/// Whether a read fails as soon as the count is above the length.
+fn is_strict(read: &Read) -> bool {
+    read.overrun == Overrun::Fails
+}
+
+/// The rows of one list, at the index of a read and not at their own.
+fn at(mut rows: Rows, read: &Read) -> Rows {
+    rows.layout = Layout::Items(read.written_index.clone());
+    rows.parts[0].position = read.index.clone();
+    rows
+}
+
+fn positioned(layout: Layout, mut parts: Vec<Part>) -> Rows {
+    let lengths: Vec<Term> = parts.iter().map(|part| part.length.clone()).collect();
+    for (at, part) in parts.iter_mut().enumerate() {
+        let [before, after] = [&lengths[..at], &lengths[at + 1..]].map(<[_]>::to_vec);
+        part.position = match layout {
+            Layout::Sum => Term::Index.minus(Term::sum(before)),
+            _ if at == 0 => Term::Index.divided_by(Term::product(after)),
+            _ => Term::Index.divided_by(Term::product(after)).modulo(part.length.clone()),
+        };
+    }
+    Rows { layout, parts }
+}
+
+/// `var.admin_users` and `var.guest_users` cannot both have items that are called `user`.
+fn distinctly_named(mut parts: Vec<Part>) -> Vec<Part> {
+    let is_shared =
+        |parts: &[Part], at: usize| parts.iter().filter(|p| p.noun == parts[at].noun).count() > 1;
+    let shared: Vec<bool> = (0..parts.len()).map(|at| is_shared(&parts, at)).collect();
+    for (part, _) in zip(&mut parts, shared).filter(|(_, is_shared)| *is_shared) {
+        let name =
+            crate::syntax::parse::expression(&part.list.text).and_then(|list| last_name(&list));
+        if let Some((stem, _)) = name.as_deref().and_then(|name| name.rsplit_once('_')) {
+            part.noun = format!("{stem}_{}", part.noun);
+        }
+    }
+    for at in (0..parts.len()).rev() {
+        if is_shared(&parts, at) {
+            parts[at].noun += &(at + 1).to_string();
+        }
+    }
+    parts
+}
+
+/// Every order of some items, the given one first.
+fn orders<T: Clone>(items: Vec<T>) -> Vec<Vec<T>> {
+    if items.len() < 2 {
+        return vec![items];
+    }
+    let starting_with = |at: usize| {
+        let mut rest = items.clone();
+        let first = rest.remove(at);
+        orders(rest).into_iter().map(move |rest| [vec![first.clone()], rest].concat())
+    };
+    (0..items.len()).flat_map(starting_with).collect()
+}

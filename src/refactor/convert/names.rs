@@ -1,0 +1,87 @@
+//! Names for the loop variables and locals that a conversion writes.
+
+use crate::address::Name;
+use crate::refactor::boundary::names::{is_generic, plural};
+use crate::syntax::expr::{Access, Expr, Form};
+use crate::syntax::parse;
+
+/// Names that a loop variable must not hide, or that the language keeps.
+#[rustfmt::skip]
+const RESERVED: [&str; 17] = [
+    "var", "local", "each", "count", "path", "data", "module", "self", "terraform", "resource",
+    "ephemeral", "for", "in", "if", "true", "false", "null",
+];
+
+/// What one item of a list is called: `server` for `var.web_servers`.
+pub(super) fn noun_of(list: &str) -> String {
+    let name = parse::expression(list).and_then(|list| last_name(&list));
+    let noun = name.and_then(|name| name.rsplit(['_', '-']).find_map(singular));
+    noun.filter(|noun| !RESERVED.contains(&noun.as_str())).unwrap_or_else(|| "item".into())
+}
+
+/// The last word of a reference, also inside a call such as `sort(var.names)`.
+pub(super) fn last_name(list: &Expr) -> Option<String> {
+    match &list.bare().form {
+        Form::Call(_, arguments) => last_name(arguments.first()?),
+        Form::Traversal(_, accesses) => {
+            accesses.iter().rev().find_map(Access::attribute).map(str::to_owned)
+        }
+        _ => None,
+    }
+}
+
+/// `wanted`, or another name if a loop variable of that name would hide something in `texts`.
+pub(super) fn loop_variable(wanted: &str, texts: &[&str]) -> String {
+    let numbered = (2..usize::MAX).map(|number| format!("{wanted}{number}"));
+    let mut names = std::iter::once(wanted.to_owned()).chain(numbered);
+    names.find(|name| !texts.iter().any(|text| starts_reference(name, text))).unwrap_or_default()
+}
+
+/// Whether a word occurs other than as an attribute. It may be inside a string, which is harmless.
+fn starts_reference(word: &str, text: &str) -> bool {
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(|c| is_in_word(c) || c == '.' || c == '"')
+            && !text[at + word.len()..].starts_with(is_in_word)
+    })
+}
+
+/// Whether text has a reference such as `local.zones`, and not just the start of a longer one.
+pub(super) fn mentions(text: &str, reference: &str) -> bool {
+    let mut rests = text.match_indices(reference).map(|(at, _)| &text[at + reference.len()..]);
+    rests.any(|rest| !rest.starts_with(is_in_word))
+}
+
+fn is_in_word(c: char) -> bool {
+    c == '-' || unicode_ident::is_xid_continue(c)
+}
+
+/// What a block is called in the names of locals: by its label alone if that says enough.
+pub(super) fn stem_of<'n>(block: &Name, mut others: impl Iterator<Item = &'n Name>) -> String {
+    let kind = block.type_name.split_once('_').map(|(_, kind)| kind);
+    let is_shared = others.any(|other| other.label == block.label && other != block);
+    match (kind, &*block.label) {
+        (Some(kind), label) if is_generic(label) => kind.to_owned(),
+        (Some(kind), label) if is_shared => format!("{label}_{kind}"),
+        (_, label) => label.to_owned(),
+    }
+}
+
+/// `gateway_zones` for the zones of the block `gateway`, and `users` for the users of `user`.
+pub(super) fn list_name(stem: &str, noun: &str) -> String {
+    let nouns = plural(noun);
+    match stem.rsplit('_').next() {
+        Some(last) if last == nouns => stem.to_owned(),
+        Some(last) if last == noun => plural(stem),
+        _ => format!("{stem}_{nouns}"),
+    }
+}
+
+fn singular(plural: &str) -> Option<String> {
+    let stem = plural.strip_suffix('s').filter(|stem| stem.starts_with(char::is_alphabetic))?;
+    let has_extra_e = ["sse", "xe", "che", "ase"].iter().any(|end| stem.ends_with(end));
+    match stem.strip_suffix("ie") {
+        Some(stem) => Some(format!("{stem}y")),
+        None if has_extra_e && !stem.ends_with("base") => stem.strip_suffix('e').map(str::to_owned),
+        None => (!stem.ends_with('s')).then(|| stem.to_owned()),
+    }
+}

@@ -1,0 +1,75 @@
+//! What a conversion changes for inputs other than today's. None of it happens in silence.
+
+use indexmap::IndexMap;
+
+use super::decide::{Decision, Keyed};
+use super::index::{Need, Overrun, Term};
+use crate::address::Path;
+use crate::diagnostic::{Code, Diagnostic, listed};
+
+/// The most numbers that the engine's `range` gives.
+const LONGEST_RANGE: usize = 1024;
+
+pub(super) fn of(decision: &Decision<'_>) -> Vec<Diagnostic> {
+    let rejections = by_cause(decision, rejected_inputs).map(|(inputs, blocks)| {
+        Diagnostic::new(Code::NowRejected, format!("now an error for {blocks}: {inputs}"))
+    });
+    let shared = by_cause(decision, shared_instance).map(|(list, blocks)| {
+        let message = format!(
+            "where one instance of {blocks} serves all, it has the key of the first item of {list}, \
+             and is replaced if another comes first"
+        );
+        Diagnostic::new(Code::OrderDependent, message)
+    });
+    rejections.chain(shared).collect()
+}
+
+/// Each cause once, with the blocks that have it.
+fn by_cause(
+    decision: &Decision<'_>,
+    cause: fn(&Keyed<'_>) -> Option<String>,
+) -> impl Iterator<Item = (String, String)> {
+    let mut blocks: IndexMap<String, Vec<Path>> = IndexMap::new();
+    for keyed in &decision.keyed {
+        if let Some(cause) = cause(keyed) {
+            blocks.entry(cause).or_default().push(keyed.path.clone());
+        }
+    }
+    blocks.into_iter().map(|(cause, blocks)| (cause, listed(blocks)))
+}
+
+/// The inputs that `count` took, and `for_each` does not.
+fn rejected_inputs(keyed: &Keyed<'_>) -> Option<String> {
+    let Keyed { counted, rows, key, .. } = keyed;
+    let list = listed(rows.lists());
+    let is_literal = rows.parts.iter().all(|part| part.list.meaning.references().is_empty());
+    let mut cases = Vec::from_iter((!is_literal).then(|| match key.is_whole_item() {
+        true if keyed.cannot_repeat() => {
+            format!("an item of {list} that is null, or known only after apply")
+        }
+        true => format!("an item of {list} that repeats, is null, or is known only after apply"),
+        false => {
+            format!("items of {list} whose {key} repeats, is missing, or is known only after apply")
+        }
+    }));
+    if !rows.are_all_of(&counted.count) {
+        let failed_before = counted.list_reads().any(|(read, how)| {
+            *read == rows.parts[0].list && (how.overrun, how.need) == (Overrun::Fails, Need::Always)
+        });
+        cases.extend((!failed_before).then(|| format!("more instances than {list} has items")));
+    }
+    if rows.spelled(&counted.count).contains(" in range(")
+        && !matches!(counted.count.core(), Term::Number(_))
+    {
+        cases.push(format!("more than {LONGEST_RANGE} instances"));
+    }
+    (!cases.is_empty()).then(|| cases.join("; "))
+}
+
+/// The list of a block that has one instance for each item, or one for all.
+fn shared_instance(keyed: &Keyed<'_>) -> Option<String> {
+    fn can_be_one(count: &Term) -> bool {
+        matches!(count, Term::If(_, arms) if arms.iter().any(|arm| *arm == Term::Number(1) || can_be_one(arm)))
+    }
+    can_be_one(keyed.counted.count.core()).then(|| listed(keyed.rows.lists()))
+}
