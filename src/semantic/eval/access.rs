@@ -88,6 +88,14 @@ impl Evaluator<'_> {
                     .into()
             }
             Value::List(list) if !self.budget.spend(list.len()) => Value::opaque(),
+            // With no item to try, the engine still checks the accesses against the type.
+            Value::List(list)
+                if list.is_empty()
+                    && !accesses.is_empty()
+                    && matches!(&list.kind, ListKind::List(ty) | ListKind::Set(ty, ..) if ty.is_primitive()) =>
+            {
+                Value::unrelated()
+            }
             Value::List(list) => {
                 let items: Vec<_> = list.iter().map(each).collect();
                 let kind = match list.kind {

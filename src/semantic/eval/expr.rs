@@ -185,7 +185,12 @@ impl Evaluator<'_> {
 
     /// `&&` or `||`, which one operand decides if it is `decisive`.
     fn logic(&self, decisive: bool, operands: &[Value; 2]) -> Value {
+        let is_mistyped =
+            |value: &Value| value.is_known() && !value.is_null() && value.to_bool().is_err();
         match operands.each_ref().map(Value::to_bool) {
+            _ if operands.iter().any(is_mistyped) => {
+                self.derived(operands).typed(Type::Bool).into()
+            }
             [Ok(a), Ok(b)] => Value::Bool(if a == decisive { a } else { b }),
             [Ok(one), Err(_)] | [Err(_), Ok(one)] if one == decisive => {
                 // Older engines fail on the other operand, and newer ones pass over it.

@@ -161,5 +161,12 @@ fn all_matches(pattern: &str, text: &str) -> Outcome {
     let regex = compile(pattern, text)?;
     let matches = regex.captures_iter(text).take(Value::MAX_ITEMS + 1);
     let matches = matches.map(|found| captured(&regex, &found)).collect::<Outcome<Vec<_>>>()?;
-    Ok(Value::list(ListKind::List(matches.first().map(Type::of).unwrap_or_default()), matches))
+    // The type of a match does not depend on the text.
+    let groups = vec![Type::String; regex.captures_len() - 1];
+    let without_match = match regex.capture_names().flatten().next() {
+        Some(_) => Type::Untold,
+        None if groups.is_empty() => Type::String,
+        None => Type::Tuple(groups.into()),
+    };
+    Ok(Value::list(ListKind::List(matches.first().map_or(without_match, Type::of)), matches))
 }

@@ -62,7 +62,9 @@ fn whatever_is_known_is_what_the_engines_say() {
             _ => None,
         };
         *values_by_form.entry(form).or_default() += usize::from(matches!(claim, Some(Some(_))));
-        claims.extend(claim.map(|claim| (expression, claim)));
+        // An argument that is not needed, as in `coalesce`, may be unknown and so may be an error.
+        let may_fail = !value(&evaluator, &format!("can({expression})")).is_known();
+        claims.extend(claim.map(|claim| (expression, (claim, may_fail))));
     }
     values_by_form.retain(|_, values| *values == 0);
     assert!(values_by_form.is_empty(), "these never gave a value: {values_by_form:?}");
@@ -70,9 +72,10 @@ fn whatever_is_known_is_what_the_engines_say() {
     let expressions: Vec<&str> = claims.keys().map(String::as_str).collect();
     let mut wrong = String::new();
     for engine in ["terraform", "tofu"] {
-        for ((expression, ours), theirs) in claims.iter().zip(engine_answers(engine, &expressions))
+        for ((expression, (ours, may_fail)), theirs) in
+            claims.iter().zip(engine_answers(engine, &expressions))
         {
-            if *ours != theirs {
+            if *ours != theirs && !(*may_fail && theirs.is_none()) {
                 writeln!(wrong, "{expression}\n    ours: {ours:?}; {engine}: {theirs:?}").unwrap();
             }
         }
