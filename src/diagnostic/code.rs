@@ -11,6 +11,7 @@ use serde::Serialize;
 pub(crate) enum Code {
     ApplyOrder,
     BaseUnused,
+    AddressLost,
     BetweenRoots,
     BlockInTheWay,
     BlocksMissing,
@@ -41,6 +42,7 @@ pub(crate) enum Code {
     NeedsEngine,
     NoState,
     NotImportable,
+    NotCompared,
     NotProved,
     NowRejected,
     OccupiedTarget,
@@ -57,6 +59,7 @@ pub(crate) enum Code {
     Replaced,
     SharedSource,
     SnapshotTaken,
+    StaysInRoot,
     Strict,
     Swapped,
     OtherProvider,
