@@ -1,19 +1,23 @@
 //! From arguments to a command, and from its report to output and an exit status.
 
 mod args;
+mod command_line;
 mod console;
 mod man;
+#[cfg(test)]
+mod reference;
 mod usage;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 
 use self::args::{Cli, Command, Context, Format, Global, Task};
 use self::console::Console;
 use crate::error::{Error, Result};
-use crate::report::{self, Layout, Report};
+use crate::report::{self, CommandLine, Detail, Layout, Report};
 use crate::workdir::Workdir;
 
 const COULD_NOT_RUN: u8 = 1;
@@ -21,8 +25,8 @@ const NEEDS_A_PERSON: u8 = 2;
 
 pub(crate) fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    let cli = match Cli::try_parse_from(&arguments) {
-        Ok(cli) => cli,
+    let (cli, command_line) = match parse(&arguments) {
+        Ok(parsed) => parsed,
         Err(usage) => {
             match usage::explain(&usage, &arguments) {
                 Some(error) => console::show_error(&error),
@@ -37,20 +41,27 @@ pub(crate) fn main() -> ExitCode {
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         clap::ColorChoice::Auto => {}
     }
-    run(cli).unwrap_or_else(|error| {
+    run(cli, &command_line).unwrap_or_else(|error| {
         console::show_error(&error);
         COULD_NOT_RUN.into()
     })
 }
 
-fn run(Cli { command, global }: Cli) -> Result<ExitCode> {
+fn parse(arguments: &[OsString]) -> Result<(Cli, CommandLine), clap::Error> {
+    let mut program = Cli::command();
+    program.build();
+    let matches = program.try_get_matches_from_mut(arguments)?;
+    Ok((Cli::from_arg_matches(&matches)?, command_line::read(&program, &matches)))
+}
+
+fn run(Cli { command, global }: Cli, command_line: &CommandLine) -> Result<ExitCode> {
     let is_lint = matches!(&command, Command::Task(task) if matches!(**task, Task::Lint(_)));
     if global.format == Format::Sarif && !is_lint {
         return Err(Error::new("only lint has --format sarif").next("use text, json or markdown"));
     }
     let mut text = Vec::new();
     let rendered = match command {
-        Command::Task(task) => return perform(*task, &global),
+        Command::Task(task) => return perform(*task, &global, command_line),
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "tfmoved", &mut text);
             Ok(())
@@ -62,7 +73,7 @@ fn run(Cli { command, global }: Cli) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn perform(task: Task, global: &Global) -> Result<ExitCode> {
+fn perform(task: Task, global: &Global, command_line: &CommandLine) -> Result<ExitCode> {
     let console = Console::default();
     let progress = |step: &str| console.progress(step);
     let announce = |news: &str| console.announce(news);
@@ -76,18 +87,20 @@ fn perform(task: Task, global: &Global) -> Result<ExitCode> {
         );
     }
     let report = report?;
-    show(&report, global)?;
+    show(&report, global, command_line)?;
     Ok(if report.is_safe() { ExitCode::SUCCESS } else { NEEDS_A_PERSON.into() })
 }
 
-fn show(report: &Report, global: &Global) -> Result<()> {
+fn show(report: &Report, global: &Global, command_line: &CommandLine) -> Result<()> {
     let format = match global.format {
         Format::Text => report::Format::Text,
         Format::Json => report::Format::Json,
         Format::Markdown => report::Format::Markdown,
         Format::Sarif => report::Format::Sarif,
     };
-    let layout = |is_terminal| Layout { full: global.full, width: console::width_of(is_terminal) };
+    let detail = if global.full { Detail::Full } else { Detail::Brief };
+    let layout =
+        |is_terminal| Layout { detail, command_line, width: console::width_of(is_terminal) };
     written(match report {
         Report::Generate(report::Migration { printed: Some(blocks), .. }) => {
             let _ =

@@ -71,6 +71,13 @@ pub(crate) struct Location {
     pub excerpt: (String, Range<usize>),
 }
 
+impl Location {
+    /// For a file whose text is not at hand.
+    pub(crate) fn start_of(file: String) -> Self {
+        Self { file, line: 1, column: 1, excerpt: Default::default() }
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)

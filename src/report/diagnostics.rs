@@ -4,18 +4,21 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Layout, printable, wrapped};
+use super::{Detail, Layout, printable, wrapped};
 use crate::diagnostic::Diagnostic;
 
 const MAX_SHOWN: usize = 50;
 
 pub(super) fn render(
     findings: &[Diagnostic],
-    layout: Layout,
+    layout: Layout<'_>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let renderer = Renderer::styled().term_width(layout.width.unwrap_or(200));
-    let shown = if layout.full { findings.len() } else { findings.len().min(MAX_SHOWN) };
+    let shown = match layout.detail {
+        Detail::Full => findings.len(),
+        Detail::Brief => findings.len().min(MAX_SHOWN),
+    };
     for finding in &findings[..shown] {
         let heading = format!("warning[{}]: ", finding.code).len();
         let message = wrapped(&finding.message, heading, &" ".repeat(heading), layout.width);

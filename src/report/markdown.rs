@@ -13,12 +13,7 @@ const MAX_BYTES: usize = 60_000;
 const MAX_SECTIONS: usize = 40;
 
 pub(super) fn render(page: &Page) -> String {
-    let mark = match page.verdict.1 {
-        Tone::Good => "✅ ",
-        Tone::Caution => "⚠️ ",
-        Tone::Bad => "❌ ",
-        Tone::Plain => "",
-    };
+    let mark = mark(page.verdict.1);
     let gap = if page.verdict.0.is_empty() { "" } else { ": " };
     let mut text = format!(
         "### {mark}tfmoved {}{gap}{}\n\n{}\n",
@@ -29,11 +24,13 @@ pub(super) fn render(page: &Page) -> String {
     let next =
         page.next.as_ref().map(|next| format!("\n**Next:** {}\n", prose(next))).unwrap_or_default();
 
-    let mut sections: Vec<&Section> = page.sections.iter().collect();
+    let mut sections: Vec<&Section> =
+        page.sections.iter().chain(&page.notes).chain(&page.files).collect();
     sections.sort_by_key(|section| {
         (
             section.tone != Tone::Bad,
             section.tone != Tone::Caution,
+            section.tone != Tone::Note,
             matches!(section.content, Content::Diff(_)),
         )
     });
@@ -46,6 +43,15 @@ pub(super) fn render(page: &Page) -> String {
         let _ = writeln!(text, "\n... and {left_out} more sections.");
     }
     text + &next
+}
+
+fn mark(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Good => "✅ ",
+        Tone::Caution => "⚠️ ",
+        Tone::Bad => "❌ ",
+        Tone::Plain | Tone::Note => "",
+    }
 }
 
 fn section(section: &Section, budget: usize, out: &mut String) {
@@ -77,8 +83,12 @@ fn section(section: &Section, budget: usize, out: &mut String) {
     let fence = "`".repeat(longest_run + 1);
     let code = format!("{fence}{language}\n{body}{fence}");
     let _ = match section.tone {
-        Tone::Bad | Tone::Caution => writeln!(out, "\n**{title}**\n\n{code}"),
-        _ => writeln!(out, "\n<details><summary>{title}</summary>\n\n{code}\n\n</details>"),
+        Tone::Bad | Tone::Caution | Tone::Note => {
+            writeln!(out, "\n{}**{title}**\n\n{code}", mark(section.tone))
+        }
+        Tone::Plain | Tone::Good => {
+            writeln!(out, "\n<details><summary>{title}</summary>\n\n{code}\n\n</details>")
+        }
     };
 }
 

@@ -1,5 +1,6 @@
 //! One report for each command, and a renderer for each format. Renderers decide nothing.
 
+mod command_line;
 mod diagnostics;
 mod markdown;
 mod model;
@@ -15,6 +16,7 @@ use std::io::{self, Write};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(crate) use self::command_line::{CommandLine, Flag};
 pub(crate) use self::model::*;
 pub(crate) use self::text::{printable, wrapped};
 
@@ -29,10 +31,19 @@ pub(crate) enum Format {
     Sarif,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    /// What fits a screen.
+    Brief,
+    /// Everything, however long.
+    Full,
+}
+
+/// What a report for people depends on, besides the result.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Layout {
-    /// Whether to list everything, however long.
-    pub full: bool,
+pub(crate) struct Layout<'a> {
+    pub detail: Detail,
+    pub command_line: &'a CommandLine,
     /// The columns of the terminal, if the output goes to one.
     pub width: Option<usize>,
 }
@@ -53,7 +64,7 @@ impl Report {
     pub(crate) fn render(
         &self,
         format: Format,
-        layout: Layout,
+        layout: Layout<'_>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         match (format, self) {
@@ -63,15 +74,15 @@ impl Report {
                 out,
             ),
             (Format::Text, _) => {
+                let mut page = outline::page(self, layout);
                 if let Self::Lint(lint) = self {
+                    page.sections.clear();
                     diagnostics::render(&lint.findings, layout, out)?;
                 }
-                let mut page = outline::page(self, layout.full);
-                page.sections.retain(|_| !matches!(self, Self::Lint(_)));
-                text::render(&page, layout, out)
+                text::render(&page, layout.width, out)
             }
             (Format::Markdown, _) => {
-                out.write_all(markdown::render(&outline::page(self, layout.full)).as_bytes())
+                out.write_all(markdown::render(&outline::page(self, layout)).as_bytes())
             }
         }
     }

@@ -1,21 +1,30 @@
-//! What a person reads, before it is text or Markdown: what happened, whether it is safe, and
-//! what to do next.
+//! What a person reads, before it is text or Markdown: what needs them, what happened, whether it
+//! is safe, and what to do next.
+
+use std::time::Duration;
 
 use similar::TextDiff;
 
-use super::ChangedFile;
-use crate::diagnostic::Diagnostic;
+use super::{ChangedFile, CommandLine, Detail};
 
 /// Longer lists and diffs are cut, unless everything is asked for.
-const MAX_ITEMS: usize = 30;
+pub(super) const MAX_ITEMS: usize = 20;
 const MAX_DIFF_LINES: usize = 130;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tone {
     Plain,
+    /// Not to be missed, though it needs nobody.
+    Note,
     Good,
     Caution,
     Bad,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Align {
+    Left,
+    Right,
 }
 
 #[derive(Default)]
@@ -29,17 +38,6 @@ pub(super) struct Item {
 impl From<String> for Item {
     fn from(line: String) -> Self {
         Self { line, ..Self::default() }
-    }
-}
-
-impl From<&Diagnostic> for Item {
-    fn from(diagnostic: &Diagnostic) -> Self {
-        let place = diagnostic.location.iter().map(|location| format!("at {location}"));
-        Self {
-            line: diagnostic.message.clone(),
-            paste: None,
-            below: place.chain(diagnostic.help.clone()).collect(),
-        }
     }
 }
 
@@ -58,46 +56,80 @@ pub(super) struct Section {
     pub omitted: usize,
 }
 
+impl Section {
+    /// `None` if there are no items.
+    pub(super) fn of_items(
+        title: impl Into<String>,
+        tone: Tone,
+        items: Vec<Item>,
+        omitted: usize,
+    ) -> Option<Self> {
+        (!items.is_empty()).then(|| Self {
+            title: title.into(),
+            tone,
+            content: Content::Items(items),
+            omitted,
+        })
+    }
+
+    fn plain(title: String, content: Content, omitted: usize) -> Self {
+        Self { title, tone: Tone::Plain, content, omitted }
+    }
+}
+
 pub(super) struct Page {
     pub command: &'static str,
+    pub command_line: CommandLine,
     pub sections: Vec<Section>,
+    /// These two are short, and stand right above the verdict.
+    pub notes: Option<Section>,
+    pub files: Option<Section>,
     /// One word or two, such as "Safe".
     pub verdict: (&'static str, Tone),
     pub summary: String,
     pub next: Option<String>,
-    full: bool,
+    detail: Detail,
 }
 
 impl Page {
-    pub(super) fn new(command: &'static str, full: bool) -> Self {
+    pub(super) fn new(command: &'static str, command_line: CommandLine, detail: Detail) -> Self {
         Self {
             command,
+            command_line,
             sections: Vec::new(),
+            notes: None,
+            files: None,
             verdict: ("", Tone::Plain),
             summary: String::new(),
             next: None,
-            full,
+            detail,
         }
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.full
+        self.detail == Detail::Full
     }
 
-    /// The first items, and how many more there are. The rest are never put into words.
-    fn cut<T, U>(
-        &self,
-        items: impl IntoIterator<Item = T>,
-        limit: usize,
-        word: impl Fn(T) -> U,
-    ) -> (Vec<U>, usize) {
+    /// The first items, and how many more there are.
+    fn cut<T>(&self, items: impl IntoIterator<Item = T>, limit: usize) -> (Vec<T>, usize) {
         let mut items = items.into_iter();
-        let shown =
-            items.by_ref().take(if self.full { usize::MAX } else { limit }).map(word).collect();
+        let shown = items.by_ref().take(if self.is_full() { usize::MAX } else { limit }).collect();
         (shown, items.count())
     }
 
-    /// Adds a list, unless it is empty.
+    pub(super) fn cut_list<T>(&self, items: impl IntoIterator<Item = T>) -> (Vec<T>, usize) {
+        self.cut(items, MAX_ITEMS)
+    }
+
+    fn cut_text(&self, text: &str) -> (Vec<String>, usize) {
+        self.cut(text.lines().map(str::to_owned), MAX_DIFF_LINES)
+    }
+
+    pub(super) fn add(&mut self, section: impl Into<Option<Section>>) {
+        self.sections.extend(section.into());
+    }
+
+    /// Adds a list, unless it is empty. What is cut is never put into words.
     pub(super) fn list<T, I: Into<Item>>(
         &mut self,
         title: impl Into<String>,
@@ -105,81 +137,70 @@ impl Page {
         items: impl IntoIterator<Item = T>,
         word: impl Fn(T) -> I,
     ) {
-        let (items, omitted) = self.cut(items, MAX_ITEMS, |item| word(item).into());
-        if !items.is_empty() {
-            self.sections.push(Section {
-                title: title.into(),
-                tone,
-                content: Content::Items(items),
-                omitted,
-            });
-        }
+        let (items, omitted) = self.cut_list(items);
+        let items = items.into_iter().map(|item| word(item).into()).collect();
+        self.add(Section::of_items(title, tone, items, omitted));
     }
 
-    /// Adds rows in aligned columns. Those marked `true` are numbers.
+    /// Adds rows in aligned columns.
     pub(super) fn table<const N: usize>(
         &mut self,
         title: impl Into<String>,
-        header: [(&str, bool); N],
+        header: [(&str, Align); N],
         rows: impl IntoIterator<Item = [String; N]>,
-        total: Option<[String; N]>,
     ) {
-        let (mut rows, omitted) = self.cut(rows, MAX_ITEMS, |row| row);
+        let (mut rows, omitted) = self.cut_list(rows);
         rows.insert(0, header.map(|(name, _)| name.to_owned()));
-        rows.extend(total);
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
         });
         let line = |row: &[String; N]| {
-            let cell = |((text, width), (_, is_number)): ((&String, usize), (&str, bool))| {
-                if is_number { format!("{text:>width$}") } else { format!("{text:width$}") }
-            };
-            row.iter()
-                .zip(widths)
-                .zip(header)
-                .map(cell)
-                .collect::<Vec<_>>()
-                .join("  ")
-                .trim_end()
-                .to_owned()
+            let cells: [String; N] = std::array::from_fn(|column| {
+                let (text, width) = (&row[column], widths[column]);
+                match header[column].1 {
+                    Align::Left => format!("{text:width$}"),
+                    Align::Right => format!("{text:>width$}"),
+                }
+            });
+            cells.join("  ").trim_end().to_owned()
         };
-        self.sections.push(Section {
-            title: title.into(),
-            tone: Tone::Plain,
-            content: Content::Verbatim(rows.iter().map(line).collect()),
-            omitted,
-        });
+        let lines = rows.iter().map(line).collect();
+        self.add(Section::plain(title.into(), Content::Verbatim(lines), omitted));
     }
 
     pub(super) fn verbatim(&mut self, title: String, text: &str) {
-        let (lines, omitted) = self.cut(text.lines(), MAX_DIFF_LINES, str::to_owned);
-        self.sections.push(Section {
-            title,
-            tone: Tone::Plain,
-            content: Content::Verbatim(lines),
-            omitted,
-        });
+        let (lines, omitted) = self.cut_text(text);
+        self.add(Section::plain(title, Content::Verbatim(lines), omitted));
     }
 
-    pub(super) fn diff(&mut self, file: &ChangedFile) {
+    /// Names the files. A dry run and a full report start with a diff of each that `has_diff`.
+    pub(super) fn files(&mut self, files: &[ChangedFile], has_diff: impl Fn(&ChangedFile) -> bool) {
+        let wants_diffs = self.is_full() || self.command_line.has("--dry-run");
+        let (shown, named): (Vec<_>, Vec<_>) =
+            files.iter().partition(|file| wants_diffs && has_diff(file));
+        let diffs: Vec<_> = shown.into_iter().map(|file| self.diff(file)).collect();
+        self.sections.splice(0..0, diffs);
+        let (named, omitted) = self.cut_list(named);
+        let lines = named.into_iter().map(|file| action(file).into()).collect();
+        self.files = Section::of_items("Files", Tone::Plain, lines, omitted);
+    }
+
+    fn diff(&self, file: &ChangedFile) -> Section {
         let [before, after] = [&file.change.before, &file.change.after]
             .map(|text| text.as_deref().unwrap_or_default());
-        let diff = TextDiff::configure()
-            .timeout(std::time::Duration::from_secs(2))
-            .diff_lines(before, after);
+        let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(before, after);
         let unified = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
-        let (lines, omitted) = self.cut(unified.lines(), MAX_DIFF_LINES, str::to_owned);
-        let action = match (file.written, file.change.after.is_some()) {
-            (true, true) => "Wrote",
-            (true, false) => "Deleted",
-            (false, true) => "Would write",
-            (false, false) => "Would delete",
-        };
-        self.sections.push(Section {
-            title: format!("{action} {}", file.path),
-            tone: Tone::Plain,
-            content: Content::Diff(lines),
-            omitted,
-        });
+        let (lines, omitted) = self.cut_text(&unified);
+        Section::plain(action(file), Content::Diff(lines), omitted)
     }
+}
+
+fn action(file: &ChangedFile) -> String {
+    let verb = match (file.written, file.change.after.is_some()) {
+        (true, true) => "Wrote",
+        (true, false) => "Deleted",
+        (false, true) => "Would write",
+        (false, false) => "Would delete",
+    };
+    format!("{verb} {}", file.path)
 }

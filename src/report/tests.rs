@@ -2,11 +2,14 @@ use super::*;
 use crate::diagnostic::{Code, Diagnostic};
 
 fn rendered(format: Format, findings: usize, message: &str) -> String {
-    let findings =
-        (0..findings).map(|_| Diagnostic::new(Code::Destroyed, message).into()).collect();
+    let findings = (0..findings)
+        .map(|n| Diagnostic::new(Code::Destroyed, format!("{n} {message}")).into())
+        .collect();
     let mut out = Vec::new();
     let report = Report::Generate(Migration { findings, ..Migration::default() });
-    report.render(format, Layout { full: true, width: Some(60) }, &mut out).unwrap();
+    let layout =
+        Layout { detail: Detail::Full, command_line: &CommandLine::default(), width: Some(60) };
+    report.render(format, layout, &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
@@ -19,7 +22,7 @@ fn a_comment_stays_within_the_size_limit_even_in_full() {
 #[test]
 fn a_key_cannot_end_its_code_block() {
     let comment = rendered(Format::Markdown, 1, "t.n[\"```` @team <img>\"]");
-    assert!(comment.contains("`````text\nt.n[\"```` @team <img>\"]\n`````"), "{comment}");
+    assert!(comment.contains("`````text\n0 t.n[\"```` @team <img>\"]\n`````"), "{comment}");
 }
 
 #[test]

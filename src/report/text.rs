@@ -5,9 +5,10 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::Layout;
 use super::page::{Content, Item, Page, Section, Tone};
 use crate::address::is_printable;
+
+const FAINT: Style = Style::new().dimmed();
 
 /// The text with every character escaped that could steer a terminal or hide.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
@@ -53,7 +54,7 @@ pub(crate) fn wrapped(text: &str, first: usize, indent: &str, width: Option<usiz
 
 fn style(tone: Tone) -> Style {
     let colour = match tone {
-        Tone::Plain => None,
+        Tone::Plain | Tone::Note => None,
         Tone::Good => Some(AnsiColor::Green),
         Tone::Caution => Some(AnsiColor::Yellow),
         Tone::Bad => Some(AnsiColor::Red),
@@ -61,17 +62,24 @@ fn style(tone: Tone) -> Style {
     Style::new().bold().fg_color(colour.map(Into::into))
 }
 
-pub(super) fn render(page: &Page, layout: Layout, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn render(page: &Page, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
     let mut out = io::BufWriter::new(out);
     for section in &page.sections {
-        self::section(section, layout.width, &mut out)?;
+        self::section(section, width, &mut out)?;
+    }
+    for (section, lead) in [(&page.notes, "Note: "), (&page.files, "")] {
+        let Some(Section { content: Content::Items(items), omitted, .. }) = section else {
+            continue;
+        };
+        items.iter().try_for_each(|item| self::item(item, lead, width, &mut out))?;
+        omission(*omitted, &mut out)?;
     }
     let mut labelled = |label: &str, tone, text: &str| {
         let (style, gap) = (style(tone), if label.is_empty() { "" } else { ": " });
         writeln!(
             out,
             "{style}{label}{style:#}{gap}{}",
-            wrapped(text, label.len() + gap.len(), "  ", layout.width)
+            wrapped(text, label.len() + gap.len(), "  ", width)
         )
     };
     labelled(page.verdict.0, page.verdict.1, &page.summary)?;
@@ -80,10 +88,12 @@ pub(super) fn render(page: &Page, layout: Layout, out: &mut dyn Write) -> io::Re
 }
 
 fn section(section: &Section, width: Option<usize>, out: &mut impl Write) -> io::Result<()> {
-    let (heading, faint) = (style(section.tone), Style::new().dimmed());
+    let heading = style(section.tone);
     writeln!(out, "{heading}{}{heading:#}", printable(&section.title))?;
     match &section.content {
-        Content::Items(items) => items.iter().try_for_each(|item| self::item(item, width, out))?,
+        Content::Items(items) => {
+            items.iter().try_for_each(|item| self::item(item, "  ", width, out))?;
+        }
         Content::Verbatim(lines) => lines.iter().try_for_each(|line| {
             writeln!(out, "{}", format!("  {}", printable(line)).trim_end())
         })?,
@@ -92,33 +102,35 @@ fn section(section: &Section, width: Option<usize>, out: &mut impl Write) -> io:
                 let style = match line.bytes().next() {
                     Some(b'+') => AnsiColor::Green.on_default(),
                     Some(b'-') => AnsiColor::Red.on_default(),
-                    Some(b'@') => faint,
+                    Some(b'@') => FAINT,
                     _ => Style::new(),
                 };
                 writeln!(out, "{style}{}{style:#}", printable(line))?;
             }
         }
     }
-    if section.omitted > 0 {
-        writeln!(
-            out,
-            "  {faint}... and {} more; --full shows everything{faint:#}",
-            section.omitted
-        )?;
-    }
+    omission(section.omitted, out)?;
     writeln!(out)
+}
+
+fn omission(count: usize, out: &mut impl Write) -> io::Result<()> {
+    if count == 0 {
+        return Ok(());
+    }
+    writeln!(out, "  {FAINT}... and {count} more; --full shows everything{FAINT:#}")
 }
 
 fn item(
     Item { line, paste, below }: &Item,
+    lead: &str,
     width: Option<usize>,
     out: &mut impl Write,
 ) -> io::Result<()> {
     const INDENT: &str = "      ";
-    let text = wrapped(line, 2, INDENT, width);
-    write!(out, "  {text}")?;
+    let text = wrapped(line, lead.len(), INDENT, width);
+    write!(out, "{lead}{text}")?;
     if let Some(paste) = paste {
-        let used = text.lines().last().map_or(0, |last| last.chars().count()) + 4;
+        let used = text.lines().last().map_or(0, |last| last.chars().count()) + lead.len() + 2;
         let fits = width.is_none_or(|width| used + paste.chars().count() <= width);
         write!(
             out,

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{Config, Module};
 use crate::address::{Path, Step};
-use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic, Location, listed};
 use crate::error::Error;
 use crate::syntax::{FileKind, display_path};
 
@@ -25,7 +25,12 @@ impl Unreadable {
     /// For a command that needs this file.
     pub(crate) fn finding(&self) -> Diagnostic {
         let help = self.error.next_step().map(str::to_owned);
-        Diagnostic { help, ..Diagnostic::new(Code::Unreadable, self.error.to_string()) }
+        let start = || Location::start_of(display_path(&self.path));
+        Diagnostic { help, ..Diagnostic::new(Code::Unreadable, self.error.to_string()) }.at(self
+            .error
+            .location()
+            .cloned()
+            .unwrap_or_else(start))
     }
 }
 

@@ -35,7 +35,7 @@ impl File {
             if file.is_json() { json::file(&file.text, kind) } else { native::file(&file.text) };
         (file.body, file.comments) = parsed.map_err(|Problem { message, offset }| {
             Error::new(format!("cannot read the configuration: {message}"))
-                .about(file.locate(offset..offset))
+                .at(file.locate(offset..offset))
                 .next("fix the syntax there; `terraform validate` may say more")
         })?;
         Ok(file)

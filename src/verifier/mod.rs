@@ -1,6 +1,7 @@
 //! Judges a plan, and accounts for every object that was there before. It fails closed:
 //! `docs/verify.md` says what a pass does and does not prove.
 
+mod edits;
 mod elsewhere;
 mod guesses;
 mod ledger;
@@ -13,6 +14,7 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(crate) use self::edits::{Edits, Update, updates};
 pub(crate) use self::elsewhere::{OtherRoot, apply_order, departures, is_handed_over};
 pub(crate) use self::guesses::Marked;
 pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
@@ -64,14 +66,6 @@ pub(crate) struct Case<'a> {
     pub blocks: &'a MoveSet,
     /// What the evidence says of the plan's moves.
     pub review: &'a Review,
-}
-
-/// An object that changes in place.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Update {
-    pub address: Address,
-    /// The top-level attributes that are known to change.
-    pub attributes: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -172,15 +166,6 @@ impl Verdict {
     }
 }
 
-pub(crate) fn updates(plan: &Plan) -> Vec<Update> {
-    let in_place = plan.live().filter(|change| change.action == Action::Update);
-    let update =
-        |change: &Change| Update { address: change.address.clone(), attributes: change.edited() };
-    let mut updates: Vec<_> = in_place.map(update).collect();
-    updates.sort_by(|a, b| a.address.cmp(&b.address));
-    updates
-}
-
 /// What applying the plan would lose or mix up, apart from objects that the caller `handles`.
 pub(crate) fn hazards(
     case: Case<'_>,
@@ -249,7 +234,7 @@ fn incompleteness(plan: &Plan) -> Option<Diagnostic> {
         );
     }
     let help = if plan.errored {
-        "fix the engine's error; `tfmoved generate` without --plan gets past prevent_destroy"
+        "fix the engine's error, and plan again"
     } else {
         "make a whole plan, with no -target or -exclude; pending moves need one anyway"
     };

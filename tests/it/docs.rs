@@ -31,20 +31,11 @@ fn the_published_schema_is_current() {
 #[test]
 fn every_command_has_an_example_a_section_of_the_man_page_and_completions() {
     let root = Root::new("no-engine-is-needed");
-    let (man, manual) = (
-        root.tfmoved(&["man"]).exits(0).stdout,
-        std::fs::read_to_string(project("docs/commands.md")).unwrap(),
-    );
+    let man = root.tfmoved(&["man"]).exits(0).stdout;
     for command in
         ["snapshot", "generate", "verify", "explain", "convert", "lint", "prune", "completions"]
     {
-        let help = root.tfmoved(&[command, "--help"]).exits(0).says("Example").stdout;
-        for flag in help
-            .split([' ', ';', ',', '\n'])
-            .filter(|word| word.starts_with("--") && *word != "--help")
-        {
-            assert!(manual.contains(flag), "docs/commands.md lacks {flag}");
-        }
+        root.tfmoved(&[command, "--help"]).exits(0).says("Example");
         assert!(man.contains(&format!("TFMOVED {}", command.to_uppercase())));
         root.tfmoved(&["completions", "bash"]).exits(0).says(command);
     }

@@ -22,6 +22,8 @@ mod recorded;
 mod refactors;
 mod rename;
 #[cfg(unix)]
+mod reports;
+#[cfg(unix)]
 mod safety;
 #[cfg(unix)]
 mod scripts;

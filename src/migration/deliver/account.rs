@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Crossing, Delivery, NO_SHARED_BLOCK};
+use super::{ADD_SCRIPT, Crossing, Delivery, no_shared_block};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher::{self, Move};
@@ -15,15 +15,6 @@ use crate::plan::{Action, Change, Plan};
 use crate::report::{Migration, Scoped, Summary};
 use crate::semantic::Config;
 use crate::verifier::{self, Case, Policy, Update};
-
-/// A script settles a disagreement, so with one it is only worth a note.
-pub(super) fn conflicts(conflicts: Vec<Diagnostic>, report: &mut Migration) {
-    if report.script.is_some() {
-        report.notes.extend(conflicts);
-    } else {
-        report.findings.extend(conflicts.into_iter().map(|c| c.help(NO_SHARED_BLOCK).into()));
-    }
-}
 
 pub(super) fn unproved_script(solutions: &[Solution], crossing: &Crossing, report: &mut Migration) {
     let mut obstacles = solutions.iter().filter_map(|solution| match solution.script_proof {
@@ -57,12 +48,12 @@ pub(super) fn crossing(crossing: &mut Crossing, report: &mut Migration) {
 }
 
 /// Why no block makes these moves, and the ways out.
-fn unsayable(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Diagnostic> {
+fn unsayable(moves: &[Move], plan: &Plan, config: &Config, script: &str) -> Vec<Diagnostic> {
     if !plan.engine_has_blocks() && !moves.is_empty() {
         let message = "this engine is older than Terraform 1.1, and has no moved blocks";
         return vec![
             Diagnostic::new(Code::OldEngine, message)
-                .help("add --script moves.sh for `state mv` commands"),
+                .help(format!("{script} for `state mv` commands")),
         ];
     }
     let finding = |shift: matcher::Shift<'_>| {
@@ -73,14 +64,16 @@ fn unsayable(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Diagnostic> {
         if shift.is_counted {
             let help = format!(
                 "no block can say this while it stays on count. Switch to for_each \
-                 (undo the edit, `tfmoved convert {}`), or add --script moves.sh",
+                 (undo the edit, `tfmoved convert {}`), or {script}",
                 block.without_keys()
             );
             Diagnostic::new(Code::IndexShift, format!("index shift in {block}: {consequence}"))
                 .help(help)
         } else {
-            let help = "no block may start from a key that is still declared; \
-                        add --script moves.sh for `state mv` commands";
+            let help = format!(
+                "no block may start from a key that is still declared; \
+                 {script} for `state mv` commands"
+            );
             Diagnostic::new(
                 Code::KeysSwapped,
                 format!("keys are swapped in {block}: {consequence}"),
@@ -119,6 +112,21 @@ impl<'s> Redirected<'s> {
 }
 
 impl Delivery<'_> {
+    /// A script settles a disagreement, so with one it is only worth a note.
+    pub(super) fn conflicts(&self, conflicts: Vec<Diagnostic>, report: &mut Migration) {
+        if report.script.is_some() {
+            report.notes.extend(conflicts);
+        } else {
+            let help = no_shared_block(self.way_to_script());
+            report.findings.extend(conflicts.into_iter().map(|c| c.help(&help).into()));
+        }
+    }
+
+    /// A script needs the state, which a saved plan does not bring.
+    fn way_to_script(&self) -> &'static str {
+        self.session.map_or("use --script moves.sh in place of --plan", |_| ADD_SCRIPT)
+    }
+
     /// `name` is that of the workspace, if there are several.
     pub(super) fn account(
         &self,
@@ -188,7 +196,12 @@ impl Delivery<'_> {
             self.session.into_iter().flat_map(|session| session.findings(&solution.errors)),
         );
         if !is_scripted {
-            findings.extend(unsayable(&emission.unsayable, &solution.view, self.config));
+            findings.extend(unsayable(
+                &emission.unsayable,
+                &solution.view,
+                self.config,
+                self.way_to_script(),
+            ));
         }
         findings.extend(stack::check(self.workdir, &solution.view, self.existing));
         findings.extend(emission.obstacles.iter().map(|(_, finding)| finding.clone()));
@@ -241,9 +254,10 @@ fn updates(solution: &Solution, redirected: &Redirected<'_>) -> Vec<Update> {
         .said
         .iter()
         .filter(|pair| solution.proof.is_none() && !pair.edits.is_empty());
-    let expected = edited.map(|pair| {
+    let edits = verifier::Edits::of(plan);
+    let expected = edited.filter_map(|pair| {
         let attributes = pair.edits.iter().map(ToString::to_string).collect();
-        Update { address: pair.to.clone(), attributes }
+        Some(edits.between(plan.change(pair.at.path())?, plan.change(pair.to.path())?, attributes))
     });
     let stands = |update: &Update| {
         plan.change(update.address.path()).is_none_or(|change| !redirected.contains(change))

@@ -27,9 +27,12 @@ use crate::syntax::{File, display_path};
 use crate::verifier::Policy;
 use crate::workdir::Workdir;
 
+pub(crate) const ADD_SCRIPT: &str = "add --script moves.sh";
+
 /// The way out when workspaces disagree.
-pub(crate) const NO_SHARED_BLOCK: &str =
-    "no shared block is safe; add --script moves.sh for `state mv` commands";
+pub(crate) fn no_shared_block(way_to_script: &str) -> String {
+    format!("no shared block is safe; {way_to_script} for `state mv` commands")
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -164,7 +167,7 @@ impl<'a> Delivery<'a> {
         if self.destination.mode == Mode::Check && (is_printing || !changes.is_empty()) {
             report.findings.push(missing(report.blocks).into());
         }
-        account::conflicts(merged.conflicts, &mut report);
+        self.conflicts(merged.conflicts, &mut report);
         account::crossing(&mut crossing, &mut report);
         let is_shared = solutions.len() > 1;
         for (solution, mut disputed) in solutions.into_iter().zip(merged.disputed) {

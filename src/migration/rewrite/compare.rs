@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::plan::{Action, Change, Output, Plan};
+use crate::verifier::Edits;
 
 /// Whether a plan at most moves objects.
 pub(super) fn is_empty(plan: &Plan) -> bool {
@@ -49,21 +50,21 @@ fn objects(before: &Plan, after: &Plan, rename: &dyn Fn(&Path) -> Path) -> Vec<D
     };
     let mut earlier: BTreeMap<_, _> =
         before.live().map(|was| (identity(was, rename(was.address.path())), was)).collect();
-    let mut found = Vec::new();
+    let (mut found, edits) = (Vec::new(), Edits::of(after));
     let mut report = |change: &Change, what: &str| {
         let message = format!("after the change, {} {what}", change.address);
         found.push(Diagnostic::new(Code::NotProved, message).about(change.origin()));
     };
     for change in after.live() {
         match earlier.remove(&identity(change, change.address.path().clone())) {
-            Some(was) if !does_the_same(was, change) => report(change, &effect(change)),
+            Some(was) if !does_the_same(was, change) => report(change, &effect(change, &edits)),
             Some(was)
                 if was.is_declared() && rename(was.address.path()) != *change.address.path() =>
             {
                 report(change, &format!("would be the object that is now {}", was.address));
             }
             Some(_) => {}
-            None => report(change, &effect(change)),
+            None => report(change, &effect(change, &edits)),
         }
     }
     for was in earlier.into_values() {
@@ -78,8 +79,8 @@ fn does_the_same(was: &Change, is: &Change) -> bool {
             || (was.after().same_as(is.after()) && was.after_unknown().same_as(is.after_unknown())))
 }
 
-fn effect(change: &Change) -> String {
-    match (change.action, change.edited()) {
+fn effect(change: &Change, edits: &Edits<'_>) -> String {
+    match (change.action, edits.in_place(change).paths) {
         (Action::Keep, _) => "would no longer change as it was going to".into(),
         (Action::Create, _) => "would be created".into(),
         (Action::Replace, _) => {

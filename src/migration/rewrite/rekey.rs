@@ -7,7 +7,9 @@ use crate::diagnostic::Diagnostic;
 use crate::emitter::{self, Grouping, Merged};
 use crate::error::Result;
 use crate::matcher::Move;
-use crate::migration::deliver::{Crossing, Delivery, Destination, NO_SHARED_BLOCK, default_file};
+use crate::migration::deliver::{
+    ADD_SCRIPT, Crossing, Delivery, Destination, default_file, no_shared_block,
+};
 use crate::migration::solution::Solution;
 use crate::migration::workspaces::Workspace;
 use crate::moves::Guesses;
@@ -37,9 +39,11 @@ impl Runner<'_> {
             .flat_map(|s| &s.emission.obstacles)
             .map(|(_, why)| why.clone())
             .collect();
-        match destination.script {
-            Some(_) => change.notes.extend(conflicts),
-            None => obstacles.extend(conflicts.into_iter().map(|c| c.help(NO_SHARED_BLOCK))),
+        if destination.script.is_some() {
+            change.notes.extend(conflicts);
+        } else {
+            let help = no_shared_block(ADD_SCRIPT);
+            obstacles.extend(conflicts.into_iter().map(|c| c.help(&help)));
         }
         if !obstacles.is_empty() {
             return Ok(self.refuse(obstacles));

@@ -59,7 +59,7 @@ pub(super) fn explanation(report: &Explained, mut page: Page) -> Page {
             }
         }
     };
-    page.list("Notes", Tone::Caution, &report.notes, Item::from);
+    page.note(&report.notes);
     (page.verdict, page.summary, page.next) = (verdict, summary, next);
     page
 }

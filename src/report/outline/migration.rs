@@ -1,48 +1,58 @@
 //! The pages of `generate` and the refactorings.
 
-use std::fmt::Display;
-
-use indexmap::{IndexMap, IndexSet};
-
-use super::{NOT_SAFE, SAFE, update};
-use crate::diagnostic::{Code, Diagnostic, counted};
-use crate::matcher::{Leftover, Move};
-use crate::report::page::{Content, Item, Page, Section, Tone};
+use super::remarks::Remark;
+use super::tally::Journey;
+use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
+use crate::diagnostic::{Code, counted};
+use crate::matcher::Leftover;
+use crate::moves::{Guess, Move};
+use crate::report::page::{Page, Tone};
 use crate::report::{Migration, Rewrite, Scoped};
-use crate::values::block_of;
 
-pub(super) fn migration(report: &Migration, page: Page) -> Page {
-    describe(report, "Edited as well", page)
+pub(super) fn migration(report: &Migration, mut page: Page) -> Page {
+    open_points(report, &mut page);
+    outcome(report, "Edited as well", &mut page);
+    page.note(&report.notes);
+    page
 }
 
-fn describe(report: &Migration, title_of_edits: &str, mut page: Page) -> Page {
-    // A script is for reading in an editor; what it does is listed below.
-    report
-        .files
-        .iter()
-        .filter(|file| Some(&file.path) != report.script.as_ref())
-        .for_each(|file| page.diff(file));
+/// What needs a person.
+fn open_points(report: &Migration, page: &mut Page) {
+    let (guesses, problems): (Vec<_>, Vec<_>) =
+        report.findings.iter().partition(|finding| is_guess(&finding.entry));
+    let leftovers = report.leftovers.iter().map(leftover);
+    page.remarks("Not paired, so they would be DESTROYED", Tone::Bad, leftovers);
+    page.remarks("Problems", Tone::Bad, problems);
+    let title = if guesses.is_empty() { "Guessed, and accepted" } else { GUESSED };
+    // The finding that has no block yet only sums up the guessed moves.
+    let marked = guesses.into_iter().filter(|finding| finding.entry.location.is_some());
+    let remarks = report.moves.iter().filter_map(guess).chain(marked.map(Remark::from));
+    page.remarks(title, Tone::Caution, remarks);
     for proposal in &report.proposals {
         page.verbatim(format!("Proposed for {}", proposal.dir), &proposal.blocks);
     }
-    let (guessed, known): (Vec<_>, Vec<_>) = report.moves.iter().partition(|m| m.entry.is_guess());
-    moves(&known, &mut page);
-    page.list("Guessed", Tone::Caution, guessed, guess);
-    page.list(title_of_edits, Tone::Plain, &report.updated, update);
-    page.list("New", Tone::Plain, &report.created, ToString::to_string);
-    page.list("Destroyed, as allowed", Tone::Caution, &report.allowed, ToString::to_string);
-    page.list("Notes", Tone::Caution, &report.notes, Item::from);
-    page.list("Not paired, so they would be DESTROYED", Tone::Bad, &report.leftovers, leftover);
-    page.list("Problems", Tone::Bad, &report.findings, |scoped| {
-        prefixed(scoped, (&scoped.entry).into())
-    });
+}
+
+fn outcome(report: &Migration, title_of_edits: &str, page: &mut Page) {
+    let known = report.moves.iter().filter(|pair| !pair.entry.is_guess());
+    page.objects("Destroyed, as allowed", Tone::Caution, &report.allowed);
+    page.journeys("Paired", known.map(journey));
+    page.remarks(title_of_edits, Tone::Plain, report.updated.iter().map(edit));
+    page.objects("New", Tone::Plain, &report.created);
+    // A script is for reading in an editor, and what it does is listed.
+    page.files(&report.files, |file| Some(&file.path) != report.script.as_ref());
 
     let counts = &report.summary;
-    let updated =
-        if counts.updated > 0 { format!(", {} updated", counts.updated) } else { String::new() };
-
+    let guessed = match report.moves.iter().filter(|pair| pair.entry.is_guess()).count() {
+        0 => String::new(),
+        count => format!(" ({count} guessed)"),
+    };
+    let updated = match counts.updated {
+        0 => String::new(),
+        count => format!(", {count} updated"),
+    };
     page.summary = format!(
-        "{} moved, {} destroyed, {} created{updated}.{}",
+        "{} moved{guessed}, {} destroyed, {} created{updated}.{}",
         counts.moved,
         counts.destroyed,
         counts.created,
@@ -51,21 +61,16 @@ fn describe(report: &Migration, title_of_edits: &str, mut page: Page) -> Page {
     page.verdict = match (report.is_safe(), report.proved) {
         (true, true) => SAFE,
         (true, false) => ("Not proved", Tone::Caution),
-        (false, _) if has_only_guesses(report) && report.leftovers.is_empty() => {
-            ("Needs confirming", Tone::Caution)
-        }
-        (false, _) if report.findings.is_empty() && report.leftovers.is_empty() => {
-            ("Not safe yet", Tone::Caution)
-        }
-        (false, _) => NOT_SAFE,
+        (false, _) if has_problems(report) || !report.leftovers.is_empty() => NOT_SAFE,
+        (false, _) if report.findings.is_empty() => ("Not safe yet", Tone::Caution),
+        (false, _) => UNCONFIRMED,
     };
-    page.next = Some(next_step(report));
-    page
+    page.next = Some(next_step(report, page));
 }
 
-fn has_only_guesses(report: &Migration) -> bool {
-    let is_guess = |finding: &Scoped<Diagnostic>| finding.entry.code == Code::UnconfirmedGuess;
-    !report.findings.is_empty() && report.findings.iter().all(is_guess)
+/// Whether something other than a guess was found.
+fn has_problems(report: &Migration) -> bool {
+    !report.findings.iter().all(|finding| is_guess(&finding.entry))
 }
 
 fn basis(report: &Migration) -> String {
@@ -75,34 +80,59 @@ fn basis(report: &Migration) -> String {
     format!(" {verb} with {engine} in {}.", counted(report.plans, "plan"))
 }
 
-fn next_step(report: &Migration) -> String {
+fn next_step(report: &Migration, page: &Page) -> String {
+    let (run, verify) = (&page.command_line, page.command_line.then("verify"));
     let is_preview = report.files.iter().any(|file| !file.written);
-    if let Some(script) = report.script.as_ref().filter(|_| !is_preview) {
-        return format!("read {script}, run `sh {script}`, then `tfmoved verify`");
-    }
-    let engine = report.engine.as_deref().unwrap_or("terraform");
-    let verify = format!("run `tfmoved verify`, then `{engine} apply`");
-    let step = if has_only_guesses(report) && report.leftovers.is_empty() {
-        "confirm the guesses, then run `tfmoved verify`"
-    } else if !report.findings.is_empty() {
-        "settle the problems above, then run this again"
-    } else if report.leftovers.iter().any(|leftover| !leftover.entry.candidates.is_empty()) {
-        "for one that only moved, add its --pair or use --interactive; \
-         for one that is meant to go, add --allow-destroy ADDRESS"
+    let has = |code| report.findings.iter().any(|finding| finding.entry.code == code);
+    let script = report.script.as_ref().filter(|_| !is_preview);
+    let script = script.map(|script| format!("read {script}, run `sh {script}`, then {verify}"));
+    let open = if has(Code::PartialPlan) && run.has("--plan") {
+        Some("run this without --plan, which also gets past prevent_destroy".into())
+    } else if has_problems(report) {
+        Some("settle the problems above, then run this again".into())
     } else if !report.leftovers.is_empty() {
-        "if they are meant to go, add --allow-destroy ADDRESS for each"
-    } else if is_preview {
-        "run this again without --dry-run"
-    } else if report.printed.is_some() {
-        "put the blocks in a .tf file, then run `tfmoved verify`"
-    } else if report.summary.moved == 0 {
-        "nothing needs moving"
-    } else if report.files.is_empty() {
-        &format!("the blocks are all there; {verify}")
+        Some(about_leftovers(&report.leftovers))
     } else {
-        &verify
+        has(Code::UnconfirmedGuess).then(|| about_guesses(report))
     };
-    step.to_owned()
+    match (open, script) {
+        (Some(open), Some(script)) => format!("{open}; after that, {script}"),
+        (Some(step), None) | (None, Some(step)) => step,
+        _ if is_preview => "run this again without --dry-run".into(),
+        _ if report.summary.moved == 0 && report.files.is_empty() => "nothing needs moving".into(),
+        _ if report.printed.is_some() => format!("put the blocks in a .tf file, then run {verify}"),
+        _ => {
+            let lead = if report.files.is_empty() { "the blocks are all there; " } else { "" };
+            let apply = report.engine.as_ref().map(|engine| format!("`{engine} apply`"));
+            format!("{lead}run {verify}, then {}", apply.as_deref().unwrap_or("apply"))
+        }
+    }
+}
+
+fn about_leftovers(leftovers: &[Scoped<Leftover>]) -> String {
+    let for_moved = if leftovers.iter().any(|leftover| leftover.entry.pin().is_some()) {
+        "add its --pair"
+    } else if leftovers.iter().any(|leftover| !leftover.entry.candidates.is_empty()) {
+        "`tfmoved explain ADDRESS` shows what stands in the way"
+    } else {
+        return "if they are meant to go, add --allow-destroy ADDRESS for each".into();
+    };
+    format!(
+        "for one that only moved, {for_moved}; \
+         for one that is meant to go, add --allow-destroy ADDRESS"
+    )
+}
+
+fn about_guesses(report: &Migration) -> String {
+    let flags = "with --pair, --interactive or --accept-guesses";
+    if report.files.iter().all(|file| file.written) && report.printed.is_none() {
+        format!(
+            "check each guess, and confirm it by deleting its `{}` comment, or {flags}",
+            Guess::MARKER
+        )
+    } else {
+        format!("check each guess, and confirm it {flags}")
+    }
 }
 
 pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
@@ -111,12 +141,12 @@ pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
         super::conversion::counts(report, &mut page);
         return unchanged(migration, page);
     }
-    let mut page = describe(migration, "Edits that were pending", page);
-    let is_diff = |section: &Section| matches!(section.content, Content::Diff(_));
-    let rest = page.sections.split_off(page.sections.iter().take_while(|s| is_diff(s)).count());
+    open_points(migration, &mut page);
     super::conversion::counts(report, &mut page);
     page.list("Changed", Tone::Plain, &report.done, String::clone);
-    page.sections.extend(rest);
+    outcome(migration, "Edits that were pending", &mut page);
+    // The summary counts the pending changes.
+    page.note(migration.notes.iter().filter(|note| note.code != Code::Pending));
 
     if migration.plans == 0 {
         let (files, blocks) = (migration.files.len(), migration.blocks);
@@ -144,7 +174,8 @@ fn unchanged(report: &Migration, mut page: Page) -> Page {
         "convert" => ("Not converted", "no count over a list is left to convert."),
         _ => ("Not done", "the code is like that already."),
     };
-    page.list(title, Tone::Bad, &report.findings, |scoped| Item::from(&scoped.entry));
+    page.remarks(title, Tone::Bad, &report.findings);
+    page.note(&report.notes);
     (page.verdict, page.summary) = if report.findings.is_empty() {
         (("Nothing to do", Tone::Good), no_work.into())
     } else {
@@ -153,74 +184,36 @@ fn unchanged(report: &Migration, mut page: Page) -> Page {
     page
 }
 
-fn ends(scoped: &Scoped<Move>, from: &dyn Display, to: &dyn Display) -> String {
-    match scoped.roots.as_deref() {
-        Some([source, destination]) => format!("{from} in {source} -> {to} in {destination}"),
-        None => format!("{from} -> {to}"),
+fn journey(scoped: &Scoped<Move>) -> Journey<'_> {
+    let Move { from, to, evidence, .. } = &scoped.entry;
+    let roots = [0, 1].map(|end| scoped.roots.as_ref().map(|roots| &*roots[end]));
+    Journey {
+        workspace: scoped.workspace.as_deref(),
+        from,
+        to,
+        roots,
+        link: "->",
+        evidence: Some(evidence),
     }
 }
 
-fn guess(scoped: &Scoped<Move>) -> Item {
-    let Move { from, to, guess, .. } = &scoped.entry;
-    let reason = guess.as_ref().map(|guess| format!("({guess})"));
-    prefixed(scoped, Item { line: ends(scoped, from, to), paste: reason, below: Vec::new() })
+/// Each guess has to be checked, so none is folded into another.
+fn guess(scoped: &Scoped<Move>) -> Option<Remark<'_>> {
+    Some(Remark {
+        help: Some(scoped.entry.guess.as_ref()?.to_string()),
+        workspace: scoped.workspace.as_deref(),
+        message: journey(scoped).ends(),
+        ..Remark::default()
+    })
 }
 
-fn moves(moves: &[&Scoped<Move>], page: &mut Page) {
-    const FEW: usize = 8;
-    if moves.len() <= FEW || page.is_full() {
-        return page.list("Paired", Tone::Plain, moves, |scoped| {
-            let Move { from, to, evidence, .. } = &scoped.entry;
-            prefixed(
-                scoped,
-                Item {
-                    line: ends(scoped, from, to),
-                    paste: Some(format!("({evidence})")),
-                    below: Vec::new(),
-                },
-            )
-        });
-    }
-    let mut groups: IndexMap<_, (&Scoped<Move>, usize, IndexSet<_>)> = IndexMap::new();
-    for &scoped in moves {
-        let key = (&scoped.workspace, block_of(&scoped.entry.from), block_of(&scoped.entry.to));
-        let group = groups.entry(key).or_insert((scoped, 0, IndexSet::new()));
-        group.1 += 1;
-        group.2.insert(scoped.entry.evidence.kind());
-    }
-    page.list(
-        "Paired (--full lists each)",
-        Tone::Plain,
-        groups.values(),
-        |(first, count, kinds)| {
-            let [from, to] =
-                [&first.entry.from, &first.entry.to].map(|address| address.path().without_keys());
-            let name = if from == to && first.roots.is_none() {
-                from.to_string()
-            } else {
-                ends(first, &from, &to)
-            };
-            let kinds = kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-            prefixed(first, format!("{name}: {count} ({kinds})").into())
-        },
-    );
-}
-
-fn leftover(scoped: &Scoped<Leftover>) -> Item {
+fn leftover(scoped: &Scoped<Leftover>) -> Remark<'_> {
     let Leftover { address, reason, .. } = &scoped.entry;
-    prefixed(
-        scoped,
-        Item {
-            line: format!("{address}: {reason}"),
-            paste: scoped.entry.pin().map(|pin| pin.flag()),
-            below: Vec::new(),
-        },
-    )
-}
-
-fn prefixed<T>(scoped: &Scoped<T>, mut item: Item) -> Item {
-    if let Some(workspace) = &scoped.workspace {
-        item.line = format!("[{workspace}] {}", item.line);
+    Remark {
+        workspace: scoped.workspace.as_deref(),
+        address: Some(address),
+        message: format!("{address}: {reason}"),
+        paste: scoped.entry.pin().map(|pin| pin.flag()),
+        ..Remark::default()
     }
-    item
 }

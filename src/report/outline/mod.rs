@@ -3,52 +3,62 @@
 mod conversion;
 mod explanation;
 mod migration;
+mod remarks;
 mod snapshots;
+mod tally;
 mod verification;
 
 use self::explanation::explanation;
 use self::migration::{migration, rewrite};
+use self::remarks::Remark;
 use self::snapshots::snapshots;
 use self::verification::verification;
-use super::page::{Item, Page, Tone};
-use super::{Lint, Pruning, Report};
-use crate::diagnostic::{Diagnostic, counted, listed};
+use super::page::{Page, Tone};
+use super::{Layout, Lint, Pruning, Report};
+use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::verifier::Update;
 
-pub(super) fn page(report: &Report, full: bool) -> Page {
+pub(super) fn page(report: &Report, layout: Layout<'_>) -> Page {
+    let page = |command| Page::new(command, layout.command_line.clone(), layout.detail);
     match report {
-        Report::Snapshot(report) => snapshots(report, Page::new("snapshot", full)),
-        Report::Generate(report) => migration(report, Page::new("generate", full)),
-        Report::Verify(verified) => {
-            verification(verified, report.is_safe(), Page::new("verify", full))
-        }
-        Report::Explain(report) => explanation(report, Page::new("explain", full)),
-        Report::Convert(report) => rewrite(report, Page::new("convert", full)),
-        Report::Mv(report) => rewrite(report, Page::new("mv", full)),
-        Report::Extract(report) => rewrite(report, Page::new("extract", full)),
-        Report::Inline(report) => rewrite(report, Page::new("inline", full)),
-        Report::Merge(report) => rewrite(report, Page::new("merge", full)),
-        Report::Lint(report) => lint(report, Page::new("lint", full)),
-        Report::Prune(report) => pruning(report, Page::new("prune", full)),
+        Report::Snapshot(report) => snapshots(report, page("snapshot")),
+        Report::Generate(report) => migration(report, page("generate")),
+        Report::Verify(report) => verification(report, page("verify")),
+        Report::Explain(report) => explanation(report, page("explain")),
+        Report::Convert(report) => rewrite(report, page("convert")),
+        Report::Mv(report) => rewrite(report, page("mv")),
+        Report::Extract(report) => rewrite(report, page("extract")),
+        Report::Inline(report) => rewrite(report, page("inline")),
+        Report::Merge(report) => rewrite(report, page("merge")),
+        Report::Lint(report) => lint(report, page("lint")),
+        Report::Prune(report) => pruning(report, page("prune")),
     }
 }
 
 const SAFE: (&str, Tone) = ("Safe", Tone::Good);
 const NOT_SAFE: (&str, Tone) = ("Not safe", Tone::Bad);
+const UNCONFIRMED: (&str, Tone) = ("Needs confirming", Tone::Caution);
+const GUESSED: &str = "GUESSED, so check each";
 
-fn update(update: &Update) -> String {
-    match &update.attributes[..] {
-        [] => update.address.to_string(),
-        attributes => format!("{} ({})", update.address, listed(attributes)),
-    }
+fn is_guess(finding: &Diagnostic) -> bool {
+    finding.code == Code::UnconfirmedGuess
+}
+
+fn edit(Update { address, paths, .. }: &Update) -> Remark<'_> {
+    let message = match &paths[..] {
+        [] => address.to_string(),
+        paths => format!("{address} ({})", listed(paths)),
+    };
+    Remark { address: Some(address), message, ..Remark::default() }
 }
 
 fn lint(report: &Lint, mut page: Page) -> Page {
-    page.list("Findings", Tone::Bad, &report.findings, |finding: &Diagnostic| Item {
-        line: format!("{}: {}", finding.code, finding.message),
+    let findings = report.findings.iter().map(|finding| Remark {
+        message: format!("{}: {}", finding.code, finding.message),
         ..finding.into()
     });
-    page.list("Notes", Tone::Caution, &report.notes, Item::from);
+    page.remarks("Findings", Tone::Bad, findings);
+    page.note(&report.notes);
     page.verdict =
         if report.findings.is_empty() { ("Clean", Tone::Good) } else { ("Found", Tone::Bad) };
     page.summary = format!(
@@ -62,11 +72,11 @@ fn lint(report: &Lint, mut page: Page) -> Page {
 }
 
 fn pruning(report: &Pruning, mut page: Page) -> Page {
-    report.files.iter().for_each(|file| page.diff(file));
+    page.files(&report.files, |_| true);
     page.list("Kept", Tone::Plain, &report.kept, |block| {
         format!("{block}: still needed by {}", block.needed_by.join(", "))
     });
-    page.list("Notes", Tone::Caution, &report.notes, Item::from);
+    page.note(&report.notes);
     let is_preview = report.files.iter().any(|file| !file.written);
     page.verdict = if is_preview { ("Not pruned", Tone::Caution) } else { ("Done", Tone::Good) };
     page.summary = format!(
@@ -79,7 +89,8 @@ fn pruning(report: &Pruning, mut page: Page) -> Page {
         listed(&report.workspaces),
     );
     page.next = if is_preview {
-        Some("run `tfmoved prune`".into())
+        let flag = if report.is_check { "--check" } else { "--dry-run" };
+        Some(format!("run this again without {flag}"))
     } else {
         (!report.kept.is_empty())
             .then(|| "apply in the workspaces that lag, then prune again".into())

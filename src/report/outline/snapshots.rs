@@ -2,7 +2,7 @@
 
 use crate::diagnostic::counted;
 use crate::report::Snapshots;
-use crate::report::page::{Item, Page, Tone};
+use crate::report::page::{Align, Item, Page, Tone};
 
 pub(super) fn snapshots(report: &Snapshots, mut page: Page) -> Page {
     if !report.taken {
@@ -19,14 +19,14 @@ pub(super) fn snapshots(report: &Snapshots, mut page: Page) -> Page {
         });
         if !report.snapshots.is_empty() {
             let header = [
-                ("name", false),
-                ("taken (UTC)", false),
-                ("workspace", false),
-                ("serial", true),
-                ("objects", true),
-                ("", false),
+                ("name", Align::Left),
+                ("taken (UTC)", Align::Left),
+                ("workspace", Align::Left),
+                ("serial", Align::Right),
+                ("objects", Align::Right),
+                ("", Align::Left),
             ];
-            page.table("Snapshots, newest first", header, rows, None);
+            page.table("Snapshots, newest first", header, rows);
         }
         page.summary = format!("{}.", counted(report.snapshots.len(), "snapshot"));
         page.next = report.snapshots.is_empty().then(|| "take one with `tfmoved snapshot`".into());
@@ -48,6 +48,6 @@ pub(super) fn snapshots(report: &Snapshots, mut page: Page) -> Page {
         Item { line, paste: None, below: encrypted.into_iter().collect() }
     });
     page.summary = "It is in .tfmoved/, which is private and which git ignores.".into();
-    page.next = Some("change the code, then run `tfmoved generate`".into());
+    page.next = Some(format!("change the code, then run {}", page.command_line.then("generate")));
     page
 }

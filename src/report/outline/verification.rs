@@ -1,112 +1,164 @@
 //! The page of `verify`.
 
-use super::{NOT_SAFE, SAFE, update};
-use crate::diagnostic::Code;
-use crate::report::page::{Item, Page, Tone};
+use foldhash::HashSet;
+
+use super::remarks::{Remark, in_workspaces};
+use super::tally::{FEW, Journey};
+use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::report::page::{Align, Page, Tone};
 use crate::report::{Judged, Verification};
-use crate::verifier::{Account, Fate};
+use crate::verifier::{Fate, Verdict};
 
-pub(super) fn verification(report: &Verification, is_safe: bool, mut page: Page) -> Page {
+pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
+    let findings = || gathered(report, |verdict| &verdict.findings);
+    let is_safe = findings().next().is_none();
+    page.remarks("Problems", Tone::Bad, findings().filter(|(_, f)| !is_guess(f)).map(remark));
+    page.remarks(GUESSED, Tone::Caution, findings().filter(|(_, f)| is_guess(f)).map(remark));
     for result in &report.results {
-        judged(result, report.results.len() > 1, &mut page);
+        judged(result, name(report, result), &mut page);
     }
-    page.list("Notes", Tone::Caution, &report.notes, Item::from);
-    page.sections.sort_by_key(|section| section.tone == Tone::Bad);
+    // The order in which to apply is the next step.
+    let (orders, notes): (Vec<_>, Vec<_>) = gathered(report, |verdict| &verdict.notes)
+        .partition(|(_, note)| is_safe && note.code == Code::ApplyOrder);
+    page.note(notes.into_iter().map(remark).chain(report.notes.iter().map(Remark::from)));
 
-    let total = |count: &dyn Fn(&Judged) -> usize| report.results.iter().map(count).sum::<usize>();
-    let fate = |fate| total(&|result| result.verdict.ledger.count(fate));
-    let unknown = Some(fate(Fate::Unknown))
-        .filter(|&count| count > 0)
-        .map(|count| format!(", {count} unknown"));
-    page.verdict = if is_safe { SAFE } else { NOT_SAFE };
-    page.summary = format!(
-        "{} before, {} after: {} unchanged, {} moved, {} dropped, {} new{}.{}",
-        total(&|result| result.verdict.ledger.before),
-        total(&|result| result.verdict.ledger.after),
-        fate(Fate::Unchanged),
-        fate(Fate::Moved),
-        fate(Fate::Dropped),
-        total(&|result| result.verdict.ledger.created.len()),
-        unknown.unwrap_or_default(),
-        report.engine.as_ref().map(|engine| format!(" Checked with {engine}.")).unwrap_or_default(),
-    );
-    let order = report.results.iter().flat_map(|result| &result.verdict.notes).next();
-    let has = |code| {
-        report
-            .results
-            .iter()
-            .flat_map(|result| &result.verdict.findings)
-            .any(|finding| finding.code == code)
+    page.verdict = if is_safe {
+        SAFE
+    } else if findings().all(|(_, finding)| is_guess(finding)) {
+        UNCONFIRMED
+    } else {
+        NOT_SAFE
     };
-    page.next = if has(Code::Lost) {
+    page.summary = summary(report);
+    page.next = if findings().any(|(_, finding)| finding.code == Code::Lost) {
         Some("find out what became of them; the snapshot in .tfmoved/ has the earlier state".into())
-    } else if !is_safe {
+    } else if page.verdict == NOT_SAFE {
         Some("do not apply; settle the problems above, then run this again".into())
-    } else if let Some(order) = order.filter(|note| note.code == Code::ApplyOrder) {
+    } else if !is_safe {
+        Some("do not apply; confirm the guesses, then run this again".into())
+    } else if let Some((_, order)) = orders.first() {
         Some(format!("{}; then run this once more", order.message))
     } else if report.results.iter().any(|result| result.verdict.moves_pending) {
-        Some(format!(
-            "run `{} apply`, then `tfmoved verify` once more",
-            report.engine.as_deref().unwrap_or("terraform")
-        ))
+        let verify = page.command_line.then("verify");
+        Some(match &report.engine {
+            Some(engine) => format!("run `{engine} apply`, then {verify} once more"),
+            None => format!("apply, then run {verify} once more"),
+        })
     } else {
-        (fate(Fate::Moved) > 0).then(|| {
-            "the moves are applied; `tfmoved prune` removes blocks that no workspace needs".into()
+        (count(report, Fate::Moved) > 0).then(|| {
+            let prune = page.command_line.then("prune");
+            format!("the moves are applied; {prune} removes blocks that no workspace needs")
         })
     };
     page
 }
 
-fn judged(result: &Judged, is_one_of_several: bool, page: &mut Page) {
+/// The findings or notes of every result, each with its workspace.
+fn gathered(
+    report: &Verification,
+    list: fn(&Verdict) -> &Vec<Diagnostic>,
+) -> impl Iterator<Item = (Option<&str>, &Diagnostic)> {
+    report.results.iter().flat_map(move |result| {
+        list(&result.verdict).iter().map(move |diagnostic| (name(report, result), diagnostic))
+    })
+}
+
+fn remark<'r>((workspace, diagnostic): (Option<&'r str>, &'r Diagnostic)) -> Remark<'r> {
+    Remark { workspace, ..diagnostic.into() }
+}
+
+/// The workspace of a result, if there are several.
+fn name<'r>(report: &Verification, result: &'r Judged) -> Option<&'r str> {
+    result.workspace.as_deref().filter(|_| report.results.len() > 1)
+}
+
+fn count(report: &Verification, fate: Fate) -> usize {
+    report.results.iter().map(|result| result.verdict.ledger.count(fate)).sum()
+}
+
+fn summary(report: &Verification) -> String {
+    let ledgers = || report.results.iter().map(|result| &result.verdict.ledger);
+    let unknown = match count(report, Fate::Unknown) {
+        0 => String::new(),
+        count => format!(", {count} unknown"),
+    };
+    format!(
+        "{} before, {} after: {} unchanged, {} moved, {} dropped, {} new{unknown}.{}",
+        ledgers().map(|ledger| ledger.before).sum::<usize>(),
+        ledgers().map(|ledger| ledger.after).sum::<usize>(),
+        count(report, Fate::Unchanged),
+        count(report, Fate::Moved),
+        count(report, Fate::Dropped),
+        ledgers().map(|ledger| ledger.created.len()).sum::<usize>(),
+        report.engine.as_ref().map(|engine| format!(" Checked with {engine}.")).unwrap_or_default(),
+    )
+}
+
+fn judged(result: &Judged, workspace: Option<&str>, page: &mut Page) {
     let (verdict, ledger) = (&result.verdict, &result.verdict.ledger);
-    let prefix = result
-        .workspace
-        .as_ref()
-        .filter(|_| is_one_of_several)
-        .map(|name| format!("[{name}] "))
-        .unwrap_or_default();
-    let title = |title: &str| format!("{prefix}{title}");
-    if !ledger.resources.is_empty() {
-        let before = match (&result.snapshot, &result.workspace) {
-            (Some(name), _) => format!("snapshot {name}"),
-            (None, Some(_)) => "the current state".into(),
-            (None, None) => "the earlier list".into(),
-        };
-        let mut rows: Vec<_> = ledger.resources.iter().collect();
-        rows.sort_by_key(|row| row.before == row.after);
-        let rows = rows
-            .into_iter()
-            .map(|row| [row.before.to_string(), row.after.to_string(), row.resource.clone()]);
-        let total = [ledger.before.to_string(), ledger.after.to_string(), "in total".into()];
-        page.table(
-            title(&format!("Objects, against {before}")),
-            [("before", true), ("after", true), ("resource", false)],
-            rows,
-            Some(total),
+    let title = |title: &str| in_workspaces(workspace, title.into());
+    let baseline = match (&result.snapshot, &result.workspace) {
+        (Some(name), _) => format!("snapshot {name}"),
+        (None, Some(_)) => "the current state".into(),
+        (None, None) => "the earlier list".into(),
+    };
+    let against = title(&format!("Objects, against {baseline}"));
+    let accounts = |fate| ledger.objects.iter().filter(move |account| account.fate == fate);
+    // An object with a finding has been named already.
+    let named: HashSet<_> = verdict.findings.iter().filter_map(|f| f.address.as_ref()).collect();
+    let (allowed, dropped): (Vec<_>, Vec<_>) = accounts(Fate::Dropped)
+        .filter(|account| page.is_full() || account.allowed || !named.contains(&account.address))
+        .partition(|account| account.allowed);
+    page.objects(title("DROPPED"), Tone::Bad, dropped.iter().map(|account| &account.address));
+    let allowed = allowed.iter().map(|account| &account.address);
+    page.objects(title("DROPPED, as allowed"), Tone::Caution, allowed);
+    page.objects(title("Unknown"), Tone::Caution, accounts(Fate::Unknown).map(|a| &a.address));
+
+    counts(result, against, page);
+    let moved = ledger.objects.iter().filter_map(|account| {
+        let (from, to) = (&account.address, account.to.as_ref()?);
+        Some(Journey {
+            workspace: None,
+            from,
+            to,
+            roots: [None, account.root.as_deref()],
+            link: "moved to",
+            evidence: None,
+        })
+    });
+    page.journeys(&title("Moves"), moved);
+    page.objects(title("New"), Tone::Plain, &ledger.created);
+    page.remarks(title("Edited in place"), Tone::Plain, verdict.updated.iter().map(edit));
+    page.list(title("Outputs that change"), Tone::Plain, &verdict.outputs, String::clone);
+    if page.is_full() {
+        page.objects(
+            title("Unchanged"),
+            Tone::Plain,
+            accounts(Fate::Unchanged).map(|a| &a.address),
         );
     }
-    let mut accounts: Vec<&Account> = ledger.objects.iter().collect();
-    accounts
-        .sort_by_key(|account| (account.fate != Fate::Dropped, account.fate == Fate::Unchanged));
-    page.list(
-        title("What became of each"),
-        Tone::Plain,
-        accounts,
-        |Account { address, fate, to, root, allowed, .. }| match (fate, to) {
-            (_, Some(to)) => match root {
-                Some(dir) => format!("{address} moved to {to} in {dir}"),
-                None => format!("{address} moved to {to}"),
-            },
-            (Fate::Dropped, _) => {
-                format!("{address} DROPPED{}", if *allowed { ", as allowed" } else { "" })
-            }
-            (Fate::Unknown, _) => format!("{address} unknown"),
-            _ => format!("{address} unchanged"),
-        },
+}
+
+/// A long table would repeat the lists below it, so then only its total is shown.
+fn counts(result: &Judged, title: String, page: &mut Page) {
+    let ledger = &result.verdict.ledger;
+    let row = |before: usize, after: usize, name: &str| {
+        [before.to_string(), after.to_string(), name.into()]
+    };
+    let mut resources: Vec<_> = ledger.resources.iter().collect();
+    resources.sort_by_key(|count| count.before == count.after);
+    let mut rows: Vec<_> = match resources.len() {
+        0 => return,
+        count if count > FEW && !page.is_full() => Vec::new(),
+        _ => resources.iter().map(|own| row(own.before, own.after, &own.resource)).collect(),
+    };
+    if rows.len() != 1 {
+        rows.push(row(ledger.before, ledger.after, "in total"));
+    }
+    page.table(
+        title,
+        [("before", Align::Right), ("after", Align::Right), ("resource", Align::Left)],
+        rows,
     );
-    page.list(title("New"), Tone::Plain, &ledger.created, ToString::to_string);
-    page.list(title("Edited in place"), Tone::Plain, &verdict.updated, update);
-    page.list(title("Outputs that change"), Tone::Plain, &verdict.outputs, String::clone);
-    page.list(title("Notes"), Tone::Caution, &verdict.notes, Item::from);
-    page.list(title("Problems"), Tone::Bad, &verdict.findings, Item::from);
 }
