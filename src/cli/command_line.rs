@@ -8,7 +8,7 @@ use crate::report::{CommandLine, Flag};
 
 /// Without these, the next command would look at another root, state or plan, or object to what
 /// this one was allowed.
-const CARRIED: [&str; 11] = [
+const CARRIED: [&str; 12] = [
     "-C",
     "--engine",
     "--workspace",
@@ -18,6 +18,7 @@ const CARRIED: [&str; 11] = [
     "--no-refresh",
     "--base",
     "--also",
+    "--pair",
     "--allow-destroy",
     "--allow-empty",
 ];
