@@ -54,7 +54,7 @@ pub struct Evidence(pub(crate) Reason);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Reason {
     Pinned,
-    Converted,
+    Refactored,
     Value(Arc<str>),
     AllValues,
     /// No value names either, but nothing else goes or comes that looks like them.
@@ -77,7 +77,7 @@ impl Evidence {
     #[must_use]
     pub fn kind(&self) -> EvidenceKind {
         match self.0 {
-            Reason::Pinned | Reason::Converted => EvidenceKind::Stated,
+            Reason::Pinned | Reason::Refactored => EvidenceKind::Stated,
             Reason::Value(_) | Reason::AllValues | Reason::OnlyLookAlike => EvidenceKind::Values,
             Reason::Item => EvidenceKind::Item,
             Reason::RefersTo(_) | Reason::UsedBy(_) | Reason::UsedByOutput(_) => {
@@ -98,7 +98,7 @@ impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Reason::Pinned => f.write_str("stated with --pair"),
-            Reason::Converted => f.write_str("the key of its item in the list"),
+            Reason::Refactored => f.write_str("stated by the refactoring"),
             Reason::Value(attribute) => write!(f, "same {attribute}"),
             Reason::AllValues => f.write_str("all known values agree, and fit no other"),
             Reason::OnlyLookAlike => f.write_str("the only look-alike, though no value names it"),

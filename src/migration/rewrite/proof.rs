@@ -72,7 +72,7 @@ fn moves<'a>(
 ) -> Vec<Move> {
     let renamed = |(from, at): (&Address, Address)| {
         let to = rename(at.path()).into_address().filter(|to| *to != at)?;
-        let evidence = Evidence(Reason::Converted);
+        let evidence = Evidence(Reason::Refactored);
         Some(Move { from: from.clone(), at, to, evidence, guess: None, edits: Box::default() })
     };
     let mut moves: Vec<Move> = objects.filter_map(renamed).collect();

@@ -9,7 +9,9 @@ use std::path::Path as FilePath;
 use foldhash::HashSet;
 use indexmap::IndexSet;
 
-use super::literals::{Keyed, Source, fixed, holds_only_keys, sources};
+use super::literals::{
+    Keyed, Source, fixed, holds_only_keys, is_variable, keeps_keys, name_for_keys, sources,
+};
 use crate::address::{Key, Path, Quoted, Step};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::refactor::target::{self, Target};
@@ -19,7 +21,7 @@ use crate::semantic::{
     Config, Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of,
 };
 use crate::syntax::File;
-use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form};
+use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop};
 
 const BY_HAND: &str = "edit the code, then run `tfmoved generate`";
 
@@ -116,12 +118,7 @@ impl<'c> Renaming<'c, '_> {
                 Source::Item(file, item) => self.rename_literal(file, item)?,
                 Source::Entry(..) => {}
                 Source::Named(keyed) => drop(self.reached.insert(keyed)),
-                Source::Loop(file, parts, name) => {
-                    let others = parts.new_key.as_ref().map(|_| &parts.body).into_iter();
-                    for part in others.chain(&parts.filter) {
-                        self.rename_around_variable(file, name, None, part)?;
-                    }
-                }
+                Source::Loop(file, parts) => self.rename_in_loop(file, parts)?,
                 Source::Computed(file, expr) => self.warn_of_more_keys(file, expr),
             }
         }
@@ -137,21 +134,37 @@ impl<'c> Renaming<'c, '_> {
         if let Some(access) = reference.rest.get(depth) {
             return self.rename_access(usage, access);
         }
-        if let Some((parent, own)) = usage.enclosing().next()
-            && let Some([collection, key, ..]) = lookup(parent)
-            && std::ptr::eq(collection, own)
-        {
-            return self.rename_index(usage, key);
-        }
         let heir = match usage.top.keyword.as_str() {
             "locals" => Some(Definition::Local(usage.attribute.name.as_str().into())),
             _ => name_of(usage.top).filter(|_| usage.is_in_repetition()).map(Definition::Block),
         };
-        let sources = sources(self.module, usage.file, &usage.attribute.value);
-        if sources.iter().any(|source| matches!(source, Source::Named(it) if it == keyed)) {
-            self.reached.extend(heir.map(Keyed::whole));
+        let sources = || sources(self.module, usage.file, &usage.attribute.value);
+        let is_it = |source: &Source<'_>| matches!(source, Source::Named(it) if it == keyed);
+        if let Some(heir) = heir.filter(|_| sources().iter().any(is_it)) {
+            self.reached.insert(Keyed::whole(heir));
         }
-        Ok(())
+        let Some((parent, own)) = usage.enclosing().find(|(around, _)| !keeps_keys(around)) else {
+            return Ok(());
+        };
+        match (&parent.form, lookup(parent)) {
+            (_, Some([collection, key, ..])) if std::ptr::eq(collection, own) => {
+                self.rename_index(usage, key)
+            }
+            (Form::Loop(parts), _) if std::ptr::eq(&raw const parts.collection, own) => {
+                self.rename_in_loop(usage.file, parts)
+            }
+            // What else can see the keys shows in the plan.
+            _ => Ok(()),
+        }
+    }
+
+    /// A loop over something that has the key. Its result may have the key in turn.
+    fn rename_in_loop(&mut self, file: &'c File, parts: &'c Loop) -> Result<(), Refusal> {
+        let Some(name) = name_for_keys(self.module, file, parts) else { return Ok(()) };
+        let result_key = parts.new_key.as_ref().unwrap_or(&parts.body);
+        let passes_on = |part: &Expr| std::ptr::eq(part, result_key) && is_variable(part, name);
+        let mut others = parts.inside().filter(|part| !passes_on(part));
+        others.try_for_each(|part| self.rename_around_variable(file, name, None, part))
     }
 
     fn rename_access(&mut self, usage: &Usage<'c>, access: &'c Access) -> Result<(), Refusal> {

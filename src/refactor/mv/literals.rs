@@ -82,8 +82,8 @@ pub(super) enum Source<'m> {
     Item(&'m File, &'m Expr),
     /// The keys pass through it. Its own sources follow.
     Named(Keyed),
-    /// A loop that keeps the keys, and its name for them.
-    Loop(&'m File, &'m Loop, &'m str),
+    /// A loop that keeps the keys.
+    Loop(&'m File, &'m Loop),
     /// Keys that are not written out, such as those of a variable.
     Computed(&'m File, &'m Expr),
 }
@@ -111,10 +111,10 @@ pub(super) fn sources<'m>(module: &'m Module, file: &'m File, expr: &'m Expr) ->
                 key.as_text().map_or(Source::Computed(file, key), |_| Source::Entry(file, key))
             })),
             Form::List(items) => follow(items),
-            Form::Call(name, arguments) if KEEP_KEYS.contains(&name.as_str()) => follow(arguments),
+            Form::Call(_, arguments) if keeps_keys(expr) => follow(arguments),
             Form::Conditional(parts) => follow(&parts[1..]),
-            Form::Loop(parts) if let Some(name) = name_for_keys(module, file, parts) => {
-                found.push(Source::Loop(file, parts, name));
+            Form::Loop(parts) if passes_keys_on(module, file, parts) => {
+                found.push(Source::Loop(file, parts));
                 open.push((file, &parts.collection));
             }
             _ => match named(module, expr) {
@@ -139,14 +139,27 @@ fn named<'m>(module: &'m Module, expr: &Expr) -> Option<(Keyed, (&'m File, &'m E
     keyed.value(module).map(|value| (keyed, value))
 }
 
-/// The name that a loop has for the keys of its collection, if they are those of its result too.
-fn name_for_keys<'m>(module: &Module, file: &File, parts: &'m Loop) -> Option<&'m str> {
-    let Form::Variable(name) = &parts.new_key.as_ref().unwrap_or(&parts.body).bare().form else {
-        return None;
-    };
-    let is_key = parts.key_name.as_ref() == Some(name)
-        || (*name == parts.value_name && holds_only_keys(module, file, &parts.collection));
-    (is_key && !parts.joins).then_some(name)
+/// Whether it has the keys of the expressions right inside it.
+pub(super) fn keeps_keys(expr: &Expr) -> bool {
+    match &expr.form {
+        Form::Call(name, _) => KEEP_KEYS.contains(&name.as_str()),
+        form => matches!(form, Form::Parenthesized(_)),
+    }
+}
+
+/// The name that a loop has for the keys of its collection.
+pub(super) fn name_for_keys<'m>(module: &Module, file: &File, parts: &'m Loop) -> Option<&'m str> {
+    let is_over_keys = holds_only_keys(module, file, &parts.collection);
+    if is_over_keys { Some(&parts.value_name) } else { parts.key_name.as_deref() }
+}
+
+fn passes_keys_on(module: &Module, file: &File, parts: &Loop) -> bool {
+    let result_key = parts.new_key.as_ref().unwrap_or(&parts.body);
+    !parts.joins && name_for_keys(module, file, parts).is_some_and(|it| is_variable(result_key, it))
+}
+
+pub(super) fn is_variable(expr: &Expr, name: &str) -> bool {
+    matches!(&expr.bare().form, Form::Variable(own) if own == name)
 }
 
 /// Whether a collection is a set or a list, so that its values are what becomes a key.

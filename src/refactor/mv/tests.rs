@@ -159,6 +159,7 @@ module "by_name" { for_each = local.names }
 resource "t" "apart" {
   for_each = local.other
   ids      = [t.a["@"].id, t.a["b"].id, lookup(t.chained, "@"), local.other["old"]]
+  seldom   = var.on ? [for k, v in t.a : v.id if k != "@"] : [contains(keys(t.a), "@")]
 }
 "#;
     let json = r#"{"output": {"o": {"value": "${t.a[\"@\"].id}"}}}"#;
@@ -197,6 +198,8 @@ fn a_key_that_means_more_than_its_address_is_refused() {
         ("{ a = 1 }", "each.key == var.main", 3),
         ("{ a = 1 }", "each.key == \"b\"", 3),
         ("{ a = 1 }", "t.a[var.pick]", 3),
+        ("{ a = 1 }", "contains(keys(t.a), var.pick)", 3),
+        ("{ a = 1 }", "[for k, v in t.a : v.id if k == var.pick]", 3),
         ("{ a = 1 }", "[for k in var.picks : t.a[k]]", 3),
         ("{ for k, v in { a = 1 } : k => upper(k) }", "1", 2),
         ("{ a = 1, b = 2 }", "1", 2),
