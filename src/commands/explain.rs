@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::address::Address;
-use crate::diagnostic::listed;
 use crate::error::{Error, Result};
-use crate::matcher::{Explanation, Options, Outcome, StatedPair};
+use crate::matcher::{Options, StatedPair};
+use crate::migration::explanation;
 use crate::migration::history::History;
 use crate::migration::planner::Planner;
 use crate::migration::session::Session;
@@ -52,34 +52,5 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explaine
         let options = Options { files: Some(&config), pins, ..options };
         planner.solve(workspace, look, &history, &options, &existing, None)?
     };
-
-    let plan = &solution.view;
-    let settled = || {
-        let change =
-            plan.live().find(|change| change.address == *address || change.origin() == address)?;
-        Some(Explanation {
-            address: address.clone(),
-            outcome: Outcome::Settled { from: change.origin().clone(), to: change.address.clone() },
-        })
-    };
-    let explanation = solution.pairing.explanation.clone().or_else(settled).ok_or_else(|| {
-        let resource = address.path().without_keys();
-        let siblings: Vec<_> = plan
-            .live()
-            .map(|change| &change.address)
-            .filter(|other| other.path().without_keys() == resource)
-            .collect();
-        let next = if siblings.is_empty() {
-            "compare it with `state list`".into()
-        } else {
-            format!("name one instance; there are {}", listed(siblings))
-        };
-        Error::new(format!("the plan has no {address}")).next(next)
-    })?;
-    let own = solution.emission.moves().find(|pair| pair.from == *address || pair.to == *address);
-    Ok(Explained {
-        explanation,
-        guess: own.and_then(|pair| pair.guess.as_ref()).map(ToString::to_string),
-        notes: solution.past.note(own).into_iter().collect(),
-    })
+    explanation::of(address, &solution)
 }

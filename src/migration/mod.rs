@@ -3,20 +3,24 @@
 pub(crate) mod across;
 pub(crate) mod baseline;
 pub(crate) mod deliver;
+pub(crate) mod explanation;
 pub(crate) mod history;
 pub(crate) mod new_root;
 pub(crate) mod other_roots;
-pub(crate) mod pending;
+mod pending;
 pub(crate) mod planner;
+pub(crate) mod pruning;
 mod recovery;
 pub(crate) mod rewrite;
 mod saved_plans;
 pub(crate) mod script_proof;
 pub(crate) mod session;
 pub(crate) mod settings;
+pub(crate) mod snapshots;
 pub(crate) mod solution;
-pub(crate) mod stack;
+mod stack;
 mod type_changes;
+pub(crate) mod verification;
 pub(crate) mod workspaces;
 
 pub(crate) use self::deliver::{Destination, Mode};

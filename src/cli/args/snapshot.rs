@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::common::{Context, Planning};
 use crate::commands::snapshot::{self, Request};
 use crate::error::Result;
+use crate::migration::snapshots::Encrypted;
 use crate::report::Report;
 
 /// Record the addresses and a copy of the state, before a refactor
@@ -30,7 +31,12 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
         let Self { name, state, list, decrypt, planning } = self;
-        let request = Request { name, state, list, decrypt };
+        let encrypted = if decrypt { Encrypted::Decrypt } else { Encrypted::Keep };
+        let request = match state {
+            _ if list => Request::List,
+            Some(state) => Request::OfFile { state, name },
+            None => Request::OfWorkspaces { name, encrypted },
+        };
         snapshot::run(&context.settings(planning), &request).map(Report::Snapshot)
     }
 }

@@ -7,6 +7,7 @@ use crate::address::Pattern;
 use crate::commands::verify::{self, Request};
 use crate::error::Result;
 use crate::matcher::StatedPair;
+use crate::migration::verification::Criteria;
 use crate::report::Report;
 use crate::verifier::Policy;
 
@@ -52,17 +53,20 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let policy = Policy {
+            allow_destroy: self.allow_destroy,
+            strict: self.strict,
+            guesses: self.confirmation.guesses(),
+        };
         let request = Request {
-            snapshot: self.snapshot,
             plans: self.plans,
-            pairs: self.pairs,
-            base: self.old_code.base,
-            also: self.also,
             lists: self.before.zip(self.after),
-            policy: Policy {
-                allow_destroy: self.allow_destroy,
-                strict: self.strict,
-                guesses: self.confirmation.guesses(),
+            base: self.old_code.base,
+            criteria: Criteria {
+                snapshot: self.snapshot,
+                pairs: self.pairs,
+                also: self.also,
+                policy,
             },
         };
         let settings = self.new_roots.apply_to(context.settings(self.planning));
