@@ -12,6 +12,7 @@ mod guesses;
 mod hcp;
 mod imports;
 mod inputs;
+mod layers;
 mod lint;
 #[cfg(unix)]
 mod manual;
