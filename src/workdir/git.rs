@@ -41,6 +41,11 @@ impl Repository {
             .is_some_and(|answer| answer.trim() == "true")
     }
 
+    pub(super) fn ignores(&self, path: &Path) -> bool {
+        let check = |path| output(&self.root, &["check-ignore", "--quiet", "--", path]);
+        path.to_str().and_then(check).is_some()
+    }
+
     pub(super) fn commit(&self, reference: &str) -> Option<Commit> {
         let peeled = format!("{reference}^{{commit}}");
         let id = output(&self.root, &["rev-parse", "--verify", "--end-of-options", &peeled])?;

@@ -67,6 +67,10 @@ impl Workdir {
         Err(Error::new(format!("--base {name} is neither a folder nor a git commit")).next(step))
     }
 
+    pub(crate) fn is_ignored_by_git(&self, path: &Path) -> bool {
+        Repository::around(&self.root).is_some_and(|repository| repository.ignores(path))
+    }
+
     /// `HEAD`, then the commit before each of the last `changes` to this folder or to `paths`.
     pub(crate) fn revisions(&self, paths: &[&Path], changes: usize) -> Vec<Revision> {
         let Some(repository) = Repository::around(&self.root).map(Arc::new) else {

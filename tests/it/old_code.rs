@@ -135,6 +135,18 @@ fn a_list_that_git_does_not_hold_is_not_taken_for_the_old_one() {
 }
 
 #[test]
+fn a_commit_is_not_believed_while_an_ignored_file_overrides_it() {
+    let root = Root::new("terraform");
+    let names = |list: &str| format!("locals {{\n  names = {list}\n}}\n");
+    root.write("names.tf", names(NEW)).write("override.tf", names(OLD));
+    commit(
+        root.write(".gitignore", "override.tf\n").write("main.tf", counted("local.names")).apply(),
+    );
+    root.write("override.tf", names(NEW)).write("main.tf", keyed("local.names"));
+    assert_not_known(&preview(&root, &[]));
+}
+
+#[test]
 fn verify_and_explain_read_a_folder() {
     let root = Root::applied("terraform", &counted(OLD));
     root.beside("old").write("main.tf", counted(OLD));

@@ -21,6 +21,7 @@ use crate::semantic::Config;
 use crate::semantic::eval::{Attributes, Evaluator};
 use crate::snapshot::{Manifest, Recorded};
 use crate::state::Identity;
+use crate::syntax::Block;
 use crate::workdir::Revision;
 
 /// Code that was last applied longer ago than this is for `--base` to name.
@@ -116,11 +117,30 @@ impl<'a> Search<'a> {
         if revisions.first().is_some_and(Revision::is_in_shallow_clone) {
             help = format!("this clone is shallow; run `git fetch --unshallow`, or {help}");
         }
+        if let Some(path) = self.ignored_override() {
+            help =
+                format!("git ignores {}, so no commit is the whole code; {help}", path.display());
+        }
         let message = "found no old code that fits the state, in a snapshot or in git";
         Ok(Some(Diagnostic::new(Code::OldCodeMissing, message).help(help)))
     }
 
+    /// An override file that no commit has, and that may change a list. Git often ignores them.
+    fn ignored_override(&self) -> Option<&Path> {
+        let may_hold_list = |block: &Block| !matches!(&*block.keyword, "terraform" | "provider");
+        let modules = self.history.config.modules().into_iter();
+        modules
+            .flat_map(|(_, module)| module.files.iter())
+            .filter(|file| file.is_override() && file.body.blocks.iter().any(may_hold_list))
+            .map(|file| file.path.as_path())
+            .filter(|path| !path.starts_with(".terraform"))
+            .find(|path| self.history.workdir.is_ignored_by_git(path))
+    }
+
     fn revisions(&self) -> Vec<Revision> {
+        if self.ignored_override().is_some() {
+            return Vec::new();
+        }
         let modules = self.history.config.modules();
         let dirs = modules.iter().map(|(_, module)| &*module.dir);
         let paths: Vec<&Path> = dirs.chain(self.variables.files()).collect();
