@@ -89,3 +89,24 @@ pub fn verify(plan: &Plan) -> Vec<Finding> {
         .map(Finding)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::testing::{deleted, plan};
+
+    #[test]
+    fn verify_finds_an_index_shift() {
+        let server = |name: &str, id: &str| json!({ "id": id, "tags": { "Name": name } });
+        let (before, after) = (server("web", "i-0"), server("db", "i-0"));
+        let change = json!({ "actions": ["update"], "before": before, "after": after });
+        let changes = [
+            json!({ "address": "t.n[0]", "change": change }),
+            deleted("t.n[1]", &server("db", "i-1")),
+        ];
+        let findings = super::verify(&plan(&changes, &[]));
+        let codes: Vec<_> = findings.iter().map(super::Finding::code).collect();
+        assert_eq!(codes, ["index-shift", "destroyed"]);
+    }
+}

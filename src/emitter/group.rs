@@ -7,6 +7,7 @@ use super::{Grouping, Scene, implied_move};
 use crate::address::{Address, Key, Path, Step};
 use crate::matcher::Move;
 use crate::moves::Statement;
+use crate::semantic::Config;
 use crate::values::digest;
 
 /// The start of an address: one instance, or with `whole` every instance of that block.
@@ -59,7 +60,8 @@ struct Group {
 
 pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {
     let groups = census(moves, scene);
-    let config = scene.files.unwrap_or(&scene.plan.outline);
+    let outline = Config::of_plan(scene.plan);
+    let config = scene.files.unwrap_or(&outline);
     let is_exact = |(source, target): &(Span<'_>, Span<'_>)| {
         let is_vacant = |span: &Span<'_>| {
             groups.get(&span.key()).is_none_or(|g| g.objects == 0 && !g.holds_data)

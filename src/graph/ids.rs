@@ -11,7 +11,14 @@ macro_rules! ids {
             pub(super) fn at(position: usize) -> Self {
                 Self(u32::try_from(position).unwrap_or(u32::MAX))
             }
+        }
+    )*};
+}
 
+/// For those that index lists. The others are only compared.
+macro_rules! positions {
+    ($($name:ident)*) => {$(
+        impl $name {
             pub(crate) fn position(self) -> usize {
                 self.0 as usize
             }
@@ -37,3 +44,5 @@ ids! {
     /// What repetitions range over.
     CollectionId
 }
+
+positions!(ObjectId BlockId BlockNameId FactId RepetitionId);

@@ -69,7 +69,11 @@ impl<'p> Reader<'p> {
                 || self.known_values == KnownValues::InDoubt
                 || mask.get(name).marks_anything()
         };
-        let mut parts = take_apart(code, code.arguments(change.address.path(), &is_traced), paths);
+        let mut arguments = code.arguments(change.address.path(), &is_traced);
+        if change.exists() && code.declaration_in_files(change.address.path()).is_none() {
+            arguments.retain(|(name, value)| !looks_ignored(change, name, value, paths));
+        }
+        let mut parts = take_apart(code, arguments, paths);
         let mut wanted = Wanted::default();
         wanted.mask.unknown.extend(&*marked);
         for scalar in paths.scalars(change.after(), |_| true) {
@@ -142,6 +146,15 @@ fn is_configured(
         (_, Some(_)) => paths.is_within(scalar.path, &parts.configured),
         (_, None) => !matches!(attribute, "id" | "arn"),
     }
+}
+
+/// A plan does not show `ignore_changes`. But an argument that is made from a text, and stays
+/// as it is though it lacks that text, may well be ignored.
+fn looks_ignored(change: &Change, name: &str, value: &Value, paths: &mut Paths) -> bool {
+    let (Value::Text(text), planned) = (value, change.after().get(name)) else { return false };
+    let path = paths.child(Paths::ROOT, name);
+    planned.same_as(change.before().get(name))
+        && !paths.scalars_at(planned, path).iter().any(|scalar| scalar.text.contains(&**text))
 }
 
 /// What the configuration says of the arguments that `ignore_changes` keeps out of the plan.

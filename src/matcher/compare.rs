@@ -120,6 +120,10 @@ fn grade(graph: &Graph<'_>, (old, was): (ObjectId, Held), (new, now): (ObjectId,
         before.lives_on && before.spells == Spells::OwnIndex && after.spells == Spells::OwnKey;
     let is_respelled =
         before.spells != Spells::Nothing && after.spells != Spells::Nothing && !is_by_chance;
+    let is_distinctive = before.lives_on
+        && [before, after]
+            .iter()
+            .all(|column| column.spread == Spread::Distinct && !column.has_lists);
     let is_taken =
         before.spread == Spread::Distinct && before.lives_on && now.holders(Side::Old) > 0;
 
@@ -137,6 +141,7 @@ fn grade(graph: &Graph<'_>, (old, was): (ObjectId, Held), (new, now): (ObjectId,
         _ if is_taken && (is_name || !(is_amount || paths.is_label(path))) => Grade::Taken,
         _ if is_name && before.lives_on && before.spread != Spread::Single => Grade::Name,
         _ if !is_name && (is_amount || paths.is_label(path)) => Grade::Minor,
+        _ if is_distinctive => Grade::Name,
         _ => Grade::Own,
     }
 }

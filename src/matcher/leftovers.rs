@@ -236,6 +236,9 @@ impl<'f, 'g> Finder<'f, 'g> {
                     .into()
             }
             Some(Objection::KeyGone) => "its key is gone, while its siblings' keys live on".into(),
+            None if equally_near(nearest) > 1 => {
+                return "nothing tells the candidates apart".into();
+            }
             None => "nothing shows that it is the same object".into(),
         };
         match equally_near(nearest) {

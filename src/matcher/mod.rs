@@ -45,7 +45,7 @@ use crate::address::Address;
 use crate::error::Result;
 use crate::graph::{ExistingMoves, Graph, ObjectId, Origins, Side, Sources, TypeChanges};
 use crate::moves::MoveSet;
-pub(crate) use crate::moves::{Evidence, EvidenceKind, Move, Reason};
+pub(crate) use crate::moves::{Evidence, Move, Reason};
 use crate::plan::Plan;
 use crate::semantic::Config;
 use crate::values::IgnoreRule;

@@ -126,7 +126,9 @@ impl<'g> Matching<'g, '_> {
     }
 
     fn is_offset(&self, old: ObjectId, new: ObjectId) -> bool {
-        is_offset(self.graph, old) && self.graph.references(new).is_empty()
+        let is_unconfirmed =
+            || self.graph.references(new).is_empty() || self.mismatches(old, new).next().is_some();
+        is_offset(self.graph, old) && is_unconfirmed()
     }
 
     fn has_other_key(&self, old: ObjectId, new: ObjectId) -> bool {

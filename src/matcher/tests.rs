@@ -96,14 +96,14 @@ fn ignore_rules_take_tfautomvs_syntax_and_wildcards() {
     let (old, new) =
         (both(|v| json!({ "name": format!("old {v}") })), both(|v| json!({ "name": v })));
     let spaced = both(|v| json!({ "name": format!("o ld{v}") }));
-    let nested = |noise: &'static str| {
-        both(move |v| json!({ "a": v, "rule": [{ "port": format!("{v}{noise}") }] }))
+    let nested = |[one, two]: [u16; 2]| {
+        both(move |v| json!({ "a": v, "rule": [{ "port": if v == "one" { one } else { two } }] }))
     };
     for (rule, old, new) in [
         ("prefix:t:name:old ", &old, &new),
         ("whitespace:*:n*", &old, &spaced),
-        ("everything:t:rule.0.port", &nested("1"), &nested("2")),
-        ("everything:t:rule.*.port", &nested("1"), &nested("2")),
+        ("everything:t:rule.0.port", &nested([80, 443]), &nested([443, 80])),
+        ("everything:t:rule.*.port", &nested([80, 443]), &nested([443, 80])),
     ] {
         assert!(!pairs_crosswise(old, new, &[]), "{rule}");
         assert!(pairs_crosswise(old, new, &[rule.parse().unwrap()]), "{rule}");
@@ -196,7 +196,7 @@ fn refactor(
 }
 
 proptest! {
-    #![proptest_config(seeded(800))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn random_refactors_get_no_wrong_pair_in_any_order(

@@ -157,10 +157,6 @@ impl Change {
         self.previous.as_ref().unwrap_or(&self.address)
     }
 
-    pub(crate) fn is_output(&self) -> bool {
-        self.address.type_name() == "output"
-    }
-
     pub(crate) fn is_live(&self) -> bool {
         !self.deposed && self.address.is_managed()
     }

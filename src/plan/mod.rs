@@ -22,15 +22,12 @@ use self::providers::Providers;
 use crate::address::{Address, Step};
 use crate::error::Result;
 use crate::json::{Document, Interner, Json, Node, Scan, ValueId};
-use crate::semantic::Config;
 
 /// What `terraform show -json PLANFILE` prints.
 #[derive(Clone)]
 pub struct Plan {
     pub(crate) changes: Vec<Change>,
     pub(crate) outputs: Vec<Output>,
-    /// The same, each under the address `output.NAME`.
-    pub(crate) outputs_as_changes: Vec<Change>,
     /// Managed objects of the state that the plan says nothing about.
     pub(crate) unplanned: Vec<Unplanned>,
     /// Data sources that were read while planning.
@@ -38,8 +35,6 @@ pub struct Plan {
     /// Objects that the refresh found to be gone.
     pub(crate) vanished: Vec<Address>,
     pub(crate) variables: Json,
-    /// The configuration, as far as the plan describes it.
-    pub(crate) outline: Arc<Config>,
     pub(crate) engine_version: Option<String>,
     pub(crate) errored: bool,
     pub(crate) incomplete: bool,
@@ -48,19 +43,6 @@ pub struct Plan {
     /// Holds the values of all entries, so that their ids can be compared.
     document: Document,
     index: Index,
-}
-
-fn output_as_change(output: &Output) -> Change {
-    let name = crate::address::Name::new(crate::address::Kind::Managed, "output", &output.name);
-    Change {
-        address: Address::new(&[], Step { name, key: None }),
-        previous: None,
-        action: output.action,
-        deposed: false,
-        tainted: false,
-        importing: false,
-        diff: output.diff.clone(),
-    }
 }
 
 impl Plan {
@@ -153,7 +135,7 @@ impl Plan {
     /// Copies every value to one new document.
     fn gather_values(&mut self) -> Scan<()> {
         let mut values = Interner::default();
-        let changes = self.changes.iter_mut().chain(&mut self.outputs_as_changes);
+        let changes = self.changes.iter_mut();
         let outputs = self.outputs.iter_mut().map(|output| &mut output.diff);
         for diff in changes.map(|change| &mut change.diff).chain(outputs) {
             diff.copy_to(&mut values)?;

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::scope;
 use crate::address::{Kind, Name};
-use crate::syntax::expr::{Access, By, Expr, leading_name};
+use crate::syntax::expr::{Access, By, Expr, Form, leading_name};
 
 /// Something that a module declares, by the name that the module knows it by.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,7 +55,14 @@ impl ProviderName {
                 text.split_once('.').map_or((text, None), |(name, alias)| (name, Some(alias)));
             return Some((named(local_name, alias), &[]));
         }
-        let (local_name, accesses) = expr.reference()?;
+        let (local_name, accesses) = match &expr.form {
+            // The provider called `null` is spelled like the literal.
+            Form::Null => ("null", &[][..]),
+            Form::Traversal(base, accesses) if matches!(base.form, Form::Null) => {
+                ("null", &accesses[..])
+            }
+            _ => expr.reference()?,
+        };
         let alias = accesses.first().and_then(Access::attribute);
         Some((named(local_name, alias), &accesses[usize::from(alias.is_some())..]))
     }

@@ -111,7 +111,8 @@ fn pins_decide_what_the_tool_cannot_and_seed_the_rest() {
     let root = three_disks_become_two();
     root.tfmoved(&["generate"])
         .exits(2)
-        .says("nothing tells 3 old and 2 new apart  --pair 'terraform_data.disk[0]=");
+        .says("nothing tells the candidates apart")
+        .never_says("--pair 'terraform_data");
     assert!(!root.has("moved.tf"));
     root.tfmoved(&["generate", "--pair", "terraform_data.disk[7]=terraform_data.disk[\"logs\"]"])
         .exits(1)

@@ -30,6 +30,7 @@ mod safety;
 mod scripts;
 #[cfg(unix)]
 mod setups;
+mod shuffle;
 mod snapshot;
 mod split;
 mod stated_pairs;

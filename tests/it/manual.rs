@@ -69,7 +69,9 @@ pages! {
     guesses: "docs/guesses.md",
     scripts: "docs/scripts.md",
     convert: "docs/convert.md",
+    pairing: "docs/pairing.md",
     tutorial: "docs/tutorial.md",
+    verify: "docs/verify.md",
 }
 
 #[test]

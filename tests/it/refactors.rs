@@ -54,7 +54,16 @@ fn check(name: &str) {
             run.stdout
         );
         assert_eq!(planned(&plan, "delete"), destroyed, "{engine}");
-        assert_eq!(run.code, if destroyed.is_empty() { 0 } else { 2 }, "{engine}: {}", run.stdout);
+        let guesses =
+            report["moves"].as_array().unwrap().iter().filter(|pair| pair["guess"] == true);
+        assert_eq!(
+            guesses.count() as u64,
+            number("guesses").unwrap_or(0),
+            "{engine}: {}",
+            run.stdout
+        );
+        let is_safe = destroyed.is_empty() && number("guesses").is_none();
+        assert_eq!(run.code, if is_safe { 0 } else { 2 }, "{engine}: {}", run.stdout);
         assert!(
             report["plans"].as_u64() <= Some(number("plans").unwrap_or(2)),
             "{engine}: {}",

@@ -111,11 +111,7 @@ fn swapped_targets_fail_however_they_show() {
             root.write("main.tf", after).write("moved.tf", blocks(&SWAPPED));
             fails(
                 &root,
-                &[
-                    "look swapped",
-                    "moved.tf:1",
-                    "terraform_data.web[0] belongs at terraform_data.web[\"c\"]",
-                ],
+                &["look swapped", "moved.tf:1", "it belongs at terraform_data.web[\"c\"]"],
             );
             root.write("moved.tf", blocks(&RIGHT)).tfmoved(&["verify"]).exits(0);
         }
@@ -174,7 +170,7 @@ fn swapped_twins_show_in_an_output_map() {
             "{ for k, w in terraform_data.web : k => w.id }",
         ),
     );
-    fails(root.write("moved.tf", blocks(&SWAPPED)), &["output.ids", "look swapped"]);
+    fails(root.write("moved.tf", blocks(&SWAPPED)), &["output ids", "look swapped"]);
 }
 
 #[test]
@@ -213,7 +209,7 @@ fn a_swap_made_with_state_mv_fails_against_the_snapshot() {
             let [from, to] = [from, to].map(|name| format!("terraform_data.{name}"));
             root.tf(&["state", "mv", &from, &to]);
         }
-        fails(&root, &["terraform_data.web[0] belongs at terraform_data.web[\"c\"]"]);
+        fails(&root, &["it belongs at terraform_data.web[\"c\"]"]);
     }
 }
 
@@ -269,8 +265,8 @@ fn users_that_keep_their_names_put_the_blame_on_what_they_use() {
         .write("moved.tf", blocks(&SWAPPED) + &blocks(&RIGHT).replace("web", "user"));
     root.tfmoved(&["verify"])
         .exits(2)
-        .says("the targets of terraform_data.web look swapped")
-        .never_says("belongs at");
+        .says(r#"it belongs at terraform_data.web["c"]"#)
+        .never_says("belongs at terraform_data.user");
 }
 
 #[test]

@@ -63,7 +63,7 @@ impl<'e, 'c> Reader<'e, 'c> {
             let value = self.evaluator.each_value(&block.with_key(Some(key.clone())));
             Item { fields: self.fields(&value, block).unwrap_or_default(), key }
         };
-        let keys = written.map_or_else(|| keys.to_vec(), |order| order.keys);
+        let keys = written.unwrap_or_else(|| keys.to_vec());
         Collection::Of(keys.into_iter().map(item).collect())
     }
 

@@ -27,7 +27,6 @@ pub(super) fn joint_plan(source: &Root<'_>, destination: &Root<'_>) -> Option<Pl
     };
     let mut joint = destination.view.clone();
     joint.outputs.clear();
-    joint.outputs_as_changes.clear();
     let kept = destination.view.changes.iter().filter(is_kept);
     joint.set_changes(given_up.chain(kept).cloned().collect());
     Some(joint)

@@ -144,9 +144,7 @@ impl Reader {
             self.index = Index::default();
         }
         let configuration = document.keep(self.configuration);
-        let mut plan = Plan {
-            outputs_as_changes: self.outputs.iter().map(super::output_as_change).collect(),
-            outline: Arc::default(),
+        Plan {
             changes: self.changes,
             index: self.index,
             outputs: self.outputs,
@@ -160,8 +158,6 @@ impl Reader {
             errored: self.errored,
             incomplete: self.incomplete,
             document,
-        };
-        plan.outline = Arc::new(crate::semantic::Config::of_plan(&plan));
-        plan
+        }
     }
 }

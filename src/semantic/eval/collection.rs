@@ -5,17 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::Evaluator;
-use super::value::{ListKind, Origin, Value};
+use super::value::{ListKind, Value};
 use crate::address::{Key, Path, Step};
 use crate::semantic::{Declaration, Reference};
 use crate::syntax::expr::{Access, Expr, Form};
-
-/// The keys of a `for_each` in the order in which its collection is written.
-pub(crate) struct Order {
-    pub keys: Vec<Key>,
-    /// Whether that is a list with a name, as a `count` could have used it before.
-    pub is_named_list: bool,
-}
 
 /// The variables and literals that a collection comes from.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -89,7 +82,7 @@ impl Evaluator<'_> {
     }
 
     /// The order in which the collection behind a block has exactly these keys.
-    pub(crate) fn order(&self, path: &[Step], keys: &HashSet<&Key>) -> Option<Order> {
+    pub(crate) fn order(&self, path: &[Step], keys: &HashSet<&Key>) -> Option<Vec<Key>> {
         self.budget.renew();
         let (block, module) = path.split_last()?;
         let repetition = self.declaration(path)?.repetition()?;
@@ -101,25 +94,21 @@ impl Evaluator<'_> {
             let mut missing = keys.clone();
             found.iter().all(|key| missing.remove(key)) && missing.is_empty()
         };
-        let (found, origin) = match collection {
+        match collection {
             Value::Map(map) => {
-                let keys = map.entries.keys().map(|key| Key::name(key)).collect();
-                (Some(keys).filter(fits)?, map.origin)
+                Some(map.entries.keys().map(|key| Key::name(key)).collect()).filter(fits)
             }
             Value::List(list) => {
-                let (given, origin) = match &list.kind {
-                    ListKind::Set(_, given, origin) => (&**given, *origin),
-                    _ => (&**list, Origin::List),
-                };
-                let mut orders = spellings(given);
+                let mut orders = spellings(match &list.kind {
+                    ListKind::Set(_, given) => given,
+                    _ => &list,
+                });
                 orders.retain(fits);
                 orders.dedup();
-                (orders.pop().filter(|_| orders.is_empty())?, origin)
+                orders.pop().filter(|_| orders.is_empty())
             }
-            _ => return None,
-        };
-        let is_named_list = origin == Origin::List && !Reference::all_in(repetition).is_empty();
-        Some(Order { keys: found, is_named_list })
+            _ => None,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::set;
 use super::types::{Field, Type};
 use super::unknown::Unknown;
-use super::value::{Failure, List, ListKind, Map, MapKind, Origin, Outcome, Value};
+use super::value::{Failure, List, ListKind, Map, MapKind, Outcome, Value};
 
 impl Value {
     pub(super) fn convert(&self, ty: &Type) -> Outcome {
@@ -34,7 +34,7 @@ impl Value {
                 let values: Vec<_> = map.entries.values().cloned().collect();
                 let (element, values) = elements(&values, self, element)?;
                 let entries = map.entries.keys().cloned().zip(values);
-                Ok(Self::map(MapKind::Map(element), map.origin, entries))
+                Ok(Self::map(MapKind::Map(element), entries))
             }
             (Self::List(list), Type::Tuple(types))
                 if list.len() == types.len()
@@ -65,7 +65,7 @@ impl Value {
             },
             Self::Map(map) => {
                 let entries = map.entries.iter().map(|(key, value)| (key.clone(), part(value)));
-                Self::map(MapKind::Untold, map.origin, entries)
+                Self::map(MapKind::Untold, entries)
             }
             _ => self.clone(),
         })
@@ -120,12 +120,12 @@ pub(super) fn unified(items: &[Value]) -> Outcome<(Type, Vec<Value>)> {
 }
 
 fn to_set(list: &List, whole: &Value, wanted: &Type) -> Outcome {
-    let (given, origin) = match &list.kind {
-        ListKind::Set(_, given, origin) => (&**given, *origin),
-        _ => (&**list, Origin::List),
+    let given: &[Value] = match &list.kind {
+        ListKind::Set(_, given) => given,
+        _ => list,
     };
     let (element, items) = elements(given, whole, wanted)?;
-    set::of(element, &items, origin)
+    set::of(element, &items)
 }
 
 fn to_object(map: &Map, fields: &BTreeMap<Rc<str>, Field>) -> Outcome {

@@ -3,7 +3,7 @@
 use super::scope::Scope;
 use super::types::Type;
 use super::unknown::Unknown;
-use super::value::{Failure, MapKind, Origin, Outcome, Value};
+use super::value::{Failure, MapKind, Outcome, Value};
 use super::{Evaluator, number};
 use crate::semantic::Reference;
 use crate::syntax::expr::{BinaryOperator, Expr, Form, UnaryOperator};
@@ -38,7 +38,7 @@ impl Evaluator<'_> {
             Form::List(items) => Value::tuple(items.iter().map(eval)),
             Form::Object(items) => {
                 let rows: Vec<_> = items.iter().map(|(k, v)| (eval(k), eval(v))).collect();
-                self.object(rows, Origin::Other)
+                self.object(rows)
             }
             Form::Template(parts) => match &parts[..] {
                 [only] => eval(only),
@@ -79,10 +79,10 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn object(&self, rows: Vec<(Value, Value)>, origin: Origin) -> Value {
+    pub(super) fn object(&self, rows: Vec<(Value, Value)>) -> Value {
         let entries = rows.iter().map(|(key, value)| Ok((key.to_text()?, value.clone())));
         match entries.collect::<Outcome<Vec<_>>>() {
-            Ok(entries) => Value::map(MapKind::Object, origin, entries),
+            Ok(entries) => Value::map(MapKind::Object, entries),
             Err(Failure::Invalid) => Value::Invalid,
             Err(Failure::Unknown) => self.unknown_object(rows).into(),
         }

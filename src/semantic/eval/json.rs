@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::number;
 use super::types::Type;
-use super::value::{Failure, ListKind, MapKind, Origin, Outcome, Value};
+use super::value::{Failure, ListKind, MapKind, Outcome, Value};
 use crate::json::{Node, Shape};
 
 /// What the arrays, objects and nulls of some JSON stand for.
@@ -34,7 +34,7 @@ impl Value {
                 let members = node.members().filter_map(|(name, member)| {
                     Some((Self::string(name).text()?, Self::of_json(member, typing)))
                 });
-                Self::map(map, Origin::Other, members)
+                Self::map(map, members)
             }
         }
     }

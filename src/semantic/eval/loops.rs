@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::Evaluator;
 use super::scope::Scope;
 use super::unknown::Unknown;
-use super::value::{Failure, MapKind, Origin, Outcome, Value};
+use super::value::{Failure, MapKind, Outcome, Value};
 use crate::syntax::expr::Loop;
 use crate::syntax::{Attribute, Block};
 
@@ -46,8 +46,7 @@ impl Evaluator<'_> {
             return Value::Invalid;
         }
         if is_known && kept.iter().all(|kept| kept.to_bool().is_ok()) {
-            let is_list = collection.to_sequence().is_ok();
-            return self.collect(parts, rows, if is_list { Origin::List } else { Origin::Other });
+            return self.collect(parts, rows);
         }
         let result = if parts.new_key.is_some() {
             self.unknown_object(rows)
@@ -80,20 +79,20 @@ impl Evaluator<'_> {
         })
     }
 
-    fn collect(&self, parts: &Loop, rows: Vec<(Value, Value)>, origin: Origin) -> Value {
+    fn collect(&self, parts: &Loop, rows: Vec<(Value, Value)>) -> Value {
         if parts.new_key.is_none() {
             return Value::tuple(rows.into_iter().map(|(_, value)| value));
         }
         let keys = rows.iter().map(|(key, _)| key.to_text()).collect::<Outcome<Vec<_>>>();
-        let (Ok(keys), count) = (keys, rows.len()) else { return self.object(rows, origin) };
+        let (Ok(keys), count) = (keys, rows.len()) else { return self.object(rows) };
         let values = rows.into_iter().map(|(_, value)| value);
         if parts.groups {
             let mut groups = IndexMap::<_, Vec<_>>::new();
             keys.into_iter().zip(values).for_each(|(k, v)| groups.entry(k).or_default().push(v));
             let groups = groups.into_iter().map(|(key, group)| (key, Value::tuple(group)));
-            return Value::map(MapKind::Object, origin, groups);
+            return Value::map(MapKind::Object, groups);
         }
-        match Value::map(MapKind::Object, origin, keys.into_iter().zip(values)) {
+        match Value::map(MapKind::Object, keys.into_iter().zip(values)) {
             Value::Map(map) if map.entries.len() < count => Value::Invalid,
             value => value,
         }

@@ -5,10 +5,10 @@ use std::fmt::Write;
 
 use super::number;
 use super::types::Type;
-use super::value::{Failure, ListKind, Origin, Outcome, Value};
+use super::value::{Failure, ListKind, Outcome, Value};
 
 /// The set of `items`, which already have the type `element`.
-pub(super) fn of(element: Type, items: &[Value], origin: Origin) -> Outcome {
+pub(super) fn of(element: Type, items: &[Value]) -> Outcome {
     let ranks: Vec<Rank> = items.iter().map(Rank::of).collect::<Outcome<_>>()?;
     let mut positions: Vec<usize> = (0..items.len()).collect();
     positions.sort_by(|&a, &b| ranks[a].partial_cmp(&ranks[b]).unwrap_or(Ordering::Equal));
@@ -16,7 +16,7 @@ pub(super) fn of(element: Type, items: &[Value], origin: Origin) -> Outcome {
     let sorted: Vec<Value> = positions.iter().map(|&at| items[at].clone()).collect();
     positions.sort_unstable();
     let given = positions.iter().map(|&at| items[at].clone()).collect();
-    Ok(Value::list(ListKind::Set(element, given, origin), sorted))
+    Ok(Value::list(ListKind::Set(element, given), sorted))
 }
 
 /// Whether a set could have these items in this order.

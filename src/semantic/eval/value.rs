@@ -52,7 +52,7 @@ pub(super) enum ListKind {
     Tuple,
     List(Type),
     /// With its items in the order in which they were given.
-    Set(Type, Rc<[Value]>, Origin),
+    Set(Type, Rc<[Value]>),
     /// An array of a plan or a state, which could be any of the three.
     Untold,
 }
@@ -62,7 +62,6 @@ pub(crate) struct Map {
     /// In the order in which they were made. The engine goes through them sorted.
     pub entries: Entries,
     pub(super) kind: MapKind,
-    pub(super) origin: Origin,
     summary: Summary,
 }
 
@@ -73,13 +72,6 @@ pub(super) enum MapKind {
     Object,
     Map(Type),
     Untold,
-}
-
-/// Where the order in which a map or a set was made comes from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
-    List,
-    Other,
 }
 
 /// What a walk through a whole value would find. Parts are shared, so a value that is cheap to
@@ -179,11 +171,7 @@ impl Value {
         Self::list(ListKind::List(Type::String), items)
     }
 
-    pub(super) fn map(
-        kind: MapKind,
-        origin: Origin,
-        entries: impl IntoIterator<Item = (Rc<str>, Self)>,
-    ) -> Self {
+    pub(super) fn map(kind: MapKind, entries: impl IntoIterator<Item = (Rc<str>, Self)>) -> Self {
         let mut is_invalid = false;
         let entries = entries.into_iter().inspect(|(_, value)| is_invalid |= value.is_invalid());
         let entries: Entries = entries.collect();
@@ -191,14 +179,14 @@ impl Value {
         if is_invalid {
             Self::Invalid
         } else if summary.is_within_budget() {
-            Self::Map(Rc::new(Map { entries, kind, origin, summary }))
+            Self::Map(Rc::new(Map { entries, kind, summary }))
         } else {
             Self::opaque()
         }
     }
 
     pub(super) fn object(entries: impl IntoIterator<Item = (Rc<str>, Self)>) -> Self {
-        Self::map(MapKind::Object, Origin::Other, entries)
+        Self::map(MapKind::Object, entries)
     }
 
     pub(super) fn summary(&self) -> Summary {

@@ -9,7 +9,7 @@ use super::objects::Source;
 use super::scope::{ModuleInstance, Named, Scope};
 use super::types::Type;
 use super::unknown::Unknown;
-use super::value::{ListKind, Origin, Value};
+use super::value::{ListKind, Value};
 use super::{Evaluator, set};
 use crate::syntax::expr::Form;
 use crate::syntax::parse;
@@ -79,7 +79,7 @@ impl Evaluator<'_> {
             }
             (Value::Map(map), _) => {
                 let entries = map.entries.iter().map(|(name, value)| field(name, value));
-                Value::map(map.kind.clone(), map.origin, entries)
+                Value::map(map.kind.clone(), entries)
             }
             _ => value.clone(),
         }
@@ -94,5 +94,5 @@ fn in_order_of_default(value: &Value, default: Option<&Value>) -> Option<Value> 
     let rank: HashMap<_, _> = written.iter().filter_map(Value::text).zip(0_usize..).collect();
     let mut items = list.to_vec();
     items.sort_by_cached_key(|item| rank.get(&item.text()?).copied());
-    set::of(element.clone(), &items, Origin::Other).ok()
+    set::of(element.clone(), &items).ok()
 }

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::{all, require, sure};
 use crate::semantic::eval::convert::unified;
 use crate::semantic::eval::types::Type;
-use crate::semantic::eval::value::{Failure, List, ListKind, MapKind, Origin, Outcome, Value};
+use crate::semantic::eval::value::{Failure, List, ListKind, MapKind, Outcome, Value};
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
     let any = || Rc::new(Type::Any);
@@ -265,7 +265,7 @@ fn zipmap(keys: &Value, values: &Value) -> Outcome {
         _ => MapKind::Untold,
     };
     let keys = all(&keys, Value::to_text)?;
-    Ok(Value::map(kind, Origin::List, keys.into_iter().zip(values.iter().cloned())))
+    Ok(Value::map(kind, keys.into_iter().zip(values.iter().cloned())))
 }
 
 fn merge(maps: &[Value]) -> Outcome {
@@ -285,7 +285,7 @@ fn merge(maps: &[Value]) -> Outcome {
         _ => MapKind::Untold,
     };
     let entries = present.iter().flat_map(|map| &map.entries);
-    Ok(Value::map(kind, Origin::Other, entries.map(|(key, value)| (key.clone(), value.clone()))))
+    Ok(Value::map(kind, entries.map(|(key, value)| (key.clone(), value.clone()))))
 }
 
 fn transpose(map: &Value) -> Outcome {
@@ -298,5 +298,5 @@ fn transpose(map: &Value) -> Outcome {
         }
     }
     let entries = transposed.into_iter().map(|(key, keys)| (key, Value::strings(keys)));
-    Ok(Value::map(MapKind::Map(strings), Origin::Other, entries))
+    Ok(Value::map(MapKind::Map(strings), entries))
 }

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::{all, sure};
 use crate::semantic::eval::set;
 use crate::semantic::eval::types::Type;
-use crate::semantic::eval::value::{Failure, ListKind, Origin, Outcome, Value};
+use crate::semantic::eval::value::{Failure, ListKind, Outcome, Value};
 
 pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
     Some(match (name, arguments) {
@@ -41,7 +41,7 @@ fn combine(arguments: &[Value], keep: fn(&[bool]) -> bool) -> Outcome {
         keep(&members.iter().map(|set| set.contains(spelling)).collect::<Vec<_>>())
     });
     let items: Vec<_> = items.into_iter().map(|(item, _)| item).collect();
-    set::of(element, &items, Origin::Other)
+    set::of(element, &items)
 }
 
 /// A list of tuples if every argument is a list or a tuple, and otherwise a set of them.
@@ -65,9 +65,5 @@ fn product(arguments: &[Value]) -> Outcome {
     }
     let rows: Vec<_> = rows.into_iter().map(Value::tuple).collect();
     let element = Type::Tuple(types.into());
-    if is_set {
-        set::of(element, &rows, Origin::Other)
-    } else {
-        Ok(Value::list(ListKind::List(element), rows))
-    }
+    if is_set { set::of(element, &rows) } else { Ok(Value::list(ListKind::List(element), rows)) }
 }
