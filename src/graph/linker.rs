@@ -118,6 +118,8 @@ impl<'p> Linker<'p> {
             generated.extend(unknown.map(|&path| (graph[id].kind, graph.paths.attribute(path))));
         }
 
+        generated.retain(|&(kind, path)| !self.slots.contains(&(Some(kind), path)));
+
         let mut needles = Vec::new();
         for block in &graph.blocks {
             let mut owners = HashMap::<(PathId, Cow<'_, str>), Option<ObjectId>>::default();
@@ -299,7 +301,15 @@ impl<'p> Linker<'p> {
                 owners.iter().filter(|owner| !owners.iter().any(|rival| beats(rival, owner)));
             best.map(|(id, _)| *id).collect::<Vec<_>>()
         };
-        let mut located = needles.locate(text, |(id, _)| wanted(id));
+        // What a provider fills in can be a copy of a reference, as an `output` is of an `input`.
+        let is_read = |(id, attribute): Owner| {
+            &**graph.paths.attribute_name(attribute) == "id"
+                || self.read.contains(&(graph[id].kind, Some(attribute)))
+        };
+        let mut located = needles.locate(text, |owner| is_read(owner) && wanted(owner.0));
+        if located.is_empty() {
+            located = needles.locate(text, |(id, _)| wanted(id));
+        }
         located.retain(|(_, owners)| owners.len() <= MAX_SOURCES);
         if located.is_empty() {
             let owners: Vec<Owner> =

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::cells::{Ties, uncontested};
 use super::clues::Source;
-use super::matching::{Basis, Certainty, Matching, Pair};
+use super::matching::{Basis, Matching, Pair};
 use super::strength::Strength;
 use crate::graph::items::Collection;
 use crate::graph::{ObjectId, Side, User};
@@ -104,7 +104,7 @@ impl Matching<'_, '_> {
 
     fn accept(&mut self, proposals: Vec<Pair>) -> bool {
         let mut pairs = uncontested(proposals);
-        if self.certainty() == Certainty::Known && !pairs.is_empty() {
+        if !pairs.is_empty() {
             self.drop_crossings(&mut pairs);
         }
         self.add(pairs)

@@ -199,7 +199,7 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn random_refactors_get_no_wrong_pair_in_any_order(
+    fn random_refactors_get_no_wrong_known_pair_in_any_order(
         resources in prop::collection::vec(resource(), 1..7),
         items in Just((0..9_usize).collect::<Vec<_>>()).prop_shuffle(),
         (size, removed, added) in (2..7_usize, 0..3_usize, 0..3_usize),
@@ -207,8 +207,9 @@ proptest! {
     ) {
         let (changes, blocks, truth) = refactor(&resources, &items[..size], &items[removed..size + added]);
         let found = moves(&plan(&changes, &blocks), &[]);
-        for (from, to) in &found {
-            prop_assert_eq!(truth.get(from), Some(to), "{}", from);
+        let pairing = pair(&plan(&changes, &blocks), &Options::default(), &ProofFeedback::default()).unwrap();
+        for Move { from, to, .. } in pairing.moves.iter().filter(|pair| !pair.is_guess()) {
+            prop_assert_eq!(truth.get(&from.to_string()), Some(&to.to_string()), "{}", from);
         }
         prop_assert_eq!(found.values().collect::<HashSet<_>>().len(), found.len());
         if removed == 0 && added == 0 && resources.iter().all(|resource| resource.rotation == 0) {

@@ -25,6 +25,10 @@ const BIRTHMARKS: [&str; 14] = [
 ];
 /// Birthmarks that are as often a reference to some other object, unless `id` is the name.
 const AMBIGUOUS: [&str; 2] = ["instance_id", "resource_id"];
+/// Birthmarks that no two objects share, and that outlast a new name.
+const UNIQUE: [&str; 3] = ["uid", "unique_id", "metadata.uid"];
+/// The mark of an ARN that is built from a name while the id is not. A rename changes only it.
+const ARN_OF_NAME: &str = "arn_of_name";
 /// What tells objects apart where there is no id.
 const STAND_INS: [&str; 3] = ["result", "base64", "name"];
 
@@ -41,7 +45,12 @@ impl Identity {
             let present = names.iter().filter(|name| is_named || !AMBIGUOUS.contains(name));
             present.filter_map(|&name| Some((name.to_owned(), digest(value(name)?)))).collect()
         };
-        let mut marks: Vec<_> = pick(&BIRTHMARKS);
+        let mut marks: Vec<(String, u64)> = pick(&BIRTHMARKS);
+        if value("id").zip(value("arn")).is_some_and(|(id, arn)| !arn.contains(id))
+            && let Some((name, _)) = marks.iter_mut().find(|(name, _)| name == "arn")
+        {
+            ARN_OF_NAME.clone_into(name);
+        }
         marks.extend(nested_birthmarks(attributes));
         if marks.is_empty() {
             marks = pick(&STAND_INS);
@@ -51,6 +60,12 @@ impl Identity {
             marks.sort();
         }
         Self(marks)
+    }
+
+    /// Whether an object's name is all that it is known by, so that a rename looks like a new one.
+    pub(crate) fn is_only_name(attributes: Node<'_>) -> bool {
+        let id = attributes.get("id").scalar();
+        id.is_some() && id == attributes.get("name").scalar() && Self::of(attributes).0.len() == 1
     }
 
     /// The strongest mark, by which to look an object up.
@@ -76,7 +91,12 @@ impl Identity {
 
     /// Whether both can be one object. A provider upgrade may have added or dropped a mark.
     pub(crate) fn matches(&self, other: &Self) -> bool {
-        let mut shared = self.0.iter().filter_map(|(name, ours)| Some(other.mark(name)? == *ours));
+        let agrees = |name: &str| Some(self.mark(name)? == other.mark(name)?);
+        if let Some(is_same) = UNIQUE.into_iter().find_map(agrees) {
+            return is_same;
+        }
+        let lasting = self.0.iter().filter(|(name, _)| name != ARN_OF_NAME);
+        let mut shared = lasting.filter_map(|(name, _)| agrees(name));
         match shared.next() {
             Some(first) => first && shared.all(|agrees| agrees),
             None => self.0.is_empty() && other.0.is_empty(),
@@ -135,6 +155,13 @@ mod tests {
     fn an_edit_keeps_the_identity() {
         assert!(same(r#"{"id":"i-1","size":"s"}"#, r#"{"size":"l","id":"i-1","arn":"new"}"#));
         assert!(same(r#"{"id":"e","instance_id":"i-1"}"#, r#"{"id":"e","instance_id":"i-2"}"#));
+    }
+
+    #[test]
+    fn a_rename_in_place_keeps_the_identity() {
+        assert!(same(r#"{"id":"db-A1","arn":"db:orders"}"#, r#"{"id":"db-A1","arn":"db:shop"}"#));
+        assert!(same(r#"{"id":"ann","unique_id":"A"}"#, r#"{"id":"anne","unique_id":"A"}"#));
+        assert!(!same(r#"{"id":"web","arn":"1/web"}"#, r#"{"id":"web","arn":"2/web"}"#));
     }
 
     #[test]

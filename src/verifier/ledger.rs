@@ -14,7 +14,7 @@ use crate::json::Node;
 use crate::moves::MoveSet;
 use crate::plan::{Action, Change, Plan};
 use crate::snapshot::Recorded;
-use crate::state::follow;
+use crate::state::{Identity, follow};
 use crate::values::block_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -24,7 +24,7 @@ pub(crate) enum Fate {
     Moved,
     /// Destroyed, forgotten or replaced, by the plan or already.
     Dropped,
-    /// A partial plan does not say.
+    /// A partial plan does not say, or a rename cannot be told from a replacement.
     Unknown,
 }
 
@@ -146,15 +146,21 @@ impl Ledger {
                     .iter()
                     .map(|object| Recorded::new(object.address, plan.keep(object.values)))
                     .collect();
-                let addresses: HashSet<&Address> =
-                    present.iter().map(|object| object.address).collect();
+                let values: HashMap<&Address, Node<'_>> =
+                    present.iter().map(|object| (object.address, object.values)).collect();
                 let vanished: HashSet<&Address> = plan.vanished.iter().collect();
                 let mut lose = |address: &Address| {
                     let expected = case.blocks.route(address).end;
                     let allowed = policy.allows(address) || policy.allows(&expected);
                     let is_reported = vanished.contains(address) || vanished.contains(&expected);
                     let impostor =
-                        [&expected, address].into_iter().find(|at| addresses.contains(at));
+                        [&expected, address].into_iter().find(|at| values.contains_key(at));
+                    let renamed =
+                        impostor.filter(|at| !allowed && Identity::is_only_name(values[at]));
+                    if let Some(at) = renamed {
+                        findings.push(renamed_or_lost(address, at));
+                        return Account { fate: Fate::Unknown, ..Account::dropped(address, false) };
+                    }
                     findings.extend((!allowed && !is_reported).then(|| lost(address, impostor)));
                     Account::dropped(address, allowed)
                 };
@@ -239,6 +245,16 @@ fn lost(address: &Address, impostor: Option<&Address>) -> Diagnostic {
     Diagnostic::new(Code::Lost, message)
         .about(address)
         .help(format!("{}, or take a new snapshot", allow(address)))
+}
+
+fn renamed_or_lost(address: &Address, at: &Address) -> Diagnostic {
+    let message = format!(
+        "what is at {at} has another name than {address} had, and nothing shows whether it was \
+         renamed in place or made anew"
+    );
+    Diagnostic::new(Code::Lost, message)
+        .about(address)
+        .help("if it was renamed, take a new snapshot")
 }
 
 /// Where each recorded object is among the present ones, by its identity.
