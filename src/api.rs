@@ -2,8 +2,8 @@
 
 use crate::address::Address;
 use crate::emitter::{self, Grouping, Scene};
-use crate::matcher::{self, Move, Options, ProofFeedback};
-use crate::moves::{MoveSet, Statement};
+use crate::matcher::{self, Options, ProofFeedback};
+use crate::moves::{Move, MoveSet, Statement};
 use crate::plan::Plan;
 use crate::verifier::{self, Policy};
 

@@ -5,8 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::spare::SpareNames;
 use super::{Grouping, Scene, implied_move};
 use crate::address::{Address, Key, Path, Step};
-use crate::matcher::Move;
-use crate::moves::Statement;
+use crate::moves::{Move, Statement};
 use crate::semantic::Config;
 use crate::values::digest;
 

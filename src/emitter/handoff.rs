@@ -9,8 +9,7 @@ use super::spare::SpareNames;
 use super::{Scene, render};
 use crate::address::{Address, Key, Path, Quoted};
 use crate::importer::{Import, ImportId};
-use crate::matcher::Move;
-use crate::moves::{Guess, Guesses, Statement};
+use crate::moves::{Guess, Guesses, Move, Statement};
 use crate::plan::Action;
 
 /// The blocks that drop objects from a state without destroying them.

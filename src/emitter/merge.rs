@@ -7,8 +7,7 @@ use super::{Emission, Grouping, Scene, emit};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::importer::Import;
-use crate::matcher::Move;
-use crate::moves::Statement;
+use crate::moves::{Move, Statement};
 
 pub(crate) struct Merged {
     pub blocks: Vec<Statement>,

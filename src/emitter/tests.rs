@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::matcher::{Evidence, Reason};
+use crate::moves::{Evidence, Reason};
 use crate::testing::{config, seeded};
 
 const BLOCK: &str = "moved {\n  from = t.a\n  to   = t.b\n}\n";

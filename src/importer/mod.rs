@@ -16,7 +16,7 @@ use std::fmt;
 pub(crate) use self::refusal::Refusal;
 pub(crate) use self::search::Search;
 pub(crate) use self::template::ImportRule;
-use crate::matcher::Move;
+use crate::moves::Move;
 
 /// A move that is made by forgetting the object, and importing it at its new address.
 #[derive(Debug, Clone)]

@@ -10,7 +10,7 @@ use super::reading::{Failure, Reading};
 use super::{Feature, Import, ImportId, ImportRule, Refusal};
 use crate::address::Address;
 
-use crate::matcher::Move;
+use crate::moves::Move;
 use crate::plan::Plan;
 use crate::state::is_placeholder;
 use crate::values::Secrets;

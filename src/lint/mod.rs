@@ -14,7 +14,8 @@ use foldhash::HashSet;
 
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::matcher::{self, Move};
+use crate::matcher;
+use crate::moves::Move;
 use crate::plan::Plan;
 use crate::semantic::Config;
 use crate::syntax::{File, display_path};

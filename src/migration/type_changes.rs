@@ -8,8 +8,8 @@ use crate::address::shell_word;
 use crate::emitter::{self, Emission, Grouping, Removal};
 use crate::engine::{Engine, Message, Planned};
 use crate::importer::{ImportRule, Refusal, Search};
-use crate::matcher::{Leftover, Move};
-use crate::moves::MoveSet;
+use crate::matcher::Leftover;
+use crate::moves::{Move, MoveSet};
 use crate::plan::Plan;
 use crate::semantic::Config;
 

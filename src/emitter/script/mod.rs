@@ -10,8 +10,7 @@ use indexmap::IndexSet;
 pub(crate) use self::sequence::{Purpose, Shift, destinations, sequence};
 pub(crate) use self::site::{Site, SiteBackend};
 use crate::address::shell_word;
-use crate::matcher::Move;
-use crate::moves::{Guess, Guesses};
+use crate::moves::{Guess, Guesses, Move};
 use crate::state::State;
 
 /// What tells a script of tfmoved, which may be overwritten, from a file of the user.

@@ -4,8 +4,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::address::{Address, Key, Name, Path, Step};
-use crate::matcher::Move;
-use crate::moves::Guess;
+use crate::moves::{Guess, Move};
 use crate::state::{Destinations, State};
 
 /// One `state mv`.

@@ -6,7 +6,8 @@ use super::{Request, Root, Route};
 use crate::emitter::script::Transfer;
 use crate::error::Result;
 use crate::graph::Origins;
-use crate::matcher::{self, Move, Options, ProofFeedback, Proving, Reason, StatedPair};
+use crate::matcher::{self, Options, ProofFeedback, Proving, StatedPair};
+use crate::moves::{Move, Reason};
 use crate::plan::{Change, Plan};
 
 /// The plan of the destination, as if the source's unpaired objects were its own. `None` if the

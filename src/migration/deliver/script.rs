@@ -6,11 +6,10 @@ use crate::edit::FileChange;
 use crate::emitter::script::{Script, Site, SiteBackend};
 use crate::engine::{Arrival, split_flag};
 use crate::error::Result;
-use crate::matcher::Move;
 use crate::migration::session::Session;
 use crate::migration::solution::Solution;
 use crate::migration::workspaces::Workspace;
-use crate::moves::Guesses;
+use crate::moves::{Guesses, Move};
 use crate::semantic::{Config, Definition, Module, Subject};
 
 impl Delivery<'_> {

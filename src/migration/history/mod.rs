@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::graph::Origins;
 use crate::graph::old_code::{Applied, Fit};
 use crate::graph::providers::{Configuration, Providers, Side, address_for};
-use crate::matcher::Move;
+use crate::moves::Move;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
 use crate::semantic::eval::Evaluator;

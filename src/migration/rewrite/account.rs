@@ -2,7 +2,7 @@
 
 use super::Candidate;
 use crate::diagnostic::{Code, Diagnostic, counted};
-use crate::matcher::Move;
+use crate::moves::Move;
 use crate::plan::{Action, Plan};
 use crate::report::{ChangedFile, Migration, Rewrite, Scoped};
 use crate::verifier;

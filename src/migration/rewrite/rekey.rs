@@ -6,14 +6,13 @@ use super::{Candidate, Runner};
 use crate::diagnostic::Diagnostic;
 use crate::emitter::{self, Grouping, Merged};
 use crate::error::Result;
-use crate::matcher::Move;
 use crate::migration::deliver::{
     ADD_SCRIPT, Crossing, Delivery, Destination, default_file, no_shared_block,
 };
 use crate::migration::solution::Solution;
 use crate::migration::workspaces::Workspace;
-use crate::moves::Guesses;
 use crate::moves::Statement;
+use crate::moves::{Guesses, Move};
 use crate::plan::{Action, Plan};
 use crate::refactor::SourceChange;
 use crate::refactor::convert::Renaming;
