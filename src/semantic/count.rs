@@ -1,9 +1,6 @@
 //! What a `count` is used for: a list, a switch, or a plain number.
 
-use std::sync::Arc;
-
 use super::{Declaration, Module};
-use crate::address::Name;
 use crate::syntax::File;
 use crate::syntax::expr::{Access, Expr, Form};
 
@@ -23,8 +20,6 @@ pub(crate) enum Count<'m> {
 pub(crate) struct Listed<'m> {
     pub list: Source<'m>,
     pub guards: Vec<Guard<'m>>,
-    /// The block whose `length` it takes, if it gets the list that way.
-    pub leader: Option<Arc<Name>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -73,19 +68,9 @@ impl Module {
         let named =
             self.resolve(list.0, list.1).1.declared_name().filter(|(_, rest)| covers_all(rest));
         let Some(leader) = named.and_then(|(name, _)| self.declaration(&name)) else {
-            return Count::List(Listed { list, guards: Vec::new(), leader: None });
+            return Count::List(Listed { list, guards: Vec::new() });
         };
-        match counted(leader).map(|count| self.classify(count, hops)) {
-            Some(Count::List(listed)) => {
-                Count::List(Listed { leader: Some(leader.name.clone()), ..listed })
-            }
-            other => other.unwrap_or(Count::Other),
-        }
-    }
-
-    /// Whether two expressions are the same list, also under the name of a local.
-    pub(crate) fn is_same_list(&self, (a_file, a): Source<'_>, (b_file, b): Source<'_>) -> bool {
-        a.same_as(b) || self.resolve(a_file, a).1.same_as(self.resolve(b_file, b).1)
+        counted(leader).map_or(Count::Other, |count| self.classify(count, hops))
     }
 }
 

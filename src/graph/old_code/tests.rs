@@ -2,7 +2,6 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::semantic::eval::Attributes;
 use crate::state::State;
 use crate::testing::config;
 
@@ -34,7 +33,7 @@ fn trusted(code: &str, servers: &[Value]) -> Vec<&'static str> {
     let state = State::from_json(state.to_string().into_bytes()).unwrap();
 
     let (config, applied) = (config(code), Applied::of_state(&state));
-    let evaluator = Evaluator::of_state(&config, &state, Attributes::References);
+    let evaluator = Evaluator::of_state(&config, &state);
     let stored = serde_json::to_string(&OldCode::read(&config, &evaluator, &applied)).unwrap();
     let fit = serde_json::from_str::<OldCode>(&stored).unwrap().fit(&applied, &HashSet::default());
     let counts = |block: &&str| !fit.items.of(&block.parse::<Path>().unwrap()).items().is_empty();

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::graph::old_code::{Applied, OldCode};
 use crate::migration::workspaces::Workspace;
 use crate::semantic::Config;
-use crate::semantic::eval::{Attributes, Evaluator};
+use crate::semantic::eval::Evaluator;
 use crate::snapshot::{self, Copy};
 use crate::state::State;
 use crate::workdir::Workdir;
@@ -33,7 +33,7 @@ impl Kept {
     ) -> Option<Self> {
         config.module.declarations().next()?;
         let variables = Variables::new(sources, workspace);
-        let evaluator = Evaluator::of_state(config, state, Attributes::References)
+        let evaluator = Evaluator::of_state(config, state)
             .with_inputs(variables.current().ok()?)
             .with_files(sources);
         let declared = config.module.variables().map(|(name, _)| name.to_owned());

@@ -18,7 +18,7 @@ use crate::migration::baseline;
 use crate::migration::workspaces::Workspace;
 use crate::plan::Plan;
 use crate::semantic::Config;
-use crate::semantic::eval::{Attributes, Evaluator};
+use crate::semantic::eval::Evaluator;
 use crate::snapshot::{Manifest, Recorded};
 use crate::state::Identity;
 use crate::syntax::Block;
@@ -237,7 +237,7 @@ impl<'a> Search<'a> {
         let inputs = self.variables.at(revision, self.plan, self.set_elsewhere())?;
         // A plan has only what data sources return now, which may be the new list.
         let evaluator = match &self.workspace.state {
-            Some(state) => Evaluator::of_state(old, state, Attributes::References),
+            Some(state) => Evaluator::of_state(old, state),
             None => Evaluator::new(old),
         };
         Ok(OldCode::read(old, &evaluator.with_inputs(inputs).with_files(revision), self.applied))

@@ -37,7 +37,6 @@ use foldhash::HashMap;
 
 use self::budget::Budget;
 pub(crate) use self::inputs::{Files, Inputs};
-pub(crate) use self::objects::Attributes;
 use self::objects::{Objects, Source};
 use self::scope::{ModuleInstance, Scope};
 pub(crate) use self::types::Type;
@@ -85,8 +84,8 @@ impl<'a> Evaluator<'a> {
         Self { outline, inputs, ..Self::with(files, Some(Source::Plan(plan, is_open))) }
     }
 
-    pub(crate) fn of_state(config: &'a Config, state: &'a State, attributes: Attributes) -> Self {
-        Self::with(Some(config), Some(Source::State(state, attributes)))
+    pub(crate) fn of_state(config: &'a Config, state: &'a State) -> Self {
+        Self::with(Some(config), Some(Source::State(state)))
     }
 
     fn with(config: Option<&'a Config>, source: Option<Source<'a>>) -> Self {

@@ -11,18 +11,11 @@ use crate::json::{Json, Node};
 use crate::plan::{Action, Change, Plan};
 use crate::state::State;
 
-/// What the attributes of managed objects in a state evaluate to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Attributes {
-    Values,
-    /// Unknown values that name their object, to trace what refers to what.
-    References,
-}
-
 pub(super) enum Source<'a> {
     /// With a test for the objects of which what the provider filled in is to count as unknown.
     Plan(&'a Plan, &'a dyn Fn(&Change) -> bool),
-    State(&'a State, Attributes),
+    /// Attributes of managed objects stay unknown and name their object, so they can be traced.
+    State(&'a State),
 }
 
 /// What there is to say of one attribute, or of an object as a whole.
@@ -82,7 +75,7 @@ impl<'a> Objects<'a> {
     fn values(&self) -> &HashMap<&'a Address, &'a Json> {
         self.values.get_or_init(|| match self.source {
             Source::Plan(plan, _) => plan.data.iter().map(|(address, v)| (address, v)).collect(),
-            Source::State(state, _) => {
+            Source::State(state) => {
                 let current = state.objects.iter().filter(|object| !object.deposed);
                 current.map(|object| (&object.address, &object.attributes)).collect()
             }
@@ -95,7 +88,7 @@ impl<'a> Objects<'a> {
             let member = attribute.and_then(|(name, _)| member(values, name));
             let member = member.map(|member| match self.source {
                 Source::Plan(..) => member,
-                Source::State(..) => without_type(member),
+                Source::State(_) => without_type(member),
             });
             Reading::Known(
                 member.map_or_else(Value::unrelated, |node| Value::of_json(node, Typing::Schema)),
@@ -103,8 +96,8 @@ impl<'a> Objects<'a> {
         };
         let stored = || self.values().get(address).map(|values| known(values.node()));
         match self.source {
-            Source::State(_, Attributes::References) if address.is_managed() => Reading::Pending,
-            Source::State(..) => stored().unwrap_or(Reading::NoSuchObject),
+            Source::State(_) if address.is_managed() => Reading::Pending,
+            Source::State(_) => stored().unwrap_or(Reading::NoSuchObject),
             Source::Plan(plan, is_open) => match plan.change(address.path()) {
                 None if address.is_managed() => Reading::NoSuchObject,
                 None => stored().unwrap_or(Reading::Pending),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::{Attributes, Evaluator, Files, Inputs, PLACEHOLDER, Value};
+use super::{Evaluator, Files, Inputs, PLACEHOLDER, Value};
 use crate::address::{Key, Name, Path};
 use crate::semantic::Config;
 use crate::state::State;
@@ -143,12 +143,12 @@ fn state() -> State {
 }
 
 #[test]
-fn a_state_gives_data_sources_and_attributes() {
+fn a_state_gives_the_values_of_data_sources_only() {
     let (config, state) = (config(SERVERS), state());
-    let evaluator = Evaluator::of_state(&config, &state, Attributes::Values);
+    let evaluator = Evaluator::of_state(&config, &state);
     let arguments = evaluator.arguments(&path("a_server.web[1]"), &|_| true);
-    let texts: Vec<_> = arguments.iter().map(|(_, value)| value.text().unwrap()).collect();
-    assert_eq!(texts, ["a".into(), "disk/d-1".into()]);
+    let texts: Vec<_> = arguments.iter().map(|(_, value)| value.text()).collect();
+    assert_eq!(texts, [Some("a".into()), None]);
 }
 
 #[test]
@@ -156,10 +156,9 @@ fn references_lead_to_single_instances_in_a_state_and_in_a_plan() {
     let (config, state) = (config(SERVERS), state());
     let disks = ["a_disk.data[0]", "a_disk.data[1]"].map(|disk| created(disk, &json!({}), &[]));
     let plan = plan(&disks, &[]);
-    for evaluator in [
-        Evaluator::of_state(&config, &state, Attributes::References),
-        Evaluator::of_plan(&plan, Some(&config), &|_| false),
-    ] {
+    for evaluator in
+        [Evaluator::of_state(&config, &state), Evaluator::of_plan(&plan, Some(&config), &|_| false)]
+    {
         let arguments = evaluator.arguments(&path("a_server.web[1]"), &|name| name == "disk");
         let sources = evaluator.sources(&arguments[0].1);
         assert_eq!(sources.objects, [("a_disk.data[1]".parse().unwrap(), Some("id".into()))]);
