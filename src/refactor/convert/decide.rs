@@ -91,7 +91,7 @@ impl<'c> Decision<'c> {
         let chosen = judge.chosen();
         for (at, block) in blocks.iter().enumerate() {
             let is_asked_for = judge.is_asked_for(block);
-            match judge.verdict(at, chosen[at]) {
+            match judge.verdict(at, &chosen) {
                 _ if !chosen[at] && !options.blocks.is_empty() => {}
                 Verdict::Converts(keyed) => decision.keyed.push(*keyed),
                 Verdict::Refused(refusal) => decision.refusals.push(refusal),
@@ -166,7 +166,7 @@ impl<'c> Judge<'_, 'c, '_> {
         chosen
     }
 
-    fn verdict(&self, at: usize, is_chosen: bool) -> Verdict<'c> {
+    fn verdict(&self, at: usize, chosen: &[bool]) -> Verdict<'c> {
         let block = &self.blocks[at];
         let stays = |used_as, lists: &[Snippet]| {
             Verdict::Stays(Unconverted::of(self.own, block.block, used_as, lists))
@@ -174,7 +174,7 @@ impl<'c> Judge<'_, 'c, '_> {
         match &self.purposes[at] {
             Purpose::Switch => stays(Use::Switch, &[]),
             Purpose::Number(lists) => stays(Use::Number, lists),
-            _ if !is_chosen => stays(Use::Lookup, &[]),
+            _ if !chosen[at] => stays(Use::Lookup, &[]),
             Purpose::Choice(lists) => {
                 Verdict::Refused(account::choice(self.own, block.block, lists))
             }

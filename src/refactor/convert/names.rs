@@ -1,7 +1,7 @@
 //! Names for the loop variables and locals that a conversion writes.
 
 use crate::address::Name;
-use crate::refactor::boundary::names::{is_generic, plural};
+use crate::refactor::boundary::names::{self, is_generic, plural};
 use crate::syntax::expr::{Access, Expr, Form};
 use crate::syntax::parse;
 
@@ -57,13 +57,14 @@ fn is_in_word(c: char) -> bool {
 
 /// What a block is called in the names of locals: by its label alone if that says enough.
 pub(super) fn stem_of<'n>(block: &Name, mut others: impl Iterator<Item = &'n Name>) -> String {
-    let kind = block.type_name.split_once('_').map(|(_, kind)| kind);
     let is_shared = others.any(|other| other.label == block.label && other != block);
-    match (kind, &*block.label) {
-        (Some(kind), label) if is_generic(label) => kind.to_owned(),
-        (Some(kind), label) if is_shared => format!("{label}_{kind}"),
-        (_, label) => label.to_owned(),
-    }
+    if is_shared || is_generic(&block.label) { names::noun(block) } else { block.label.to_string() }
+}
+
+/// `slot_keys` for the keys of `local.slots`.
+pub(super) fn keys_name(list: &str) -> Option<String> {
+    let name = last_name(&parse::expression(list)?)?;
+    Some(format!("{}_keys", singular(&name).unwrap_or(name)))
 }
 
 /// `gateway_zones` for the zones of the block `gateway`, and `users` for the users of `user`.

@@ -43,15 +43,14 @@ fn rejected_inputs(keyed: &Keyed<'_>) -> Option<String> {
     let Keyed { counted, rows, key, .. } = keyed;
     let list = listed(rows.lists());
     let is_literal = rows.parts.iter().all(|part| part.list.meaning.references().is_empty());
-    let mut cases = Vec::from_iter((!is_literal).then(|| match key.is_whole_item() {
-        true if keyed.cannot_repeat() => {
-            format!("an item of {list} that is null, or known only after apply")
-        }
-        true => format!("an item of {list} that repeats, is null, or is known only after apply"),
-        false => {
-            format!("items of {list} whose {key} repeats, is missing, or is known only after apply")
-        }
-    }));
+    let bad_items = if keyed.cannot_repeat() {
+        format!("an item of {list} that is null, or known only after apply")
+    } else if key.is_whole_item() {
+        format!("an item of {list} that repeats, is null, or is known only after apply")
+    } else {
+        format!("items of {list} whose {key} repeats, is missing, or is known only after apply")
+    };
+    let mut cases = Vec::from_iter((!is_literal).then_some(bad_items));
     if !rows.are_all_of(&counted.count) {
         let failed_before = counted.list_reads().any(|(read, how)| {
             *read == rows.parts[0].list && (how.overrun, how.need) == (Overrun::Fails, Need::Always)

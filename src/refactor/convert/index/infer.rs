@@ -1,14 +1,13 @@
 //! Works out the rows of each counted block of a module, from its count and from what it reads.
 
 use std::cell::RefCell;
-use std::iter::zip;
 
 use foldhash::HashMap;
 
 use super::counted::{Collection, Counted, Need, Overrun, Read};
 use super::items::{Items, Repeats, Shape};
 use super::rows::{Layout, Part, Rows};
-use super::term::{Measured, Operands, Term};
+use super::term::{Measured, Term};
 use crate::address::{Kind, Name};
 use crate::refactor::convert::names::{last_name, noun_of};
 use crate::refactor::convert::snippet::Snippet;
@@ -40,9 +39,6 @@ pub(crate) struct Inference<'a, 'p> {
 }
 
 impl<'a, 'p> Inference<'a, 'p> {
-    /// More lists than this in one product or sum have too many orders to try.
-    const MAX_PARTS: usize = 5;
-
     pub(crate) fn new(
         module: &'a Module,
         values: &'a Values<'p>,
@@ -97,7 +93,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// The block itself, and then the others that have its count when they are switched on.
-    fn siblings(&self, block: &'a Counted<'a>) -> impl Iterator<Item = &'a Counted<'a>> {
+    pub(super) fn siblings(&self, block: &'a Counted<'a>) -> impl Iterator<Item = &'a Counted<'a>> {
         let is_sibling = move |other: &&Counted<'_>| {
             other.block.name != block.block.name && other.count.core() == block.count.core()
         };
@@ -157,7 +153,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// The list that an index runs through: for a map its keys, and for a set its items in order.
-    fn as_list(&self, block: &Counted<'_>, measured: &Measured) -> Option<Snippet> {
+    pub(super) fn as_list(&self, block: &Counted<'_>, measured: &Measured) -> Option<Snippet> {
         let Measured { collection, origin } = measured;
         let call =
             |function: &str, of: &Snippet| Snippet::composed(&format!("{function}({})", of.text));
@@ -254,49 +250,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         })
     }
 
-    /// A product or a sum, with its lists in the order that the reads of the index agree with.
-    fn combined(&self, block: &'a Counted<'a>) -> Option<Rows> {
-        let (layout, operands) = match block.count.core() {
-            Term::Product(Operands(all)) => (Layout::Product, all),
-            Term::Sum(Operands(all)) => (Layout::Sum, all),
-            _ => return None,
-        };
-        let parts = operands.iter().map(|operand| self.operand(block, operand, &layout));
-        let parts = distinctly_named(parts.collect::<Option<_>>()?);
-        let reads: Vec<&Read> = self.siblings(block).flat_map(|own| &own.reads).collect();
-        let agrees = |rows: &Rows| {
-            let verdicts = rows.parts.iter().filter_map(|part| {
-                let mut own =
-                    reads.iter().filter(|read| read.length == *part.length.core(&[])).peekable();
-                own.peek()?;
-                Some(own.any(|read| part.is_at(&read.index, read.overrun)))
-            });
-            verdicts.reduce(|all, one| all && one) == Some(true)
-        };
-        let has_list = !block.count.core().measured().is_empty();
-        let orders =
-            if has_list && parts.len() <= Self::MAX_PARTS { orders(parts) } else { Vec::new() };
-        orders.into_iter().map(|parts| positioned(layout.clone(), parts)).find(agrees)
-    }
-
-    fn operand(&self, block: &Counted<'_>, operand: &Term, layout: &Layout) -> Option<Part> {
-        let times = match (operand.core(&[]), layout) {
-            (Term::Length(measured), _) => {
-                let list = self.as_list(block, measured)?;
-                return Some(Part::new(list.clone(), self.items(&list), operand.clone()));
-            }
-            (Term::Number(number), Layout::Product) => number.to_string(),
-            (Term::Other(number) | Term::OneOf(number, _), Layout::Product) => {
-                number.text.to_string()
-            }
-            _ => return None,
-        };
-        let items = Items { shape: Shape::Known(Type::Number), repeats: Repeats::Never };
-        let part = Part::new(Snippet::composed(&format!("range({times})")), items, operand.clone());
-        Some(Part { noun: "n".into(), ..part })
-    }
-
-    fn items(&self, list: &Snippet) -> Items {
+    pub(super) fn items(&self, list: &Snippet) -> Items {
         Items::of(self.module, self.values, list)
     }
 
@@ -321,50 +275,4 @@ fn at(mut rows: Rows, read: &Read) -> Rows {
     rows.layout = Layout::Items(read.written_index.clone());
     rows.parts[0].position = read.index.clone();
     rows
-}
-
-fn positioned(layout: Layout, mut parts: Vec<Part>) -> Rows {
-    let lengths: Vec<Term> = parts.iter().map(|part| part.length.clone()).collect();
-    for (at, part) in parts.iter_mut().enumerate() {
-        let [before, after] = [&lengths[..at], &lengths[at + 1..]].map(<[_]>::to_vec);
-        part.position = match layout {
-            Layout::Sum => Term::Index.minus(Term::sum(before)),
-            _ if at == 0 => Term::Index.divided_by(Term::product(after)),
-            _ => Term::Index.divided_by(Term::product(after)).modulo(part.length.clone()),
-        };
-    }
-    Rows { layout, parts }
-}
-
-/// `var.admin_users` and `var.guest_users` cannot both have items that are called `user`.
-fn distinctly_named(mut parts: Vec<Part>) -> Vec<Part> {
-    let is_shared =
-        |parts: &[Part], at: usize| parts.iter().filter(|p| p.noun == parts[at].noun).count() > 1;
-    let shared: Vec<bool> = (0..parts.len()).map(|at| is_shared(&parts, at)).collect();
-    for (part, _) in zip(&mut parts, shared).filter(|(_, is_shared)| *is_shared) {
-        let name =
-            crate::syntax::parse::expression(&part.list.text).and_then(|list| last_name(&list));
-        if let Some((stem, _)) = name.as_deref().and_then(|name| name.rsplit_once('_')) {
-            part.noun = format!("{stem}_{}", part.noun);
-        }
-    }
-    for at in (0..parts.len()).rev() {
-        if is_shared(&parts, at) {
-            parts[at].noun += &(at + 1).to_string();
-        }
-    }
-    parts
-}
-
-/// Every order of some items, the given one first.
-fn orders<T: Clone>(items: Vec<T>) -> Vec<Vec<T>> {
-    if items.len() < 2 {
-        return vec![items];
-    }
-    let starting_with = |at: usize| {
-        let mut rest = items.clone();
-        let first = rest.remove(at);
-        orders(rest).into_iter().map(move |rest| [vec![first.clone()], rest].concat())
-    };
-    (0..items.len()).flat_map(starting_with).collect()
 }

@@ -81,7 +81,12 @@ impl Part {
         let Some(condition) = condition(guards) else { return list.to_owned() };
         // A conditional brings the items of a tuple to one type, which can change them.
         if self.items.have_one_type() {
-            return format!("{condition} ? {} : []", arm(list));
+            return match guards {
+                [Guard { condition, holds: false }] => {
+                    format!("{} ? [] : {}", arm(&condition.text), arm(list))
+                }
+                _ => format!("{condition} ? {} : []", arm(list)),
+            };
         }
         let is_made_anyway = list.starts_with("local.")
             && (matches!(self.list.meaning.form, Form::List(_) | Form::Loop(_))
@@ -103,9 +108,13 @@ fn condition(guards: &[Guard]) -> Option<String> {
     };
     // `&&` may work out both sides, and an inner condition can rely on an outer one.
     let may_fail = |guard: &Guard| guard.condition.text.contains(['(', '[']);
+    let is_null_test = |outer: &Guard, inner: &[Guard]| {
+        !inner.is_empty()
+            && outer.condition.meaning.children().iter().any(|side| matches!(side.form, Form::Null))
+    };
     match guards {
         [] => None,
-        [outer, inner @ ..] if inner.iter().any(may_fail) => {
+        [outer, inner @ ..] if inner.iter().any(may_fail) || is_null_test(outer, inner) => {
             Some(format!("({} ? {} : false)", spelled(outer), condition(inner)?))
         }
         _ => Some(guards.iter().map(spelled).collect::<Vec<_>>().join(" && ")),

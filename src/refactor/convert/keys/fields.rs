@@ -42,14 +42,12 @@ pub(super) struct Field {
     built: Option<BuiltField>,
 }
 
-impl Field {
-    /// How it is taken from an item.
-    pub(super) fn access(&self) -> String {
-        match &self.name {
-            name if is_identifier(name) => format!(".{name}"),
-            name if name.parse::<u64>().is_ok() => format!("[{name}]"),
-            name => format!("[{}]", Quoted(name)),
-        }
+/// How a field is taken from an item.
+pub(super) fn access(field: &str) -> String {
+    match field {
+        name if is_identifier(name) => format!(".{name}"),
+        name if name.parse::<u64>().is_ok() => format!("[{name}]"),
+        name => format!("[{}]", Quoted(name)),
     }
 }
 
@@ -59,7 +57,7 @@ pub(super) struct Evidence<'a> {
     /// Today's items, from everywhere.
     pub samples: Vec<Value>,
     /// The fields that blocks read from them.
-    pub reads: Vec<&'a (String, Need)>,
+    pub reads: Vec<(&'a str, Need)>,
 }
 
 impl Evidence<'_> {
@@ -83,7 +81,7 @@ impl Evidence<'_> {
             (_, Some(Type::Object(fields))) => fields.keys().map(ToString::to_string).collect(),
             _ => Vec::new(),
         };
-        names.extend(self.reads.iter().map(|(name, _)| name.clone()));
+        names.extend(self.reads.iter().map(|&(name, _)| name.to_owned()));
         match self.samples.first() {
             Some(Value::Map(map)) => names.extend(map.entries.keys().map(ToString::to_string)),
             Some(Value::List(list)) => names.extend((0..list.len()).map(|at| at.to_string())),

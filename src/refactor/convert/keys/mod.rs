@@ -8,8 +8,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 pub(crate) use self::expr::{KeyExpr, KeyOption};
-use self::fields::{Evidence, Field};
-use super::index::{Counted, Layout, Part, Repeats, Rows, Shape};
+use self::fields::{Evidence, access};
+use super::index::{Counted, Layout, Need, Part, Repeats, Rows, Shape};
 use super::snippet::Snippet;
 use super::values::{Place, Values, items};
 use crate::address::Key;
@@ -45,7 +45,7 @@ pub(super) struct Chooser<'a, 'p> {
 
 impl Chooser<'_, '_> {
     pub(super) fn choose(&self, rows: &Rows) -> Result<KeyExpr, Objection> {
-        let each = rows.parts.iter().map(|part| self.ways(part));
+        let each = rows.parts.iter().map(|part| self.ways(part, &rows.layout));
         let each: Vec<Vec<Vec<String>>> = each.collect::<Result<_, _>>()?;
         let from = |part: &Part, way: &[String]| -> Vec<String> {
             way.iter().map(|access| rows.path_to(part) + access).collect()
@@ -62,7 +62,7 @@ impl Chooser<'_, '_> {
 
     /// The ways to tell the items of a list apart, each as the accesses that it takes, best first.
     /// The list counts as it is today, even if its block is switched off.
-    fn ways(&self, part: &Part) -> Result<Vec<Vec<String>>, Objection> {
+    fn ways(&self, part: &Part, layout: &Layout) -> Result<Vec<Vec<String>>, Objection> {
         if let Repeats::ByConstruction(_) = part.items.repeats {
             return Err(Objection::BoundToRepeat);
         }
@@ -73,10 +73,15 @@ impl Chooser<'_, '_> {
             .iter()
             .flat_map(Counted::list_reads)
             .filter(|(list, _)| **list == part.list);
+        // Each list of a sum is read under the condition that the index is in it.
+        let need = |need| {
+            if *layout == Layout::Sum && need == Need::Sometimes { Need::Always } else { need }
+        };
+        let fields = reads.filter_map(|(_, read)| read.field.as_ref());
         let evidence = Evidence {
             part,
             samples: lists.iter().flat_map(items).cloned().collect(),
-            reads: reads.filter_map(|(_, read)| read.field.as_ref()).collect(),
+            reads: fields.map(|(name, own)| (name.as_str(), need(*own))).collect(),
         };
         if evidence.are_scalars() {
             let holds_positions = matches!(part.items.shape, Shape::Positions)
@@ -89,7 +94,7 @@ impl Chooser<'_, '_> {
         }
         let (mut ways, mut objections) = (Vec::new(), Vec::new());
         for fields in evidence.combinations() {
-            let way: Vec<String> = fields.iter().map(Field::access).collect();
+            let way: Vec<String> = fields.iter().map(|field| access(&field.name)).collect();
             match self.try_on_items(&part.list, &KeyExpr::joining(&way)) {
                 Ok(()) => ways.push(way),
                 Err(objection) => objections.push(objection),
@@ -144,11 +149,7 @@ impl Chooser<'_, '_> {
 }
 
 fn no_way(evidence: &Evidence<'_>, objections: Vec<Objection>) -> Objection {
-    let named = |name: String| {
-        let is_index = name.parse::<u64>().is_ok();
-        if is_index { format!("[{name}]") } else { format!(".{name}") }
-    };
-    let accesses: Vec<String> = evidence.names().into_iter().take(3).map(named).collect();
+    let accesses: Vec<String> = evidence.names().iter().take(3).map(|name| access(name)).collect();
     let example = (!accesses.is_empty()).then(|| KeyExpr::joining(&accesses));
     let is_all_optional = evidence.fields().is_empty() && !accesses.is_empty();
     match objections.into_iter().next() {

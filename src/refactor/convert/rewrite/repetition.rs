@@ -6,7 +6,7 @@ use super::{Edits, Obstacle, Rewriter, Rewritten, Target};
 use crate::edit::Edit;
 use crate::refactor::convert::decide::Keyed;
 use crate::refactor::convert::index::{Count, Rows, Term};
-use crate::refactor::convert::names::{list_name, loop_variable};
+use crate::refactor::convert::names::{keys_name, list_name, loop_variable};
 use crate::refactor::convert::snippet::Snippet;
 use crate::refactor::text::{is_identifier, spelled_in};
 use crate::semantic::Reference;
@@ -60,7 +60,8 @@ fn name_rows<'a>(keyed: &'a Keyed<'a>, locals: &mut Locals<'a>) -> Rewritten<Str
     let block = keyed.counted.block;
     let mut rows = keyed.rows.clone();
     for part in rows.parts.iter_mut().filter(|part| has_loop(&part.list.text)) {
-        let name = list_name(&stem(keyed, locals), &part.noun);
+        let of_list = keys_name(&part.name).filter(|_| part.name != part.list.text);
+        let name = of_list.unwrap_or_else(|| list_name(&stem(keyed, locals), &part.noun));
         part.list = Snippet::composed(&locals.define(block, &name, &part.list.text));
     }
     let spelled = |rows: &Rows, count: &Count| {
