@@ -15,6 +15,7 @@ use crate::migration::planner::Planner;
 use crate::migration::session::Session;
 use crate::migration::settings::Settings;
 use crate::migration::solution::{Ask, Solution};
+use crate::migration::type_changes::may_change_type;
 use crate::migration::{across, baseline};
 use crate::moves::MoveSet;
 use crate::plan::Plan;
@@ -138,10 +139,12 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request<'_>) -> Result<Mi
         }
         solutions.push(solution);
     }
+    let help = solutions.iter().any(may_change_type).then_some(
+        "if an object has a new type, run this without --plan, which can import it under that",
+    );
     let mut report = delivery.deliver(solutions, None, &request.policy)?;
-    report.notes.push(Diagnostic::new(
-        Code::NotProved,
-        "made from a saved plan, so the result is not proved by a second plan",
-    ));
+    let message = "made from a saved plan, so the result is not proved by a second plan";
+    let note = Diagnostic::new(Code::NotProved, message);
+    report.notes.push(Diagnostic { help: help.map(Into::into), ..note });
     Ok(report)
 }

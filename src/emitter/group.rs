@@ -1,5 +1,7 @@
 //! Chooses for each move the outermost block that says exactly what is meant.
 
+use std::cell::OnceCell;
+
 use foldhash::{HashMap, HashSet};
 
 use super::spare::SpareNames;
@@ -59,8 +61,8 @@ struct Group {
 
 pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {
     let groups = census(moves, scene);
-    let outline = Config::of_plan(scene.plan);
-    let config = scene.files.unwrap_or(&outline);
+    let outline = OnceCell::new();
+    let config = scene.files.unwrap_or_else(|| outline.get_or_init(|| Config::of_plan(scene.plan)));
     let is_exact = |(source, target): &(Span<'_>, Span<'_>)| {
         let is_vacant = |span: &Span<'_>| {
             groups.get(&span.key()).is_none_or(|g| g.objects == 0 && !g.holds_data)

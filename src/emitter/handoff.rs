@@ -55,7 +55,8 @@ impl Removal {
     fn set_aside(&mut self, leaving: &[&Move], name: Path) {
         for (index, pair) in (0..).zip(leaving) {
             let spot = name.with_key(Some(Key::Index(index)));
-            let explain = |guess| Guess::new(&format!("that it is {}: {guess}", pair.to));
+            let explain =
+                |guess| Guess::new(&format!("it is imported as {}, and {guess}", pair.to));
             let guess = pair.guess.as_ref().map(explain);
             self.asides
                 .push(Statement { guess, ..Statement::in_root(pair.at.path().clone(), spot) });

@@ -19,7 +19,7 @@ pub(crate) mod settings;
 pub(crate) mod snapshots;
 pub(crate) mod solution;
 mod stack;
-mod type_changes;
+pub(crate) mod type_changes;
 pub(crate) mod verification;
 pub(crate) mod workspaces;
 

@@ -160,6 +160,9 @@ impl Solution {
             ..options.clone()
         };
         self.pairing = matcher::pair(&self.view, &informed, feedback)?;
+        // These lack a `removed` block and not a partner, which the verifier says.
+        let imported = self.view.imported_and_destroyed();
+        self.pairing.leftovers.retain(|leftover| !imported.contains_key(&leftover.address));
         let moves = std::mem::take(&mut self.pairing.moves);
         self.emission = emitter::emit(moves, self.scene(options.files, existing), grouping);
         Ok(())

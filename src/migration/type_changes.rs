@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use super::solution::Solution;
-use crate::address::shell_word;
+use crate::address::{Address, shell_word};
 use crate::emitter::{self, Emission, Grouping, Removal};
 use crate::engine::{Engine, Message, Planned};
 use crate::importer::{ImportRule, Refusal, Search};
@@ -109,6 +109,16 @@ impl<'a> TypeChanges<'a> {
     }
 }
 
+/// Whether a type only goes and another of its provider only comes. A saved plan cannot tell if
+/// the one has become the other.
+pub(crate) fn may_change_type(Solution { pairing, .. }: &Solution) -> bool {
+    let going: HashSet<_> = pairing.leftovers.iter().map(|it| it.address.type_name()).collect();
+    let coming: HashSet<_> = pairing.created.iter().map(Address::type_name).collect();
+    going.difference(&coming).any(|old| {
+        coming.difference(&going).any(|new| old.split('_').next() == new.split('_').next())
+    })
+}
+
 fn leftover(pair: &Move, refusal: &Refusal) -> Leftover {
     let way_out = match refusal {
         _ if refusal.wants_template() => format!(
@@ -120,7 +130,7 @@ fn leftover(pair: &Move, refusal: &Refusal) -> Leftover {
         _ => "; to keep it, keep its old type".into(),
     };
     let reason = format!(
-        "it is to be {}, but no `moved` block can change that type, and it cannot be imported: \
+        "it seems to have become {}, but no `moved` block can change that type, and it cannot be imported: \
          {refusal}{way_out}",
         pair.to
     );

@@ -1,6 +1,9 @@
 //! To forget an object and import the same one is to move it.
 
-use super::{Action, Change};
+use foldhash::HashMap;
+
+use super::{Action, Change, Plan};
+use crate::address::Address;
 use crate::state::{Sighting, follow};
 
 impl Change {
@@ -10,22 +13,39 @@ impl Change {
     }
 }
 
-/// Makes one moved entry of each such pair. Says whether there were any.
-pub(super) fn fold(changes: &mut Vec<Change>) -> bool {
-    let select = |is_wanted: fn(&Change) -> bool| -> (Vec<usize>, Vec<Sighting<'_>>) {
+impl Plan {
+    /// The objects that it imports and yet destroys at their old address, each with the new one.
+    pub(crate) fn imported_and_destroyed(&self) -> HashMap<&Address, &Address> {
+        let ends = |(old, import): (usize, usize)| {
+            (self.changes[old].origin(), &self.changes[import].address)
+        };
+        imported(&self.changes, Action::Delete).into_iter().map(ends).collect()
+    }
+}
+
+/// The positions of each entry with `action` whose object is imported, and of that import.
+fn imported(changes: &[Change], action: Action) -> Vec<(usize, usize)> {
+    let select = |is_wanted: &dyn Fn(&Change) -> bool| -> (Vec<usize>, Vec<Sighting<'_>>) {
         let wanted = changes.iter().enumerate().filter(|(_, c)| is_wanted(c) && c.is_live());
         wanted.map(|(at, change)| (at, change.sighting())).unzip()
     };
-    let (imports, read) = select(|change| change.importing);
+    let (imports, read) = select(&|change| change.importing);
     if imports.is_empty() {
+        return Vec::new();
+    }
+    let (entries, objects) = select(&|change| change.action == action);
+    let found = entries.into_iter().zip(follow(&objects, &read));
+    found.filter_map(|(entry, found)| Some((entry, imports[found?]))).collect()
+}
+
+/// Makes one moved entry of each forget and import of one object. Says whether there were any.
+pub(super) fn fold(changes: &mut Vec<Change>) -> bool {
+    let pairs = imported(changes, Action::Forget);
+    if pairs.is_empty() {
         return false;
     }
-    let (forgets, forgotten) = select(|change| change.action == Action::Forget);
-    let found = follow(&forgotten, &read);
-
     let mut is_folded = vec![false; changes.len()];
-    for (forget, found) in forgets.into_iter().zip(found) {
-        let Some(import) = found.map(|found| imports[found]) else { continue };
+    for (forget, import) in pairs {
         let (origin, depends_on) = (changes[forget].origin().clone(), changes[forget].depends_on);
         let import = &mut changes[import];
         import.previous = Some(origin).filter(|origin| *origin != import.address);
@@ -35,5 +55,5 @@ pub(super) fn fold(changes: &mut Vec<Change>) -> bool {
     }
     let mut flags = is_folded.iter();
     changes.retain(|_| flags.next() == Some(&false));
-    is_folded.contains(&true)
+    true
 }

@@ -98,6 +98,12 @@ impl Plan {
         Outline::of_module(self.configuration.node().get("root_module"))
     }
 
+    /// Whether the root module declares a variable as sensitive.
+    pub(crate) fn is_sensitive(&self, variable: &str) -> bool {
+        let variables = self.configuration.node().get("root_module").get("variables");
+        variables.get(variable).get("sensitive").is_true()
+    }
+
     /// The provider configuration of the block that declares an address.
     pub(crate) fn provider_of(&self, address: &Address) -> Option<&ProviderConfig> {
         self.providers.of(address.path())

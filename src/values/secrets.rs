@@ -5,7 +5,6 @@ use foldhash::HashSet;
 use crate::address::Quoted;
 use crate::json::{Json, MAX_DEPTH, Node, Shape};
 use crate::plan::Plan;
-use crate::semantic::Config;
 use crate::state::State;
 
 const HIDDEN: &str = "(sensitive)";
@@ -35,9 +34,8 @@ impl Secrets {
         for object in &plan.unplanned {
             self.add_marked(object.values.node(), object.sensitive.node());
         }
-        let outline = Config::of_plan(plan);
         plan.variables.node().each_member(|name, variable| {
-            if outline.module.is_sensitive(name) {
+            if plan.is_sensitive(name) {
                 self.add(variable.get("value"), 0);
             }
         });

@@ -242,9 +242,10 @@ fn lost(address: &Address, impostor: Option<&Address>) -> Diagnostic {
         Some(at) => format!("{address} is DROPPED: what is at {at} now is not the same object"),
         None => format!("{address} is DROPPED: the state no longer has this object"),
     };
-    Diagnostic::new(Code::Lost, message)
-        .about(address)
-        .help(format!("{}, or take a new snapshot", allow(address)))
+    Diagnostic::new(Code::Lost, message).about(address).help(format!(
+        "if another root module has it, add --also DIR; {}, or take a new snapshot",
+        allow(address)
+    ))
 }
 
 fn renamed_or_lost(address: &Address, at: &Address) -> Diagnostic {

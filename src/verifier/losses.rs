@@ -38,11 +38,13 @@ pub(super) struct Explainer<'a> {
     idle: OnceCell<Vec<&'a Statement>>,
     /// For an address, the object that probably belongs there.
     claimants: OnceCell<HashMap<&'a Address, &'a Address>>,
+    imported: HashMap<&'a Address, &'a Address>,
 }
 
 impl<'a> Explainer<'a> {
     pub(super) fn new(case: Case<'a>) -> Self {
-        Self { case, occupants: OnceCell::new(), idle: OnceCell::new(), claimants: OnceCell::new() }
+        let (occupants, idle, claimants) = Default::default();
+        Self { case, occupants, idle, claimants, imported: case.plan.imported_and_destroyed() }
     }
 
     /// For an object that stays, while its index under `count` now stands for its neighbour.
@@ -76,8 +78,23 @@ impl<'a> Explainer<'a> {
             _ if change.deposed => {
                 simple(Code::Destroyed, "has a deposed object, which would be destroyed")
             }
+            Action::Delete if self.imported.contains_key(address) => {
+                let what = format!(
+                    "would be destroyed, though it is imported as {}",
+                    self.imported[address]
+                );
+                simple(Code::Destroyed, &what).help(format!(
+                    "add a `removed` block from {} with `lifecycle {{ destroy = false }}`",
+                    change.address.path().without_keys()
+                ))
+            }
             Action::Forget | Action::ForgetAndCreate => {
                 simple(Code::Forgotten, "would be DROPPED from the state, and no longer managed")
+                    .help(format!(
+                        "no `import` block reads this object; if another root module has it, \
+                     add --also DIR; {}",
+                        allow(address)
+                    ))
             }
             Action::Replace if change.tainted => {
                 simple(Code::Replaced, "would be replaced, as it is tainted")

@@ -72,6 +72,7 @@ pages! {
     pairing: "docs/pairing.md",
     tutorial: "docs/tutorial.md",
     verify: "docs/verify.md",
+    split_root: "docs/split-root.md",
 }
 
 #[test]

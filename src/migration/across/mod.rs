@@ -43,6 +43,13 @@ struct Root<'a> {
     solution: &'a mut Solution,
 }
 
+impl Root<'_> {
+    /// For a sentence.
+    fn name(&self) -> &str {
+        if self.dir == "." { "this root" } else { self.dir }
+    }
+}
+
 /// Takes what it pairs out of the leftovers of `own`, the solution of the session's root.
 pub(crate) fn find(
     session: &Session<'_>,
@@ -116,7 +123,11 @@ fn settle_handed_over(roots: &mut [Root<'_>], crossing: &mut Crossing) {
         let mut found = departures(&roots[source].solution.view, &roots[destination].solution.view);
         found.retain(|&both| is_handed_over(both));
         if let importing @ 1.. = found.iter().filter(|(_, there)| there.importing).count() {
-            crossing.notes.push(apply_order(roots[source].dir, roots[destination].dir, importing));
+            crossing.notes.push(apply_order(
+                roots[source].name(),
+                roots[destination].name(),
+                importing,
+            ));
         }
         let settled: HashSet<_> = found.iter().map(|(left, _)| left.origin().clone()).collect();
         roots[source].solution.pairing.leftovers.retain(|it| !settled.contains(&it.address));

@@ -44,11 +44,12 @@ pub(super) fn add(
             let proposal = Proposal { dir: root.dir.to_owned(), blocks: blocks.join("\n") };
             proposals.extend((!blocks.is_empty()).then_some(proposal));
         }
-        notes.push(apply_order(source.dir, destination.dir, imports.len()));
+        notes.push(apply_order(source.name(), destination.name(), imports.len()));
         let objects = counted(imports.len(), "object");
         let message = format!(
             "{objects} would be destroyed in {} and created in {}",
-            source.dir, destination.dir
+            source.name(),
+            destination.name()
         );
         let help = format!(
             "add the proposed blocks, which plans have proved and which need {feature}; or {SCRIPT}"
@@ -118,7 +119,7 @@ fn prove_removal(
         let cause = errors.first().map(|error| format!(": {}", source.session.engine.quote(error)));
         let message = format!(
             "a `removed` block does not make {} forget {}{}",
-            source.dir,
+            source.name(),
             pair.from,
             cause.unwrap_or_default()
         );
