@@ -57,7 +57,6 @@ impl Attribute {
 #[derive(Debug)]
 pub(crate) struct Block {
     pub keyword: String,
-    pub keyword_span: Range<usize>,
     pub labels: Vec<Label>,
     /// From the keyword to the closing brace. In JSON, the object that holds the body.
     pub span: Range<usize>,
@@ -68,7 +67,7 @@ impl Block {
     pub(crate) fn synthetic(keyword: &str, labels: &[&str], body: Body) -> Self {
         let labels =
             labels.iter().map(|&text| Label { text: text.to_owned(), span: 0..0 }).collect();
-        Self { keyword: keyword.to_owned(), keyword_span: 0..0, labels, span: 0..0, body }
+        Self { keyword: keyword.to_owned(), labels, span: 0..0, body }
     }
 
     /// The attribute that a nested block fills: its keyword, or the label of a `dynamic` block.

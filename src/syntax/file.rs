@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::expr::{Expr, Form};
 use super::{Block, Body, FileKind, Problem, json, native};
 use crate::diagnostic::Location;
 use crate::error::{Error, Result};
@@ -63,12 +62,6 @@ impl File {
 
     pub(crate) fn is_override(&self) -> bool {
         self.kind == FileKind::Override
-    }
-
-    /// Whether an expression of this file is a heredoc, which must be the last thing on its line.
-    pub(crate) fn is_heredoc(&self, expr: &Expr) -> bool {
-        matches!(expr.form, Form::Text(_) | Form::Template(_))
-            && self.source(&expr.span).starts_with("<<")
     }
 
     pub(crate) fn source(&self, span: &Range<usize>) -> &str {

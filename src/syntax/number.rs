@@ -35,12 +35,6 @@ impl Number {
             }
         }
     }
-
-    /// `None` if the float would print with other digits.
-    pub(crate) fn as_f64(&self) -> Option<f64> {
-        let float = self.0.parse().ok().filter(|float: &f64| float.is_finite())?;
-        (scientific(&format!("{float:e}"))? == scientific(&self.0)?).then_some(float)
-    }
 }
 
 impl PartialEq for Number {
@@ -82,9 +76,5 @@ mod tests {
     fn no_digit_is_lost_silently() {
         assert_ne!(Number::new("9007199254740993"), Number::new("9007199254740992"));
         assert_eq!(Number::new("9007199254740993").as_u64(), Some(9_007_199_254_740_993));
-        assert_eq!(Number::new("-0.1").as_f64(), Some(-0.1));
-        for text in ["9007199254740993", "1e999", "1e-999", "0.10000000000000000001"] {
-            assert_eq!(Number::new(text).as_f64(), None, "{text}");
-        }
     }
 }

@@ -16,6 +16,7 @@ mod layers;
 mod lint;
 #[cfg(unix)]
 mod manual;
+mod modules;
 #[cfg(unix)]
 mod old_code;
 mod providers;

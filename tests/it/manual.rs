@@ -65,6 +65,7 @@ macro_rules! pages {
 }
 
 pages! {
+    extract: "docs/extract.md",
     rename: "docs/rename.md",
     guesses: "docs/guesses.md",
     scripts: "docs/scripts.md",

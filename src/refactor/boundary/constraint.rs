@@ -3,6 +3,9 @@
 use crate::semantic::eval::Type;
 use crate::syntax::expr::{Expr, Form};
 
+/// How a conditional starts that is there for the type of its other arm.
+pub(crate) const TYPED_BY_CONDITIONAL: &str = "true ? ";
+
 /// A `type` as it is written, so that the defaults of `optional` keep their text.
 pub(super) enum Constraint<'e> {
     Any,
@@ -103,9 +106,12 @@ impl<'e> Constraint<'e> {
         match (self, self.sample()) {
             (Self::Primitive(name), _) => format!("to{name}({nothing})"),
             (Self::Collection("set", element), Some(_)) if nothing != "null" => {
-                format!("toset(true ? [] : [{}])", element.sample().unwrap_or_default())
+                format!(
+                    "toset({TYPED_BY_CONDITIONAL}[] : [{}])",
+                    element.sample().unwrap_or_default()
+                )
             }
-            (_, Some(sample)) => format!("true ? {nothing} : {sample}"),
+            (_, Some(sample)) => format!("{TYPED_BY_CONDITIONAL}{nothing} : {sample}"),
             (Self::Collection(kind, _), None) => format!("to{kind}({nothing})"),
             (_, None) => nothing.to_owned(),
         }

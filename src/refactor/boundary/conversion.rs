@@ -83,8 +83,17 @@ fn is_implied(types: &Types<'_>, given: &str, ty: &Expr, usages: &[Usage<'_>]) -
                 let is_blind = |usage: &Usage<'_>| {
                     !usage.reference.rest.is_empty() || typing::takes_any_collection(usage)
                 };
-                values
-                    .all(|usage| typing::goes_to_a_schema(usage) || has_strings && is_blind(usage))
+                // A set given for a list can be neither indexed nor concatenated.
+                let is_handed_on = |usage: &Usage<'_>| {
+                    usage.reference.rest.is_empty()
+                        && usage
+                            .scope
+                            .ancestors
+                            .iter()
+                            .all(|around| around.call("concat").is_none())
+                        && typing::goes_to_a_schema(usage)
+                };
+                values.all(|usage| if has_strings { is_blind(usage) } else { is_handed_on(usage) })
             }
             _ => false,
         }
@@ -213,10 +222,11 @@ impl Converter<'_> {
         let missing = fields.iter().filter(|field| !is_set(field));
         let missing: Vec<_> = missing.map(|field| self.entry(field, "null", None)).collect();
         let content = value.strip_suffix('}').filter(|_| !missing.is_empty())?.trim_end();
-        let text = if value[content.len()..].contains('\n') || entries.is_empty() {
+        let text = if value[content.len()..].contains('\n') {
             format!("\n{}\n", missing.join("\n"))
         } else {
-            format!("{} {} ", if content.ends_with(',') { "" } else { "," }, missing.join(", "))
+            let comma = if content.ends_with([',', '{']) { "" } else { "," };
+            format!("{comma} {} ", missing.join(", "))
         };
         Some(Edit::new(content.len()..value.len() - 1, text))
     }
@@ -224,6 +234,21 @@ impl Converter<'_> {
     fn entry(&self, field: &Field<'_>, value: &str, known: Option<&Type>) -> String {
         let default = field.default.map(|default| self.file.source(&default.span));
         format!("{} = {}", field.name, self.or_default(value, known, &field.ty, default))
+    }
+
+    /// An attribute that an object of unknown type may not have.
+    fn optional_entry(&self, field: &Field<'_>, object: &str) -> String {
+        let Field { name, ty, default, .. } = field;
+        let found = format!("lookup({object}, \"{name}\", null)");
+        if default.is_none() && matches!(ty, Constraint::Any | Constraint::Primitive(_)) {
+            return format!("{name} = {}", Self::wrapped(&found, ty));
+        }
+        let default = default.map_or_else(
+            || "null".to_owned(),
+            |default| self.or_default(self.file.source(&default.span), None, ty, None),
+        );
+        let given = self.computed(&format!("{}.{name}", operand(object)), &Type::Untold, ty);
+        format!("{name} = {found} == null ? {} : {given}", operand(&default))
     }
 
     /// Converts a value that is not null, and whose parts do not show in its text.
@@ -258,9 +283,7 @@ impl Converter<'_> {
                             Some(own) => (attribute, &own.ty),
                             None => ("null".to_owned(), &Type::Any),
                         },
-                        _ if field.is_optional => {
-                            (format!("lookup({value}, \"{}\", null)", field.name), &Type::Untold)
-                        }
+                        _ if field.is_optional => return self.optional_entry(field, value),
                         _ => (attribute, &Type::Untold),
                     };
                     self.entry(field, &value, Some(ty))

@@ -13,6 +13,7 @@ pub(super) mod typing;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(super) use self::constraint::TYPED_BY_CONDITIONAL;
 pub(super) use self::excerpts::{Additions, Excerpts};
 use super::Refusal;
 use crate::address::{Kind, Name, Path, Step};
@@ -87,7 +88,7 @@ pub(super) fn path_of(name: &Arc<Name>) -> Path {
     vec![Step { name: name.clone(), key: None }].into()
 }
 
-/// Whether objects stand behind a block, which then needs a `moved` block.
+/// Whether objects stand behind a block, which a `depends_on` on its module waits for.
 pub(super) fn holds_objects(name: &Name) -> bool {
     matches!(name.kind, Kind::Managed | Kind::Module)
 }

@@ -126,8 +126,10 @@ impl Transfer<'_> {
         description: Option<String>,
         mut lines: Vec<String>,
     ) -> String {
-        let made = || Quoted(&port.description(self.name_behind(port).as_ref())).to_string();
-        lines.insert(0, format!("description = {}", description.unwrap_or_else(made)));
+        let made = || port.description(self.name_behind(port).as_ref());
+        if let Some(description) = description.or_else(|| Some(Quoted(&made()?).to_string())) {
+            lines.insert(0, format!("description = {description}"));
+        }
         let (module, value) = (self.selection.module, port.value(port.definition.as_ref()));
         if port.is_sensitive(module) {
             lines.push("sensitive = true".to_owned());

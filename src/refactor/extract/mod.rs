@@ -1,18 +1,23 @@
-//! `extract`, and a `mv` between a module and its caller: blocks cross one module call.
+//! `extract`, and a `mv` to another module: blocks cross one module call at a time.
 
 mod interface;
 mod ports;
 mod providers;
+mod route;
 mod selection;
 mod shortcuts;
 
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::path::Path as FilePath;
 
-use self::selection::{Moving, Selection};
+use indexmap::IndexSet;
+
+use self::selection::Selection;
 use self::transfer::{Direction, Transfer};
-use super::boundary::{Boundary, path_of};
+use super::boundary::Boundary;
 use super::{Refusal, SourceChange, target};
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::listed;
@@ -52,29 +57,50 @@ pub(crate) fn extract(
     };
     let pair = |from: &Path| (from.clone(), Path::join(&into, &from[calls.len()..]));
     let pairs: Vec<_> = request.blocks.iter().map(pair).collect();
-    move_in(config, &pairs, &into, request.source.as_deref(), has_code)
+    let change = move_in(config, &pairs, &into, request.source.as_deref(), has_code)?;
+    with_moves(change, target::module(config, calls)?, calls.len(), &pairs)
 }
 
-/// Moves blocks one module call down or up, each to the address that it is paired with.
+/// Moves blocks of one module to another local one, each to the address that it is paired with.
 pub(crate) fn relocate(
     config: &Config,
     pairs: &[(Path, Path)],
     has_code: HasCode<'_>,
 ) -> Result<SourceChange, Refusal> {
-    let from = shared_calls(pairs.iter().map(|(from, _)| from))?;
-    let to = shared_calls(pairs.iter().map(|(_, to)| to))?;
-    if above(to) == Some(from) {
-        move_in(config, pairs, to, None, has_code)
-    } else if above(from) == Some(to) {
-        let boundary = sole_call(config, from)?;
-        let selection = Selection::new(config, pairs, &boundary.outer.module)?;
-        Transfer::new(config, &boundary, Direction::Out, &selection).run()
-    } else {
-        let reason = Refusal::reason("a block moves across one module call at a time");
-        let help = "move it up to the module that both are in, then down, with a `tfmoved mv` for \
-                    each call";
-        Err(reason.help(help).into())
+    let (from, to) = ends(pairs)?;
+    let change = route::follow(config, pairs, (from, to), has_code)?;
+    let depth = route::shared_depth(from, to);
+    with_moves(change, target::module(config, &from[..depth])?, depth, pairs)
+}
+
+/// Adds the `moved` blocks to the module that has both ends, which is `depth` calls down.
+fn with_moves(
+    mut change: SourceChange,
+    module: &Module,
+    depth: usize,
+    pairs: &[(Path, Path)],
+) -> Result<SourceChange, Refusal> {
+    let mut lines = Vec::new();
+    for (from, to) in pairs.iter().collect::<IndexSet<_>>() {
+        change.moved(module, from[depth..].into(), to[depth..].into())?;
+        lines.push(format!("Moved {from} to {to}"));
     }
+    change.done.splice(..0, lines);
+    Ok(change)
+}
+
+fn cross_one_call(
+    config: &Config,
+    pairs: &[(Path, Path)],
+    has_code: HasCode<'_>,
+) -> Result<SourceChange, Refusal> {
+    let (from, to) = ends(pairs)?;
+    if to.len() > from.len() {
+        return move_in(config, pairs, to, None, has_code);
+    }
+    let boundary = sole_call(config, from)?;
+    let selection = Selection::new(config, pairs, &boundary.outer.module)?;
+    Transfer::new(config, &boundary, Direction::Out, &selection).run()
 }
 
 fn move_in(
@@ -108,13 +134,15 @@ fn move_in(
     Transfer::new(config, &boundary, Direction::In, &selection).run()
 }
 
-fn above(path: &[Step]) -> Option<&[Step]> {
-    path.split_last().map(|(_, calls)| calls)
+/// The calls that lead to the module that is left, and to the one that is entered.
+fn ends(pairs: &[(Path, Path)]) -> Result<(&[Step], &[Step]), Refusal> {
+    let from = shared_calls(pairs.iter().map(|(from, _)| from))?;
+    Ok((from, shared_calls(pairs.iter().map(|(_, to)| to))?))
 }
 
 /// The calls that lead to the one module that all of the blocks are in.
 fn shared_calls<'p>(blocks: impl IntoIterator<Item = &'p Path>) -> Result<&'p [Step], Refusal> {
-    let mut modules = blocks.into_iter().filter_map(|path| above(path));
+    let mut modules = blocks.into_iter().filter_map(|path| Some(path.split_last()?.1));
     let first = modules.next().unwrap_or_default();
     if modules.all(|calls| calls == first) {
         return Ok(first);
@@ -148,14 +176,4 @@ fn check_free(dir: &FilePath, has_code: HasCode<'_>) -> Result<(), Refusal> {
     };
     let dir = if dir.as_os_str().is_empty() { ".".to_owned() } else { display_path(dir) };
     Err(Refusal::reason(format!("{dir} {cause}")).help(help).into())
-}
-
-impl Moving<'_> {
-    /// Its address before and after, from the outer module.
-    fn ends(&self, boundary: &Boundary<'_>, direction: Direction) -> (Path, Path) {
-        match direction {
-            Direction::In => (path_of(self.block.name), boundary.inside(&self.name)),
-            Direction::Out => (boundary.inside(self.block.name), path_of(&self.name)),
-        }
-    }
 }

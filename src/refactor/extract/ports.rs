@@ -158,20 +158,20 @@ impl Port<'_> {
         names.map(|name| if is_many { plural(&name) } else { name }).collect()
     }
 
-    pub(super) fn description(&self, name: Option<&Definition>) -> String {
-        let Some(name) = name else { return "The folder of the calling module.".to_owned() };
-        match self.part {
-            Part::Whole if self.block.is_some_and(|block| block.repetition().is_some()) => {
-                format!("The instances of {name}.")
-            }
-            Part::Whole => format!("The value of {name}."),
+    /// `None` where it would only repeat the name.
+    pub(super) fn description(&self, name: Option<&Definition>) -> Option<String> {
+        let Some(name) = name else { return Some("The folder of the calling module.".to_owned()) };
+        let is_repeated = self.block?.repetition().is_some();
+        Some(match self.part {
+            Part::Whole if is_repeated => format!("The instances of {name}."),
+            Part::Whole => format!("The attributes of {name}."),
             Part::Order => format!("For depends_on: ready once {name} is."),
             Part::Attribute(attribute) => format!("The {attribute} of {name}."),
             Part::OfOnly(attribute) => {
                 format!("The {attribute} of {name}, or null if there is none.")
             }
             Part::OfEach(attribute) => format!("The {attribute} of each {name}."),
-        }
+        })
     }
 
     /// The closest type that changes nothing for any of its usages.

@@ -7,7 +7,7 @@ use super::interface::is_plain;
 use super::transfer::{Direction, Transfer};
 use crate::edit::Edit;
 use crate::refactor::Refusal;
-use crate::refactor::boundary::{holds_objects, phrase};
+use crate::refactor::boundary::{Additions, holds_objects, phrase};
 use crate::refactor::text::with_comments;
 use crate::semantic::{Definition, Merged, Role, Usage};
 use crate::syntax::{Attribute, File};
@@ -33,6 +33,9 @@ impl<'c> Transfer<'c> {
                 self.dissolve(&passage, &inside)?;
             }
         }
+        let is_awaited = |usage: &mut Usage<'_>| self.is_awaited_by_call(usage);
+        let awaited: Vec<_> = usages.extract_if(.., is_awaited).collect();
+        self.keep_order_inside(&awaited);
         let mut others = Vec::new();
         for usage in usages {
             match self.read_directly(&usage)? {
@@ -149,6 +152,29 @@ impl<'c> Transfer<'c> {
         value
             .map(|value| phrase::substitute(usage, span_read(usage), &phrase::closed(&value)))
             .transpose()
+    }
+
+    fn is_awaited_by_call(&self, usage: &Usage<'_>) -> bool {
+        usage.role == Role::DependsOn
+            && self.boundary.call.is_some_and(|call| std::ptr::eq(call.block, usage.top))
+            && usage.reference.block().is_some_and(|name| self.selection.blocks.contains_key(name))
+    }
+
+    /// A call cannot wait for what is inside it, so the blocks that it had do that themselves.
+    fn keep_order_inside(&mut self, awaited: &[Usage<'_>]) {
+        let Some(Usage { file, attribute: list, .. }) = awaited.first() else { return };
+        if awaited.len() == list.value.children().len() {
+            self.change.remove(file, list.span.clone());
+        } else {
+            self.change.edit(file, awaited.iter().map(|usage| phrase::replace_entry(usage, &[])));
+        }
+        let renamed = |usage: &Usage<'_>| self.selection.renamed(usage.reference.definition()?);
+        let entries: Vec<_> =
+            awaited.iter().filter_map(renamed).map(|new| new.to_string()).collect();
+        for block in self.boundary.inner.module.declarations() {
+            let additions = Additions { dependencies: entries.clone(), ..Additions::default() };
+            self.change.edit(block.file, additions.edits(block.file, block.block));
+        }
     }
 
     /// Blocks that leave a module still wait for what it waits for, and are still waited for.

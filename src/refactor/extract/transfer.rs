@@ -13,7 +13,7 @@ use crate::address::{Kind, Name};
 use crate::diagnostic::{counted, listed};
 use crate::edit::Edit;
 use crate::refactor::boundary::addresses::{readdress, span_of_steps};
-use crate::refactor::boundary::{Additions, Boundary, Excerpts, holds_objects, paths, phrase};
+use crate::refactor::boundary::{Additions, Boundary, Excerpts, path_of, paths, phrase};
 use crate::refactor::target::Target;
 use crate::refactor::text::with_comments;
 use crate::refactor::{Refusal, SourceChange};
@@ -151,10 +151,13 @@ impl<'c> Transfer<'c> {
         Ok(())
     }
 
-    /// Writes the `moved` blocks, and lets `import` blocks and tests follow.
+    /// Lets `import` blocks and tests follow.
     fn readdress(&mut self) -> Result<(), Refusal> {
         for moving in self.selection.blocks.values() {
-            let (from, to) = moving.ends(self.boundary, self.direction);
+            let (from, to) = match self.direction {
+                Direction::In => (path_of(moving.block.name), self.boundary.inside(&moving.name)),
+                Direction::Out => (self.boundary.inside(moving.block.name), path_of(&moving.name)),
+            };
             let target = Target { module: self.selection.module, block: moving.block };
             for found in target.references(self.config) {
                 let (usage, end) = (&found.usage, found.step + 1);
@@ -164,10 +167,6 @@ impl<'c> Transfer<'c> {
                 if usage.role.is_address() || !is_own {
                     readdress(&mut self.change, usage, span, &to.to_string())?;
                 }
-            }
-            self.change.done.push(format!("Moved {from} to {to}"));
-            if holds_objects(&moving.name) {
-                self.change.moved(&self.boundary.outer.module, from, to)?;
             }
         }
         Ok(())

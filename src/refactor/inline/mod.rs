@@ -6,6 +6,8 @@ mod outputs;
 mod references;
 mod repetition;
 
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use std::ops::Range;

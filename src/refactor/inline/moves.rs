@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::Statement;
 use crate::refactor::Refusal;
 use crate::refactor::boundary::addresses::{readdress, span_of_steps};
-use crate::refactor::boundary::{holds_objects, path_of};
+use crate::refactor::boundary::path_of;
 use crate::semantic::eval::Evaluator;
 use crate::semantic::{Config, Declaration, Definition, OutsideUsage, Role, Usage};
 
@@ -33,7 +33,7 @@ impl Inlining<'_> {
             for Statement { from, to, .. } in &older {
                 self.change.moved(outer, Path::join(&instance, from), Path::join(&instance, to))?;
             }
-            for block in inner.declarations().filter(|block| holds_objects(block.name)) {
+            for block in inner.declarations() {
                 for (from, to) in self.ends(block, key.as_ref(), &steps) {
                     self.change.moved(outer, Path::join(&instance, &from), to)?;
                 }

@@ -5,7 +5,7 @@ use super::repetition::{SHORT, varies};
 use super::{Inlining, comments_of};
 use crate::address::Kind;
 use crate::refactor::Refusal;
-use crate::refactor::boundary::phrase;
+use crate::refactor::boundary::{TYPED_BY_CONDITIONAL, phrase};
 use crate::semantic::{Declaration, Definition, Merged, Reference, Usage};
 use crate::syntax::expr::Expr;
 
@@ -25,7 +25,10 @@ impl<'c> Inlining<'c> {
             if variable.nested().next().is_some() {
                 self.hosts.push((name, self.find_host(name, variable, &value)?));
             }
-            let comments = self.comments_on(name, variable);
+            let mut comments = self.comments_on(name, variable);
+            if value.contains(TYPED_BY_CONDITIONAL) {
+                comments += "# The conditional only gives the value its type.\n";
+            }
             let binding = if comments.is_empty() && reads_well_in_place(&value, &usages) {
                 Binding::Expression(value)
             } else {

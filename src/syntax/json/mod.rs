@@ -44,7 +44,6 @@ impl Reader {
                     for (labels, node) in labelled(content, labels) {
                         body.blocks.push(Block {
                             keyword: name.decoded.clone(),
-                            keyword_span: name.span.clone(),
                             labels,
                             span: node.span.clone(),
                             body: self.body(node, schema)?,

@@ -53,7 +53,6 @@ impl Lowering<'_> {
         let span = self.span(block);
         Block {
             keyword: block.ident.as_str().to_owned(),
-            keyword_span: self.span(&block.ident),
             labels: block.labels.iter().map(label).collect(),
             body: self.body(&block.body, self.stand_in.next_token(header.end) + 1..span.end - 1),
             span,

@@ -34,7 +34,6 @@ fn blocks_labels_and_comments_have_their_spans() {
     let [block, short] = &file.body.blocks[..] else { panic!("two blocks") };
     let labels: Vec<_> = block.labels.iter().map(|l| (&**l, file.source(&l.span))).collect();
     assert_eq!(labels, [("té", "\"t\\u00e9\""), ("n", "n")]);
-    assert_eq!(file.source(&block.keyword_span), "resource");
     assert_eq!(file.source(&block.body.span), " // three\r\n  서울 = \"# no\"\r\n");
     assert_eq!(file.source(&block.body.attributes[0].span), "서울 = \"# no\"");
     assert_eq!(file.source(&short.span), "b { c = 1 }");
@@ -132,7 +131,6 @@ fn literal_text_says_what_the_engine_reads() {
         let value = file.body.value("a").unwrap();
         assert_eq!(literal_text(value), expected, "{written}");
         assert_eq!(file.source(&value.span), written.trim_end());
-        assert_eq!(file.is_heredoc(value), written.starts_with("<<"));
         assert_eq!(file.body.value("b").unwrap().as_text(), Some("later\n"));
     }
 }
