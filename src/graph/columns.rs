@@ -68,6 +68,11 @@ impl Graph<'_> {
         position.map_or_else(|_| Column::default(), |at| columns[at].1)
     }
 
+    /// Whether the objects of a block have any value that is not common to all of them.
+    pub(crate) fn has_variety(&self, block: BlockId) -> bool {
+        self.columns(block).iter().any(|(_, column)| column.spread != Spread::Uniform)
+    }
+
     pub(crate) fn columns(&self, block: BlockId) -> &[(PathId, Column)] {
         &self.columns[block.position()]
     }

@@ -210,6 +210,13 @@ impl<'g> Matching<'g, '_> {
             Basis::Item if self.is_unlike(pair.old, pair.new, comparison) => Strength::Sibling,
             // One rule of a group goes and another comes: both refer to the group.
             Basis::RefersTo(_) if comparison.worst() >= Some(Grade::Own) => Strength::Likeness,
+            // A subnet in the same zone with another CIDR may be the same, or its successor.
+            Basis::Value(_) | Basis::AllValues
+                if pair.strength == Strength::Value
+                    && comparison.worst() >= Some(Grade::Distinctive) =>
+            {
+                Strength::Likeness
+            }
             _ => pair.strength,
         };
         Some(Pair { strength: pair.strength.min(limit), ..pair })
@@ -228,7 +235,13 @@ impl<'g> Matching<'g, '_> {
         Distance {
             is_renamed: graph.block_of(old).label != graph.block_of(new).label,
             absent: comparison.count(&[Grade::Absent]),
-            changed: comparison.count(&[Grade::Shared, Grade::Own, Grade::Name, Grade::Taken]),
+            changed: comparison.count(&[
+                Grade::Shared,
+                Grade::Own,
+                Grade::Distinctive,
+                Grade::Name,
+                Grade::Taken,
+            ]),
             agreeing: Reverse(comparison.telling),
             rewired: comparison.count(&[Grade::Wiring]),
             is_in_other_module: !is_in_successor,

@@ -55,6 +55,7 @@ impl<'g> Matching<'g, '_> {
     pub(super) fn clues(&self, source: Source, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
         let graph = self.graph;
         match source {
+            Source::Values if !graph.has_variety(graph[id].block) => {}
             Source::Values => {
                 let shared = graph.held(id).iter().filter(|&&held| is_shared(graph, id, held));
                 shared.for_each(|&held| add(Clue::Value(held)));

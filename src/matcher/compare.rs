@@ -18,6 +18,8 @@ pub(super) enum Grade {
     Minor,
     /// Any other value of its own.
     Own,
+    /// A value that tells it from its siblings, who kept theirs.
+    Distinctive,
     /// The value that its siblings kept and are recognised by.
     Name,
     /// The new value is another old object's.
@@ -141,7 +143,7 @@ fn grade(graph: &Graph<'_>, (old, was): (ObjectId, Held), (new, now): (ObjectId,
         _ if is_taken && (is_name || !(is_amount || paths.is_label(path))) => Grade::Taken,
         _ if is_name && before.lives_on && before.spread != Spread::Single => Grade::Name,
         _ if !is_name && (is_amount || paths.is_label(path)) => Grade::Minor,
-        _ if is_distinctive => Grade::Name,
+        _ if is_distinctive => Grade::Distinctive,
         _ => Grade::Own,
     }
 }

@@ -30,7 +30,7 @@ impl Matching<'_, '_> {
         let pairs = graph.ids(Side::Old).filter_map(|old| self.pair_of(old));
         let mut moves: Vec<Move> =
             pairs.filter(|pair| graph[pair.old].given != Some(pair.new)).map(to_move).collect();
-        moves.sort_by(|a, b| a.from.cmp(&b.from));
+        moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
         moves
     }
 

@@ -1,5 +1,6 @@
 //! Objects that nothing tells apart, replaced by as many: one order is chosen.
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use petgraph::unionfind::UnionFind;
@@ -30,13 +31,13 @@ impl Matching<'_, '_> {
     /// other pairs, so the rest has to wait for what follows from these.
     pub(super) fn choose_among_twins(&self) -> Vec<Pair> {
         let (graph, open) = (self.graph, self.open_blocks());
-        let mut labels = IndexMap::<_, Vec<BlockId>>::new();
-        let mut kinds = IndexMap::<_, Vec<BlockId>>::new();
+        let mut labels = IndexMap::<_, Vec<BlockId>, RandomState>::default();
+        let mut kinds = IndexMap::<_, Vec<BlockId>, RandomState>::default();
         for &block in &open {
             labels.entry((graph[block].kind, graph[block].label)).or_default().push(block);
             kinds.entry(graph[block].kind).or_default().push(block);
         }
-        let mut names = IndexMap::<_, Vec<BlockId>>::new();
+        let mut names = IndexMap::<_, Vec<BlockId>, RandomState>::default();
         for &block in &open {
             names.entry(graph[block].name).or_default().push(block);
         }
@@ -80,7 +81,7 @@ impl Matching<'_, '_> {
             return found.push(pairs);
         }
         let Some((&first, others)) = traits.split_first() else { return };
-        let mut parts = IndexMap::<_, Group>::new();
+        let mut parts = IndexMap::<_, Group, RandomState>::default();
         for id in group {
             parts.entry(self.trait_of(first, id)).or_default().push(id);
         }

@@ -42,7 +42,7 @@ use self::scope::{ModuleInstance, Scope};
 pub(crate) use self::types::Type;
 pub(crate) use self::unknown::{Late, MAX_SOURCES, PLACEHOLDER, Sources};
 pub(crate) use self::value::Value;
-use super::{Config, Declaration, Definition, Module, Role};
+use super::{Config, Declaration, Module};
 use crate::address::{Key, Name, Path, Step};
 use crate::plan::{Change, Plan};
 use crate::state::State;
@@ -166,14 +166,6 @@ impl<'a> Evaluator<'a> {
     /// The block as its file has it, with what a plan leaves out, such as `lifecycle`.
     pub(crate) fn declaration_in_files(&self, path: &[Step]) -> Option<Declaration<'a>> {
         self.config?.declaration(path)
-    }
-
-    /// Whether any expression of its module names a block.
-    pub(crate) fn is_mentioned(&self, path: &[Step]) -> bool {
-        let Some((last, module)) = path.split_last() else { return false };
-        let definition = Definition::Block(last.name.clone());
-        let usages = self.module(module).map(|module| module.usages(&definition));
-        usages.into_iter().flatten().any(|usage| usage.role != Role::Moved)
     }
 
     /// Frees what was remembered for speed. Later questions get the same answers.
