@@ -60,7 +60,7 @@ fn each_refusal_has_its_own_reason_and_next_step() {
                 &format!("lookup({ITEM}, \"name\", 0)"),
             ),
             "no required field",
-            "x.a=item.name",
+            "values(item)",
         ),
         (
             over_variable("default = [{ a = \"x\", b = \"y\" }, { a = \"x\", b = \"y\" }]", ITEM),

@@ -25,6 +25,11 @@ impl KeyExpr {
         })
     }
 
+    /// Joins the values of a map, whichever it has.
+    pub(super) fn of_all_values() -> Self {
+        Self(format!(r#"join("/", values({ITEM}))"#))
+    }
+
     pub(crate) fn is_whole_item(&self) -> bool {
         self.0 == ITEM
     }

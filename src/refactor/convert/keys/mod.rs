@@ -14,7 +14,7 @@ use super::snippet::Snippet;
 use super::values::{Place, Values, items};
 use crate::address::Key;
 use crate::refactor::boundary::phrase::operand;
-use crate::semantic::eval::Value;
+use crate::semantic::eval::{Type, Value};
 use crate::semantic::{Definition, Module};
 
 /// Why some rows give no keys.
@@ -150,7 +150,10 @@ impl Chooser<'_, '_> {
 
 fn no_way(evidence: &Evidence<'_>, objections: Vec<Objection>) -> Objection {
     let accesses: Vec<String> = evidence.names().iter().take(3).map(|name| access(name)).collect();
-    let example = (!accesses.is_empty()).then(|| KeyExpr::joining(&accesses));
+    let example = match evidence.part.items.item_type() {
+        Some(Type::Map(_)) => Some(KeyExpr::of_all_values()),
+        _ => (!accesses.is_empty()).then(|| KeyExpr::joining(&accesses)),
+    };
     let is_all_optional = evidence.fields().is_empty() && !accesses.is_empty();
     match objections.into_iter().next() {
         Some(Objection::Repeated | Objection::Missing) | None if !is_all_optional => {
