@@ -130,7 +130,13 @@ impl Evaluator<'_> {
         }
         // The arm that is not taken still has a say in the type.
         let (unused, _) = self.isolated(|| self.eval(other, scope));
-        let fails_untyped = matches!(other.bare().form, Form::Traversal(..) | Form::Call(..));
+        let fails_untyped = match &other.bare().form {
+            Form::Traversal(..) | Form::Call(..) => true,
+            Form::Loop(parts) if unused.is_invalid() && !parts.joins => {
+                self.isolated(|| self.eval(&parts.collection, scope)).0.is_null()
+            }
+            _ => false,
+        };
         if unused.is_invalid() && fails_untyped {
             return value;
         }

@@ -143,6 +143,14 @@ fn state() -> State {
 }
 
 #[test]
+fn a_loop_over_null_has_no_say_in_the_type_of_a_conditional() {
+    let config = config("");
+    let chosen =
+        value(&Evaluator::new(&config), "jsonencode(false ? [for n in null : n] : [0, 1])");
+    assert_eq!(chosen.text().as_deref(), Some("[0,1]"));
+}
+
+#[test]
 fn a_state_gives_the_values_of_data_sources_only() {
     let (config, state) = (config(SERVERS), state());
     let evaluator = Evaluator::of_state(&config, &state);
