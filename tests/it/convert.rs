@@ -147,7 +147,7 @@ fn pending_changes_are_told_apart_but_a_pending_shift_is_refused() {
         "main.tf",
         counted(r#"["c", "a", "b", "d"]"#, "input") + "resource \"terraform_data\" \"new\" {}\n",
     );
-    root.tfmoved(&["convert", "--all"]).exits(0).says("2 changes pending before");
+    root.tfmoved(&["convert", "--all"]).exits(0).says("2 changes pending from before");
     assert_eq!(
         planned(&root.plan(&[]), "create"),
         ["terraform_data.new", "terraform_data.web[\"d\"]"]
