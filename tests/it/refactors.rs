@@ -1,6 +1,6 @@
 //! Whole refactors from `testdata/refactors`, judged by the engine's own plan.
 
-use crate::support::{ENGINES, Moves, Root, archive, moves_in, planned};
+use crate::support::{ENGINES, Moves, Root, archive, known_moves, moves_in, planned};
 
 fn check(name: &str) {
     let parts = archive(&format!("testdata/refactors/{name}.txt"));
@@ -27,7 +27,7 @@ fn check(name: &str) {
         lay_out("after/");
         root.tf(&["get"]);
 
-        // With less to go on, it may miss a pair, but it must not make a wrong one.
+        // With less to go on, it may miss a pair or guess, but what it calls known must be right.
         if root.try_plan(&[]).is_some() {
             let report = root
                 .beside("empty")
@@ -40,7 +40,7 @@ fn check(name: &str) {
                     "json",
                 ])
                 .json();
-            for (from, to) in moves_in(&report["moves"], "from", "to") {
+            for (from, to) in known_moves(&report) {
                 assert_eq!(wanted.get(&from), Some(&to), "{engine}, from the plan alone: {from}");
             }
         }

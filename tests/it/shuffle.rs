@@ -6,7 +6,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::support::{ENGINES, Moves, Root, moves_in};
+use crate::support::{ENGINES, Moves, Root, known_moves};
 
 const NAMES: [&str; 6] = ["amber", "birch", "cedar", "delta", "ember", "fjord"];
 /// The ways in which one object holds the id of another.
@@ -122,11 +122,6 @@ impl Code {
     }
 }
 
-fn known(report: &Value) -> Moves {
-    let all = report["moves"].as_array().unwrap().iter();
-    moves_in(&all.filter(|pair| pair["guess"] == false).cloned().collect(), "from", "to")
-}
-
 fn play(seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let before = Code::random(&mut rng);
@@ -149,10 +144,14 @@ fn play(seed: u64) {
     };
 
     let informed = run(&["generate", "--dry-run"], "../old").exits(0).json();
-    assert_eq!(known(&informed), truth, "seed {seed}, with the old code");
+    assert_eq!(known_moves(&informed), truth, "seed {seed}, with the old code");
     let blind = run(&["generate", "--dry-run"], "none").json();
     let has_names = before.roles.iter().any(|role| role.is_named);
-    assert_eq!(known(&blind), if has_names { truth.clone() } else { Moves::new() }, "seed {seed}");
+    assert_eq!(
+        known_moves(&blind),
+        if has_names { truth.clone() } else { Moves::new() },
+        "seed {seed}"
+    );
     assert!(
         has_names || blind["moves"] == Value::Array(Vec::new()) || blind["safe"] == false,
         "seed {seed}"

@@ -97,6 +97,12 @@ pub fn moves_in(entries: &Value, from: &str, to: &str) -> Moves {
     entries.as_array().into_iter().flatten().filter_map(pair).collect()
 }
 
+/// The moves of a JSON report that are no guesses.
+pub fn known_moves(report: &Value) -> Moves {
+    let all = report["moves"].as_array().unwrap().iter();
+    moves_in(&all.filter(|pair| pair["guess"] == false).cloned().collect(), "from", "to")
+}
+
 pub struct Root {
     home: std::sync::Arc<tempfile::TempDir>,
     pub dir: PathBuf,
