@@ -69,6 +69,8 @@ fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migrati
     let (workspaces, unchecked) = session.workspaces()?;
     check_one_workspace(&request.also, workspaces.len())?;
     let config = session.config()?;
+    let module = request.destination.module(&session.workdir, &config)?;
+    let session = session.with_blocks_in(module);
     let existing = MoveSet::of(&config);
     let delivery =
         Delivery::new(&session.workdir, Some(&session), &config, &existing, &request.destination)?

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
-use crate::lint;
+use crate::lint::{self, Release};
 use crate::matcher::Options;
 use crate::migration::history::History;
 use crate::migration::settings::Settings;
@@ -20,6 +20,7 @@ use crate::workdir::Base;
 pub(crate) struct Request {
     pub plan: Option<PathBuf>,
     pub recursive: bool,
+    pub base: Option<Base>,
 }
 
 pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
@@ -29,13 +30,27 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
     let configs: Vec<&Config> = configs.iter().map(|config| &**config).collect();
     let read = configs.iter().flat_map(|config| &config.module.files);
     let files = read.filter(|file| !file.is_test()).count();
-    let (mut findings, notes) = unreadable(&configs);
+    let (mut findings, mut notes) = unreadable(&configs);
     if files == 0 && findings.is_empty() && request.plan.is_none() {
         return Err(Error::new(format!("there are no .tf files in {}", workdir.root.display()))
             .next("name a module with -C DIR, or add --recursive"));
     }
 
-    findings.extend(lint::check(&configs));
+    if let Some(Base::Named(base)) = &request.base {
+        let revision = workdir.revision(base)?;
+        let earlier = match configs[..] {
+            [current] if !request.recursive => {
+                vec![revision.config(settings.dialect(&workdir), current)?.into()]
+            }
+            _ => revision.configs(),
+        };
+        let earlier: Vec<&Config> = earlier.iter().map(|config| &**config).collect();
+        let release = Release { base, earlier: &earlier, current: &configs };
+        findings.extend(release.findings());
+        notes.extend(release.notes());
+    } else {
+        findings.extend(lint::check(&configs));
+    }
     if let Some(path) = &request.plan {
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;

@@ -1,12 +1,14 @@
 //! Says a set of moves in the fewest `moved` blocks that are safe, and writes them as text.
 //!
-//! Blocks go in the root and reach into modules, since each caller's list may differ.
+//! Blocks go in the root and reach into modules, since each caller's list may differ. On request,
+//! `relative` takes those that hold for every caller into the module itself.
 
 mod file;
 mod group;
 mod handoff;
 mod merge;
 mod parking;
+mod relative;
 pub(crate) mod script;
 mod spare;
 mod stand_in;
@@ -19,6 +21,7 @@ pub(crate) use self::file::{append, append_blocks, remove, render};
 pub(crate) use self::handoff::{Removal, import_block, import_block_by_workspace};
 pub(crate) use self::merge::{Merged, Share, merge};
 pub(crate) use self::parking::Parking;
+pub(crate) use self::relative::{LocalModule, Placed};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::importer::Import;

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::address::{Misfit, repetition_of, with_fitting_keys};
 use crate::address::{Key, Path};
-use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic, Location, listed};
 use crate::moves::{End, MoveSet, Statement};
 use crate::semantic::count::Count;
 use crate::semantic::{Config, Module};
@@ -45,10 +45,19 @@ pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
     let set = MoveSet::of(config);
     let is_own = |at: &usize| set.statements()[*at].scope.is_empty();
     let mut flawed = HashSet::default();
+    // Many blocks may clash with one other.
+    let mut clashes = IndexMap::<String, Vec<Diagnostic>>::new();
     for flaw in set.flaws().iter().filter(|flaw| flaw.statements().iter().any(is_own)) {
         flawed.extend(flaw.statements());
-        findings.push(flaw.diagnose(&set));
+        let finding = flaw.diagnose(&set);
+        clashes.entry(finding.message.clone()).or_default().push(finding);
     }
+    findings.extend(clashes.values().filter_map(|same| {
+        let (first, others) = same.split_first()?;
+        let help =
+            likewise(first.help.clone()?, others.iter().map(|other| other.location.as_deref()));
+        Some(first.clone().help(help))
+    }));
 
     // By the start of the target that is wrong, since one slip is often in many blocks.
     let mut misfits = IndexMap::<Path, Vec<(&Statement, Misfit<'_>)>>::new();
@@ -112,7 +121,7 @@ fn is_still_declared(config: &Config, block: &Statement) -> bool {
 fn undeclared_target(config: &Config, blocks: &[(&Statement, Misfit<'_>)]) -> Option<Diagnostic> {
     let (&(block, misfit), others) = blocks.split_first()?;
     let wrong = Path::from(&block.to[..=misfit.step()]).with_key(None);
-    let mut help = match misfit {
+    let help = match misfit {
         Misfit::Undeclared(_) => format!("nothing is named {wrong}; correct the name"),
         Misfit::WrongKey(_, declared) => {
             let mut fitting = with_fitting_keys(config, &block.to);
@@ -122,14 +131,16 @@ fn undeclared_target(config: &Config, blocks: &[(&Statement, Misfit<'_>)]) -> Op
             format!("{wrong} {}, so write `to = {fitting}`", repetition_of(declared))
         }
     };
-    if !others.is_empty() {
-        let places = others.iter().filter_map(|(other, _)| other.location.as_ref());
-        help = format!("{help}, and likewise at {}", listed(places));
-    }
+    let help = likewise(help, others.iter().map(|(other, _)| other.location.as_ref()));
     let message = format!("{} is not declared, so what moves there is destroyed", block.to);
     Some(
         Diagnostic::new(Code::MovedUndeclaredTarget, message).at(block.location.clone()).help(help),
     )
+}
+
+fn likewise<'l>(help: String, places: impl Iterator<Item = Option<&'l Location>>) -> String {
+    let places: Vec<_> = places.flatten().collect();
+    if places.is_empty() { help } else { format!("{help}, and likewise at {}", listed(places)) }
 }
 
 fn still_declared(block: &Statement) -> Diagnostic {

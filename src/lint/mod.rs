@@ -6,23 +6,26 @@ mod blocks;
 mod collection;
 mod count;
 mod for_each;
+mod ignore;
+mod release;
 mod switch;
 #[cfg(test)]
 mod tests;
 
 use foldhash::HashSet;
 
+use self::ignore::is_ignored;
+pub(crate) use self::release::Release;
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher;
 use crate::moves::Move;
 use crate::plan::Plan;
 use crate::semantic::Config;
-use crate::syntax::{File, display_path};
 use crate::values::Secrets;
 
 /// Every rule's stable name, and what it finds. `docs/lint.md` has a row for each.
-pub(crate) const RULES: [(Code, &str); 12] = [
+pub(crate) const RULES: [(Code, &str); 13] = [
     (Code::CountOverList, "count over a list, where removing one item shifts the rest"),
     (Code::ForEachList, "a list given to for_each without toset"),
     (Code::ForEachUnknownKeys, "for_each keys that are known only after apply"),
@@ -35,6 +38,7 @@ pub(crate) const RULES: [(Code, &str); 12] = [
     (Code::MovedAmbiguous, "moved blocks with two sources or two targets"),
     (Code::MovedDisablesImplied, "a stale moved block that switches off an implied move"),
     (Code::IndexShift, "with --plan, an index shift that is about to happen"),
+    (Code::AddressLost, "with --base, an address of that version which this one would destroy"),
 ];
 
 /// Checks the top module of each configuration. The others are there to be referred to.
@@ -77,48 +81,4 @@ pub(crate) fn check_plan(moves: &[Move], plan: &Plan, config: &Config) -> Vec<Di
             .help(help)
     };
     shifts.map(finding).filter(|finding| !is_ignored(config, finding)).collect()
-}
-
-/// `# tfmoved:ignore RULE` on the line, among the comments right above it, or above its block.
-fn is_ignored(config: &Config, finding: &Diagnostic) -> bool {
-    let Some(at) = &finding.location else { return false };
-    let Some(file) = config.module.files.iter().find(|file| display_path(&file.path) == at.file)
-    else {
-        return false;
-    };
-    if !file.text.contains("tfmoved") {
-        return false;
-    }
-    let starts =
-        file.body.blocks.partition_point(|block| file.locate(block.span.clone()).line <= at.line);
-    let header =
-        starts.checked_sub(1).map(|block| file.locate(file.body.blocks[block].span.clone()).line);
-    [Some(at.line), header]
-        .into_iter()
-        .flatten()
-        .any(|line| comments_at(file, line).any(|text| ignores(text, finding.code.as_str())))
-}
-
-fn comments_at(file: &File, line: usize) -> impl Iterator<Item = &str> {
-    let is_comment = |text: &&str| {
-        ["#", "//", "/*"]
-            .iter()
-            .any(|mark| text.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(mark))
-    };
-    std::iter::once(file.line(line))
-        .chain((1..line).rev().map(|above| file.line(above)).take_while(is_comment))
-}
-
-/// With no rule named, the comment covers all of them.
-fn ignores(line: &str, rule: &str) -> bool {
-    let Some((_, rest)) = line.split_once("tfmoved") else { return false };
-    let Some(rest) = rest.trim_start_matches([':', '-', ' ']).strip_prefix("ignore") else {
-        return false;
-    };
-    let words = rest.split(|c: char| !c.is_alphanumeric() && c != '-');
-    let mut named = words
-        .filter(|word| !word.is_empty())
-        .take_while(|word| word.trim_matches('-').contains('-'))
-        .peekable();
-    named.peek().is_none() || named.any(|word| word == rule)
 }

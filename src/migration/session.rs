@@ -9,14 +9,14 @@ use super::settings::Settings;
 use super::workspaces::{Reader, Workspace};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emitter::render;
+use crate::emitter::{LocalModule, Placed, render};
 use crate::engine::{Engine, Interrupts, Message, PlanRequest, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::moves::{Statement, implied_target};
 use crate::plan::Plan;
 use crate::semantic::Config;
 use crate::state::State;
-use crate::workdir::{Lock, Workdir, sweep};
+use crate::workdir::{Lock, Temporary, Workdir, sweep};
 
 pub(crate) struct Session<'a> {
     pub workdir: Workdir,
@@ -24,6 +24,8 @@ pub(crate) struct Session<'a> {
     pub interrupts: Interrupts,
     pub scratch: tempfile::TempDir,
     pub settings: &'a Settings<'a>,
+    /// The module that gets the blocks which it can ship, so that plans prove them in place.
+    module_for_blocks: Option<LocalModule>,
     _lock: Lock,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Session<'a> {
             engine,
             interrupts,
             settings,
+            module_for_blocks: None,
             _lock: lock,
         };
         session.recover()?;
@@ -60,6 +63,10 @@ impl<'a> Session<'a> {
             return Err(Error::new(cause).next(step));
         }
         Ok(session)
+    }
+
+    pub(crate) fn with_blocks_in(self, module_for_blocks: Option<LocalModule>) -> Self {
+        Self { module_for_blocks, ..self }
     }
 
     /// Runs independent engine calls at once, a few at a time.
@@ -136,9 +143,7 @@ impl<'a> Session<'a> {
         refresh: Refresh,
         purpose: &str,
     ) -> Result<Planned> {
-        let candidates = (!blocks.is_empty())
-            .then(|| self.workdir.temporary(Path::new(""), &render(blocks, "\n")))
-            .transpose()?;
+        let candidates = self.temporary_files(blocks)?;
         let refresh = refresh.min(self.settings.refresh);
         let request = PlanRequest {
             environment: &workspace.environment,
@@ -158,6 +163,17 @@ impl<'a> Session<'a> {
             plan.spell_out(silent_moves(plan, state));
         }
         Ok(planned)
+    }
+
+    fn temporary_files(&self, blocks: &[Statement]) -> Result<Vec<Temporary>> {
+        let write = |dir: &Path, blocks: &[Statement]| {
+            (!blocks.is_empty()).then(|| self.workdir.temporary(dir, &render(blocks, "\n")))
+        };
+        let Some(module) = &self.module_for_blocks else {
+            return write(Path::new(""), blocks).into_iter().collect();
+        };
+        let Placed { inside, in_root } = module.place(blocks);
+        write(module.dir(), &inside).into_iter().chain(write(Path::new(""), &in_root)).collect()
     }
 
     /// A plan that has to succeed.

@@ -1,6 +1,7 @@
 //! `moved` blocks, and where the engine takes an address under them.
 
 mod check;
+mod correction;
 mod evidence;
 mod guess;
 mod imports;

@@ -65,6 +65,13 @@ impl Config {
         self.descend(outer)?.children.get(&last.name).cloned()
     }
 
+    /// Whether every one of the calls has a local source, so that the code is the user's to edit.
+    pub(crate) fn is_local(&self, calls: &[Step]) -> bool {
+        (1..=calls.len()).all(|end| {
+            self.declaration(&calls[..end]).and_then(Declaration::local_source).is_some()
+        })
+    }
+
     /// The block behind the last step of a path.
     pub(crate) fn declaration(&self, path: &[Step]) -> Option<Declaration<'_>> {
         let (last, calls) = path.split_last()?;

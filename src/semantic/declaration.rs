@@ -143,6 +143,11 @@ impl<'m> Declaration<'m> {
                 .is_some_and(|list| list.children().into_iter().any(|item| is(item, attribute)))
     }
 
+    /// The `source` and `version` of a module call.
+    pub(crate) fn origin(self) -> [Option<&'m str>; 2] {
+        ["source", "version"].map(|name| self.body.value(name)?.as_text())
+    }
+
     /// The folder of a module call, if it is in the same repository.
     pub(crate) fn local_source(self) -> Option<&'m str> {
         let source = self.body.value("source")?.as_text()?;

@@ -24,7 +24,6 @@ pub(crate) use self::indexing::Indexing;
 pub(crate) use self::merged::Merged;
 pub(crate) use self::module::Module;
 pub(crate) use self::outside::OutsideUsage;
-pub(crate) use self::provider::ProviderConfig;
 pub(crate) use self::reference::{Definition, ProviderName, Reference, Subject};
 pub(crate) use self::unreadable::Unreadable;
 pub(crate) use self::usage::{Role, Usage, usages_in};

@@ -146,15 +146,17 @@ impl<'a> Explainer<'a> {
         }
         if change.previous.is_some() && implied_target(address).as_ref() != Some(&change.address) {
             let suggestion = likely.cloned().or_else(|| self.nearest_create(&change.address));
-            return dropped(
-                Code::UndeclaredTarget,
-                format!("it is moved to {}, which is not declared", change.address),
-            )
-            .at(self.case.blocks.last_block(address).and_then(|block| block.location.clone()))
-            .help(
-                suggestion
-                    .map_or_else(|| allow(address), |to| format!("did you mean `to = {to}`?")),
-            );
+            let block = blocks.last_block(address);
+            let correction = |to: Address| match block
+                .and_then(|block| block.corrected(End::To, &change.address, &to))
+            {
+                Some(to) => format!("did you mean `to = {to}`?"),
+                None => format!("it probably belongs at {to}"),
+            };
+            let cause = format!("it is moved to {}, which is not declared", change.address);
+            return dropped(Code::UndeclaredTarget, cause)
+                .at(block.and_then(|block| block.location.clone()))
+                .help(suggestion.map_or_else(|| allow(address), correction));
         }
         let implied = implied_target(address).filter(|to| self.is_created(to));
         if let Some((to, block)) =
@@ -167,13 +169,15 @@ impl<'a> Explainer<'a> {
             .at(block.location.clone())
             .help(format!("add a block from {address} to {to}"));
         }
-        if let Some(block) = self.mistyped_source(address, likely) {
+        if let Some(block) = self.mistyped_source(address, likely)
+            && let Some(from) = block.source_for(address, likely)
+        {
             return dropped(
                 Code::UnknownSource,
                 format!("a block moves {}, which is not in the state", block.from),
             )
             .at(block.location.clone())
-            .help(format!("did you mean `from = {address}`?"));
+            .help(format!("did you mean `from = {from}`?"));
         }
         dropped(Code::Destroyed, "no block moves it".into()).help(match likely {
             Some(to) if !self.is_created(to) => {
@@ -225,11 +229,13 @@ impl<'a> Explainer<'a> {
                 .collect()
         });
         if let Some(to) = likely {
-            return idle.iter().find(|block| block.absolute(End::To).covers(to.path())).copied();
+            return idle.iter().find(|block| block.reaches(End::To, to)).copied();
         }
-        let spelled = address.to_string();
         let distance = |block: &Statement| {
-            strsim::damerau_levenshtein(&block.absolute(End::From).to_string(), &spelled)
+            let meant = block.source_for(address, None).map(|from| from.to_string());
+            meant.map_or(usize::MAX, |from| {
+                strsim::damerau_levenshtein(&block.from.to_string(), &from)
+            })
         };
         idle.iter()
             .copied()

@@ -83,6 +83,12 @@ impl Repository {
         Some(file_names_in(&tree, commit.0.len() / 2))
     }
 
+    /// Every file at or under the root module.
+    pub(super) fn files(&self, commit: &Commit) -> Vec<PathBuf> {
+        let listing = output(&self.root, &["ls-tree", "-r", "-z", "--name-only", &commit.0]);
+        listing.unwrap_or_default().split_terminator('\0').map(PathBuf::from).collect()
+    }
+
     pub(super) fn read(&self, commit: &Commit, path: &Path) -> io::Result<Vec<u8>> {
         self.object(commit, path, "blob")
     }

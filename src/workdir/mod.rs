@@ -17,6 +17,7 @@ pub(crate) use self::load::Tree;
 pub(crate) use self::revision::{Base, Revision};
 pub(crate) use self::stack::StackUnit;
 pub(crate) use self::trial::{Remains, StateVersions, Trial};
+pub(crate) use self::write::Temporary;
 use crate::error::{Error, Result};
 use crate::{json, snapshot};
 
@@ -77,6 +78,12 @@ impl Workdir {
             Some(fs::canonicalize(&self.root).ok()?.strip_prefix(self.repository()?).ok()?.into())
         };
         path().unwrap_or_default()
+    }
+
+    /// Whether two paths from the root lead to one folder, however they are spelled.
+    pub(crate) fn is_same_folder(&self, a: &Path, b: &Path) -> bool {
+        let [a, b] = [a, b].map(|dir| fs::canonicalize(self.root.join(dir)).ok());
+        a.is_some() && a == b
     }
 
     /// A path that the user gave: in the root module if it is there, else as their shell sees it.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 use super::git::{Commit, Repository};
-use super::load::{Download, Loader, Tree};
+use super::load::{Download, Loader, Tree, every_module};
 use super::{Workdir, io_error};
 use crate::address::{self, Kind, Step};
 use crate::error::{Error, Result};
@@ -98,19 +98,26 @@ impl Revision {
         Some(Self(Place::Commit(repository.clone(), fork)))
     }
 
+    /// The configuration of every folder, as [`Workdir::configs`] gives today's.
+    pub(crate) fn configs(&self) -> Vec<Arc<Config>> {
+        let files = match &self.0 {
+            Place::Commit(repository, commit) => repository.files(commit),
+            Place::Folder { old, .. } => old.files(),
+        };
+        every_module(self, &files, &|_, _| None)
+    }
+
     pub(crate) fn is_in_shallow_clone(&self) -> bool {
         matches!(&self.0, Place::Commit(repository, _) if repository.is_shallow())
     }
 }
 
 fn same_download(current: &Config, old: Declaration<'_>) -> Option<Download> {
-    fn origin(call: Declaration<'_>) -> [Option<&str>; 2] {
-        ["source", "version"].map(|name| call.body.value(name)?.as_text())
-    }
-    origin(old)[0]?;
+    old.origin()[0]?;
     current.modules().into_iter().find_map(|(calls, module)| {
-        let is_same =
-            |call: &Declaration<'_>| call.name.kind == Kind::Module && origin(*call) == origin(old);
+        let is_same = |call: &Declaration<'_>| {
+            call.name.kind == Kind::Module && call.origin() == old.origin()
+        };
         let call = Step { name: module.declarations().find(is_same)?.name.clone(), key: None };
         current.shared(&address::Path::join(&calls, &[call])).map(Download::Loaded)
     })

@@ -32,9 +32,9 @@ fn the_published_schema_is_current() {
 fn every_command_has_an_example_a_section_of_the_man_page_and_completions() {
     let root = Root::new("no-engine-is-needed");
     let man = root.tfmoved(&["man"]).exits(0).stdout;
-    for command in
-        ["snapshot", "generate", "verify", "explain", "convert", "lint", "prune", "completions"]
-    {
+    let commands =
+        "snapshot generate verify explain convert mv extract inline merge lint prune completions";
+    for command in commands.split(' ') {
         root.tfmoved(&[command, "--help"]).exits(0).says("Example");
         assert!(man.contains(&format!("TFMOVED {}", command.to_uppercase())));
         root.tfmoved(&["completions", "bash"]).exits(0).says(command);

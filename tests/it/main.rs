@@ -16,6 +16,7 @@ mod layers;
 mod lint;
 #[cfg(unix)]
 mod manual;
+mod module_authors;
 mod modules;
 #[cfg(unix)]
 mod old_code;

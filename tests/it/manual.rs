@@ -10,7 +10,7 @@
 
 use std::fs;
 
-use crate::support::{ENGINES, Root, code_blocks, project};
+use crate::support::{ENGINES, NAMES, REPLACING, Root, code_blocks, counted, project, refactored};
 
 fn run(page: &str, engine: &'static str) {
     let text = fs::read_to_string(project(page)).unwrap();
@@ -71,7 +71,9 @@ pages! {
     scripts: "docs/scripts.md",
     convert: "docs/convert.md",
     pairing: "docs/pairing.md",
+    release_module: "docs/release-module.md",
     tutorial: "docs/tutorial.md",
+    upgrade_module: "docs/upgrade-module.md",
     verify: "docs/verify.md",
     split_root: "docs/split-root.md",
 }
@@ -82,9 +84,13 @@ fn the_tutorial_works_with_opentofu() {
 }
 
 #[test]
-fn the_session_in_the_readme_is_real() {
-    let root = crate::support::refactored(ENGINES[0]);
-    let blocks = code_blocks(&fs::read_to_string(project("README.md")).unwrap());
-    let (_, session) = blocks.into_iter().find(|(info, _)| info == "console").unwrap();
-    replay("README.md", &root, &session);
+fn the_terminals_in_the_readme_are_real() {
+    let untouched = Root::applied(ENGINES[0], &counted(NAMES, REPLACING));
+    let edited = refactored(ENGINES[0]);
+    let mut terminals = code_blocks(&fs::read_to_string(project("README.md")).unwrap());
+    terminals.retain(|(info, _)| info == "console");
+    assert_eq!(terminals.len(), 3);
+    for ((_, terminal), root) in terminals.iter().zip([&untouched, &edited, &edited]) {
+        replay("README.md", root, terminal);
+    }
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::Delivery;
-use crate::diagnostic::{Code, Diagnostic};
+use super::{Delivery, OutFile};
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
-use crate::emitter::{self, Merged};
+use crate::emitter::{self, LocalModule, Merged, Placed};
 use crate::engine::Refresh;
 use crate::error::{Error, Result};
 use crate::migration::solution::Solution;
@@ -15,23 +15,41 @@ use crate::migration::stack;
 use crate::moves::{End, MoveSet, Statement};
 use crate::plan::{Action, Change};
 use crate::report::Migration;
-use crate::semantic::Config;
+use crate::semantic::{Config, Module};
 use crate::syntax::{File, display_path};
 use crate::workdir::Workdir;
 
 impl Delivery<'_> {
-    pub(super) fn blocks_file(
+    pub(super) fn block_files(
         &self,
         blocks: &[Statement],
         handoff: &[String],
         unmarked: &[FileChange],
         report: &mut Migration,
-    ) -> Result<Option<FileChange>> {
-        let Some((path, text)) = &self.out else {
-            let moved = Some(emitter::render(blocks, "\n"));
-            report.printed = with_handoff(moved, "", handoff);
-            return Ok(None);
+    ) -> Result<Vec<FileChange>> {
+        let Some(out) = &self.out else {
+            report.printed = with_handoff(Some(emitter::render(blocks, "\n")), "", handoff);
+            return Ok(Vec::new());
         };
+        let Some((module, own)) = &self.module else {
+            return self.append(out, blocks, handoff, unmarked, report).map(Vec::from_iter);
+        };
+        let Placed { inside, in_root } = module.place(blocks);
+        report.blocks = inside.len() + in_root.len() + handoff.len();
+        report.notes.extend(stays_in_root(&in_root, &out.0, module));
+        let shipped = self.append(own, &inside, &[], unmarked, report)?;
+        let rest = self.append(out, &in_root, handoff, unmarked, report)?;
+        Ok(shipped.into_iter().chain(rest).collect())
+    }
+
+    fn append(
+        &self,
+        (path, text): &OutFile,
+        blocks: &[Statement],
+        handoff: &[String],
+        unmarked: &[FileChange],
+        report: &mut Migration,
+    ) -> Result<Option<FileChange>> {
         if blocks.is_empty() && handoff.is_empty() {
             return Ok(None);
         }
@@ -57,10 +75,14 @@ impl Delivery<'_> {
     }
 
     fn is_read_by_engine(&self, path: &Path) -> bool {
-        let hides = |file: &File| file.path != path && file.path == path.with_extension("tofu");
-        self.workdir.root.join(path).parent() == Some(&self.workdir.root)
-            && path.extension().is_some_and(|extension| extension == "tf" || extension == "tofu")
-            && !self.config.module.files.iter().any(hides)
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        let reads = |module: &Module| {
+            let own = module.dir.join(name);
+            let hides = |file: &File| file.path != own && file.path == own.with_extension("tofu");
+            self.workdir.is_same_folder(folder, &module.dir) && !module.files.iter().any(hides)
+        };
+        path.extension().is_some_and(|extension| extension == "tf" || extension == "tofu")
+            && self.config.modules().into_iter().any(|(_, module)| reads(module))
     }
 
     /// A workspace was proved with its own blocks. If the file has others too, it is planned again.
@@ -110,6 +132,17 @@ impl Delivery<'_> {
         }
         Ok(())
     }
+}
+
+fn stays_in_root(blocks: &[Statement], file: &Path, module: &LocalModule) -> Option<Diagnostic> {
+    let sources = listed(blocks.iter().map(|block| &block.from));
+    let message = format!(
+        "{} cannot ship the moves of {sources}: they depend on this root or its inputs, so they are in {}",
+        display_path(module.dir()),
+        display_path(file),
+    );
+    let help = "every other caller of the module has to run `tfmoved generate` too";
+    (!blocks.is_empty()).then(|| Diagnostic::new(Code::StaysInRoot, message).help(help))
 }
 
 /// The new text of a file, given what it is with the `moved` blocks. `None` is no change.

@@ -33,7 +33,12 @@ impl Delivery<'_> {
             }
         }
         let mut changes = Vec::new();
-        for file in self.config.module.files.iter().filter(|_| !confirmed.is_empty()) {
+        let mut own = self.config.modules();
+        own.retain(|(calls, _)| !confirmed.is_empty() && self.config.is_local(calls));
+        let mut seen = HashSet::default();
+        for file in
+            own.iter().flat_map(|(_, module)| &module.files).filter(|file| seen.insert(&file.path))
+        {
             let comment = |block| {
                 let statement = Statement::read(&<_>::default(), file, block)?;
                 let ends = statement.ends();

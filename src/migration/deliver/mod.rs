@@ -3,14 +3,16 @@
 
 mod account;
 mod blocks;
+mod destination;
 mod guesses;
 mod imports;
 mod script;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub(crate) use self::blocks::default_file;
-use super::script_proof::{Obstacle, Route};
+pub(crate) use self::destination::{Destination, Mode};
+use super::script_proof::Obstacle;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
@@ -18,7 +20,7 @@ use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::edit::FileChange;
 use crate::emitter::script::{SIGNATURE, Transfer};
-use crate::emitter::{self, Share};
+use crate::emitter::{self, LocalModule, Share};
 use crate::error::{Error, Result};
 use crate::moves::{Guesses, MoveSet};
 use crate::report::{ChangedFile, Migration, Proposal};
@@ -32,35 +34,6 @@ pub(crate) const ADD_SCRIPT: &str = "add --script moves.sh";
 /// The way out when workspaces disagree.
 pub(crate) fn no_shared_block(way_to_script: &str) -> String {
     format!("no shared block is safe; {way_to_script} for `state mv` commands")
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Write,
-    DryRun,
-    /// Like a dry run, and missing blocks are a finding.
-    Check,
-}
-
-pub(crate) struct Destination {
-    /// `-` for standard output.
-    pub out: Option<PathBuf>,
-    pub script: Option<PathBuf>,
-    pub mode: Mode,
-}
-
-impl Destination {
-    pub(crate) fn is_stdout(&self) -> bool {
-        self.out.as_deref() == Some(Path::new("-"))
-    }
-
-    pub(crate) fn route(&self) -> Route {
-        if self.script.is_some() { Route::Script } else { Route::Blocks }
-    }
-
-    pub(crate) fn keeps_files(&self) -> bool {
-        self.mode == Mode::Write && !self.is_stdout()
-    }
 }
 
 /// Moves between root modules. Root 0 is the session's own, and the others follow.
@@ -83,6 +56,9 @@ pub(crate) struct OtherRoot {
     pub workspace: Workspace,
 }
 
+/// A file, and its text when the run began.
+type OutFile = (PathBuf, Option<String>);
+
 pub(crate) struct Delivery<'a> {
     workdir: &'a Workdir,
     /// `None` when working from saved plans.
@@ -90,9 +66,11 @@ pub(crate) struct Delivery<'a> {
     config: &'a Config,
     existing: &'a MoveSet,
     destination: &'a Destination,
-    /// The file for the blocks, and its text when the run began.
-    out: Option<(PathBuf, Option<String>)>,
-    script: Option<(PathBuf, Option<String>)>,
+    /// The file for the root's blocks. `None` if they are printed.
+    out: Option<OutFile>,
+    /// The file for the blocks that a local module can ship.
+    module: Option<(LocalModule, OutFile)>,
+    script: Option<OutFile>,
     /// The note on workspaces that share the code and are not in the run.
     unchecked: Option<Diagnostic>,
 }
@@ -106,8 +84,8 @@ impl<'a> Delivery<'a> {
         existing: &'a MoveSet,
         destination: &'a Destination,
     ) -> Result<Self> {
-        let out =
-            destination.out.clone().unwrap_or_else(|| blocks::default_file(workdir, config).into());
+        let default = || PathBuf::from(blocks::default_file(workdir, config));
+        let out = destination.out.clone().unwrap_or_else(default);
         if File::parse(out.clone(), String::new()).ok().is_none_or(|empty| empty.is_override()) {
             return Err(Error::new(format!("blocks cannot go into {}", out.display()))
                 .next("name a plain .tf file with --out"));
@@ -121,8 +99,22 @@ impl<'a> Delivery<'a> {
             let cause = format!("{} exists, and is not a script of tfmoved", path.display());
             return Err(Error::new(cause).next("give --script another name"));
         }
-        let out = (!destination.is_stdout()).then(|| with_text(out)).transpose()?;
-        Ok(Self { workdir, session, config, existing, destination, out, script, unchecked: None })
+        let (out, module) = match destination.module(workdir, config)? {
+            Some(module) => (Some(with_text(default())?), Some((module, with_text(out)?))),
+            None if destination.is_stdout() => (None, None),
+            None => (Some(with_text(out)?), None),
+        };
+        Ok(Self {
+            workdir,
+            session,
+            config,
+            existing,
+            destination,
+            out,
+            module,
+            script,
+            unchecked: None,
+        })
     }
 
     pub(crate) fn with_unchecked(self, unchecked: Option<Diagnostic>) -> Self {
@@ -157,8 +149,8 @@ impl<'a> Delivery<'a> {
         let edits_files = self.destination.mode != Mode::Check && !self.destination.is_stdout();
         let unmarked =
             if edits_files { self.unmark(&solutions, policy.guesses)? } else { Vec::new() };
-        let appended = self.blocks_file(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
-        let mut changes = combined(unmarked, appended.into_iter().collect());
+        let appended = self.block_files(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
+        let mut changes = combined(unmarked, appended);
         let script = self.script(&solutions, &merged.disputed, &crossing, policy.guesses)?;
         report.script = script.as_ref().map(|change| display_path(&change.path));
         changes.extend(script);

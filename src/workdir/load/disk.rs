@@ -1,15 +1,14 @@
 //! The configuration as it is on disk now.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use serde::Deserialize;
 
-use super::{Download, Loader, Origin, Tree, complete};
+use super::{Download, Loader, Origin, Tree, complete, every_module, is_passed_over};
 use crate::error::{Error, Result};
 use crate::semantic::eval::Files;
 use crate::semantic::{Config, Declaration, Module};
@@ -54,14 +53,7 @@ impl Workdir {
 
     /// The configuration of every folder at or under the root, each with what could be read of it.
     pub(crate) fn configs(&self) -> Vec<Arc<Config>> {
-        let downloads = self.downloads();
-        let [mut terraform, mut opentofu] =
-            [Dialect::Terraform, Dialect::OpenTofu].map(|each| Loader::new(self, each, &downloads));
-        let load = |(dir, dialect): (PathBuf, Dialect)| match dialect {
-            Dialect::Terraform => terraform.shared(&dir, &[], Origin::Own),
-            Dialect::OpenTofu => opentofu.shared(&dir, &[], Origin::Own),
-        };
-        self.module_dirs().into_iter().filter_map(load).collect()
+        every_module(self, &self.files(), &self.downloads())
     }
 
     /// The root module, without those that it calls.
@@ -113,23 +105,14 @@ impl Workdir {
         move |calls, _| dirs.get(&calls.join(".")).cloned().map(Download::In)
     }
 
-    /// Every folder at or under the root that has configuration files, with the dialect they need.
-    fn module_dirs(&self) -> BTreeMap<PathBuf, Dialect> {
-        // Hidden folders hold downloads and caches. The engine knows nothing of `.gitignore`.
+    /// The files at or under the root, without those of folders that hold no module.
+    pub(in crate::workdir) fn files(&self) -> Vec<PathBuf> {
+        // The engine knows nothing of `.gitignore`.
         let walk = WalkBuilder::new(&self.root)
             .standard_filters(false)
-            .hidden(true)
-            .filter_entry(|entry| entry.file_name() != "node_modules")
+            .filter_entry(|entry| !is_passed_over(entry.file_name()))
             .build();
-        let mut dirs = BTreeMap::new();
-        for entry in walk.flatten() {
-            let dir = entry.path().parent().and_then(|dir| dir.strip_prefix(&self.root).ok());
-            let needed = entry.file_name().to_str().and_then(Dialect::needed_for);
-            if let Some((dir, needed)) = dir.zip(needed) {
-                let dialect = dirs.entry(dir.to_owned()).or_insert(needed);
-                *dialect = needed.max(*dialect);
-            }
-        }
-        dirs
+        let relative = |entry: DirEntry| Some(entry.path().strip_prefix(&self.root).ok()?.into());
+        walk.flatten().filter_map(relative).collect()
     }
 }

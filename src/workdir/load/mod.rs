@@ -4,7 +4,8 @@ mod disk;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -132,6 +133,34 @@ impl<'a> Loader<'a> {
     fn tests(&self, dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         self.paths(dir).filter(|path| FileKind::of(path) == FileKind::Test)
     }
+}
+
+/// The configuration of each folder of `files`, with what could be read of it.
+pub(super) fn every_module(
+    tree: &dyn Tree,
+    files: &[PathBuf],
+    downloads: Downloads<'_>,
+) -> Vec<Arc<Config>> {
+    let mut dirs = BTreeMap::<&Path, Dialect>::new();
+    for file in files.iter().filter(|file| !file.iter().any(is_passed_over)) {
+        let needed = file.file_name().and_then(OsStr::to_str).and_then(Dialect::needed_for);
+        if let Some((dir, needed)) = file.parent().zip(needed) {
+            let dialect = dirs.entry(dir).or_insert(needed);
+            *dialect = needed.max(*dialect);
+        }
+    }
+    let [mut terraform, mut opentofu] =
+        [Dialect::Terraform, Dialect::OpenTofu].map(|each| Loader::new(tree, each, downloads));
+    let load = |(dir, dialect)| match dialect {
+        Dialect::Terraform => terraform.shared(dir, &[], Origin::Own),
+        Dialect::OpenTofu => opentofu.shared(dir, &[], Origin::Own),
+    };
+    dirs.into_iter().filter_map(load).collect()
+}
+
+/// Such folders hold downloads and caches.
+fn is_passed_over(name: &OsStr) -> bool {
+    name == "node_modules" || name.as_encoded_bytes().starts_with(b".")
 }
 
 fn complete(module: Module) -> Result<Module> {

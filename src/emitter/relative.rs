@@ -1,0 +1,139 @@
+//! Blocks for a local module's own file, where they serve every caller of that module.
+
+use std::path::Path as FilePath;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use crate::address::{Key, Path, Step};
+use crate::moves::{MoveSet, Statement};
+use crate::semantic::count::Count;
+use crate::semantic::{Config, Declaration, Definition, Module, Reference};
+use crate::syntax::expr::Expr;
+
+/// The local module that `--out` points into.
+#[derive(Debug, Clone)]
+pub(crate) struct LocalModule {
+    config: Arc<Config>,
+    /// Every path of calls that leads to it, without keys.
+    calls: Vec<Path>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Placed {
+    /// Relative to the module.
+    pub inside: Vec<Statement>,
+    /// Moves across its boundary or elsewhere, and those that depend on a caller's inputs.
+    pub in_root: Vec<Statement>,
+}
+
+impl LocalModule {
+    /// `None` unless the root calls the module in `dir` through local sources alone.
+    pub(crate) fn find(root: &Config, dir: &FilePath) -> Option<Self> {
+        let modules = root.modules().into_iter();
+        let leading_there =
+            modules.filter(|(calls, module)| module.dir == dir && root.is_local(calls));
+        let calls: Vec<Path> = leading_there.map(|(calls, _)| calls).collect();
+        Some(Self { config: root.shared(calls.first()?)?, calls })
+    }
+
+    pub(crate) fn dir(&self) -> &FilePath {
+        &self.config.module.dir
+    }
+
+    /// Sorts blocks for the root into those that the module can ship and those that it cannot.
+    pub(crate) fn place(&self, blocks: &[Statement]) -> Placed {
+        let relative: Vec<_> = blocks.iter().map(|block| self.for_any_caller(block)).collect();
+        let disputed = disputed(relative.iter().flatten());
+        let (mut inside, mut in_root) = (IndexMap::new(), Vec::new());
+        for (block, relative) in blocks.iter().zip(&relative) {
+            match relative {
+                Some(relative) if !disputed.contains(&relative.from.with_key(None)) => {
+                    let shipped = inside.entry(relative.ends()).or_insert_with(|| relative.clone());
+                    shipped.guess = shipped.guess.take().or_else(|| relative.guess.clone());
+                }
+                _ => in_root.push(block.clone()),
+            }
+        }
+        let inside: Vec<Statement> = inside.into_values().collect();
+        let mut shipped = MoveSet::default();
+        for scope in &self.calls {
+            shipped
+                .extend(inside.iter().map(|own| Statement { scope: scope.clone(), ..own.clone() }));
+        }
+        in_root.iter_mut().for_each(|block| super::aim_at_chain_start(block, &shipped));
+        Placed { inside, in_root }
+    }
+
+    /// The block as the module would say it, if it holds whatever a caller's inputs are.
+    fn for_any_caller(&self, block: &Statement) -> Option<Statement> {
+        let depth = self.calls.iter().find_map(|calls| {
+            let depth = calls.len();
+            let instance = block.from.get(..depth).filter(|_| block.from.len() > depth)?;
+            let is_inside = block.to.len() > depth && block.to.starts_with(instance);
+            (is_inside && Path::from(instance).without_keys() == *calls).then_some(depth)
+        })?;
+        let (mut from, mut to) = (Path::from(&block.from[depth..]), Path::from(&block.to[depth..]));
+        if from.key() == to.key() && self.config.declaration(&from).is_none() {
+            (from, to) = (from.with_key(None), to.with_key(None));
+        }
+        // Nothing shows where an old name came from, unless it gives way to a fixed name.
+        let has_name = |path: &Path| path.iter().any(|step| matches!(step.key, Some(Key::Name(_))));
+        let is_parking = to.iter().any(|step| step.name.is_temporary());
+        let is_fixed =
+            !is_parking && self.has_fixed_keys(&to) && (!has_name(&from) || has_name(&to));
+        is_fixed.then(|| Statement { from, to, ..block.clone() })
+    }
+
+    fn has_fixed_keys(&self, path: &[Step]) -> bool {
+        path.iter().enumerate().all(|(at, step)| {
+            let Some(key) = &step.key else { return true };
+            let inside = self.config.descend(&path[..at]).map(|inside| &inside.module);
+            inside.is_some_and(|module| {
+                module.declaration(&step.name).is_some_and(|block| is_fixed(module, block, key))
+            })
+        })
+    }
+}
+
+/// Whether the module itself decides what the instance with this key is.
+fn is_fixed(module: &Module, block: Declaration<'_>, key: &Key) -> bool {
+    let Some(repetition) = block.repetition() else { return false };
+    module.sources(repetition).is_empty()
+        || match key {
+            Key::Index(_) => matches!(module.count_of(block), Some(Count::Switch(_))),
+            Key::Name(name) => spells(module, repetition, name),
+        }
+}
+
+/// Whether an expression, or a local that it uses, has the text in it.
+fn spells(module: &Module, expr: &Expr, text: &str) -> bool {
+    let (mut open, mut seen) = (vec![expr], HashSet::default());
+    while let Some(expr) = open.pop() {
+        if expr.as_text() == Some(text) {
+            return true;
+        }
+        if let Some(Definition::Local(name)) =
+            Reference::of(expr).as_ref().and_then(Reference::definition)
+            && seen.insert(name.clone())
+        {
+            open.extend(module.local(name));
+        }
+        open.extend(expr.children());
+    }
+    false
+}
+
+/// The sources, without their keys, of moves on which the module's instances disagree.
+fn disputed<'s>(blocks: impl Iterator<Item = &'s Statement> + Clone) -> HashSet<Path> {
+    let mut targets = HashMap::<&Path, HashSet<&Path>>::default();
+    let mut sources = HashMap::<&Path, HashSet<&Path>>::default();
+    for block in blocks.clone() {
+        targets.entry(&block.from).or_default().insert(&block.to);
+        sources.entry(&block.to).or_default().insert(&block.from);
+    }
+    let has_rival =
+        |block: &&Statement| targets[&block.from].len() > 1 || sources[&block.to].len() > 1;
+    blocks.filter(has_rival).map(|block| block.from.with_key(None)).collect()
+}

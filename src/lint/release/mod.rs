@@ -1,0 +1,165 @@
+//! A module author's release check: which addresses of an earlier version would this one lose?
+//!
+//! With no state at hand, it works out the addresses that the earlier code could make, and follows
+//! each through today's `moved` blocks as the engine would.
+
+mod advice;
+mod instances;
+#[cfg(test)]
+mod tests;
+mod uncompared;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+use self::instances::Version;
+use super::address::Misfit;
+use super::{blocks, is_ignored};
+use crate::address::{Address, Name, Path};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::moves::{MoveSet, implied_target};
+use crate::semantic::Config;
+
+/// An address of the earlier version that this one has no place for.
+struct Loss {
+    from: Address,
+    /// Where today's blocks leave it.
+    at: Address,
+    /// The first step of that which is not there any more.
+    step: usize,
+    cause: Cause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    /// The block was renamed or deleted.
+    Undeclared,
+    /// The block gained, lost or changed `count` or `for_each`.
+    OtherRepetition,
+    /// The block has other keys than it had.
+    OtherKeys,
+}
+
+/// Two versions of some modules.
+pub(crate) struct Release<'a> {
+    /// Names the earlier version in messages.
+    pub base: &'a str,
+    pub earlier: &'a [&'a Config],
+    pub current: &'a [&'a Config],
+}
+
+impl Release<'_> {
+    /// What would be lost, and the `moved` blocks that cannot work.
+    pub(crate) fn findings(&self) -> Vec<Diagnostic> {
+        let continued = blocks::sources_in_modules(self.current);
+        let mut findings = Vec::new();
+        for current in self.current {
+            let mut own = blocks::check(current, &continued);
+            // That rule guesses at what the earlier version had, which is known here.
+            own.retain(|finding| finding.code != Code::MovedDisablesImplied);
+            if let Some(earlier) = in_folder_of(current, self.earlier) {
+                own.extend(uncompared::unreadable(earlier, self.base));
+                own.extend(losses(earlier, current, self.base));
+            }
+            findings.extend(own.into_iter().filter(|finding| !is_ignored(current, finding)));
+        }
+        once_each(findings)
+    }
+
+    /// What could not be compared.
+    pub(crate) fn notes(&self) -> Vec<Diagnostic> {
+        let (mut notes, mut gone) = (Vec::new(), Vec::new());
+        for earlier in self.earlier.iter().filter(|earlier| !earlier.module.files.is_empty()) {
+            match in_folder_of(earlier, self.current) {
+                Some(current) => notes.push(uncompared::calls(earlier, current)),
+                None => gone.push(&earlier.module),
+            }
+        }
+        let nothing = notes.is_empty().then(|| uncompared::nothing(self.base));
+        let folders = uncompared::folders(&gone, self.base);
+        once_each(notes.into_iter().flatten().chain(folders).chain(nothing).collect())
+    }
+}
+
+fn in_folder_of<'c>(config: &Config, others: &[&'c Config]) -> Option<&'c Config> {
+    others.iter().copied().find(|other| other.module.dir == config.module.dir)
+}
+
+/// A module is checked on its own, and again through each of its callers.
+fn once_each(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::default();
+    diagnostics.retain(|one| {
+        seen.insert((one.message.clone(), one.location.as_ref().map(ToString::to_string)))
+    });
+    diagnostics
+}
+
+fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
+    let (old, new) = (Version::new(earlier), Version::new(current));
+    let blocks = MoveSet::of(current);
+    let removed = removed(current);
+    // A module that is called twice loses its address for one reason.
+    let mut losses = IndexMap::<(PathBuf, Arc<Name>), Vec<Loss>>::new();
+    let mut kept = HashSet::default();
+    for from in old.addresses() {
+        let at = destination(&from, &blocks, current);
+        if removed.iter().any(|gone| gone.covers(&at.path().without_keys())) {
+            continue;
+        }
+        let Some((step, cause)) = obstacle(&old, &new, &from, &at) else {
+            let path = at.path().without_keys();
+            kept.extend((1..=path.len()).map(|end| Path::from(&path[..end])));
+            continue;
+        };
+        let module = current.descend(&at.path()[..step]).map(|inside| inside.module.dir.clone());
+        let block = (module.unwrap_or_default(), at.path()[step].name.clone());
+        losses.entry(block).or_default().push(Loss { from, at, step, cause });
+    }
+    let lost_blocks: Vec<&Loss> =
+        losses.values().filter_map(|same_cause| same_cause.first()).collect();
+    let advisor =
+        advice::Advisor { earlier, current, kept: &kept, base, lost_blocks: &lost_blocks };
+    losses.values().filter_map(|same_cause| advisor.finding(same_cause)).collect()
+}
+
+/// What `removed` blocks let go of on purpose.
+fn removed(config: &Config) -> Vec<Path> {
+    let modules = config.modules();
+    let in_modules = modules.iter().flat_map(|(calls, module)| {
+        let blocks = module.blocks("removed");
+        blocks.filter_map(|(_, gone)| Some(Path::join(calls, &gone.body.value("from")?.as_path()?)))
+    });
+    in_modules.collect()
+}
+
+/// Where the engine takes an object: along the blocks, or else by an implied move.
+fn destination(from: &Address, blocks: &MoveSet, config: &Config) -> Address {
+    let end = blocks.route(from).end;
+    let is_implied = |to: &Address| {
+        end == *from
+            && blocks.naming_resource_of(from).is_none()
+            && Misfit::of(config, to.path()).is_none()
+    };
+    implied_target(&end).filter(is_implied).unwrap_or(end)
+}
+
+fn obstacle<'c>(
+    old: &Version<'c>,
+    new: &Version<'c>,
+    from: &Address,
+    at: &Address,
+) -> Option<(usize, Cause)> {
+    let path = at.path();
+    // Inside a module that is not at hand, only the call can be checked.
+    let steps = path.len() - usize::from(at.resource().name.is_temporary());
+    match Misfit::of(new.config, &path[..steps]) {
+        Some(Misfit::Undeclared(step)) => Some((step, Cause::Undeclared)),
+        Some(Misfit::WrongKey(step, _)) => Some((step, Cause::OtherRepetition)),
+        None => (0..steps)
+            .find(|&step| new.lacks_key(&path[..=step], old, from.path()))
+            .map(|step| (step, Cause::OtherKeys)),
+    }
+}
