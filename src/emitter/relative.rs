@@ -62,7 +62,9 @@ impl LocalModule {
             shipped
                 .extend(inside.iter().map(|own| Statement { scope: scope.clone(), ..own.clone() }));
         }
-        in_root.iter_mut().for_each(|block| super::aim_at_chain_start(block, &shipped));
+        for block in &mut in_root {
+            super::aim_at_chain_start(block, &shipped);
+        }
         Placed { inside, in_root }
     }
 

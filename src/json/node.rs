@@ -85,11 +85,6 @@ impl<'a> Node<'a> {
         items.get(index).map(|&id| Self { id, ..self })
     }
 
-    /// The same for all objects of a plan or state that have the same names.
-    pub(crate) fn layout(self) -> ValueId {
-        if self.id.kind() == Kind::Object { self.tables.parts(self.id)[0] } else { ValueId::NULL }
-    }
-
     fn names_and_values(self) -> (&'a [ValueId], &'a [ValueId]) {
         match (self.id.kind() == Kind::Object).then(|| self.tables.parts(self.id)) {
             Some([layout, values @ ..]) => (self.tables.parts(*layout), values),

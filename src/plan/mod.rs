@@ -17,9 +17,8 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use self::change::{Action, Change, Diff, Output};
 use self::index::Index;
 pub(crate) use self::outline::Outline;
-pub(crate) use self::providers::ProviderConfig;
 use self::providers::Providers;
-use crate::address::{Address, Step};
+use crate::address::{Address, ProviderAddress, Step};
 use crate::error::Result;
 use crate::json::{Document, Interner, Json, Node, Scan, ValueId};
 
@@ -105,7 +104,7 @@ impl Plan {
     }
 
     /// The provider configuration of the block that declares an address.
-    pub(crate) fn provider_of(&self, address: &Address) -> Option<&ProviderConfig> {
+    pub(crate) fn provider_of(&self, address: &Address) -> Option<&ProviderAddress> {
         self.providers.of(address.path())
     }
 

@@ -7,27 +7,14 @@ use foldhash::HashMap;
 use crate::address::{Name, Parser, Path, ProviderAddress, Step};
 use crate::json::{Json, Node};
 
-#[derive(Debug)]
-pub(crate) struct ProviderConfig {
-    pub address: ProviderAddress,
-    settings: Json,
-}
-
-impl ProviderConfig {
-    /// The arguments of the `provider` block, each with its `constant_value` or `references`.
-    pub(crate) fn settings(&self) -> Node<'_> {
-        self.settings.node()
-    }
-}
-
 /// For one module, and the modules that it calls.
 #[derive(Default)]
 pub(super) struct Providers {
-    of_block: HashMap<Arc<Name>, Arc<ProviderConfig>>,
+    of_block: HashMap<Arc<Name>, Arc<ProviderAddress>>,
     children: HashMap<Arc<Name>, Self>,
 }
 
-type ByKey<'a> = HashMap<&'a str, Arc<ProviderConfig>>;
+type ByKey<'a> = HashMap<&'a str, Arc<ProviderAddress>>;
 
 impl Providers {
     pub(super) fn read(configuration: &Json) -> Self {
@@ -35,9 +22,7 @@ impl Providers {
             let text = |field| node.get(field).scalar().filter(|text| !text.is_empty());
             let module = text("module_address").map_or(Ok(Path::default()), str::parse).ok()?;
             let source = text("full_name").or_else(|| text("name"))?;
-            let address = ProviderAddress::new(module, source, text("alias"));
-            let settings = configuration.part(node.get("expressions"));
-            Some(Arc::new(ProviderConfig { address, settings }))
+            Some(Arc::new(ProviderAddress::new(module, source, text("alias"))))
         };
         let declared = configuration.node().get("provider_config").members();
         let by_key = declared.filter_map(|(key, node)| Some((key, provider(node)?))).collect();
@@ -57,7 +42,7 @@ impl Providers {
         Self { of_block: blocks.collect(), children: children.collect() }
     }
 
-    pub(super) fn of(&self, path: &[Step]) -> Option<&ProviderConfig> {
+    pub(super) fn of(&self, path: &[Step]) -> Option<&ProviderAddress> {
         let (block, calls) = path.split_last()?;
         let module = calls.iter().try_fold(self, |module, call| module.children.get(&call.name))?;
         module.of_block.get(&block.name).map(|provider| &**provider)

@@ -119,10 +119,6 @@ impl<'m> Declaration<'m> {
         self.usages().iter().any(Usage::is_count_index)
     }
 
-    pub(crate) fn refers_to(self, name: &Name) -> bool {
-        self.usages().iter().any(|usage| usage.reference.block().is_some_and(|to| **to == *name))
-    }
-
     pub(crate) fn prevents_destroy(self) -> bool {
         let setting = self.body.lifecycle("prevent_destroy");
         setting.is_some_and(|on| !matches!(on.form, Form::Bool(false)))

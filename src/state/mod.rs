@@ -36,8 +36,6 @@ pub(crate) struct Object {
     pub attributes: Json,
     /// The paths of sensitive attributes.
     pub sensitive: Json,
-    /// What the provider knows it by, where it and the engine have resource identities.
-    pub identity: Json,
     pub provider: Option<Arc<ProviderAddress>>,
 }
 

@@ -55,7 +55,6 @@ struct Instance {
     attributes: ValueId,
     flat_attributes: ValueId,
     sensitive: ValueId,
-    identity: ValueId,
     provider: ValueId,
 }
 
@@ -125,7 +124,6 @@ impl Reader {
                 deposed: instance.deposed,
                 attributes: keep(instance.attributes.or(instance.flat_attributes)),
                 sensitive: keep(instance.sensitive),
-                identity: keep(instance.identity),
                 provider,
             });
         }
@@ -149,7 +147,6 @@ impl Reader {
                 b"attributes" => instance.attributes = self.values.read(scanner)?,
                 b"attributes_flat" => instance.flat_attributes = self.values.read(scanner)?,
                 b"sensitive_attributes" => instance.sensitive = self.values.read(scanner)?,
-                b"identity" => instance.identity = self.values.read(scanner)?,
                 b"provider" => instance.provider = self.values.read(scanner)?,
                 _ => scanner.skip()?,
             }

@@ -45,7 +45,7 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn a_module_imports_only_from_its_own_layer_and_those_above() {
     let (layers, imports) = (layers(), imports());
-    assert_eq!(Vec::from_iter(layers.keys()), Vec::from_iter(imports.keys()));
+    assert_eq!(layers.keys().collect::<Vec<_>>(), imports.keys().collect::<Vec<_>>());
     for (module, imported) in &imports {
         for other in imported {
             assert!(layers[other] <= layers[module], "{module} imports {other}");

@@ -136,7 +136,7 @@ impl<'a> History<'a> {
         let mut side = Side::new(Configuration::all(self.config, evaluator));
         for change in plan.live().filter(|change| change.is_declared()) {
             let address = &change.address;
-            let planned = || Some(plan.provider_of(address)?.address.clone());
+            let planned = || plan.provider_of(address).cloned();
             if let Some(provider) = address_for(address, self.config, evaluator).or_else(planned) {
                 side.add(address, &provider);
             }

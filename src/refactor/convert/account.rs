@@ -7,7 +7,7 @@ use super::decide::{Decision, Keyed};
 use super::index::{Counted, Rows};
 use super::keys::Objection;
 use super::snippet::Snippet;
-use super::{Options, OwnModule, is_local};
+use super::{Options, OwnModule};
 use crate::address::{Path, shell_word};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::refactor::Refusal;
@@ -207,7 +207,7 @@ pub(super) fn misdirected(
     let blocks = options.blocks.iter().filter_map(|path| {
         let block = config.declaration(path)?;
         let reason = match block.repetition() {
-            _ if !is_local(config, path.split_last()?.1) => {
+            _ if !config.is_local(path.split_last()?.1) => {
                 "it is inside a module from elsewhere, which is not yours to edit"
             }
             None => "it has no count",
@@ -234,7 +234,7 @@ pub(super) fn from_elsewhere(config: &Config) -> Vec<Unconverted> {
     let mut calls: Vec<Path> = Vec::new();
     for (path, module) in config.modules() {
         let outermost =
-            (1..=path.len()).map(|end| &path[..end]).find(|calls| !is_local(config, calls));
+            (1..=path.len()).map(|end| &path[..end]).find(|calls| !config.is_local(calls));
         let has_counts = module.declarations().any(|block| block.count().is_some());
         calls.extend(outermost.filter(|_| has_counts).map(Path::from));
     }

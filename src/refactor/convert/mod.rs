@@ -175,15 +175,10 @@ impl OwnModule<'_> {
 fn own_modules(root: &Config) -> Vec<OwnModule<'_>> {
     let mut modules = IndexMap::new();
     for (calls, module) in root.modules() {
-        if let Some(config) = root.descend(&calls).filter(|_| is_local(root, &calls)) {
+        if let Some(config) = root.descend(&calls).filter(|_| root.is_local(&calls)) {
             let own = modules.entry(&module.dir).or_insert(OwnModule { config, calls: Vec::new() });
             own.calls.push(calls);
         }
     }
     modules.into_values().collect()
-}
-
-fn is_local(root: &Config, calls: &[Step]) -> bool {
-    let is_local = |end| root.declaration(&calls[..end]).and_then(Declaration::local_source);
-    (1..=calls.len()).all(|end| is_local(end).is_some())
 }
