@@ -171,7 +171,7 @@ fn ignored<'p>(code: &Evaluator<'_>, change: &Change, paths: &mut Paths) -> Vec<
     scalars.map(Scalar::into_owned).collect()
 }
 
-/// Adds what was unknown until a plan was made with candidate moves.
+/// Adds what a plan with candidate moves shows: references, and what was unknown until then.
 fn add_proved<'p>(
     code: &Evaluator<'_>,
     proved: &'p Change,
@@ -180,13 +180,16 @@ fn add_proved<'p>(
     wanted: &mut Wanted<'p>,
     paths: &mut Paths,
 ) {
+    // An id names the address that its object has in the same plan, and a script changes that.
+    for derived in &mut parts.derived {
+        derived.shown.clear();
+    }
     for scalar in paths.scalars(proved.after(), |_| true) {
-        if paths.is_within(scalar.path, unknown)
-            && is_configured(code, proved, &scalar, parts, paths)
-        {
+        if is_configured(code, proved, &scalar, parts, paths) {
             match parts.derived_at(scalar.path, paths) {
                 Some(derived) => derived.shown.push(scalar),
-                None => wanted.scalars.push(scalar),
+                None if paths.is_within(scalar.path, unknown) => wanted.scalars.push(scalar),
+                None => {}
             }
         }
     }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::cells::{Ties, uncontested};
 use super::clues::Source;
-use super::matching::{Basis, Matching, Pair};
+use super::matching::{Basis, Certainty, Matching, Pair};
 use super::strength::Strength;
 use crate::graph::items::Collection;
 use crate::graph::{ObjectId, Side, User};
@@ -183,7 +183,8 @@ impl Matching<'_, '_> {
     }
 
     /// Pairs whose targets or users stayed unpaired to the end. Each is probably the look-alike
-    /// part of something that was really removed.
+    /// part of something that was really removed. Also those that a reference would have vetoed,
+    /// had its target been paired first.
     pub(super) fn unfounded(&self) -> Vec<(ObjectId, ObjectId)> {
         let graph = self.graph;
         let is_abandoned = |id| {
@@ -197,9 +198,16 @@ impl Matching<'_, '_> {
             users.peek().is_some() && users.all(|user| self.is_free(user))
         };
         let is_unfounded = |pair: &&Pair| {
+            let overrules = |target: ObjectId| {
+                self.pair_of(target).is_some_and(|own| own.strength > pair.strength)
+                    && self.certainty_of(target) == Certainty::Known
+                    && pair.strength < Strength::Reference
+            };
             let is_loose = || {
-                self.mismatches(pair.old, pair.new)
-                    .any(|(was, now)| self.is_free(was) && self.is_free(now.target))
+                self.mismatches(pair.old, pair.new).any(|(was, now)| {
+                    let targets = [was, now.target];
+                    targets.iter().all(|&id| self.is_free(id)) || targets.into_iter().any(overrules)
+                })
             };
             graph[pair.old].given != Some(pair.new)
                 && pair.strength < Strength::Item
