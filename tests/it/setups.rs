@@ -52,13 +52,23 @@ fn a_passphrase_reaches_every_call_from_every_source_and_stays_out_of_a_script()
     root.tfmoved(&["verify", "--allow-destroy", "terraform_data.web[1]"]).exits(0);
 }
 
+fn minor_version(root: &Root) -> u32 {
+    root.tf(&["version"]).split('.').nth(1).unwrap().parse().unwrap()
+}
+
+/// Terraform allows that from 1.15 on. Before, its refusal is passed on.
 #[test]
 fn a_variable_in_a_module_source_works_on_a_fresh_checkout() {
     for (engine, setting) in [("terraform", "const = true"), ("tofu", "")] {
         let root = Root::new(engine);
         let call = "module \"app\" { source = \"./${var.size}\" }";
         root.write("main.tf", format!("variable \"size\" {{ {setting} }}\n{call}\n"));
-        root.write("small/main.tf", counted(NAMES, REPLACING)).tf(&["init", "-var=size=small"]);
+        root.write("small/main.tf", counted(NAMES, REPLACING));
+        if engine == "terraform" && minor_version(&root) < 15 {
+            root.tfmoved(&["generate", "--var", "size=small"]).exits(1);
+            continue;
+        }
+        root.tf(&["init", "-var=size=small"]);
         root.tf(&["apply", "-auto-approve", "-var=size=small"]);
         std::fs::remove_dir_all(root.dir.join(".terraform")).unwrap();
         root.write("small/main.tf", keyed(NAMES, REPLACING));
@@ -147,8 +157,15 @@ fn objects_migrate_to_a_provider_with_for_each_and_between_its_keys() {
         ) + &server("all", "for_each = merge(local.sites)", "site[each.key]", "each.value")
     };
     let root = Root::applied("tofu", &aliased.concat());
-    for sites in [r#"{ a = "dublin", b = "tokyo" }"#, r#"{ eu = "dublin", b = "tokyo" }"#] {
-        root.write("main.tf", keyed(sites)).tfmoved(&["generate", "--accept-guesses"]).exits(0);
+    let steps: [(_, &[_]); 2] = [
+        (r#"{ a = "dublin", b = "tokyo" }"#, &["generate"]),
+        (
+            r#"{ eu = "dublin", b = "tokyo" }"#,
+            &["generate", "--pair", r#"terraform_data.all["a"]=terraform_data.all["eu"]"#],
+        ),
+    ];
+    for (sites, command) in steps {
+        root.write("main.tf", keyed(sites)).tfmoved(command).exits(0);
         assert!(planned(&root.plan(&[]), "delete").is_empty());
         root.apply();
     }

@@ -92,6 +92,10 @@ impl Configuration {
         Self { address, settings: BTreeMap::new() }
     }
 
+    pub(super) fn is_unset(&self) -> bool {
+        self.settings.is_empty()
+    }
+
     pub(crate) fn is_at(&self, address: &ProviderAddress) -> bool {
         let ProviderAddress { module, source, alias, key: _ } = &self.address;
         (module, source, alias) == (&address.module, &address.source, &address.alias)

@@ -66,7 +66,7 @@ impl Providers {
             let place = match successor {
                 Successor::Known(next) | Successor::Presumed(next) => Place::Current(next),
                 Successor::None => Place::Left(provider.clone()),
-                Successor::Unknown => continue,
+                Successor::AnyInstance | Successor::Unknown => continue,
             };
             applied.push((places.insert_full(place).0, objects));
         }

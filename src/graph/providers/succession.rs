@@ -4,12 +4,14 @@ use indexmap::IndexSet;
 
 use super::Side;
 use super::configuration::{Configuration, Likeness};
-use crate::address::ProviderAddress;
+use crate::address::{Key, ProviderAddress};
 
 pub(super) enum Successor {
     Known(ProviderAddress),
     /// The only new alias that it can have been renamed to.
     Presumed(ProviderAddress),
+    /// Any instance of a `provider` block with `for_each`, which has no settings to tell them apart.
+    AnyInstance,
     /// It can have been renamed to several.
     Unknown,
     None,
@@ -49,6 +51,11 @@ impl<'s> Succession<'s> {
             return if has_left { Successor::None } else { known(same) };
         }
         let candidates = self.renamings(provider);
+        if let [next] = candidates[..]
+            && let Some(successor) = self.folded_into(provider, next)
+        {
+            return successor;
+        }
         let is_contested = |next: &Configuration| {
             let mut others = self.old.objects.keys().filter(|other| {
                 without_key(other) != without_key(provider)
@@ -66,6 +73,20 @@ impl<'s> Succession<'s> {
             },
             _ => Successor::Unknown,
         }
+    }
+
+    /// What an alias has become if `next` has `for_each`. Its name may live on as a key.
+    fn folded_into(&self, provider: &ProviderAddress, next: &Configuration) -> Option<Successor> {
+        let instances = || self.new.objects.keys().filter(|own| next.is_at(own));
+        if provider.key.is_some() || instances().all(|instance| instance.key.is_none()) {
+            return None;
+        }
+        let alias = provider.alias.as_deref().map(Key::name);
+        Some(match instances().find(|instance| instance.key == alias) {
+            Some(namesake) => Successor::Known(self.first_twin(namesake)),
+            None if next.is_unset() => Successor::AnyInstance,
+            None => Successor::Unknown,
+        })
     }
 
     /// The new configurations that one which manages nothing any more can have been renamed to.
