@@ -77,7 +77,11 @@ impl Identity {
     /// `None` if they have no other in common.
     pub(super) fn agrees_apart_from_id(&self, other: &Self) -> Option<bool> {
         let others = self.0.iter().filter(|(name, _)| name != "id");
-        let shared = others.filter_map(|(name, ours)| Some(other.mark(name)? == *ours));
+        let theirs = |name: &str| match name {
+            "arn" | ARN_OF_NAME => other.mark("arn").or(other.mark(ARN_OF_NAME)),
+            _ => other.mark(name),
+        };
+        let shared = others.filter_map(|(name, ours)| Some(theirs(name)? == *ours));
         shared.reduce(|all, agrees| all && agrees)
     }
 
@@ -94,6 +98,13 @@ impl Identity {
         let agrees = |name: &str| Some(self.mark(name)? == other.mark(name)?);
         if let Some(is_same) = UNIQUE.into_iter().find_map(agrees) {
             return is_same;
+        }
+        // An ARN that holds the id outlasts a rename, so the other cannot be its new form.
+        let is_unlike = |a: &Self, b: &Self| {
+            a.mark("arn").zip(b.mark(ARN_OF_NAME)).is_some_and(|(a, b)| a != b)
+        };
+        if is_unlike(self, other) || is_unlike(other, self) {
+            return false;
         }
         let lasting = self.0.iter().filter(|(name, _)| name != ARN_OF_NAME);
         let mut shared = lasting.filter_map(|(name, _)| agrees(name));
