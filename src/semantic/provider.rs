@@ -103,7 +103,8 @@ impl Module {
         let declared = self
             .required_providers()
             .map(|(_, entry)| ProviderName { local_name: entry.name.as_str().into(), alias: None });
-        let mut names = std::iter::once(usual.clone()).chain(declared);
+        let implied = source.rsplit('/').next().map(ProviderName::implied_by);
+        let mut names = std::iter::once(usual.clone()).chain(declared).chain(implied);
         names.find(|name| self.provider_source(name) == source).unwrap_or(usual)
     }
 }

@@ -83,7 +83,9 @@ impl Verb {
             ('v', Value::Number(n)) if *n != 0.0 && !(1e-3..1e6).contains(&n.abs()) => {
                 return Err(Failure::Unknown);
             }
-            ('v', Value::List(_) | Value::Map(_) | Value::Null(_)) => value.to_json()?,
+            // The versions of the engines disagree.
+            (_, Value::Null(_)) => return Err(Failure::Unknown),
+            ('v', Value::List(_) | Value::Map(_)) => value.to_json()?,
             ('s' | 'v', _) => value.to_text()?.to_string(),
             ('q', _) => Value::Text(value.to_text()?).to_json()?,
             ('t', _) if self.width == 0 => value.to_bool()?.to_string(),
