@@ -1,6 +1,6 @@
 //! The one error type: why a run could not go on, and what to do about it.
 
-use crate::diagnostic::Location;
+use crate::location::Location;
 
 /// Why tfmoved could not go on. Problems that it found while running are not errors.
 #[derive(Debug, Clone, thiserror::Error)]

@@ -26,18 +26,19 @@ mod edit;
 mod error;
 mod input;
 mod json;
+mod location;
 mod text;
 
-// Models
-mod moves;
+// Readers
 mod plan;
-mod semantic;
 mod snapshot;
 mod state;
 mod syntax;
 
-// Analyses
+// Meaning
 mod graph;
+mod moves;
+mod semantic;
 mod values;
 
 // Decisions

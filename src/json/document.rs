@@ -169,9 +169,4 @@ impl Json {
     pub(crate) fn node(&self) -> Node<'_> {
         self.document.node(self.id)
     }
-
-    /// Keeps a value that was found inside this one.
-    pub(crate) fn part(&self, part: Node<'_>) -> Self {
-        self.document.keep(part.id())
-    }
 }

@@ -4,6 +4,7 @@ pub(crate) mod across;
 pub(crate) mod baseline;
 pub(crate) mod deliver;
 pub(crate) mod explanation;
+pub(crate) mod generation;
 pub(crate) mod history;
 pub(crate) mod new_root;
 pub(crate) mod other_roots;

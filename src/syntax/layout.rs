@@ -193,7 +193,7 @@ fn heredoc(text: &str) -> usize {
 mod tests {
     use super::*;
 
-    const TIDY: &str = r##"resource "a" "b" { # why
+    const TIDY: &str = r##"resource "a" "b" {                          # why
   id       = "${join("}", ["=", "#"])} $${" # one
   größe    = a == b                         # two
   document = <<-EOT
