@@ -20,7 +20,7 @@ fn call(name: &str, source: &str, names: &str) -> String {
     format!("module \"{name}\" {{\n  source = \"{source}\"\n  names = {names}\n}}\n")
 }
 
-const OWN_VALUE: &str = "triggers_replace = var.names";
+const OWN_VALUE: &str = r#"triggers_replace = join("-", flatten(["disk", var.names]))"#;
 const COUNTED: &str = "count = length(var.names); triggers_replace = var.names[count.index]";
 const KEYED: &str = "for_each = toset(var.names); triggers_replace = each.key";
 const INTO_MODULE: [&str; 5] = ["generate", "--out", "store/moved.tf", "--format", "json"];
