@@ -133,13 +133,19 @@ impl SourceChange {
         moves
     }
 
-    /// The unreadable files, tests included, of the modules that change. They may hold usages.
+    /// The unreadable files, tests included, of the modules that change and of their callers.
+    /// They may hold usages.
     pub(crate) fn unreadable(&self, config: &Config) -> Vec<Diagnostic> {
         let changes = |module: &&Module| {
             self.blocks.contains_key(&module.dir)
                 || module.files.iter().any(|file| self.drafts.contains_key(&file.path))
         };
-        let modules = config.modules().into_iter().map(|(_, module)| module).filter(changes);
+        let all = config.modules();
+        let changed: Vec<_> = all.iter().filter(|(_, module)| changes(module)).collect();
+        let leading_there = all
+            .iter()
+            .filter(|(calls, _)| changed.iter().any(|(inner, _)| inner.starts_with(calls)));
+        let modules = leading_there.map(|(_, module)| module);
         let files = modules.flat_map(|module| &module.unreadable).map(|file| (&file.path, file));
         files.collect::<BTreeMap<_, _>>().into_values().map(Unreadable::finding).collect()
     }

@@ -45,14 +45,15 @@ pub(super) fn module<'c>(config: &'c Config, calls: &[Step]) -> Result<&'c Modul
 }
 
 /// Refuses an address for a new block of `module` if something there has its name.
-pub(super) fn check_free(module: &Module, path: &Path) -> Result<(), Refusal> {
+pub(super) fn check_free(config: &Config, module: &Module, path: &Path) -> Result<(), Refusal> {
     let Some(Step { name, .. }) = path.last() else { return Ok(()) };
     let is_removal = |usage: &Usage<'_>| usage.role == Role::Removed;
+    let own = module.usages(&Definition::Block(name.clone())).into_iter();
+    let outside =
+        config.usages_from_outside(&module.dir, name).into_iter().map(|found| found.usage);
     let (message, location) = if let Some(block) = module.declaration(name) {
         (format!("{path} exists already"), block.file.locate(block.block.span.clone()))
-    } else if let Some(usage) =
-        module.usages(&Definition::Block(name.clone())).into_iter().find(is_removal)
-    {
+    } else if let Some(usage) = own.chain(outside).find(is_removal) {
         let location = usage.file.locate(usage.reference.span());
         (format!("{path} is not free: a removed block names it"), location)
     } else {

@@ -55,7 +55,12 @@ impl Config {
                 for run in &file.body.blocks {
                     let Some(source) = tested_module(run) else { continue };
                     let dir = source_dir(&module.dir, source);
+                    let tested = self.modules().into_iter().find(|(_, other)| other.dir == dir);
+                    let tested = tested.and_then(|(calls, _)| self.descend(&calls));
                     for usage in usages_in(file, run) {
+                        if let Some(tested) = tested.filter(|_| usage.role.is_address()) {
+                            tested.visit_steps(&usage, visit);
+                        }
                         let Some(name) = usage.reference.block().cloned() else { continue };
                         let label_span = usage.reference.label_span();
                         visit(&dir, &name, OutsideUsage { usage, step: 0, label_span });

@@ -159,7 +159,7 @@ impl<'s> Runner<'s> {
             }
             let differences = self.prove(&candidate.files, &mut expectations)?;
             if !differences.is_empty() {
-                return Ok(self.refuse(differences));
+                return Ok(account::refused(differences, Migration { notes, ..self.basis() }));
             }
         }
         let outcomes: Vec<_> = expectations.iter().map(|e| e.outcome(&self.existing)).collect();

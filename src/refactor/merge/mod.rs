@@ -59,7 +59,7 @@ pub(crate) fn merge(config: &Config, request: &Request) -> Result<SourceChange, 
     let siblings = siblings.collect::<Result<Vec<_>, Refusal>>()?;
     let Some((first, others)) = siblings.split_first() else { return Ok(SourceChange::default()) };
     let called = config.descend(first.path).map(|called| &called.module);
-    check::check(module, called, &siblings, &request.into)?;
+    check::check(config, module, called, &siblings, &request.into)?;
     let Folded { text, differences, notes } = fold::fold(&siblings, &into.name, called)?;
 
     let mut change = SourceChange::default();

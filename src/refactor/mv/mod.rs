@@ -84,7 +84,7 @@ fn rename_blocks(
         if !renamed.insert((&module.dir, block.name)) {
             continue;
         }
-        target::check_free(module, to)?;
+        target::check_free(config, module, to)?;
         if !taken.insert((&module.dir, &new.name)) {
             let reason = Refusal::reason(format!("more than one block would become {to}"));
             return Err(reason.help("narrow the pattern").into());

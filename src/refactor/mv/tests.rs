@@ -85,6 +85,26 @@ import { to = module.b.t.@ }
 }
 
 #[test]
+fn a_test_of_a_called_module_follows_a_rename_further_in() {
+    let test = "run \"app\" {\n  module { source = \"./app\" }\n  override_resource { target = module.db.t.@ }\n}\n";
+    let files = [
+        ("main.tf", "module \"app\" { source = \"./app\" }\n"),
+        ("a.tftest.hcl", test),
+        ("app/main.tf", "module \"db\" { source = \"./db\" }\n"),
+        ("app/db/main.tf", "resource \"t\" \"@\" {}\n"),
+    ];
+    let [from, to] = ["module.app.module.db.t.old", "module.app.module.db.t.new"];
+    assert_eq!(assert_renames(&files, ["old", "new"], from, to), ["t.old -> t.new"]);
+}
+
+#[test]
+fn a_name_that_a_caller_removes_is_not_free() {
+    let main = "module \"m\" { source = \"./m\" }\nremoved { from = module.m.t.old }\n";
+    let files = Files::new(&[("main.tf", main), ("m/main.tf", "resource \"t\" \"a\" {}\n")]);
+    assert!(renamed(&files, "module.m.t.a", "module.m.t.old").is_err());
+}
+
+#[test]
 fn a_name_in_another_module_moves_the_block_there() {
     let main = "module \"m\" {\n  source = \"./m\"\n}\n\nresource \"t\" \"db_a\" {}\n";
     let files = Files::new(&[("main.tf", main), ("m/main.tf", "resource \"t\" \"b\" {}\n")]);
