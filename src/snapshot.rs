@@ -151,11 +151,22 @@ pub(crate) struct Recorded {
     pub identity: Identity,
     /// `null` where the state is encrypted.
     attributes: Json,
+    /// The address whose type the attributes have, if an import has read them as another.
+    read_as: Option<Address>,
 }
 
 impl Recorded {
     pub(crate) fn new(address: &Address, attributes: Json) -> Self {
-        Self { address: address.clone(), identity: Identity::of(attributes.node()), attributes }
+        Self {
+            address: address.clone(),
+            identity: Identity::of(attributes.node()),
+            attributes,
+            read_as: None,
+        }
+    }
+
+    pub(crate) fn read_as(self, address: &Address) -> Self {
+        Self { read_as: Some(address.clone()), ..self }
     }
 
     pub(crate) fn all(state: &State) -> Vec<Self> {
@@ -163,7 +174,11 @@ impl Recorded {
     }
 
     pub(crate) fn sighting(&self) -> Sighting<'_> {
-        Sighting::recorded(self.address.type_name(), self.attributes.node(), &self.identity)
+        Sighting::recorded(
+            self.read_as.as_ref().unwrap_or(&self.address).type_name(),
+            self.attributes.node(),
+            &self.identity,
+        )
     }
 }
 
@@ -187,6 +202,7 @@ impl Snapshot {
                 Ok(Recorded {
                     address: parser.address(&address)?,
                     identity,
+                    read_as: None,
                     attributes: Json::default(),
                 })
             };

@@ -144,7 +144,11 @@ impl Ledger {
             Some(recorded) => {
                 let now: Vec<Recorded> = present
                     .iter()
-                    .map(|object| Recorded::new(object.address, plan.keep(object.values)))
+                    .map(|object| {
+                        let planned =
+                            object.change.map_or(object.address, |change| &change.address);
+                        Recorded::new(object.address, plan.keep(object.values)).read_as(planned)
+                    })
                     .collect();
                 let values: HashMap<&Address, Node<'_>> =
                     present.iter().map(|object| (object.address, object.values)).collect();

@@ -168,3 +168,18 @@ fn prune_clears_the_imports_and_removals_that_were_applied() {
     let plan = root.plan(&[]);
     assert!(planned(&plan, "create").is_empty() && planned(&plan, "delete").is_empty());
 }
+
+#[test]
+fn an_object_whose_id_changes_with_its_type_is_found_before_the_apply() {
+    let root = Root::new("no-engine-is-needed");
+    for kind in ["state", "plan"] {
+        let recorded =
+            crate::support::project(&format!("testdata/imports/security-group-rules.{kind}.json"));
+        root.write(&format!("{kind}.json"), std::fs::read(recorded).unwrap());
+    }
+    root.tfmoved(&["snapshot", "--state", "state.json"]).exits(0);
+    root.tfmoved(&["verify", "--plan", "plan.json"])
+        .exits(0)
+        .says("against snapshot")
+        .says("2 moved");
+}
