@@ -141,10 +141,10 @@ impl SourceChange {
                 || module.files.iter().any(|file| self.drafts.contains_key(&file.path))
         };
         let all = config.modules();
-        let changed: Vec<_> = all.iter().filter(|(_, module)| changes(module)).collect();
+        let edited: Vec<_> = all.iter().filter(|(_, module)| changes(module)).collect();
         let leading_there = all
             .iter()
-            .filter(|(calls, _)| changed.iter().any(|(inner, _)| inner.starts_with(calls)));
+            .filter(|(calls, _)| edited.iter().any(|(inner, _)| inner.starts_with(calls)));
         let modules = leading_there.map(|(_, module)| module);
         let files = modules.flat_map(|module| &module.unreadable).map(|file| (&file.path, file));
         files.collect::<BTreeMap<_, _>>().into_values().map(Unreadable::finding).collect()
