@@ -85,7 +85,10 @@ pub(crate) struct Quoted<'a>(pub &'a str);
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
-        let mut chars = self.0.chars().peekable();
+        let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !b"\"\\$%".contains(byte);
+        let (plain, rest) = self.0.split_at(self.0.bytes().take_while(is_plain).count());
+        f.write_str(plain)?;
+        let mut chars = rest.chars().peekable();
         while let Some(c) = chars.next() {
             match c {
                 '"' | '\\' => write!(f, "\\{c}")?,

@@ -11,6 +11,7 @@ mod tests;
 use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -32,18 +33,21 @@ pub(crate) enum Kind {
 }
 
 /// What a module calls one of its blocks: `aws_instance.web`, `data.x.y` or `module.net`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[expect(clippy::struct_field_names, reason = "`type` is a keyword")]
 pub(crate) struct Name {
     pub kind: Kind,
     /// Empty for a module call.
     pub type_name: Box<str>,
     pub label: Box<str>,
+    /// Of the fields above. Every look-up of an address hashes its names.
+    digest: u64,
 }
 
 impl Name {
     pub(crate) fn new(kind: Kind, type_name: &str, label: &str) -> Arc<Self> {
-        Arc::new(Self { kind, type_name: type_name.into(), label: label.into() })
+        let digest = foldhash::quality::FixedState::default().hash_one((kind, type_name, label));
+        Arc::new(Self { kind, type_name: type_name.into(), label: label.into(), digest })
     }
 
     /// A name for a block that exists for one plan only.
@@ -57,6 +61,12 @@ impl Name {
 
     pub(crate) fn module(label: &str) -> Arc<Self> {
         Self::new(Kind::Module, "", label)
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.digest);
     }
 }
 
@@ -78,13 +88,13 @@ impl PartialOrd for Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, type_name, label } = self;
-        match kind {
-            Kind::Managed => write!(f, "{type_name}.{label}"),
-            Kind::Data => write!(f, "data.{type_name}.{label}"),
-            Kind::Ephemeral => write!(f, "ephemeral.{type_name}.{label}"),
-            Kind::Module => write!(f, "module.{label}"),
-        }
+        let prefix = match self.kind {
+            Kind::Managed => "",
+            Kind::Data => "data.",
+            Kind::Ephemeral => "ephemeral.",
+            Kind::Module => "module",
+        };
+        [prefix, &self.type_name, ".", &self.label].iter().try_for_each(|part| f.write_str(part))
     }
 }
 

@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 #[derive(Default)]
 pub(crate) struct Parser {
     names: HashMap<Box<str>, Arc<Name>>,
+    /// Those of the path that is being read.
+    steps: Vec<Step>,
 }
 
 impl Parser {
@@ -28,16 +30,16 @@ impl Parser {
 
     /// The path that `text` starts with, and what follows it.
     pub(crate) fn leading_path<'t>(&mut self, text: &'t str) -> Option<(Path, &'t str)> {
-        let mut steps = Vec::with_capacity(2);
+        self.steps.clear();
         let mut rest = text;
         loop {
             let name = self.name(&mut rest)?;
             let key = key(&mut rest).ok()?;
             let is_module = name.kind == Kind::Module;
-            steps.push(Step { name, key });
+            self.steps.push(Step { name, key });
             match rest.strip_prefix('.') {
                 Some(inside) if is_module => rest = inside,
-                _ => return Some((steps.into(), rest)),
+                _ => return Some((self.steps.drain(..).collect(), rest)),
             }
         }
     }
@@ -78,7 +80,10 @@ fn identifier<'t>(rest: &mut &'t str) -> Option<&'t str> {
             || matches!(c, '_' | '-')
             || (!c.is_ascii() && unicode_normalization::char::is_combining_mark(c))
     };
-    let (word, after) = rest.split_at(rest.find(|c| !is_part(c)).unwrap_or(rest.len()));
+    let ascii =
+        rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    let end = rest[ascii..].find(|c| !is_part(c)).map_or(rest.len(), |more| ascii + more);
+    let (word, after) = rest.split_at(end);
     word.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| {
         *rest = after;
         word
@@ -119,8 +124,12 @@ fn number(text: &str) -> Option<(Key, &str)> {
 
 /// Reads up to the closing quote.
 fn string(text: &str) -> Option<(Key, &str)> {
-    let mut raw = String::new();
-    let mut chars = text.chars();
+    let (plain, rest) = text.split_at(text.bytes().position(|byte| b"\"\\$%".contains(&byte))?);
+    if let Some(after) = rest.strip_prefix('"') {
+        return Some((Key::name(plain), after));
+    }
+    let mut raw = plain.to_owned();
+    let mut chars = rest.chars();
     loop {
         match chars.next()? {
             '"' => return Some((Key::name(&raw), chars.as_str())),

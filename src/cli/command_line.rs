@@ -8,7 +8,7 @@ use crate::report::{CommandLine, Flag};
 
 /// Without these, the next command would look at another root, state or plan, or object to what
 /// this one was allowed.
-const CARRIED: [&str; 12] = [
+const CARRIED: [&str; 13] = [
     "-C",
     "--engine",
     "--workspace",
@@ -19,6 +19,7 @@ const CARRIED: [&str; 12] = [
     "--base",
     "--also",
     "--pair",
+    "--pairs",
     "--allow-destroy",
     "--allow-empty",
 ];

@@ -86,5 +86,6 @@ fn from_lists(
         plans: 0,
         results,
         notes: [vec![note], config.skipped_files()].concat(),
+        has_imports: false,
     })
 }

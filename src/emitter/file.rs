@@ -1,5 +1,6 @@
 //! Blocks as text. A user's file only gains or loses whole blocks; its other bytes stay.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -50,7 +51,9 @@ pub(crate) fn append_blocks(original: &str, blocks: &str) -> String {
     let content = original.trim_start_matches(BOM);
     let line_breaks = content[content.trim_end().len()..].matches('\n').count();
     let missing = if content.is_empty() { 0 } else { 2_usize.saturating_sub(line_breaks) };
-    [original, &newline.repeat(missing), &blocks.replace('\n', newline)].concat()
+    let blocks =
+        if newline == "\n" { Cow::from(blocks) } else { blocks.replace('\n', newline).into() };
+    [original, &newline.repeat(missing), &blocks].concat()
 }
 
 /// The text of a file without the blocks at `spans`. Comments outside those stay.

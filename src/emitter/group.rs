@@ -91,6 +91,7 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
     for pair in moves.iter().filter(|pair| pair.changes_type()) {
         sources.entry(pair.at.path().with_key(None)).or_default().push(pair);
     }
+    let keys = |(source, target): &(Span<'_>, Span<'_>)| (source.key(), target.key());
     let mut written = HashSet::default();
     let mut blocks = Vec::new();
     let mut spare = None;
@@ -98,10 +99,12 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
         let start = start_of(pair, scene);
         let group = candidates(&pair.at, &pair.to)
             .filter(|_| grouping == Grouping::Fewest && *start == pair.at)
-            .find(is_exact);
+            .find(|group| written.contains(&keys(group)) || is_exact(group));
         if let Some((source, target)) = group {
             blocks.extend(
-                written.insert(source.key()).then(|| block(source.path(), target.path(), pair)),
+                written
+                    .insert(keys(&(source, target)))
+                    .then(|| block(source.path(), target.path(), pair)),
             );
         } else if let Some(siblings) = changing_type_with(pair, &sources) {
             blocks.extend(type_first(pair, siblings, &groups).unwrap_or_else(|| {

@@ -19,7 +19,7 @@ impl SpareNames {
 
     /// A resource of the root module that is called like `like`, with `suffix` added.
     pub(super) fn take(&mut self, like: &Address, suffix: &str) -> Path {
-        let Name { kind, type_name, label } = &*like.resource().name;
+        let Name { kind, type_name, label, .. } = &*like.resource().name;
         let suffix = suffix.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let mut label = format!("{label}_{suffix}");
         loop {

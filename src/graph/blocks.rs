@@ -41,6 +41,7 @@ pub(crate) struct Block<'p> {
     pub kind: KindId,
     /// Equal for an old and a new block at the same address. Existing moves count as made.
     pub name: BlockNameId,
+    pub type_name: &'p str,
     pub label: &'p str,
     pub(super) members: Range<usize>,
 }
@@ -131,6 +132,7 @@ pub(super) fn group<'p>(
             side: members[0].side,
             kind: members[0].kind,
             name,
+            type_name: members[0].address().type_name(),
             label: names.label(name),
             members: objects.len()..objects.len() + members.len(),
         });

@@ -1,8 +1,12 @@
 //! The values of objects, each stored once, in a form that survives what providers do to them.
 
+use std::borrow::Cow;
+use std::ptr;
+use std::rc::Rc;
+
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use super::ids::{FactId, KindId, ObjectId};
 use super::{Graph, Object, Side};
@@ -25,6 +29,17 @@ pub(crate) enum Sort {
     Reference,
 }
 
+impl Sort {
+    fn of(text: &str, role: Role) -> Self {
+        match role {
+            _ if role != Role::Size && text::is_network(text) => Self::Network,
+            Role::Name | Role::Trigger | Role::Number => Self::Text,
+            _ if role == Role::Size || text::is_amount(text) => Self::Amount,
+            _ => Self::Text,
+        }
+    }
+}
+
 /// How a value shows in the id of the old object that has it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum InId {
@@ -42,6 +57,10 @@ pub(crate) struct Fact {
 }
 
 impl Fact {
+    fn new(sort: Sort) -> Self {
+        Self { sort, in_id: InId::No, holders: [0; 2] }
+    }
+
     /// How many objects of a side have it.
     pub(crate) fn holders(self, side: Side) -> usize {
         self.holders[side as usize] as usize
@@ -69,10 +88,19 @@ pub(crate) struct Mask {
 
 type FactKey<'p> = (KindId, PathId, Folded<'p>);
 
-#[derive(Default)]
+/// The value that was last seen at a path. The next object mostly has the very same.
+#[derive(Clone, Copy)]
+struct Latest<'p> {
+    kind: KindId,
+    text: &'p str,
+    fact: FactId,
+    spelling: u64,
+}
+
+#[derive(Clone, Default)]
 struct Holdings {
-    /// Sorted.
-    held: Vec<Held>,
+    /// Sorted. Twins share it.
+    held: Rc<[Held]>,
     mask: usize,
     /// A digest of its values exactly as they are written, case and order included.
     spelling: u64,
@@ -80,7 +108,10 @@ struct Holdings {
 
 /// New objects are added first: they say which old attributes are worth keeping, and in what form.
 pub(super) struct Facts<'p> {
-    table: IndexMap<FactKey<'p>, Fact, RandomState>,
+    keys: IndexSet<FactKey<'p>, RandomState>,
+    /// In the order of `keys`, and apart from them since they are read far more often.
+    all: Vec<Fact>,
+    latest: HashMap<PathId, Latest<'p>>,
     objects: Vec<Holdings>,
     masks: IndexSet<Mask, RandomState>,
     /// The short forms and hashes of new values. A form that fits several has no fact.
@@ -92,8 +123,10 @@ pub(super) struct Facts<'p> {
 impl<'p> Facts<'p> {
     pub(super) fn new(objects: usize, ignore: IgnoreRules<'p>) -> Self {
         Self {
-            table: IndexMap::default(),
-            objects: std::iter::repeat_with(Holdings::default).take(objects).collect(),
+            keys: IndexSet::with_capacity_and_hasher(objects, RandomState::default()),
+            all: Vec::with_capacity(objects),
+            latest: HashMap::default(),
+            objects: vec![Holdings::default(); objects],
             masks: IndexSet::from_iter([Mask::default()]),
             other_forms: HashMap::default(),
             hashed_paths: HashSet::default(),
@@ -115,24 +148,45 @@ impl<'p> Facts<'p> {
         self.ignore.apply(object.address().type_name(), &mut scalars, paths);
         // Many providers store zero for "not set", so a zero proves nothing.
         scalars.retain(|scalar| !scalar.is_zero() || paths.is_in_trigger(scalar.path));
-        let spelled = scalars.iter().fold(0, |sum, s| digest((sum, s.path, &s.text)));
-        self.objects[id.position()].spelling = spelled;
-        let mut held = Vec::with_capacity(scalars.len());
+        let (mut held, mut spelled) = (Vec::with_capacity(scalars.len()), 0);
         for Scalar { path, text, .. } in scalars {
-            let key = (object.kind, path, Folded(text));
-            let known = self.table.get_index_of(&key).map(FactId::at);
-            let fact = match object.side {
-                Side::New => known.unwrap_or_else(|| self.insert_new(key, paths)),
-                Side::Old => {
-                    let known = known.or_else(|| self.other_form(&key));
-                    let fact = known.unwrap_or_else(|| self.insert(key, paths));
-                    self.note_id(fact, object, paths);
-                    fact
-                }
-            };
+            let (fact, spelling) = self.recall(object, path, text, paths);
+            if object.side == Side::Old {
+                self.note_id(fact, object, paths);
+            }
+            spelled = digest((spelled, path, spelling));
             held.push(Held { path, fact });
         }
+        self.objects[id.position()].spelling = spelled;
         self.hold(id, object.side, held);
+    }
+
+    /// The fact that a text is, and a digest of its exact spelling.
+    fn recall(
+        &mut self,
+        &Object { kind, side, .. }: &Object<'_>,
+        path: PathId,
+        text: Cow<'p, str>,
+        paths: &Paths,
+    ) -> (FactId, u64) {
+        // A plan stores equal texts once.
+        let is_same =
+            |latest: &&Latest<'_>| latest.kind == kind && ptr::eq(latest.text, text.as_ref());
+        if let Some(latest) = self.latest.get(&path).filter(is_same) {
+            return (latest.fact, latest.spelling);
+        }
+        let spelling = digest(&text);
+        let borrowed = if let Cow::Borrowed(text) = text { Some(text) } else { None };
+        let key = (kind, path, Folded(text));
+        let fact = match side {
+            Side::New => self.insert_new(key, paths),
+            Side::Old => {
+                let known = self.keys.get_index_of(&key).map(FactId::at);
+                known.or_else(|| self.other_form(&key)).unwrap_or_else(|| self.insert(key, paths))
+            }
+        };
+        self.latest.extend(borrowed.map(|text| (path, Latest { kind, text, fact, spelling })));
+        (fact, spelling)
     }
 
     /// `template` has a [`PLACEHOLDER`] for each reference. A computed value has none.
@@ -146,42 +200,47 @@ impl<'p> Facts<'p> {
         let text = template.unwrap_or_default();
         let sort =
             if text.len() > PLACEHOLDER.len_utf8() { Sort::Template } else { Sort::Reference };
-        let entry = self.table.entry((object.kind, path, Folded(text.to_owned().into())));
-        let fact = FactId::at(entry.index());
-        entry.or_insert(Fact { sort, in_id: InId::No, holders: [0; 2] });
+        let (at, is_new) =
+            self.keys.insert_full((object.kind, path, Folded(text.to_owned().into())));
+        self.all.extend(is_new.then(|| Fact::new(sort)));
+        let fact = FactId::at(at);
         self.hold(id, object.side, vec![Held { path, fact }]);
     }
 
     fn hold(&mut self, id: ObjectId, side: Side, mut more: Vec<Held>) {
-        let held = &mut self.objects[id.position()].held;
+        let held = &self.objects[id.position()].held;
         more.sort_unstable();
         more.dedup();
         more.retain(|new| held.binary_search(new).is_err());
         for new in &more {
-            self.table[new.fact.position()].holders[side as usize] += 1;
+            self.all[new.fact.position()].holders[side as usize] += 1;
         }
-        held.reserve_exact(more.len());
-        held.append(&mut more);
-        held.sort_unstable();
+        if !held.is_empty() {
+            more.extend_from_slice(held);
+            more.sort();
+        }
+        let previous = id.position().checked_sub(1).map(|at| &self.objects[at].held);
+        let shared = previous.filter(|held| ***held == *more).cloned();
+        self.objects[id.position()].held = shared.unwrap_or_else(|| more.into());
     }
 
     fn insert(&mut self, key: FactKey<'p>, paths: &Paths) -> FactId {
-        let (role, text) = (paths.role(key.1), &*key.2.0);
-        let sort = match role {
-            _ if role != Role::Size && text::is_network(text) => Sort::Network,
-            Role::Name | Role::Trigger | Role::Number => Sort::Text,
-            _ if role == Role::Size || text::is_amount(text) => Sort::Amount,
-            _ => Sort::Text,
-        };
-        FactId::at(self.table.insert_full(key, Fact { sort, in_id: InId::No, holders: [0; 2] }).0)
+        let (at, is_new) = self.keys.insert_full(key);
+        if is_new {
+            let (_, path, Folded(text)) = &self.keys[at];
+            self.all.push(Fact::new(Sort::of(text, paths.role(*path))));
+        }
+        FactId::at(at)
     }
 
     fn insert_new(&mut self, key: FactKey<'p>, paths: &Paths) -> FactId {
-        let (kind, path) = (key.0, key.1);
-        let short_forms: Vec<String> = text::short_forms(&key.2.0).map(str::to_owned).collect();
+        let known = self.all.len();
         let fact = self.insert(key, paths);
-        for form in short_forms {
-            self.add_form((kind, path, Folded(form.into())), fact);
+        if let Some(&(kind, path, Folded(ref text))) = self.keys.get_index(known) {
+            let short_forms: Vec<String> = text::short_forms(text).map(str::to_owned).collect();
+            for form in short_forms {
+                self.add_form((kind, path, Folded(form.into())), fact);
+            }
         }
         fact
     }
@@ -193,7 +252,7 @@ impl<'p> Facts<'p> {
     /// The new value that an old one is the long form, the short form or the hash of.
     fn other_form(&mut self, key @ &(kind, path, ref old): &FactKey<'p>) -> Option<FactId> {
         if text::is_hash(&old.0) && self.hashed_paths.insert((kind, path)) {
-            let facts = self.table.iter().enumerate();
+            let facts = self.keys.iter().zip(&self.all).enumerate();
             let hashes: Vec<_> = facts
                 .filter(|(_, (key, fact))| {
                     (key.0, key.1) == (kind, path) && fact.holders(Side::New) > 0
@@ -207,19 +266,19 @@ impl<'p> Facts<'p> {
             }
         }
         let shorter = text::short_forms(&old.0).filter_map(|form| {
-            let (at, _, fact) = self.table.get_full(&(kind, path, Folded(form.into())))?;
-            (fact.holders(Side::New) > 0).then(|| FactId::at(at))
+            let at = self.keys.get_index_of(&(kind, path, Folded(form.into())))?;
+            (self.all[at].holders(Side::New) > 0).then(|| FactId::at(at))
         });
         shorter.last().or_else(|| *self.other_forms.get(key)?)
     }
 
     fn note_id(&mut self, fact: FactId, holder: &Object<'_>, paths: &Paths) {
-        let Some(((_, path, Folded(value)), fact)) = self.table.get_index_mut(fact.position())
-        else {
+        let (key, fact) = (&self.keys[fact.position()], &mut self.all[fact.position()]);
+        if fact.holders(Side::Old) > 0 || fact.sort == Sort::Amount {
             return;
-        };
-        let may_be_part = fact.sort != Sort::Amount && value.len() >= SHORTEST_PART;
-        if fact.holders(Side::Old) > 0 || !may_be_part || paths.is_label(*path) {
+        }
+        let (_, path, Folded(value)) = key;
+        if value.len() < SHORTEST_PART || paths.is_label(*path) {
             return;
         }
         let [id, arn] =
@@ -254,7 +313,7 @@ impl<'p> Facts<'p> {
             let in_first = masks.iter().take(1).flat_map(unknown);
             computed.extend(in_first.filter(in_all).map(|&path| (kind, path)));
         }
-        for ((kind, path, _), fact) in &self.table {
+        for ((kind, path, _), fact) in self.keys.iter().zip(&self.all) {
             if !matches!(fact.sort, Sort::Template | Sort::Reference) {
                 computed.remove(&(*kind, paths.attribute(*path)));
             }
@@ -263,7 +322,7 @@ impl<'p> Facts<'p> {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.table.len()
+        self.all.len()
     }
 
     pub(super) fn mask(&self, id: ObjectId) -> &Mask {
@@ -278,12 +337,12 @@ impl Graph<'_> {
     }
 
     pub(crate) fn fact(&self, fact: FactId) -> Fact {
-        self.facts.table[fact.position()]
+        self.facts.all[fact.position()]
     }
 
     /// It may be a secret.
     pub(crate) fn text(&self, fact: FactId) -> &str {
-        self.facts.table.get_index(fact.position()).map_or("", |((.., text), _)| &text.0)
+        &self.facts.keys[fact.position()].2.0
     }
 
     pub(crate) fn mask(&self, id: ObjectId) -> &Mask {

@@ -45,4 +45,4 @@ ids! {
     CollectionId
 }
 
-positions!(ObjectId BlockId BlockNameId FactId RepetitionId);
+positions!(ObjectId BlockId BlockNameId FactId ModuleId RepetitionId);

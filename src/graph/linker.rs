@@ -47,27 +47,16 @@ impl<'p> Linker<'p> {
     pub(super) fn add_derived(&mut self, graph: &mut Graph<'p>, user: User, derived: Derived<'p>) {
         self.slots.insert((graph.kind_of(user), graph.paths.attribute(derived.path)));
         self.untraced += usize::from(derived.sources.opaque);
-        for (target, attribute) in &derived.sources.objects {
+        let targets = targets_of(graph, &derived);
+        for (targets, (_, attribute)) in targets.iter().zip(&derived.sources.objects) {
             let attribute = attribute.as_ref().map(|name| graph.paths.child(Paths::ROOT, name));
-            self.read.extend(graph.new_at(target).map(|target| (graph[target].kind, attribute)));
+            self.read.extend(targets.iter().map(|&target| (graph[target].kind, attribute)));
         }
         if derived.shown.is_empty() {
-            self.add_traced(graph, user, &derived);
+            self.add(graph, user, derived.path, &Found { targets, template: derived.sources.text });
         } else {
             self.shown.push((user, derived));
         }
-    }
-
-    fn add_traced(&mut self, graph: &mut Graph<'p>, user: User, derived: &Derived<'p>) {
-        let sources = derived.sources.objects.iter();
-        let targets =
-            sources.map(|(target, _)| graph.new_at(target).into_iter().collect()).collect();
-        self.add(
-            graph,
-            user,
-            derived.path,
-            &Found { targets, template: derived.sources.text.clone() },
-        );
     }
 
     fn add(&mut self, graph: &mut Graph<'p>, user: User, path: PathId, found: &Found) {
@@ -121,16 +110,16 @@ impl<'p> Linker<'p> {
         generated.retain(|&(kind, path)| !self.slots.contains(&(Some(kind), path)));
 
         let mut needles = Vec::new();
-        for block in &graph.blocks {
+        let is_target = |kind| self.untraced > 0 || targets.contains(&kind);
+        for block in graph.blocks.iter().filter(|own| own.side == Side::Old && is_target(own.kind))
+        {
             let mut owners = HashMap::<(PathId, Cow<'_, str>), Option<ObjectId>>::default();
+            owners.reserve(block.members().len());
             let is_read = |path| path == id_path || self.read.contains(&(block.kind, Some(path)));
-            let is_target = self.untraced > 0 || targets.contains(&block.kind);
-            for id in block.members().filter(|_| is_target) {
+            for id in block.members() {
                 let object = &graph.objects[id.position()];
                 let is_wanted = |path| is_read(path) || generated.contains(&(block.kind, path));
-                let scalars = (object.side == Side::Old)
-                    .then(|| graph.paths.scalars(object.change.before(), is_wanted));
-                for scalar in scalars.into_iter().flatten() {
+                for scalar in graph.paths.scalars(object.change.before(), is_wanted) {
                     let attribute = graph.paths.attribute(scalar.path);
                     if is_identifier(&scalar)
                         && (is_read(attribute) || scalar.text.len() >= SHORTEST_DISTINCTIVE)
@@ -223,8 +212,8 @@ impl<'p> Linker<'p> {
         let occupant_of: HashMap<_, _> = address_of.iter().map(|(&old, &new)| (new, old)).collect();
 
         for (user, derived) in std::mem::take(&mut self.shown) {
-            let traced: Vec<_> =
-                derived.sources.objects.iter().filter_map(|(at, _)| graph.new_at(at)).collect();
+            let targets = targets_of(graph, &derived);
+            let traced = targets.concat();
             let is_plausible = |graph: &Graph<'_>, old| {
                 address_of.get(&old).is_some_and(|&new| {
                     let is_traced =
@@ -243,7 +232,8 @@ impl<'p> Linker<'p> {
                 self.drop_crowds(first);
                 continue;
             }
-            self.add_traced(graph, user, &derived);
+            let template = derived.sources.text.clone();
+            self.add(graph, user, derived.path, &Found { targets, template });
             if let ([target], Some(kind)) = (&traced[..], graph.kind_of(user))
                 && let Some(&occupant) = occupant_of.get(target).filter(|_| !derived.sources.opaque)
             {
@@ -335,6 +325,12 @@ impl<'p> Linker<'p> {
 }
 
 type Unexplained<'p> = HashMap<(KindId, PathId, Cow<'p, str>), Option<ObjectId>>;
+
+/// For each source that was traced, the new object at its address if there is one.
+fn targets_of(graph: &Graph<'_>, derived: &Derived<'_>) -> Vec<Vec<ObjectId>> {
+    let sources = derived.sources.objects.iter();
+    sources.map(|(target, _)| graph.new_at(target).into_iter().collect()).collect()
+}
 
 fn is_identifier(scalar: &Scalar<'_>) -> bool {
     !scalar.is_zero()

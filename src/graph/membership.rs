@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
@@ -27,6 +28,12 @@ pub(crate) struct KeyedStep {
     pub item: ItemId,
 }
 
+impl KeyedStep {
+    fn next(self) -> Self {
+        Self { item: ItemId { position: self.item.position + 1, ..self.item }, ..self }
+    }
+}
+
 /// A resource or module call with keys, in one instance of its module.
 pub(crate) struct Repetition<'p> {
     side: Side,
@@ -47,8 +54,11 @@ pub(super) struct Membership<'p> {
     repetitions: Vec<Repetition<'p>>,
     /// Those of all objects, outermost first.
     steps: Vec<KeyedStep>,
-    ends: Vec<usize>,
-    modules: IndexSet<(Side, &'p [Step]), RandomState>,
+    ends: Vec<u32>,
+    /// The module instance that each object is in, unless that is the root.
+    module_of: Vec<Option<ModuleId>>,
+    /// The same for each module instance.
+    caller_of: Vec<Option<ModuleId>>,
 }
 
 impl<'p> Membership<'p> {
@@ -59,21 +69,27 @@ impl<'p> Membership<'p> {
     ) -> Self {
         let mut found = IndexMap::<_, (Repetition<'_>, Option<_>), RandomState>::default();
         let (mut membership, mut keyed) = (Self::default(), Vec::new());
+        let mut modules = HashMap::default();
         for object in objects {
-            let (side, steps, mut outer) = (object.side, object.address().path(), None);
+            let (side, steps) = (object.side, object.address().path());
+            let (mut module, mut outer) = (None, None);
             for (depth, step) in steps.iter().enumerate() {
-                let path = &steps[..=depth];
+                let (path, caller) = (&steps[..=depth], module);
                 if depth + 1 < steps.len() {
-                    membership.modules.insert((side, path));
+                    module = Some(*modules.entry((side, caller, step)).or_insert_with(|| {
+                        membership.caller_of.push(caller);
+                        ModuleId::at(membership.caller_of.len() - 1)
+                    }));
                 }
                 let (label, Some(key)) = names.read(step) else { continue };
-                let entry = found.entry((side, &steps[..depth], &step.name.type_name, label));
+                let entry = found.entry((side, caller, &step.name.type_name, label));
                 let id = RepetitionId::at(entry.index());
                 entry.or_insert_with(|| (Repetition::new(side, path), outer)).0.keys.push(key);
                 keyed.push((id, key));
                 outer = Some((id, key));
             }
-            membership.ends.push(keyed.len());
+            membership.module_of.push(module);
+            membership.ends.push(u32::try_from(keyed.len()).unwrap_or(u32::MAX));
         }
 
         let mut collections = IndexSet::<_, RandomState>::default();
@@ -87,8 +103,19 @@ impl<'p> Membership<'p> {
             repetition.collection = CollectionId::at(collections.insert_full(identity).0);
             membership.repetitions.push(repetition);
         }
-        membership.steps = keyed.into_iter().map(|(id, key)| membership.step(id, key)).collect();
+        let mut steps: Vec<KeyedStep> = Vec::with_capacity(keyed.len());
+        for (id, key) in keyed {
+            // Siblings are nearly in the order of their keys, which saves most searches.
+            let next = steps.last().filter(|last| last.repetition == id).map(|last| last.next());
+            let next = next.filter(|&next| membership.key(next) == Some(key));
+            steps.push(next.unwrap_or_else(|| membership.step(id, key)));
+        }
+        membership.steps = steps;
         membership
+    }
+
+    fn key(&self, step: KeyedStep) -> Option<InstanceKey<'p>> {
+        self.repetitions[step.repetition.position()].keys.get(step.item.position as usize).copied()
     }
 
     fn step(&self, repetition: RepetitionId, key: InstanceKey<'_>) -> KeyedStep {
@@ -122,8 +149,10 @@ impl<'p> Repetition<'p> {
     }
 
     fn sort_keys(&mut self) {
-        self.keys.sort_unstable();
+        // The objects are nearly in this order, which a stable sort makes use of.
+        self.keys.sort();
         self.keys.dedup();
+        self.keys.shrink_to_fit();
         let names: Option<Vec<&str>> = self.keys.iter().map(|key| key.as_name()).collect();
         let Some([first, others @ ..]) = names.as_deref().filter(|names| names.len() > 1) else {
             return;
@@ -143,7 +172,7 @@ impl<'g> Graph<'g> {
     pub(crate) fn keyed_steps(&self, id: ObjectId) -> &[KeyedStep] {
         let Membership { steps, ends, .. } = &self.membership;
         let start = id.position().checked_sub(1).map_or(0, |before| ends[before]);
-        &steps[start..ends[id.position()]]
+        &steps[start as usize..ends[id.position()] as usize]
     }
 
     pub(crate) fn innermost(&self, id: ObjectId) -> Option<KeyedStep> {
@@ -208,12 +237,9 @@ impl<'g> Graph<'g> {
         positions[step.item.position as usize].map(|position| (position, &items[position]))
     }
 
-    /// The module instances that hold an object, innermost first, each with the rest of its address.
-    pub(crate) fn modules(&self, id: ObjectId) -> impl Iterator<Item = (ModuleId, &'g [Step])> {
-        let (side, steps) = (self[id].side, &**self[id].address().path());
-        (1..steps.len()).rev().filter_map(move |depth| {
-            let position = self.membership.modules.get_index_of(&(side, &steps[..depth]))?;
-            Some((ModuleId::at(position), &steps[depth..]))
-        })
+    /// The module instances that hold an object, innermost first.
+    pub(crate) fn modules(&self, id: ObjectId) -> impl Iterator<Item = ModuleId> {
+        let Membership { module_of, caller_of, .. } = &self.membership;
+        std::iter::successors(module_of[id.position()], |module| caller_of[module.position()])
     }
 }

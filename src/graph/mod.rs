@@ -167,17 +167,15 @@ impl<'g> Graph<'g> {
             entries.iter().filter(|change| has_old(change)).map(|&change| (change, Side::Old));
         let news =
             entries.iter().filter(|change| has_new(change)).map(|&change| (change, Side::New));
-        let mut objects: Vec<Object<'g>> = olds
-            .chain(news)
-            .map(|(change, side)| Object {
-                change,
-                side,
-                kind: kinds[change.address.type_name()],
-                block: BlockId::default(),
-                given: None,
-                is_open: is_open(change),
-            })
-            .collect();
+        let mut objects = Vec::with_capacity(olds.clone().count() + news.clone().count());
+        objects.extend(olds.chain(news).map(|(change, side)| Object {
+            change,
+            side,
+            kind: kinds[change.address.type_name()],
+            block: BlockId::default(),
+            given: None,
+            is_open: is_open(change),
+        }));
         let blocks = blocks::group(&mut objects, &mut names, stated);
         let first_new = objects.partition_point(|object| object.side == Side::Old);
         let news = objects.iter().enumerate().skip(first_new);
@@ -271,6 +269,10 @@ impl<'g> Graph<'g> {
 
     pub(crate) fn block_of(&self, id: ObjectId) -> &Block<'g> {
         &self[self[id].block]
+    }
+
+    pub(crate) fn type_of(&self, id: ObjectId) -> &'g str {
+        self.block_of(id).type_name
     }
 
     pub(crate) fn new_at(&self, address: &Address) -> Option<ObjectId> {

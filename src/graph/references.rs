@@ -1,5 +1,7 @@
 //! References between objects. An old object holds another's id; a new one is configured from it.
 
+use std::num::NonZeroU64;
+
 use foldhash::HashSet;
 
 use super::Graph;
@@ -17,7 +19,7 @@ pub(crate) enum User {
 
 /// One placeholder of one string template.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Placeholder(u64);
+pub(crate) struct Placeholder(NonZeroU64);
 
 impl Placeholder {
     /// Those of a template in turn, if words between them give each a role, as in `web=A api=B`.
@@ -30,7 +32,7 @@ impl Placeholder {
         let (inner, last) = rest.rsplit_once(PLACEHOLDER)?;
         let outer: HashSet<&str> = words(first).chain(words(last)).collect();
         let whole = words(inner).any(|word| !outer.contains(word)).then(|| digest(template))?;
-        Some((0_usize..).map(move |ordinal| Self(digest((whole, ordinal)))))
+        Some((0_usize..).map(move |ordinal| Self(NonZeroU64::MIN | digest((whole, ordinal)))))
     }
 }
 
@@ -59,6 +61,7 @@ impl References {
     pub(super) fn new(mut all: Vec<Reference>, objects: usize, untraced: usize) -> Self {
         all.sort_unstable();
         all.dedup();
+        all.shrink_to_fit();
         let mut by_target: Vec<u32> = (0..).take(all.len()).collect();
         by_target.sort_by_key(|&at| all[at as usize].target);
         let mut starts = vec![[0; 2]; objects + 1];

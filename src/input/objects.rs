@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{FileKind, Reader};
 use crate::error::{Error, Result};
-use crate::json::{Fault, Scan, Scanner, Token};
+use crate::json::{Fault, Scan, Scanner, Skipper, Token};
 
 /// How many broken objects are passed over, which bounds the work on a damaged file.
 const MAX_BROKEN: usize = 16;
@@ -93,7 +93,7 @@ impl<'r> Objects<'r> {
             object.kind = sign.map_or(object.kind, |sign| object.kind.or(sign));
             let read = match field {
                 Some(field) => object.reader.read(field, scanner),
-                None => scanner.skip(),
+                None => Skipper::default().skip(scanner),
             };
             let fault = match read {
                 Ok(()) => continue,

@@ -160,7 +160,7 @@ pub(crate) struct Json {
 impl Json {
     /// The array or object that a string spells, if it spells one.
     pub(crate) fn embedded_in(text: &str) -> Option<Self> {
-        let text = Some(text.trim()).filter(|text| text.starts_with(['{', '[']))?;
+        let text = Some(text.trim_start()).filter(|text| text.starts_with(['{', '[']))?.trim_end();
         let (mut scanner, mut values) = (Scanner::of_text(text), Interner::default());
         let id = values.read(&mut scanner).ok().filter(|_| scanner.is_at_end())?;
         Some(Self { document: values.finish(), id })
@@ -168,5 +168,10 @@ impl Json {
 
     pub(crate) fn node(&self) -> Node<'_> {
         self.document.node(self.id)
+    }
+
+    /// Keeps a value that lies inside this one.
+    pub(crate) fn part(&self, inside: Node<'_>) -> Self {
+        self.document.keep(inside.id())
     }
 }

@@ -7,7 +7,9 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::document::{Kind, Tables};
-use super::{Document, Fault, MAX_DEPTH, Node, Scan, Scanner, Token, ValueId, too_large};
+use super::{
+    Document, Fault, MAX_DEPTH, Node, Precedent, Scan, Scanner, Token, ValueId, too_large,
+};
 use crate::text;
 
 #[derive(Default)]
@@ -37,11 +39,37 @@ impl Interner {
 
     /// Reads the scanner's next value.
     pub(crate) fn read(&mut self, scanner: &mut Scanner<'_>) -> Scan<ValueId> {
-        self.value(scanner, 0)
+        self.value(scanner, 0, None)
+    }
+
+    /// The same, and faster if the value is much like the last one that was read with `precedent`.
+    pub(crate) fn read_like(
+        &mut self,
+        precedent: &mut Precedent,
+        scanner: &mut Scanner<'_>,
+    ) -> Scan<ValueId> {
+        self.unnamed(scanner, 0, Some(precedent))
+    }
+
+    fn unnamed(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        depth: usize,
+        precedent: Option<&mut Precedent>,
+    ) -> Scan<ValueId> {
+        let member = Precedent::repeated_or(precedent, scanner, |scanner, precedent| {
+            Ok((ValueId::NULL, self.value(scanner, depth, precedent)?))
+        });
+        member.map(|(_, value)| value)
     }
 
     #[inline]
-    fn value(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scan<ValueId> {
+    fn value(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        depth: usize,
+        precedent: Option<&mut Precedent>,
+    ) -> Scan<ValueId> {
         match scanner.token()? {
             Token::Null => scanner.skip().map(|()| ValueId::NULL),
             Token::False => scanner.skip().map(|()| ValueId::FALSE),
@@ -49,28 +77,43 @@ impl Interner {
             Token::Number => self.rows.text(Kind::Number, scanner.number()?),
             Token::Text => self.rows.text(Kind::Text, scanner.text()?.unwrap_or_default()),
             Token::Array | Token::Object if depth == MAX_DEPTH => Err(Fault::TooDeep),
-            Token::Array => self.array(scanner, depth + 1),
-            Token::Object => self.object(scanner, depth + 1),
+            Token::Array => self.array(scanner, depth + 1, precedent.map(Precedent::of_item)),
+            Token::Object => self.object(scanner, depth + 1, precedent),
         }
     }
 
-    fn array(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scan<ValueId> {
+    fn array(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        depth: usize,
+        mut last_item: Option<&mut Precedent>,
+    ) -> Scan<ValueId> {
         let start = self.values.len();
         scanner.array()?;
         while scanner.has_item()? {
-            let item = self.value(scanner, depth)?;
+            let item = self.unnamed(scanner, depth, last_item.as_deref_mut())?;
             self.values.push(item);
         }
         self.close(Kind::Array, start)
     }
 
-    fn object(&mut self, scanner: &mut Scanner<'_>, depth: usize) -> Scan<ValueId> {
+    fn object(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        depth: usize,
+        mut precedent: Option<&mut Precedent>,
+    ) -> Scan<ValueId> {
         let (first_name, start) = (self.names.len(), self.values.len());
         self.values.push(ValueId::NULL);
         scanner.object()?;
-        while let Some(name) = scanner.member()? {
-            self.names.push(self.rows.text(Kind::Text, name)?);
-            let value = self.value(scanner, depth)?;
+        while scanner.has_member()? {
+            let position = self.names.len() - first_name;
+            let last = precedent.as_deref_mut().map(|object| object.of_member(position));
+            let (name, value) = Precedent::repeated_or(last, scanner, |scanner, last| {
+                let name = self.rows.text(Kind::Text, scanner.name()?)?;
+                Ok((name, self.value(scanner, depth, last)?))
+            })?;
+            self.names.push(name);
             self.values.push(value);
         }
         self.values[start] =
@@ -148,7 +191,9 @@ impl Rows {
         is_it: impl Fn(ValueId) -> bool,
     ) -> Result<ValueId, Digest> {
         let digest = Digest((self.hasher.hash_one(content) >> 32) as u32);
-        let found = self.index.find(digest.spread(), |&(_, id)| id.kind() == kind && is_it(id));
+        let is_match =
+            |&(own, id): &(Digest, ValueId)| own == digest && id.kind() == kind && is_it(id);
+        let found = self.index.find(digest.spread(), is_match);
         found.map(|&(_, id)| id).ok_or(digest)
     }
 

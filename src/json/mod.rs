@@ -6,6 +6,7 @@
 mod document;
 mod intern;
 mod node;
+mod precedent;
 mod scanner;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod tests;
 pub(crate) use self::document::{Document, Json, ValueId};
 pub(crate) use self::intern::Interner;
 pub(crate) use self::node::{Node, Shape};
+pub(crate) use self::precedent::{Precedent, Skipper};
 pub(crate) use self::scanner::{Fault, Scan, Scanner, Token};
 use crate::error::Error;
 

@@ -122,6 +122,17 @@ impl<'a> Node<'a> {
         Self { id: found.map_or(ValueId::NULL, |position| values[position]), ..self }
     }
 
+    /// The names of the members that two objects do not have alike, in order.
+    pub(crate) fn differing_members(self, other: Self) -> impl Iterator<Item = &'a str> {
+        let (mut ours, mut theirs) = (self.members().peekable(), other.members().peekable());
+        let side_by_side = std::iter::from_fn(move || {
+            let name = [ours.peek(), theirs.peek()].into_iter().flatten().map(|m| m.0).min()?;
+            let members = [&mut ours, &mut theirs].map(|side| side.next_if(|own| own.0 == name));
+            Some((name, members.map(|member| member.map_or(Self::NULL, |(_, value)| value))))
+        });
+        side_by_side.filter(|(_, [ours, theirs])| !ours.same_as(*theirs)).map(|(name, _)| name)
+    }
+
     /// Whether two values are the same, also if they are of different documents.
     pub(crate) fn same_as(self, other: Self) -> bool {
         if std::ptr::eq(self.tables, other.tables) {

@@ -81,6 +81,26 @@ proptest! {
     }
 
     #[test]
+    fn a_precedent_changes_no_result(
+        value in values(),
+        position: prop::sample::Index,
+        byte in prop::sample::select(&b" \"\\,:[]{}07-.e"[..]),
+    ) {
+        let original = format!("[{value}] ");
+        let mut edited = original.clone().into_bytes();
+        *position.get_mut(&mut edited) = byte;
+        let (mut interner, mut precedent) = (Interner::default(), Precedent::default());
+        let mut skipper = Skipper::default();
+        for text in [&*original, &String::from_utf8_lossy(&edited), &original, &original] {
+            let (mut plain, mut helped) = (Scanner::of_text(text), Scanner::of_text(text));
+            let expected = interner.read(&mut plain).ok();
+            prop_assert_eq!(interner.read_like(&mut precedent, &mut helped).ok(), expected);
+            prop_assert_eq!(helped.offset(), plain.offset());
+            prop_assert_eq!(skipper.skip(&mut Scanner::of_text(text)).is_ok(), expected.is_some());
+        }
+    }
+
+    #[test]
     fn a_copy_is_the_same_as_its_original_and_no_other(a in values(), b in values()) {
         let json = parse(&format!("[{a}, {b}]"));
         let mut interner = Interner::default();

@@ -110,34 +110,44 @@ impl<'g> Matching<'g, '_> {
 
     /// Visits the cells that have a free object on each side. `objects` are sorted.
     fn split(&self, objects: &[ObjectId], sources: &[Source], visit: &mut dyn FnMut(Cell<'_, 'g>)) {
-        let graph = self.graph;
-        let mut clues = IndexSet::<_, RandomState>::default();
-        let mut entries = Vec::new();
-        // A clue that no free new object has is of no use, so those come first.
-        let (news, others): (Vec<_>, Vec<_>) =
-            objects.iter().partition(|&&id| graph[id].side == Side::New && self.is_free(id));
-        for &source in sources {
-            for &id in &news {
-                self.clues(source, id, &mut |clue| {
-                    entries.push((clues.insert_full((graph[id].kind, clue)).0, id));
-                });
+        let mut by_kind = objects.to_vec();
+        by_kind.sort_by_key(|&id| self.graph[id].kind);
+        for objects in by_kind.chunk_by(|a, b| self.graph[*a].kind == self.graph[*b].kind) {
+            for &source in sources {
+                self.split_kind(objects, source, visit);
             }
         }
-        for &source in sources.iter().filter(|_| !clues.is_empty()) {
-            for &id in &others {
-                self.clues(source, id, &mut |clue| {
-                    entries.extend(clues.get_index_of(&(graph[id].kind, clue)).map(|at| (at, id)));
-                });
-            }
+    }
+
+    fn split_kind(
+        &self,
+        objects: &[ObjectId],
+        source: Source,
+        visit: &mut dyn FnMut(Cell<'_, 'g>),
+    ) {
+        let is_free_on = |side, id: ObjectId| self.graph[id].side == side && self.is_free(id);
+        // A clue that no free object of one side has is of no use, so those come first.
+        let side = source.sparser_side();
+        let (firsts, others): (Vec<_>, Vec<_>) =
+            objects.iter().partition(|&&id| is_free_on(side, id));
+        let mut clues = IndexSet::<_, RandomState>::default();
+        let mut entries = Vec::new();
+        for id in firsts {
+            self.clues(source, id, &mut |clue| entries.push((clues.insert_full(clue).0, id)));
+        }
+        for id in others.into_iter().filter(|_| !clues.is_empty()) {
+            self.clues(source, id, &mut |clue| {
+                entries.extend(clues.get_index_of(&clue).map(|at| (at, id)));
+            });
         }
         entries.sort_unstable();
         entries.dedup();
         let mut members = Vec::new();
         for cell in entries.chunk_by(|a, b| a.0 == b.0) {
-            if cell.iter().any(|&(_, id)| graph[id].side == Side::Old && self.is_free(id)) {
+            if cell.iter().any(|&(_, id)| is_free_on(side.other(), id)) {
                 members.clear();
                 members.extend(cell.iter().map(|(_, id)| id));
-                visit(Cell { clue: clues[cell[0].0].1, members: &members });
+                visit(Cell { clue: clues[cell[0].0], members: &members });
             }
         }
     }
@@ -154,27 +164,36 @@ impl<'g> Matching<'g, '_> {
     ) {
         let graph = self.graph;
         let blocks = members.chunk_by(|a, b| graph[*a].block == graph[*b].block);
-        let sole: Vec<_> = blocks
-            .filter(|some| some.len() == 1)
-            .map(|one| one[0])
-            .filter(|&id| self.is_free(id))
-            .collect();
+        let sole = blocks.filter(|some| some.len() == 1).map(|one| one[0]);
+        let sole: Vec<_> = sole.filter(|&id| self.is_free(id)).collect();
         let (olds, news) = sole.split_at(sole.partition_point(|&id| graph[id].side == Side::Old));
         if olds.len().max(news.len()) > MAX_RIVALS {
             return;
         }
-        let is_alone = olds.len() == 1 && news.len() == 1;
         let admit = |old, new| {
             let (strength, basis) = support(old, new).filter(|(strength, _)| *strength >= least)?;
             let comparison = compare(graph, old, new);
-            let pair = self
-                .weigh(Pair { old, new, basis, strength }, &comparison)
-                .filter(|pair| pair.strength >= least)?;
-            let is_admitted = self.objection((old, new), &comparison, pair.strength).is_none();
-            is_admitted.then(|| ((!is_alone).then(|| self.distance(old, new, &comparison)), pair))
+            let pair = self.weigh(Pair { old, new, basis, strength }, &comparison)?;
+            let is_admitted = pair.strength >= least
+                && self.objection((old, new), &comparison, pair.strength).is_none();
+            is_admitted.then_some((pair, comparison))
         };
+        if let (&[old], &[new]) = (olds, news) {
+            // Several clues often single out one couple, and only the strongest counts.
+            let latest = proposals.last().filter(|pair| (pair.old, pair.new) == (old, new));
+            let adds_nothing = latest.is_some_and(|pair| {
+                support(old, new).is_none_or(|(strength, _)| strength <= pair.strength)
+            });
+            if !adds_nothing {
+                proposals.extend(admit(old, new).map(|(pair, _)| pair));
+            }
+            return;
+        }
         let couples = olds.iter().flat_map(|&old| news.iter().map(move |&new| (old, new)));
-        let mut admitted: Vec<_> = couples.filter_map(|(old, new)| admit(old, new)).collect();
+        let mut admitted: Vec<_> = couples
+            .filter_map(|(old, new)| admit(old, new))
+            .map(|(pair, comparison)| (self.distance(pair.old, pair.new, &comparison), pair))
+            .collect();
         admitted.sort_by_key(|(distance, _)| *distance);
         for &(distance, pair) in &admitted {
             let rivals = |is_rival: &dyn Fn(&Pair) -> bool| {
@@ -199,7 +218,7 @@ impl<'g> Matching<'g, '_> {
 
     /// Lowers the support of a clue that says where an object belongs, but not what it is.
     fn weigh(&self, pair: Pair, comparison: &Comparison) -> Option<Pair> {
-        let types = [pair.old, pair.new].map(|id| self.graph[id].address().type_name());
+        let types = [pair.old, pair.new].map(|id| self.graph.type_of(id));
         let limit = match pair.basis {
             _ if types[0] != types[1]
                 && <(_, _)>::from(types) != BUILT_IN_TYPE_CHANGE
@@ -224,7 +243,7 @@ impl<'g> Matching<'g, '_> {
 
     fn distance(&self, old: ObjectId, new: ObjectId, comparison: &Comparison) -> Distance {
         let graph = self.graph;
-        let modules = [old, new].map(|id| graph.modules(id).next().map(|(module, _)| module));
+        let modules = [old, new].map(|id| graph.modules(id).next());
         let is_in_successor = match modules {
             [Some(old), Some(new)] => {
                 self.learned.modules(old).iter().any(|(known, _)| *known == new)
@@ -255,13 +274,13 @@ impl<'g> Matching<'g, '_> {
 pub(super) fn uncontested(mut proposals: Vec<Pair>) -> Vec<Pair> {
     proposals.sort_by_key(|pair| (pair.old, pair.new, Reverse(pair.strength)));
     proposals.dedup_by_key(|pair| (pair.old, pair.new));
-    let mut claims = HashMap::<ObjectId, (Strength, usize)>::default();
+    let mut claims = HashMap::<ObjectId, (Strength, u32)>::default();
     claims.reserve(2 * proposals.len());
     for pair in &proposals {
         for id in [pair.old, pair.new] {
             let claim = claims.entry(id).or_insert((pair.strength, 0));
             *claim = (*claim).max((pair.strength, 0));
-            claim.1 += usize::from(claim.0 == pair.strength);
+            claim.1 += u32::from(claim.0 == pair.strength);
         }
     }
     proposals.retain(|pair| [pair.old, pair.new].iter().all(|id| claims[id] == (pair.strength, 1)));

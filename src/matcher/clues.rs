@@ -51,6 +51,16 @@ pub(super) enum Source {
     Providers,
 }
 
+impl Source {
+    /// The side whose objects tend to have fewer clues. An index gives fewer than a name.
+    pub(super) fn sparser_side(self) -> Side {
+        match self {
+            Self::Keys | Self::Likeness | Self::Siblings => Side::Old,
+            _ => Side::New,
+        }
+    }
+}
+
 impl<'g> Matching<'g, '_> {
     pub(super) fn clues(&self, source: Source, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
         let graph = self.graph;
@@ -112,8 +122,9 @@ impl<'g> Matching<'g, '_> {
                 Side::New => add(Clue::Sibling(step.item)),
             }
         }
-        for (module, rest) in graph.modules(id) {
-            let clue = |module| Clue::InModule(module, names(rest));
+        for (module, inside) in graph.modules(id).zip(1..) {
+            let rest = || graph[id].address().path().iter().rev().take(inside);
+            let clue = |module| Clue::InModule(module, names(rest()));
             match side {
                 Side::Old => {
                     self.learned.modules(module).iter().for_each(|&(new, _)| add(clue(new)));
@@ -153,8 +164,7 @@ impl<'g> Matching<'g, '_> {
                 )
             }
             Clue::InModule(module, _) => {
-                let mut successors =
-                    graph.modules(old).flat_map(|(old, _)| self.learned.modules(old));
+                let mut successors = graph.modules(old).flat_map(|old| self.learned.modules(old));
                 (Strength::Sibling, Basis::GoesWith(successors.find(|(to, _)| *to == module)?.1))
             }
             Clue::Key(..) | Clue::Index(_) => (placed(Strength::Key), Basis::SameKey),

@@ -71,7 +71,7 @@ fn side_by_side<'h>(
 
 pub(super) fn compare(graph: &Graph<'_>, old: ObjectId, new: ObjectId) -> Comparison {
     let (paths, mask) = (&graph.paths, graph.mask(new));
-    let keeps_type = graph[old].address().type_name() == graph[new].address().type_name();
+    let keeps_type = graph.type_of(old) == graph.type_of(new);
     let extra = |run: &[Held], others: &[Held]| {
         run.iter().copied().find(|held| others.binary_search(held).is_err())
     };

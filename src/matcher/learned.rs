@@ -65,9 +65,9 @@ impl LearnedMappings {
                     self.learn_items(old.item, new.item, pair);
                 }
             }
-            let modules =
-                [pair.old, pair.new].map(|id| graph.modules(id).map(|(module, _)| module));
-            for (old, new) in aligned(modules.map(Iterator::collect)) {
+            let [old, new] = [pair.old, pair.new].map(|id| graph.modules(id));
+            let levels = aligned(graph.modules(pair.old).count(), graph.modules(pair.new).count());
+            for (old, new) in old.zip(new).take(levels) {
                 let known = self.modules.entry(old).or_default();
                 if known.len() < MAX_RIVALS && known.iter().all(|(other, _)| *other != new) {
                     known.push((new, pair.new));
@@ -137,19 +137,20 @@ impl LearnedMappings {
     }
 }
 
-/// The levels of two addresses that correspond, given innermost first. If one has more levels,
-/// only the innermost are sure to.
-fn aligned<T>([old, new]: [Vec<T>; 2]) -> impl Iterator<Item = (T, T)> {
-    let depth = if old.len() == new.len() { old.len() } else { 1 };
-    old.into_iter().zip(new).take(depth)
+/// How many levels of two addresses correspond, from the innermost. If one has more levels, only
+/// the innermost are sure to.
+fn aligned(old: usize, new: usize) -> usize {
+    if old == new { old } else { 1 }
 }
 
-pub(super) fn aligned_steps(
-    graph: &Graph<'_>,
+pub(super) fn aligned_steps<'g>(
+    graph: &'g Graph<'_>,
     old: ObjectId,
     new: ObjectId,
-) -> impl Iterator<Item = (KeyedStep, KeyedStep)> {
-    aligned([old, new].map(|id| graph.keyed_steps(id).iter().rev().copied().collect()))
+) -> impl Iterator<Item = (KeyedStep, KeyedStep)> + 'g {
+    let (old, new) = (graph.keyed_steps(old), graph.keyed_steps(new));
+    let steps = old.iter().rev().copied().zip(new.iter().rev().copied());
+    steps.take(aligned(old.len(), new.len()))
 }
 
 /// Whether an object refers to another item of its own collection, and not to its own.

@@ -8,6 +8,7 @@ use super::objections::new_items;
 use super::old_code::OldCode;
 use super::proof::ProofFeedback;
 use super::strength::Strength;
+use crate::graph::providers::ProviderDoubt;
 use crate::graph::{BlockId, Graph, ItemId, ObjectId, Side, User};
 use crate::values::PathId;
 
@@ -62,7 +63,7 @@ pub(super) struct Matching<'g, 'f> {
     positions: Vec<Option<u32>>,
     /// How many objects of each block have no partner.
     unpaired: Vec<usize>,
-    /// Objects that have no partner yet, and may get only the one that the plan gives them.
+    /// Objects whose pair is a guess, and which nothing known may take meanwhile.
     reserved: HashSet<ObjectId>,
     /// The first pair that is a guess. All later ones rest on a guess.
     first_guess: Option<usize>,
@@ -85,7 +86,7 @@ impl<'g, 'f> Matching<'g, 'f> {
             learned: LearnedMappings::new(graph),
             new_items: new_items(graph),
             withdrawn,
-            pairs: Vec::new(),
+            pairs: Vec::with_capacity(graph.len() / 2),
             positions: vec![None; graph.len()],
             unpaired: graph.blocks().map(|block| graph[block].members().len()).collect(),
             reserved: HashSet::default(),
@@ -156,11 +157,25 @@ impl<'g, 'f> Matching<'g, 'f> {
         self.reserved.clear();
     }
 
-    /// Makes the pairs whose ends are still free, and says whether there were any.
+    pub(super) fn provider_doubt(&self, pair: &Pair) -> Option<ProviderDoubt> {
+        let (graph, providers) = (self.graph, &self.graph.origins.providers);
+        let is_found = !matches!(pair.basis, Basis::Given | Basis::Pinned);
+        (is_found && providers.has_doubts())
+            .then(|| providers.doubt(graph[pair.old].address(), graph[pair.new].address()))?
+    }
+
+    /// Makes the pairs whose ends are still free, and says whether there were any. One that may
+    /// change provider waits until guessing starts, so that nothing known comes to rest on it.
     pub(super) fn add(&mut self, pairs: impl IntoIterator<Item = Pair>) -> bool {
         let (graph, before) = (self.graph, self.pairs.len());
         for pair in pairs {
-            if self.is_free(pair.old) && self.is_free(pair.new) {
+            if !self.is_free(pair.old) || !self.is_free(pair.new) {
+                continue;
+            }
+            let may_wait = self.certainty() == Certainty::Known && graph[pair.old].given.is_none();
+            if may_wait && self.provider_doubt(&pair).is_some() {
+                self.reserve([pair.old, pair.new]);
+            } else {
                 for id in [pair.old, pair.new] {
                     self.positions[id.position()] = u32::try_from(self.pairs.len()).ok();
                     self.unpaired[graph[id].block.position()] -= 1;

@@ -1,7 +1,8 @@
 //! Turns pairs into moves, and words what each rests on.
 
-use super::compare::compare;
+use super::compare::{Comparison, compare};
 use super::matching::{Basis, Certainty, Matching, Pair};
+use crate::graph::providers::ProviderDoubt;
 use crate::graph::{ObjectId, Side, User};
 use crate::moves::{Evidence, Guess, Move, Reason};
 
@@ -10,11 +11,11 @@ impl Matching<'_, '_> {
     pub(super) fn moves(&self) -> Vec<Move> {
         let graph = self.graph;
         let to_move = |pair: &Pair| {
-            let comparison = compare(graph, pair.old, pair.new);
-            let mut edits: Vec<_> = comparison
-                .edits()
-                .map(|(path, _)| graph.paths.attribute_name(path).clone())
-                .collect();
+            let is_edited = graph.held(pair.old) != graph.held(pair.new);
+            let comparison = is_edited.then(|| compare(graph, pair.old, pair.new));
+            let paths = comparison.iter().flat_map(Comparison::edits);
+            let mut edits: Vec<_> =
+                paths.map(|(path, _)| graph.paths.attribute_name(path).clone()).collect();
             edits.sort_unstable();
             edits.dedup();
             Move {
@@ -28,8 +29,8 @@ impl Matching<'_, '_> {
         };
         // Ids are nearly in the order of addresses, which leaves the last sort little to do.
         let pairs = graph.ids(Side::Old).filter_map(|old| self.pair_of(old));
-        let mut moves: Vec<Move> =
-            pairs.filter(|pair| graph[pair.old].given != Some(pair.new)).map(to_move).collect();
+        let mut moves = Vec::with_capacity(self.pairs().len());
+        moves.extend(pairs.filter(|pair| graph[pair.old].given != Some(pair.new)).map(to_move));
         moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
         moves
     }
@@ -78,12 +79,20 @@ impl Matching<'_, '_> {
                 graph[user].address()
             ));
         }
-        if self.certainty_of(pair.old) == Certainty::Known {
-            let is_presumed = graph.origins.providers.is_presumed(graph[pair.old].address());
-            return is_presumed.then(|| {
-                "nothing shows that its new provider configuration has the old one's settings"
-                    .into()
-            });
+        match self.provider_doubt(pair) {
+            Some(ProviderDoubt::UnknownSettings) => {
+                return Some(
+                    "nothing shows that its new provider configuration has the old one's settings"
+                        .into(),
+                );
+            }
+            Some(ProviderDoubt::UnknownConfiguration) => {
+                return Some(
+                    "a saved plan does not say which provider configuration it had".into(),
+                );
+            }
+            None if self.certainty_of(pair.old) == Certainty::Known => return None,
+            None => {}
         }
         let is_guess = |id: ObjectId| self.certainty_of(id) == Certainty::Guess;
         let is_unmoved = |id: ObjectId| {

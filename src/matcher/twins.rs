@@ -155,7 +155,7 @@ impl Matching<'_, '_> {
             Order::Reversed => news.reverse(),
         }
         let pair = |(&old, new): (&ObjectId, ObjectId)| {
-            let keeps_type = graph[old].address().type_name() == graph[new].address().type_name();
+            let keeps_type = graph.type_of(old) == graph.type_of(new);
             let comparison = compare(graph, old, new);
             let fits = (keeps_type || comparison.telling > 0)
                 && self.objection((old, new), &comparison, Strength::Order).is_none();

@@ -40,10 +40,16 @@ pub(crate) enum EmptyState {
 }
 
 impl Settings<'_> {
-    /// The pairs in a file that `--pairs` names.
-    pub(crate) fn pairs_in(&self, path: &Path) -> Result<Vec<StatedPair>> {
-        let text = text::decode(self.workdir()?.read_input(path)?);
-        StatedPair::read_lines(&text).map_err(|error| error.about(path.display()))
+    /// Those of `--pair`, then those in the files that `--pairs` names.
+    pub(crate) fn pairs(&self, typed: &[StatedPair], files: &[PathBuf]) -> Result<Vec<StatedPair>> {
+        let mut pairs = typed.to_vec();
+        for path in files {
+            let text = text::decode(self.workdir()?.read_input(path)?);
+            pairs.extend(
+                StatedPair::read_lines(&text).map_err(|error| error.about(path.display()))?,
+            );
+        }
+        Ok(pairs)
     }
 
     pub(crate) fn workdir(&self) -> Result<Workdir> {

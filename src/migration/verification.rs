@@ -155,7 +155,9 @@ impl<'a> Verifier<'a> {
             notes.extend(past.note([]).map(|note| note.in_workspace(workspace)));
         }
         let results = outcomes.into_iter().map(|(judged, _)| judged).collect();
-        Verification { engine: None, plans: self.others.len(), results, notes }
+        let has = |keyword| self.root.config.module.blocks(keyword).next().is_some();
+        let has_imports = has("import") || has("removed");
+        Verification { engine: None, plans: self.others.len(), results, notes, has_imports }
     }
 }
 

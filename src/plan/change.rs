@@ -171,9 +171,14 @@ impl Change {
         !matches!(self.action, Action::Delete | Action::Forget)
     }
 
+    /// The paths whose change forces a replacement, each a list of names and positions.
+    pub(crate) fn replace_paths(&self) -> impl Iterator<Item = Node<'_>> {
+        self.document.node(self.diff.replace_paths).items()
+    }
+
     /// The top-level attributes whose change forces a replacement.
     pub(crate) fn replaced_by(&self) -> Vec<String> {
-        let paths = self.document.node(self.replace_paths).items();
+        let paths = self.replace_paths();
         let mut attributes: Vec<String> =
             paths.filter_map(|path| Some(path.item(0)?.scalar()?.to_owned())).collect();
         attributes.dedup();

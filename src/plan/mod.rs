@@ -103,6 +103,11 @@ impl Plan {
         variables.get(variable).get("sensitive").is_true()
     }
 
+    /// Every provider configuration of the code.
+    pub(crate) fn providers(&self) -> impl Iterator<Item = &ProviderAddress> {
+        self.providers.declared.iter().map(|provider| &**provider)
+    }
+
     /// The provider configuration of the block that declares an address.
     pub(crate) fn provider_of(&self, address: &Address) -> Option<&ProviderAddress> {
         self.providers.of(address.path())

@@ -10,6 +10,8 @@ use crate::json::{Json, Node};
 /// For one module, and the modules that it calls.
 #[derive(Default)]
 pub(super) struct Providers {
+    /// Those of the whole configuration, in the root module only.
+    pub declared: Vec<Arc<ProviderAddress>>,
     of_block: HashMap<Arc<Name>, Arc<ProviderAddress>>,
     children: HashMap<Arc<Name>, Self>,
 }
@@ -25,8 +27,10 @@ impl Providers {
             Some(Arc::new(ProviderAddress::new(module, source, text("alias"))))
         };
         let declared = configuration.node().get("provider_config").members();
-        let by_key = declared.filter_map(|(key, node)| Some((key, provider(node)?))).collect();
-        Self::of_module(configuration.node().get("root_module"), &by_key)
+        let all: Vec<_> = declared.filter_map(|(key, node)| Some((key, provider(node)?))).collect();
+        let by_key = all.iter().cloned().collect();
+        let declared = all.into_iter().map(|(_, provider)| provider).collect();
+        Self { declared, ..Self::of_module(configuration.node().get("root_module"), &by_key) }
     }
 
     fn of_module(module: Node<'_>, by_key: &ByKey<'_>) -> Self {
@@ -39,7 +43,7 @@ impl Providers {
         let children = module.get("module_calls").members().map(|(label, call)| {
             (Name::module(label), Self::of_module(call.get("module"), by_key))
         });
-        Self { of_block: blocks.collect(), children: children.collect() }
+        Self { of_block: blocks.collect(), children: children.collect(), ..Self::default() }
     }
 
     pub(super) fn of(&self, path: &[Step]) -> Option<&ProviderAddress> {

@@ -21,12 +21,12 @@ impl CommandLine {
         self.flags.iter().any(|flag| flag.name == name)
     }
 
-    /// Another command for the same set-up, in backticks.
+    /// Another command for the same set-up, in backticks. It may have flags of its own.
     pub(super) fn then(&self, command: &str) -> String {
         let mut line = format!("`tfmoved {command}");
+        let name = command.split_once(' ').map_or(command, |(name, _)| name);
         let mut withheld = Vec::new();
-        for flag in self.flags.iter().filter(|flag| flag.carries_to.iter().any(|to| to == command))
-        {
+        for flag in self.flags.iter().filter(|flag| flag.carries_to.iter().any(|to| to == name)) {
             match &flag.words {
                 Some(words) => line.extend([" ", words]),
                 None => withheld.push(&*flag.name),

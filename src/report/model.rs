@@ -195,6 +195,9 @@ pub(crate) struct Verification {
     /// One for each workspace or saved plan.
     pub results: Vec<Judged>,
     pub notes: Vec<Diagnostic>,
+    /// Whether the root module has `import` or `removed` blocks.
+    #[serde(skip)]
+    pub has_imports: bool,
 }
 
 #[derive(Default, Serialize, JsonSchema)]

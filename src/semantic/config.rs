@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
+use super::outside::OutsideUsers;
 use super::{Declaration, Module};
 use crate::address::{Name, Path, Step};
 use crate::error::Result;
@@ -19,15 +19,14 @@ pub(crate) struct Config {
     children: IndexMap<Arc<Name>, Arc<Config>>,
     /// Half a module would mislead, so one with an unreadable file is not at hand.
     incomplete: IndexMap<Arc<Name>, Arc<Config>>,
-    /// By the folder of their module, the names that another module uses.
-    pub(super) used_from_outside: OnceLock<HashMap<PathBuf, HashSet<Arc<Name>>>>,
+    pub(super) outside_users: OnceLock<OutsideUsers>,
 }
 
 impl Config {
     pub(crate) fn new(module: Module, children: Vec<(Arc<Name>, Arc<Self>)>) -> Self {
         let (children, incomplete) =
             children.into_iter().partition(|(_, child)| child.module.is_complete());
-        Self { module, children, incomplete, used_from_outside: OnceLock::new() }
+        Self { module, children, incomplete, outside_users: OnceLock::new() }
     }
 
     pub(super) fn incomplete_children(&self) -> impl Iterator<Item = (&Arc<Name>, &Module)> {

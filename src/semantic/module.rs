@@ -38,7 +38,7 @@ type Blocks<K> = IndexMap<K, Vec<Position>, foldhash::fast::RandomState>;
 
 /// A top-level block that refers to something, or for `locals` one attribute of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct User {
+pub(super) struct User {
     block: Position,
     local: Option<usize>,
 }
@@ -203,19 +203,31 @@ impl Module {
         index
     }
 
-    fn users(&self) -> impl Iterator<Item = User> {
-        let blocks = self.files.iter().enumerate().flat_map(|(file, own)| {
+    /// Without the `run` blocks that test another module.
+    pub(super) fn users(&self) -> impl Iterator<Item = User> {
+        self.top_blocks().filter(|(_, own)| tested_module(own).is_none()).flat_map(
+            |(block, own)| {
+                let is_locals = own.keyword == "locals";
+                let parts = if is_locals { own.body.attributes.len() } else { 1 };
+                (0..parts).map(move |at| User { block, local: is_locals.then_some(at) })
+            },
+        )
+    }
+
+    /// The `run` blocks that test another module, each with the source of that.
+    pub(super) fn runs_of_others(&self) -> impl Iterator<Item = (User, &str)> {
+        let blocks = self.top_blocks();
+        blocks.filter_map(|(block, own)| Some((User { block, local: None }, tested_module(own)?)))
+    }
+
+    fn top_blocks(&self) -> impl Iterator<Item = (Position, &Block)> {
+        self.files.iter().enumerate().flat_map(|(file, own)| {
             let blocks = own.body.blocks.iter().enumerate();
             blocks.map(move |(block, own)| (Position { file, block, nested: None }, own))
-        });
-        blocks.filter(|(_, own)| tested_module(own).is_none()).flat_map(|(block, own)| {
-            let is_locals = own.keyword == "locals";
-            let parts = if is_locals { own.body.attributes.len() } else { 1 };
-            (0..parts).map(move |at| User { block, local: is_locals.then_some(at) })
         })
     }
 
-    fn usages_of(&self, user: User) -> Vec<Usage<'_>> {
+    pub(super) fn usages_of(&self, user: User) -> Vec<Usage<'_>> {
         let (file, block) = user.block.find(&self.files);
         match user.local {
             Some(at) => usages_in_attribute(file, block, &block.body.attributes[at]),
@@ -265,7 +277,7 @@ fn in_merge_order(files: &[File]) -> impl Iterator<Item = (usize, &File)> {
 }
 
 /// The source of the other module that a test's `run` block is about, if it names one.
-pub(super) fn tested_module(block: &Block) -> Option<&str> {
+fn tested_module(block: &Block) -> Option<&str> {
     let module = block.body.blocks("module").next().filter(|_| block.keyword == "run")?;
     module.body.value("source")?.as_text().filter(|source| !matches!(*source, "." | "./"))
 }

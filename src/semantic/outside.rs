@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::module::tested_module;
-use super::{Config, Usage, source_dir, usages_in};
-use crate::address::{Name, Step};
+use super::module::User;
+use super::{Config, Usage, source_dir};
+use crate::address::{Name, Path, Step};
 
 /// A block's name, in a file of another module.
 #[derive(Debug, Clone)]
@@ -19,53 +19,64 @@ pub(crate) struct OutsideUsage<'c> {
     pub label_span: Range<usize>,
 }
 
+/// By the folder of a module and a name in it, the blocks of other modules that use that name.
+pub(super) type OutsideUsers = HashMap<PathBuf, HashMap<Arc<Name>, Vec<OutsideUser>>>;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct OutsideUser {
+    /// The calls that lead to its own module.
+    calls: Path,
+    user: User,
+    /// For a `run` block, the folder of the module that it tests.
+    tested: Option<PathBuf>,
+}
+
 type Visit<'v, 'c> = &'v mut dyn FnMut(&FilePath, &Arc<Name>, OutsideUsage<'c>);
 
 impl Config {
     /// The usages of a block of the module in `dir` that [`super::Module::usages`] cannot see,
     /// such as `to = module.store.aws_s3_bucket.logs` in a caller's `import` block.
     pub(crate) fn usages_from_outside(&self, dir: &FilePath, name: &Name) -> Vec<OutsideUsage<'_>> {
-        // Few names have any, so asking about every block does not read every file each time.
-        let used = self.used_from_outside.get_or_init(|| {
-            let mut used = HashMap::<PathBuf, HashSet<_>>::default();
-            self.visit_outside_usages(&mut |dir, name, _| {
-                used.entry(dir.to_owned()).or_default().insert(name.clone());
-            });
-            used
-        });
+        let users = self.outside_users.get_or_init(|| self.index_outside_users());
         let mut found = Vec::new();
-        if used.get(dir).is_some_and(|names| names.contains(name)) {
-            self.visit_outside_usages(&mut |own_dir, own, usage| {
+        for user in users.get(dir).and_then(|names| names.get(name)).into_iter().flatten() {
+            self.visit_outside_usages(user, &mut |own_dir, own, usage| {
                 found.extend((own_dir == dir && **own == *name).then_some(usage));
             });
         }
         found
     }
 
-    fn visit_outside_usages<'c>(&'c self, visit: Visit<'_, 'c>) {
-        let mut seen = HashSet::default();
-        for (calls, module) in self.modules() {
-            let Some(config) = self.descend(&calls).filter(|_| seen.insert(&module.dir)) else {
-                continue;
-            };
-            for usage in module.all_usages().filter(|usage| usage.role.is_address()) {
+    fn index_outside_users(&self) -> OutsideUsers {
+        let (mut index, mut seen) = (OutsideUsers::default(), HashSet::default());
+        for (calls, module) in self.modules().into_iter().filter(|(_, own)| seen.insert(&own.dir)) {
+            let runs = module.runs_of_others();
+            let runs = runs.map(|(user, source)| (user, Some(source_dir(&module.dir, source))));
+            for (user, tested) in module.users().map(|user| (user, None)).chain(runs) {
+                let user = OutsideUser { calls: calls.clone(), user, tested };
+                self.visit_outside_usages(&user, &mut |dir, name, _| {
+                    let users =
+                        index.entry(dir.into()).or_default().entry(name.clone()).or_default();
+                    users.extend((users.last() != Some(&user)).then(|| user.clone()));
+                });
+            }
+        }
+        index
+    }
+
+    fn visit_outside_usages<'c>(&'c self, user: &OutsideUser, visit: Visit<'_, 'c>) {
+        let Some(own) = self.descend(&user.calls) else { return };
+        let addressed = user.tested.as_ref().map_or(Some(own), |dir| {
+            let (calls, _) = self.modules().into_iter().find(|(_, other)| other.dir == *dir)?;
+            self.descend(&calls)
+        });
+        for usage in own.module.usages_of(user.user) {
+            if let Some(config) = addressed.filter(|_| usage.role.is_address()) {
                 config.visit_steps(&usage, visit);
             }
-            for file in module.files.iter().filter(|file| file.is_test()) {
-                for run in &file.body.blocks {
-                    let Some(source) = tested_module(run) else { continue };
-                    let dir = source_dir(&module.dir, source);
-                    let tested = self.modules().into_iter().find(|(_, other)| other.dir == dir);
-                    let tested = tested.and_then(|(calls, _)| self.descend(&calls));
-                    for usage in usages_in(file, run) {
-                        if let Some(tested) = tested.filter(|_| usage.role.is_address()) {
-                            tested.visit_steps(&usage, visit);
-                        }
-                        let Some(name) = usage.reference.block().cloned() else { continue };
-                        let label_span = usage.reference.label_span();
-                        visit(&dir, &name, OutsideUsage { usage, step: 0, label_span });
-                    }
-                }
+            if let (Some(dir), Some(name)) = (&user.tested, usage.reference.block().cloned()) {
+                let label_span = usage.reference.label_span();
+                visit(dir, &name, OutsideUsage { usage, step: 0, label_span });
             }
         }
     }

@@ -23,7 +23,9 @@ pub(crate) struct Needles<'a, T> {
 
 impl<'a, T> FromIterator<(Folded<'a>, T)> for Needles<'a, T> {
     fn from_iter<I: IntoIterator<Item = (Folded<'a>, T)>>(needles: I) -> Self {
+        let needles = needles.into_iter();
         let mut owners = IndexMap::<_, Vec<T>, _>::default();
+        owners.reserve(needles.size_hint().0);
         let mut lengths = HashMap::<_, u128>::default();
         for (needle, owner) in needles {
             let bytes = needle.0.as_bytes();

@@ -22,7 +22,8 @@ impl Folded<'_> {
 
 impl PartialEq for Folded<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.trimmed().eq_ignore_ascii_case(other.trimmed())
+        std::ptr::eq(self.0.as_ref(), other.0.as_ref())
+            || self.trimmed().eq_ignore_ascii_case(other.trimmed())
     }
 }
 
@@ -30,13 +31,14 @@ impl Eq for Folded<'_> {}
 
 impl Hash for Folded<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let mut lower = [0; 64];
-        for chunk in self.trimmed().as_bytes().chunks(lower.len()) {
-            let lower = &mut lower[..chunk.len()];
-            lower.copy_from_slice(chunk);
-            lower.make_ascii_lowercase();
-            state.write(lower);
+        // The bit that tells cases apart. Setting it in other bytes too does no harm to a hash.
+        const LOWER_CASE: u64 = u64::from_le_bytes([0x20; 8]);
+        let (words, tail) = self.trimmed().as_bytes().as_chunks();
+        for word in words {
+            state.write_u64(u64::from_le_bytes(*word) | LOWER_CASE);
         }
+        state
+            .write_u64(tail.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)) | LOWER_CASE);
     }
 }
 
@@ -44,7 +46,8 @@ impl Hash for Folded<'_> {
 pub(crate) fn has_word(text: &str, word: &str) -> bool {
     !word.is_empty()
         && word.len() <= text.len()
-        && text.match_indices(word).any(|(at, _)| stands_apart(text, at, at + word.len()))
+        && (text == word
+            || text.match_indices(word).any(|(at, _)| stands_apart(text, at, at + word.len())))
 }
 
 pub(crate) fn stands_apart(text: &str, start: usize, end: usize) -> bool {

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::address::Address;
+use crate::diagnostic::listed;
 use crate::json::{Node, Shape};
 use crate::plan::{Action, Change, Plan};
 use crate::values::Secrets;
@@ -30,6 +31,11 @@ pub(crate) fn updates(plan: &Plan) -> Vec<Update> {
     updates
 }
 
+/// What an object had, what it gets, and the mask of what is unknown in that.
+fn sides<'c>(old: &'c Change, new: &'c Change) -> [Node<'c>; 3] {
+    [old.before(), new.after(), new.after_unknown()]
+}
+
 /// Names the edits of one plan.
 pub(crate) struct Edits<'p> {
     plan: &'p Plan,
@@ -45,11 +51,40 @@ impl<'p> Edits<'p> {
         self.between(change, change, change.edited())
     }
 
+    /// Why it is replaced, as in `, because of spec.selector`. Empty if the plan does not say.
+    pub(crate) fn because_of(&self, change: &Change) -> String {
+        let mut paths = BTreeSet::new();
+        for path in change.replace_paths() {
+            let (mut names, mut values) = (Vec::new(), sides(change, change));
+            for step in path.items() {
+                match step.shape() {
+                    Shape::Text(name) if names.is_empty() || !self.secrets().hides_key(name) => {
+                        names.push(name);
+                        values = values.map(|value| value.get(name));
+                    }
+                    Shape::Literal(position) => {
+                        let position = position.parse().unwrap_or(usize::MAX);
+                        values = values.map(|list| list.item(position).unwrap_or(Node::NULL));
+                    }
+                    _ => break,
+                }
+            }
+            self.descend(&names.join("."), values, &mut paths);
+        }
+        paths.remove("");
+        if paths.is_empty() { String::new() } else { format!(", because of {}", listed(paths)) }
+    }
+
+    fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::of(self.plan))
+    }
+
     /// Where, within `attributes`, the object that `old` starts from differs from what `new` makes.
     pub(crate) fn between(&self, old: &Change, new: &Change, attributes: Vec<String>) -> Update {
         let mut paths = BTreeSet::new();
+        let all = sides(old, new);
         for name in &attributes {
-            let values = [old.before(), new.after(), new.after_unknown()].map(|all| all.get(name));
+            let values = all.map(|all| all.get(name));
             self.descend(name, values, &mut paths);
         }
         Update { address: new.address.clone(), attributes, paths: paths.into_iter().collect() }
@@ -64,13 +99,10 @@ impl<'p> Edits<'p> {
         let mut inner = BTreeSet::new();
         match (before.shape(), after.shape()) {
             (Shape::Object, Shape::Object) => {
-                let secrets = self.secrets.get_or_init(|| Secrets::of(self.plan));
-                let names: BTreeSet<_> =
-                    before.members().chain(after.members()).map(|m| m.0).collect();
-                for name in names {
+                for name in before.differing_members(after) {
                     match values.map(|value| value.get(name)) {
                         members if !differs(&members) => {}
-                        _ if secrets.hides_key(name) => drop(inner.insert(path.to_owned())),
+                        _ if self.secrets().hides_key(name) => drop(inner.insert(path.to_owned())),
                         members => self.descend(&format!("{path}.{name}"), members, &mut inner),
                     }
                 }

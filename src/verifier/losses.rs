@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::Case;
-use crate::address::{Address, Key};
-use crate::diagnostic::{Code, Diagnostic, listed};
+use super::{Case, Edits};
+use crate::address::{Address, Key, Path};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{End, Statement, implied_target};
 use crate::plan::{Action, Change};
 
@@ -39,12 +39,14 @@ pub(super) struct Explainer<'a> {
     /// For an address, the object that probably belongs there.
     claimants: OnceCell<HashMap<&'a Address, &'a Address>>,
     imported: HashMap<&'a Address, &'a Address>,
+    edits: Edits<'a>,
 }
 
 impl<'a> Explainer<'a> {
     pub(super) fn new(case: Case<'a>) -> Self {
         let (occupants, idle, claimants) = Default::default();
-        Self { case, occupants, idle, claimants, imported: case.plan.imported_and_destroyed() }
+        let (imported, edits) = (case.plan.imported_and_destroyed(), Edits::of(case.plan));
+        Self { case, occupants, idle, claimants, imported, edits }
     }
 
     /// For an object that stays, while its index under `count` now stands for its neighbour.
@@ -100,12 +102,7 @@ impl<'a> Explainer<'a> {
                 simple(Code::Replaced, "would be replaced, as it is tainted")
             }
             Action::Replace => {
-                let attributes = change.replaced_by();
-                let cause = if attributes.is_empty() {
-                    String::new()
-                } else {
-                    format!(", because of {}", listed(attributes))
-                };
+                let cause = self.edits.because_of(change);
                 let after_move =
                     change.previous.as_ref().map(|_| format!("moved to {} and ", change.address));
                 simple(
@@ -169,9 +166,7 @@ impl<'a> Explainer<'a> {
             .at(block.location.clone())
             .help(format!("add a block from {address} to {to}"));
         }
-        if let Some(block) = self.mistyped_source(address, likely)
-            && let Some(from) = block.source_for(address, likely)
-        {
+        if let Some((block, from)) = self.mistyped_source(address, likely) {
             return dropped(
                 Code::UnknownSource,
                 format!("a block moves {}, which is not in the state", block.from),
@@ -208,11 +203,12 @@ impl<'a> Explainer<'a> {
         occupants.get(&block).copied()
     }
 
+    /// A block that moves nothing, and the source that it was probably meant to have.
     fn mistyped_source(
         &self,
         address: &Address,
         likely: Option<&Address>,
-    ) -> Option<&'a Statement> {
+    ) -> Option<(&'a Statement, Path)> {
         // Each spelling is compared with each, which is fine for typing mistakes.
         const MAX_COMPARED: usize = 50;
         let blocks = self.case.blocks;
@@ -228,19 +224,15 @@ impl<'a> Explainer<'a> {
                 .take(MAX_COMPARED)
                 .collect()
         });
+        let with_source =
+            |&block: &&'a Statement| Some((block, block.source_for(address, likely)?));
         if let Some(to) = likely {
-            return idle.iter().find(|block| block.reaches(End::To, to)).copied();
+            return idle.iter().find(|block| block.reaches(End::To, to)).and_then(with_source);
         }
-        let distance = |block: &Statement| {
-            let meant = block.source_for(address, None).map(|from| from.to_string());
-            meant.map_or(usize::MAX, |from| {
-                strsim::damerau_levenshtein(&block.from.to_string(), &from)
-            })
+        let distance = |(block, meant): &(&Statement, Path)| {
+            strsim::damerau_levenshtein(&block.from.to_string(), &meant.to_string())
         };
-        idle.iter()
-            .copied()
-            .filter(|block| distance(block) <= 3)
-            .min_by_key(|block| distance(block))
+        idle.iter().filter_map(with_source).min_by_key(distance).filter(|best| distance(best) <= 3)
     }
 
     /// By spelling, which may rank a suggestion though it is never evidence.

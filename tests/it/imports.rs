@@ -55,7 +55,7 @@ resource "{object}" "page" {{
     assert!(blocks.contains("import {\n  to = aws_s3_object.page\n"), "{blocks}");
     let log = root.tf(&["apply", "-auto-approve", "-no-color"]);
     assert!(log.contains("1 imported, 0 added") && log.contains("0 destroyed"), "{log}");
-    root.tfmoved(&["verify"]).exits(0).says("2 moved");
+    root.tfmoved(&["verify"]).exits(0).says("2 moved").says("`tfmoved prune --imports`");
 }
 
 #[test]

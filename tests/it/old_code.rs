@@ -207,3 +207,33 @@ fn stored_snapshots_give_their_old_code() {
         root.tfmoved(&["generate"]).exits(1).says("damaged");
     }
 }
+
+#[test]
+fn a_namesake_under_another_alias_is_never_a_known_move() {
+    let code = |label: &str, alias: &str| {
+        format!(
+            r#"provider "terraform" {{ alias = "blue" }}
+provider "terraform" {{ alias = "green" }}
+resource "terraform_data" "{label}" {{
+  provider         = terraform.{alias}
+  triggers_replace = "shop"
+}}
+resource "terraform_data" "user_of_{label}" {{
+  input = terraform_data.{label}.id
+}}
+"#
+        )
+    };
+    let root = Root::applied("terraform", &code("primary", "blue"));
+    root.write("main.tf", code("east", "green")).plan(&[]);
+    let report = root.tfmoved(&["generate", "--dry-run", "--format=json"]).exits(2).json();
+    assert!(!moves_in(&report["moves"], "from", "to").contains_key("terraform_data.primary"));
+
+    // A saved plan does not say which alias the object had.
+    for folder in [&root, &root.beside("empty")] {
+        let arguments = ["generate", "--plan=../root/plan.json", "--dry-run", "--format=json"];
+        let report = folder.tfmoved(&arguments).exits(2).json();
+        assert_eq!(report["summary"]["moved"], 2);
+        assert_not_known(&report);
+    }
+}

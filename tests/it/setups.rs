@@ -320,4 +320,22 @@ fn each_command_calls_the_engine_no_more_than_it_must() {
     assert_eq!(calls(&["verify", "--plan", "plan.json"]), "");
     assert_eq!(calls(&["lint"]), "");
     assert_eq!(calls(&["prune"]), "state workspace");
+
+    root.write(
+        "pair.tf",
+        ["left", "right"]
+            .map(|name| format!("resource \"terraform_data\" \"{name}\" {{}}\n"))
+            .concat(),
+    );
+    for refactoring in [
+        "mv terraform_data.web terraform_data.app",
+        "extract terraform_data.app --into module.app",
+        "inline module.app",
+        "merge terraform_data.left terraform_data.right --into terraform_data.side",
+    ] {
+        root.apply();
+        let calls = calls(&refactoring.split(' ').collect::<Vec<_>>());
+        let installs = if refactoring.starts_with("extract") { "get " } else { "" };
+        assert_eq!(calls, format!("{installs}{one_plan}"), "{refactoring}");
+    }
 }

@@ -47,8 +47,19 @@ fn a_key_that_holds_a_star_means_itself() {
     let moves = moves(&root, &["--pairs", "pairs.txt"]);
     assert_eq!(target(&moves, r#"old["*.example.com"]"#), r#"left["*.example.com"]"#);
     assert_eq!(target(&moves, r#"old["www.example.com"]"#), r#"right["www.example.com"]"#);
+    root.tfmoved(&["generate", "--pairs", "pairs.txt"]).says("`tfmoved verify --pairs pairs.txt`");
+    root.tfmoved(&["verify", "--pairs", "pairs.txt"]).exits(0);
 
     root.write("pairs.txt", "\npassword = hunter22\n");
     let run = root.tfmoved(&["generate", "--pairs", "pairs.txt"]);
     run.exits(1).says("line 2").never_says("hunter22");
+}
+
+#[test]
+fn a_pair_that_the_engine_refuses_is_not_advised_again() {
+    let root = Root::with_providers("terraform");
+    let code = |kind: &str| format!("resource \"{kind}\" \"token\" {{\n  length = 3\n}}\n");
+    root.write("main.tf", code("random_pet")).apply().write("main.tf", code("random_password"));
+    let pair = "random_pet.token=random_password.token";
+    root.tfmoved(&["generate", "--pair", pair]).exits(2).never_says("--pair");
 }

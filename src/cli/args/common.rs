@@ -102,13 +102,8 @@ impl Confirmation {
 }
 
 impl Hints {
-    /// Those of the command line, and those of the files.
     pub(super) fn pairs(&self, settings: &Settings<'_>) -> Result<Vec<StatedPair>> {
-        let mut pairs = self.pairs.clone();
-        for path in &self.pair_files {
-            pairs.extend(settings.pairs_in(path)?);
-        }
-        Ok(pairs)
+        settings.pairs(&self.pairs, &self.pair_files)
     }
 }
 

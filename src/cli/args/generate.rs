@@ -68,7 +68,6 @@ impl Args {
         let request = Request {
             plans: self.plans,
             base: self.old_code.base,
-
             pairs: self.hints.pairs(&settings)?,
             import_ids: self.import_ids,
             ignore: self.hints.ignore,

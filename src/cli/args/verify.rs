@@ -37,6 +37,9 @@ pub(crate) struct Args {
     /// Accept a move that the evidence speaks against; * is the wildcard; repeatable
     #[arg(long = "pair", value_name = "FROM=TO", conflicts_with = "before")]
     pairs: Vec<StatedPair>,
+    /// Read such pairs from a file, one FROM=TO a line; repeatable
+    #[arg(long = "pairs", value_name = "FILE", conflicts_with = "before")]
+    pair_files: Vec<PathBuf>,
     /// Accept the loss of matching objects; * is the wildcard; repeatable
     #[arg(long, value_name = "PATTERN")]
     allow_destroy: Vec<Pattern>,
@@ -58,18 +61,18 @@ impl Args {
             strict: self.strict,
             guesses: self.confirmation.guesses(),
         };
+        let settings = self.new_roots.apply_to(context.settings(self.planning));
         let request = Request {
             plans: self.plans,
             lists: self.before.zip(self.after),
             base: self.old_code.base,
             criteria: Criteria {
                 snapshot: self.snapshot,
-                pairs: self.pairs,
+                pairs: settings.pairs(&self.pairs, &self.pair_files)?,
                 also: self.also,
                 policy,
             },
         };
-        let settings = self.new_roots.apply_to(context.settings(self.planning));
         verify::run(&settings, &request).map(Report::Verify)
     }
 }

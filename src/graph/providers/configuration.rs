@@ -87,8 +87,8 @@ impl Configuration {
         all
     }
 
-    /// A default configuration that has no block.
-    pub(super) fn unset(address: ProviderAddress) -> Self {
+    /// One that has no block, or whose block is not at hand.
+    pub(crate) fn unset(address: ProviderAddress) -> Self {
         Self { address, settings: BTreeMap::new() }
     }
 

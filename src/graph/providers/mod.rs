@@ -14,6 +14,7 @@ use indexmap::{IndexMap, IndexSet};
 pub(crate) use self::configuration::{Configuration, address_for};
 use self::succession::{Succession, Successor};
 use crate::address::{Address, ProviderAddress};
+use crate::values::block_of;
 
 /// Equal for configurations that reach the same account, region or server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,7 +26,17 @@ pub(crate) struct Providers {
     names: Vec<String>,
     applied: HashMap<Address, ProviderId>,
     planned: HashMap<Address, ProviderId>,
+    /// The objects whose alias is gone, while nothing shows that a new one has its settings.
     presumed: HashSet<Address>,
+    /// The objects of which nothing says which of several configurations they had.
+    unrecorded: HashSet<Address>,
+}
+
+/// Why a move may take an object to another account, region or server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ProviderDoubt {
+    UnknownSettings,
+    UnknownConfiguration,
 }
 
 /// The provider configurations of the old or the new code, and the objects of each.
@@ -33,14 +44,29 @@ pub(crate) struct Side {
     /// Empty for old code that is not at hand.
     configurations: Vec<Configuration>,
     objects: IndexMap<ProviderAddress, Vec<Address>>,
+    /// The objects whose configuration is not known.
+    unrecorded: Vec<Address>,
 }
 
 impl Side {
     pub(crate) fn new(configurations: Vec<Configuration>) -> Self {
-        Self { configurations, objects: IndexMap::new() }
+        Self { configurations, objects: IndexMap::new(), unrecorded: Vec::new() }
     }
 
-    pub(crate) fn add(&mut self, address: &Address, provider: &ProviderAddress) {
+    /// Whether a provider has configurations that may reach different places.
+    fn has_several(&self, source: &str) -> bool {
+        let is_of_source = |address: &&ProviderAddress| *address.source == *source;
+        let declared = self.configurations.iter().filter(|own| is_of_source(&&own.address));
+        let undeclared = self.objects.keys().filter(is_of_source);
+        let undeclared = undeclared.filter(|used| !declared.clone().any(|own| own.is_at(used)));
+        let first = declared.clone().next();
+        let others =
+            declared.clone().skip(1).filter(|own| !first.is_some_and(|f| f.is_twin_of(own)));
+        first.iter().count() + others.count() + undeclared.count() > 1
+    }
+
+    pub(crate) fn add(&mut self, address: &Address, provider: Option<&ProviderAddress>) {
+        let Some(provider) = provider else { return self.unrecorded.push(address.clone()) };
         match self.objects.get_mut(provider) {
             Some(objects) => objects.push(address.clone()),
             None => drop(self.objects.insert(provider.clone(), vec![address.clone()])),
@@ -82,6 +108,13 @@ impl Providers {
                 .collect()
         };
         (providers.applied, providers.planned) = (by_address(applied), by_address(planned));
+        let ambiguous =
+            new.objects.iter().filter(|(provider, _)| new.has_several(&provider.source));
+        let types: HashSet<_> =
+            ambiguous.flat_map(|(_, all)| all).map(Address::type_name).collect();
+        let unrecorded = old.unrecorded.iter().filter(|_| !types.is_empty());
+        providers.unrecorded =
+            unrecorded.filter(|object| types.contains(object.type_name())).cloned().collect();
         providers.names = places.iter().map(|place| place.name(new)).collect();
         providers
     }
@@ -96,10 +129,18 @@ impl Providers {
         self.planned.get(address).copied()
     }
 
-    /// Whether the object's alias is gone, and nothing shows that a new one has its settings. Any
-    /// move of it may then be to another account, and so is a guess.
-    pub(crate) fn is_presumed(&self, address: &Address) -> bool {
-        self.presumed.contains(address)
+    pub(crate) fn has_doubts(&self) -> bool {
+        !(self.presumed.is_empty() && self.unrecorded.is_empty())
+    }
+
+    /// What makes the move of an object a guess. Within its block, it is taken to have had the
+    /// configuration that the block has now.
+    pub(crate) fn doubt(&self, from: &Address, to: &Address) -> Option<ProviderDoubt> {
+        if self.presumed.contains(from) {
+            return Some(ProviderDoubt::UnknownSettings);
+        }
+        let is_unrecorded = self.unrecorded.contains(from) && block_of(from) != block_of(to);
+        is_unrecorded.then_some(ProviderDoubt::UnknownConfiguration)
     }
 
     /// As in `aws.west`.

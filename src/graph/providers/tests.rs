@@ -12,7 +12,8 @@ fn side(declared: &[(&str, &str)], used: &[&str]) -> Side {
     let config = config(&declared.iter().map(block).collect::<String>());
     let mut side = Side::new(Configuration::all(&config, &Evaluator::new(&config)));
     for alias in used {
-        side.add(&object(alias), &ProviderAddress::new(<_>::default(), "hashicorp/t", Some(alias)));
+        let provider = ProviderAddress::new(<_>::default(), "hashicorp/t", Some(alias));
+        side.add(&object(alias), Some(&provider));
     }
     side
 }
@@ -33,7 +34,7 @@ fn outcome(old: &Side, new: &Side, alias: &str) -> Outcome {
     let providers = Providers::new(old, new);
     match providers.applied(&object("a")).zip(providers.planned(&object(alias))) {
         Some((old, new)) if old != new => Outcome::Other,
-        _ if providers.is_presumed(&object("a")) => Outcome::Presumed,
+        _ if providers.doubt(&object("a"), &object(alias)).is_some() => Outcome::Presumed,
         _ => Outcome::Same,
     }
 }
@@ -62,6 +63,21 @@ fn aliases_with_no_settings_differ_unless_one_replaces_the_other() {
     assert_eq!(outcome(&side(&[], &["a"]), &side(&both, &["b"]), "b"), Outcome::Other);
     assert_eq!(outcome(&side(&both, &["a"]), &renamed, "b"), Outcome::Other);
     assert_eq!(outcome(&side(&both[..1], &["a"]), &renamed, "b"), Outcome::Same);
+}
+
+#[test]
+fn an_unrecorded_configuration_is_in_doubt_only_where_there_are_several() {
+    let mut old = side(&[], &[]);
+    old.add(&object("a"), None);
+    for (declared, expected) in [
+        (&[("b", "east")][..], Outcome::Same),
+        (&[("a", "east"), ("b", "east")], Outcome::Same),
+        (&[("a", "east"), ("b", "west")], Outcome::Presumed),
+        (&[("a", ""), ("b", "")], Outcome::Presumed),
+    ] {
+        assert_eq!(outcome(&old, &side(declared, &["b"]), "b"), expected);
+        assert_eq!(outcome(&old, &side(declared, &["a"]), "a"), Outcome::Same);
+    }
 }
 
 #[test]

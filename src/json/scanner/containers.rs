@@ -81,9 +81,17 @@ impl Scanner<'_> {
     /// The name of the next member, whose value the caller must then read or skip.
     #[inline]
     pub(crate) fn member(&mut self) -> Scan<Option<&[u8]>> {
-        if !self.has_next(b'}')? {
-            return Ok(None);
-        }
+        if self.has_member()? { self.name().map(Some) } else { Ok(None) }
+    }
+
+    /// Whether a member comes next, of which the caller must then read the [`Self::name`].
+    #[inline]
+    pub(in crate::json) fn has_member(&mut self) -> Scan<bool> {
+        self.has_next(b'}')
+    }
+
+    #[inline]
+    pub(in crate::json) fn name(&mut self) -> Scan<&[u8]> {
         if self.peek()? != b'"' {
             return Err(Fault::Malformed);
         }
@@ -92,7 +100,7 @@ impl Scanner<'_> {
             name = self.find_colon(name)?;
         }
         self.at += 1;
-        Ok(Some(self.content(name)))
+        Ok(self.content(name))
     }
 
     /// The search may move the window, so the name is set aside first.

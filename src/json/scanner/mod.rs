@@ -154,7 +154,18 @@ impl<'r> Scanner<'r> {
         Some(self.window[self.at + distance])
     }
 
-    /// Passes bytes that [`Self::ahead`] has shown.
+    /// Whether these bytes come next. They may go unnoticed at the end of the window.
+    #[inline]
+    pub(super) fn continues_with(&self, bytes: &[u8]) -> bool {
+        self.window[self.at..].starts_with(bytes)
+    }
+
+    /// The bytes from an offset up to and with the next one, if the window has them all.
+    pub(super) fn text_from(&self, offset: usize) -> Option<&[u8]> {
+        self.window.get(offset.checked_sub(self.passed)?..=self.at)
+    }
+
+    /// Passes bytes that have been looked at.
     pub(crate) fn advance(&mut self, count: usize) {
         self.at += count;
     }

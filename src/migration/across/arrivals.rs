@@ -1,7 +1,7 @@
 //! Proves a script's moves between roots with a plan of each root that objects arrive in.
 
 use super::Root;
-use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::emitter::script::Transfer;
 use crate::error::Result;
 use crate::migration::baseline;
@@ -11,6 +11,7 @@ use crate::migration::script_proof::{Obstacle, ScriptMoves, ScriptProof};
 use crate::moves::MoveSet;
 use crate::plan::{Change, Plan};
 use crate::snapshot::Copy;
+use crate::verifier::Edits;
 
 pub(super) fn prove(roots: &[Root<'_>], crossing: &mut Crossing) -> Result<()> {
     for (number, root) in roots.iter().enumerate() {
@@ -24,7 +25,8 @@ pub(super) fn prove(roots: &[Root<'_>], crossing: &mut Crossing) -> Result<()> {
                 let arrivals = transfers.iter().flat_map(|transfer| &transfer.moves);
                 let entries = arrivals.filter_map(|pair| plan.change(pair.to.path()));
                 let lost = entries.filter(|change| change.action.loses_object());
-                crossing.findings.extend(lost.map(|change| replaced(change, root.dir)));
+                let edits = Edits::of(&plan);
+                crossing.findings.extend(lost.map(|change| replaced(change, root.dir, &edits)));
             }
             Err(obstacle) => crossing.obstacle = Some(obstacle),
         }
@@ -56,11 +58,8 @@ fn plan_after(
     Ok(planned.and_then(|planned| planned.plan.ok_or(Obstacle::Refused)))
 }
 
-fn replaced(change: &Change, dir: &str) -> Diagnostic {
-    let cause = match change.replaced_by() {
-        attributes if attributes.is_empty() => String::new(),
-        attributes => format!(", because of {}", listed(attributes)),
-    };
+fn replaced(change: &Change, dir: &str, edits: &Edits<'_>) -> Diagnostic {
+    let cause = edits.because_of(change);
     let message = format!("{} would be moved to {dir} and replaced there{cause}", change.address);
     Diagnostic::new(Code::Replaced, message)
         .about(&change.address)

@@ -133,13 +133,19 @@ impl<'a> History<'a> {
     }
 
     fn new_side(&self, plan: &Plan, evaluator: &Evaluator<'_>) -> Side {
-        let mut side = Side::new(Configuration::all(self.config, evaluator));
+        // With a saved plan, the files may not be at hand.
+        let has_files = !self.config.module.files.is_empty();
+        let mut side = Side::new(if has_files {
+            Configuration::all(self.config, evaluator)
+        } else {
+            plan.providers().cloned().map(Configuration::unset).collect()
+        });
         for change in plan.live().filter(|change| change.is_declared()) {
-            let address = &change.address;
-            let planned = || plan.provider_of(address).cloned();
-            if let Some(provider) = address_for(address, self.config, evaluator).or_else(planned) {
-                side.add(address, &provider);
-            }
+            let declared = address_for(&change.address, self.config, evaluator);
+            side.add(
+                &change.address,
+                declared.as_ref().or_else(|| plan.provider_of(&change.address)),
+            );
         }
         side
     }
@@ -151,9 +157,7 @@ fn old_side(applied: &Applied<'_>, fit: Option<&Fit>) -> Side {
     let stated: HashMap<_, _> = applied.providers().collect();
     for address in applied.addresses() {
         let declared = || fit?.objects.get(address)?.as_ref();
-        if let Some(provider) = stated.get(address).copied().or_else(declared) {
-            side.add(address, provider);
-        }
+        side.add(address, stated.get(address).copied().or_else(declared));
     }
     side
 }

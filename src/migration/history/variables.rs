@@ -86,8 +86,7 @@ impl<'a> Variables<'a> {
     /// Those whose value in the plan comes from somewhere else, such as HCP Terraform or Terragrunt.
     pub(super) fn set_elsewhere(&self, config: &Config, plan: &Plan) -> Names {
         let here = Evaluator::new(config).with_inputs(self.current().unwrap_or_default());
-        let mut planned = Inputs::default();
-        plan.variables.node().each_member(|name, given| planned.add_json(name, given.get("value")));
+        let planned = Inputs::of_plan(plan);
         let given = names(&planned);
         let planned = Evaluator::new(config).with_inputs(planned);
         let differs =
@@ -111,7 +110,9 @@ impl<'a> Variables<'a> {
         }
         for name in outside.union(elsewhere) {
             match plan.variables.node().get(name).get("value") {
-                value if is_plain_setting(value) => inputs.add_json(name, value),
+                value if is_plain_setting(value) => {
+                    inputs.add_json(name, plan.variables.part(value));
+                }
                 _ => inputs.add_unknown(name),
             }
         }

@@ -83,9 +83,7 @@ fn effect(change: &Change, edits: &Edits<'_>) -> String {
     match (change.action, edits.in_place(change).paths) {
         (Action::Keep, _) => "would no longer change as it was going to".into(),
         (Action::Create, _) => "would be created".into(),
-        (Action::Replace, _) => {
-            format!("would be replaced, because of {}", listed(change.replaced_by()))
-        }
+        (Action::Replace, _) => format!("would be replaced{}", edits.because_of(change)),
         (action, _) if action.loses_object() => "would be destroyed".into(),
         (_, edited) if edited.is_empty() => "would change".into(),
         (_, edited) => format!("would change in {}", listed(edited)),

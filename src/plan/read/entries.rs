@@ -1,8 +1,22 @@
 //! The entries of `resource_changes`, and the `change` that outputs have too.
 
 use super::Reader;
-use crate::json::{Fault, Node, Scan, Scanner, ValueId};
+use crate::json::{Fault, Node, Precedent, Scan, Scanner, ValueId};
 use crate::plan::{Action, Change, Diff};
+
+/// The parts of the last `change`.
+#[derive(Default)]
+pub(super) struct Precedents {
+    actions: Precedent,
+    before: Precedent,
+    after: Precedent,
+    after_unknown: Precedent,
+    before_sensitive: Precedent,
+    after_sensitive: Precedent,
+    replace_paths: Precedent,
+    before_identity: Precedent,
+    import: Precedent,
+}
 
 impl Reader {
     pub(super) fn entry(&mut self, scanner: &mut Scanner<'_>) -> Scan<Change> {
@@ -35,22 +49,23 @@ impl Reader {
         let mut diff = Diff::in_document(self.values.document());
         scanner.object()?;
         while let Some(field) = scanner.member()? {
-            let slot = match field {
-                b"actions" => &mut actions,
-                b"before" => &mut diff.before,
-                b"after" => &mut diff.after,
-                b"after_unknown" => &mut diff.after_unknown,
-                b"before_sensitive" => &mut diff.before_sensitive,
-                b"after_sensitive" => &mut diff.after_sensitive,
-                b"replace_paths" => &mut diff.replace_paths,
-                b"before_identity" => &mut diff.before_identity,
-                b"importing" => &mut diff.import,
+            let last = &mut self.last_change;
+            let (slot, precedent) = match field {
+                b"actions" => (&mut actions, &mut last.actions),
+                b"before" => (&mut diff.before, &mut last.before),
+                b"after" => (&mut diff.after, &mut last.after),
+                b"after_unknown" => (&mut diff.after_unknown, &mut last.after_unknown),
+                b"before_sensitive" => (&mut diff.before_sensitive, &mut last.before_sensitive),
+                b"after_sensitive" => (&mut diff.after_sensitive, &mut last.after_sensitive),
+                b"replace_paths" => (&mut diff.replace_paths, &mut last.replace_paths),
+                b"before_identity" => (&mut diff.before_identity, &mut last.before_identity),
+                b"importing" => (&mut diff.import, &mut last.import),
                 _ => {
                     scanner.skip()?;
                     continue;
                 }
             };
-            *slot = self.values.read(scanner)?;
+            *slot = self.values.read_like(precedent, scanner)?;
         }
         if actions == ValueId::NULL {
             return Err(Fault::Unexpected);

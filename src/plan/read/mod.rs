@@ -6,7 +6,8 @@ mod prior_state;
 use std::io::Read;
 use std::sync::Arc;
 
-use self::prior_state::PriorObject;
+use self::entries::Precedents;
+use self::prior_state::{LastObject, PriorObject};
 use super::index::Index;
 use super::{Action, Change, Output, Plan, Providers, imports};
 use crate::address::{Address, Parser};
@@ -41,6 +42,8 @@ enum Section {
 #[derive(Default)]
 struct Reader {
     values: Interner,
+    last_change: Precedents,
+    last_object: LastObject,
     addresses: Parser,
     format_version: Option<String>,
     engine_version: Option<String>,

@@ -2,8 +2,8 @@
 
 use super::Reader;
 use crate::address::{Address, Kind};
-use crate::json::{Fault, Json, Scan, Scanner, ValueId};
-use crate::plan::Unplanned;
+use crate::json::{Fault, Json, Scan, Scanner, Skipper, ValueId};
+use crate::plan::{Change, Unplanned};
 
 pub(super) struct PriorObject {
     address: Address,
@@ -17,6 +17,15 @@ struct Details {
     sensitive: ValueId,
     identity: ValueId,
     depends_on: ValueId,
+}
+
+/// What the last object lets one expect of the next.
+#[derive(Default)]
+pub(super) struct LastObject {
+    /// The position of its entry.
+    entry: usize,
+    values: Skipper,
+    sensitive: Skipper,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,6 +100,8 @@ impl Reader {
                 b"sensitive_values" if entry.is_none() => {
                     details.sensitive = self.values.read(scanner)?;
                 }
+                b"values" => self.last_object.values.skip(scanner)?,
+                b"sensitive_values" => self.last_object.sensitive.skip(scanner)?,
                 _ => scanner.skip()?,
             }
         }
@@ -104,8 +115,17 @@ impl Reader {
         Ok(None)
     }
 
-    fn entry_of(&self, address: &Address) -> Option<usize> {
-        address.is_managed().then(|| self.index.position(&self.changes, address.path()))?
+    /// Objects mostly come in the order of their entries.
+    fn entry_of(&mut self, address: &Address) -> Option<usize> {
+        let next = self.last_object.entry + 1;
+        let is_next =
+            |change: &Change| change.exists() && !change.deposed && change.address == *address;
+        self.last_object.entry = match self.changes.get(next) {
+            _ if !address.is_managed() => return None,
+            Some(change) if is_next(change) => next,
+            _ => self.index.position(&self.changes, address.path())?,
+        };
+        Some(self.last_object.entry)
     }
 
     fn complete(&mut self, position: usize, details: &Details) {

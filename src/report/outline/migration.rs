@@ -75,7 +75,9 @@ fn has_problems(report: &Migration) -> bool {
 
 fn basis(report: &Migration) -> String {
     let Some(engine) = &report.engine else { return String::new() };
-    let is_proof = report.proved && report.blocks > 0 && report.is_safe();
+    let has_moves = report.blocks > 0 || report.script.is_some();
+    let is_proof =
+        report.proved && has_moves && report.findings.is_empty() && report.leftovers.is_empty();
     let verb = if is_proof { "Proved" } else { "Checked" };
     format!(" {verb} with {engine} in {}.", counted(report.plans, "plan"))
 }

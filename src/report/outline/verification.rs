@@ -47,7 +47,11 @@ pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
         })
     } else {
         (count(report, Fate::Moved) > 0).then(|| {
-            let prune = page.command_line.then("prune");
+            let prune = page.command_line.then(if report.has_imports {
+                "prune --imports"
+            } else {
+                "prune"
+            });
             format!("the moves are applied; {prune} removes blocks that no workspace needs")
         })
     };

@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::json::Typing;
-use super::value::Value;
 use crate::error::{Error, Result};
-use crate::json::{Json, Node};
+use crate::json::Json;
 use crate::plan::Plan;
 use crate::syntax::expr::Expr;
 use crate::syntax::{File, FileKind};
@@ -28,7 +26,8 @@ pub(crate) struct Inputs {
 
 #[derive(Debug, Clone)]
 pub(super) enum Given {
-    Value(Value),
+    /// Left as it is until it is read, since a value takes many times the memory.
+    Json(Json),
     Expression(Expr),
     /// A string or an expression, whichever the variable's type asks for.
     Text(String),
@@ -58,7 +57,7 @@ impl Inputs {
                     .about(path.display())
                     .next("fix the syntax there")
             })?;
-            values.node().each_member(|name, value| self.add_json(name, value));
+            values.node().each_member(|name, value| self.add_json(name, values.part(value)));
         } else {
             for attribute in
                 File::parse_as(FileKind::Variables, path, text.to_owned())?.body.attributes
@@ -82,12 +81,14 @@ impl Inputs {
     /// The variables that a plan was made with.
     pub(crate) fn of_plan(plan: &Plan) -> Self {
         let mut inputs = Self::default();
-        plan.variables.node().each_member(|name, given| inputs.add_json(name, given.get("value")));
+        for (name, given) in plan.variables.node().members() {
+            inputs.add_json(name, plan.variables.part(given.get("value")));
+        }
         inputs
     }
 
-    pub(crate) fn add_json(&mut self, name: &str, value: Node<'_>) {
-        self.given.insert(name.to_owned(), Given::Value(Value::of_json(value, Typing::Literal)));
+    pub(crate) fn add_json(&mut self, name: &str, value: Json) {
+        self.given.insert(name.to_owned(), Given::Json(value));
     }
 
     /// Adds a variable that was set, though it is not known to what.

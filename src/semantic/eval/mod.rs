@@ -169,8 +169,9 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Frees what was remembered for speed. Later questions get the same answers.
-    pub(crate) fn release(&self) {
+    pub(crate) fn release(&mut self) {
         self.modules.take();
+        self.objects = self.objects.take().map(|objects| Objects::new(objects.source));
     }
 
     pub(crate) fn module(&self, calls: &[Step]) -> Option<&Module> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::inputs::Given;
+use super::json::Typing;
 use super::objects::Source;
 use super::scope::{ModuleInstance, Named, Scope};
 use super::types::Type;
@@ -45,7 +46,7 @@ impl Evaluator<'_> {
             return arguments.pop().map(|(_, value)| value);
         }
         Some(match self.inputs.get(name)? {
-            Given::Value(value) => value.clone(),
+            Given::Json(json) => Value::of_json(json.node(), Typing::Literal),
             Given::Expression(expr) => self.eval_in(module, Some(expr)),
             Given::Text(text) if ty.is_none_or(Type::is_primitive) => Value::string(text),
             Given::Text(text) => self.eval_in(module, parse::expression(text).as_ref()),
