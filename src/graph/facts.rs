@@ -1,19 +1,23 @@
 //! The values of objects, each stored once, in a form that survives what providers do to them.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::ptr;
-use std::rc::Rc;
 
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::ids::{FactId, KindId, ObjectId};
+use super::ids::{FactId, KindId, ObjectId, narrow};
 use super::{Graph, Object, Side};
 use crate::semantic::eval::PLACEHOLDER;
 use crate::values::conventions::SHORTEST_PART;
 use crate::values::text::{self, Folded};
 use crate::values::{IgnoreRules, PathId, Paths, Role, Scalar, digest};
+
+/// Room that is set aside for each object. What stays unused costs no memory, while a list that
+/// outgrows its room leaves a gap.
+const USUAL_VALUES: usize = 24;
 
 /// What sort of value a fact is, which limits what it can show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,9 +103,9 @@ struct Latest<'p> {
 
 #[derive(Clone, Default)]
 struct Holdings {
-    /// Sorted. Twins share it.
-    held: Rc<[Held]>,
-    mask: usize,
+    /// A sorted run of [`Facts::held`].
+    held: Range<u32>,
+    mask: u32,
     /// A digest of its values exactly as they are written, case and order included.
     spelling: u64,
 }
@@ -113,6 +117,8 @@ pub(super) struct Facts<'p> {
     all: Vec<Fact>,
     latest: HashMap<PathId, Latest<'p>>,
     objects: Vec<Holdings>,
+    held: Vec<Held>,
+    templates: Vec<(ObjectId, Held)>,
     masks: IndexSet<Mask, RandomState>,
     /// The short forms and hashes of new values. A form that fits several has no fact.
     other_forms: HashMap<FactKey<'p>, Option<FactId>>,
@@ -127,6 +133,8 @@ impl<'p> Facts<'p> {
             all: Vec::with_capacity(objects),
             latest: HashMap::default(),
             objects: vec![Holdings::default(); objects],
+            held: Vec::with_capacity(USUAL_VALUES * objects),
+            templates: Vec::new(),
             masks: IndexSet::from_iter([Mask::default()]),
             other_forms: HashMap::default(),
             hashed_paths: HashSet::default(),
@@ -135,7 +143,7 @@ impl<'p> Facts<'p> {
     }
 
     pub(super) fn set_mask(&mut self, id: ObjectId, mask: Mask) {
-        self.objects[id.position()].mask = self.masks.insert_full(mask).0;
+        self.objects[id.position()].mask = narrow(self.masks.insert_full(mask).0);
     }
 
     pub(super) fn add(
@@ -203,25 +211,39 @@ impl<'p> Facts<'p> {
         let (at, is_new) =
             self.keys.insert_full((object.kind, path, Folded(text.to_owned().into())));
         self.all.extend(is_new.then(|| Fact::new(sort)));
-        let fact = FactId::at(at);
-        self.hold(id, object.side, vec![Held { path, fact }]);
+        self.templates.push((id, Held { path, fact: FactId::at(at) }));
+    }
+
+    /// Gives each object its templates, all at once, since that takes writing its run again.
+    pub(super) fn hold_templates(&mut self, objects: &[Object<'_>]) {
+        let mut templates = std::mem::take(&mut self.templates);
+        templates.sort_unstable();
+        for own in templates.chunk_by(|a, b| a.0 == b.0) {
+            let id = own[0].0;
+            self.hold(id, objects[id.position()].side, own.iter().map(|(_, held)| *held).collect());
+        }
     }
 
     fn hold(&mut self, id: ObjectId, side: Side, mut more: Vec<Held>) {
-        let held = &self.objects[id.position()].held;
         more.sort_unstable();
         more.dedup();
-        more.retain(|new| held.binary_search(new).is_err());
+        more.retain(|new| self.held(id).binary_search(new).is_err());
         for new in &more {
             self.all[new.fact.position()].holders[side as usize] += 1;
         }
-        if !held.is_empty() {
-            more.extend_from_slice(held);
-            more.sort();
+        more.extend_from_slice(self.held(id));
+        more.sort_unstable();
+        // Twins share a run.
+        if !self.held.ends_with(&more) {
+            self.held.extend_from_slice(&more);
         }
-        let previous = id.position().checked_sub(1).map(|at| &self.objects[at].held);
-        let shared = previous.filter(|held| ***held == *more).cloned();
-        self.objects[id.position()].held = shared.unwrap_or_else(|| more.into());
+        let end = self.held.len();
+        self.objects[id.position()].held = narrow(end - more.len())..narrow(end);
+    }
+
+    fn held(&self, id: ObjectId) -> &[Held] {
+        let Range { start, end } = self.objects[id.position()].held;
+        &self.held[start as usize..end as usize]
     }
 
     fn insert(&mut self, key: FactKey<'p>, paths: &Paths) -> FactId {
@@ -300,7 +322,7 @@ impl<'p> Facts<'p> {
         objects: &[Object<'_>],
         paths: &Paths,
     ) -> HashSet<(KindId, PathId)> {
-        let mut masks: HashMap<KindId, HashSet<usize>> = HashMap::default();
+        let mut masks: HashMap<KindId, HashSet<u32>> = HashMap::default();
         for (object, holdings) in
             objects.iter().zip(&self.objects).filter(|(o, _)| o.side == Side::New)
         {
@@ -308,7 +330,7 @@ impl<'p> Facts<'p> {
         }
         let mut computed = HashSet::default();
         for (kind, masks) in masks {
-            let unknown = |mask: &usize| &self.masks[*mask].unknown;
+            let unknown = |mask: &u32| &self.masks[*mask as usize].unknown;
             let in_all = |path: &&PathId| masks.iter().all(|mask| unknown(mask).contains(path));
             let in_first = masks.iter().take(1).flat_map(unknown);
             computed.extend(in_first.filter(in_all).map(|&path| (kind, path)));
@@ -326,14 +348,14 @@ impl<'p> Facts<'p> {
     }
 
     pub(super) fn mask(&self, id: ObjectId) -> &Mask {
-        &self.masks[self.objects[id.position()].mask]
+        &self.masks[self.objects[id.position()].mask as usize]
     }
 }
 
 impl Graph<'_> {
     /// Sorted by path.
     pub(crate) fn held(&self, id: ObjectId) -> &[Held] {
-        &self.facts.objects[id.position()].held
+        self.facts.held(id)
     }
 
     pub(crate) fn fact(&self, fact: FactId) -> Fact {

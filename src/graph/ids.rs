@@ -1,5 +1,10 @@
 //! Dense ids: positions in the lists that the graph keeps.
 
+/// Inputs are limited in size, and hold far fewer things than a `u32` counts.
+pub(crate) fn narrow(position: usize) -> u32 {
+    u32::try_from(position).unwrap_or(u32::MAX)
+}
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
         $(#[$doc])*
@@ -7,9 +12,8 @@ macro_rules! ids {
         pub(crate) struct $name(u32);
 
         impl $name {
-            /// Inputs are limited in size, and hold far fewer things than a `u32` counts.
             pub(super) fn at(position: usize) -> Self {
-                Self(u32::try_from(position).unwrap_or(u32::MAX))
+                Self(narrow(position))
             }
         }
     )*};

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::blocks::{BlockNames, InstanceKey};
-use super::ids::{CollectionId, ModuleId, ObjectId, RepetitionId};
+use super::ids::{CollectionId, ModuleId, ObjectId, RepetitionId, narrow};
 use super::items::{Collection, Item, Reader};
 use super::{Graph, Object, Side};
 use crate::address::{Key, Step};
@@ -89,7 +89,7 @@ impl<'p> Membership<'p> {
                 outer = Some((id, key));
             }
             membership.module_of.push(module);
-            membership.ends.push(u32::try_from(keyed.len()).unwrap_or(u32::MAX));
+            membership.ends.push(narrow(keyed.len()));
         }
 
         let mut collections = IndexSet::<_, RandomState>::default();
@@ -120,8 +120,7 @@ impl<'p> Membership<'p> {
 
     fn step(&self, repetition: RepetitionId, key: InstanceKey<'_>) -> KeyedStep {
         let Repetition { keys, collection, .. } = &self.repetitions[repetition.position()];
-        let position = keys.partition_point(|&earlier| earlier < key);
-        let position = u32::try_from(position).unwrap_or(u32::MAX);
+        let position = narrow(keys.partition_point(|&earlier| earlier < key));
         KeyedStep { repetition, item: ItemId { collection: *collection, position } }
     }
 }

@@ -28,7 +28,7 @@ pub(crate) use self::columns::{Column, Spells, Spread, runs};
 use self::facts::Facts;
 pub(crate) use self::facts::{Fact, Held, InId, Sort};
 pub(crate) use self::ids::{
-    BlockId, CollectionId, FactId, KindId, ModuleId, ObjectId, RepetitionId,
+    BlockId, CollectionId, FactId, KindId, ModuleId, ObjectId, RepetitionId, narrow,
 };
 use self::linker::Linker;
 use self::membership::Membership;
@@ -147,6 +147,7 @@ impl Graph<'_> {
         let stated: HashMap<_, _> =
             entries.iter().filter_map(|&c| Some((c.origin(), (sources.stated)(c)?))).collect();
         let mut graph = Graph::of_entries(&sources, &entries, &stated, &is_open);
+        drop(entries);
         graph.read_values(&sources);
         inspect(&graph)
     }
@@ -248,6 +249,7 @@ impl<'g> Graph<'g> {
             self.facts.add(id, object, scalars, &self.paths);
         }
         self.references = linker.finish(self, sources.proof);
+        self.facts.hold_templates(&self.objects);
         self.columns = self.count_columns();
     }
 

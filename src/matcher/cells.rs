@@ -10,7 +10,7 @@ use super::clues::{Clue, Source};
 use super::compare::{Comparison, Grade, compare};
 use super::matching::{Basis, Certainty, Matching, Pair};
 use super::strength::Strength;
-use crate::graph::{ObjectId, Side, Sort};
+use crate::graph::{ObjectId, Side, Sort, narrow};
 use crate::values::conventions::{BUILT_IN_TYPE_CHANGE, MAX_COMBINED, MAX_RIVALS};
 
 /// The objects of one kind that have a clue: the old ones first, and each block's together.
@@ -133,11 +133,13 @@ impl<'g> Matching<'g, '_> {
         let mut clues = IndexSet::<_, RandomState>::default();
         let mut entries = Vec::new();
         for id in firsts {
-            self.clues(source, id, &mut |clue| entries.push((clues.insert_full(clue).0, id)));
+            self.clues(source, id, &mut |clue| {
+                entries.push((narrow(clues.insert_full(clue).0), id));
+            });
         }
         for id in others.into_iter().filter(|_| !clues.is_empty()) {
             self.clues(source, id, &mut |clue| {
-                entries.extend(clues.get_index_of(&clue).map(|at| (at, id)));
+                entries.extend(clues.get_index_of(&clue).map(|at| (narrow(at), id)));
             });
         }
         entries.sort_unstable();
@@ -147,7 +149,7 @@ impl<'g> Matching<'g, '_> {
             if cell.iter().any(|&(_, id)| is_free_on(side.other(), id)) {
                 members.clear();
                 members.extend(cell.iter().map(|(_, id)| id));
-                visit(Cell { clue: clues[cell[0].0], members: &members });
+                visit(Cell { clue: clues[cell[0].0 as usize], members: &members });
             }
         }
     }
