@@ -2,6 +2,7 @@
 
 mod key;
 mod parse;
+mod path;
 mod pattern;
 mod provider;
 mod stored;
@@ -12,12 +13,12 @@ use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
 pub(crate) use self::key::{Key, Quoted, is_printable};
 pub(crate) use self::parse::Parser;
+pub(crate) use self::path::Path;
 pub(crate) use self::pattern::{Glob, Pattern, captures, split_assignment};
 pub(crate) use self::provider::ProviderAddress;
 use crate::error::Error;
@@ -108,104 +109,6 @@ pub(crate) struct Step {
 impl Step {
     pub(crate) fn with_key(&self, key: Option<Key>) -> Self {
         Self { name: self.name.clone(), key }
-    }
-}
-
-/// Any run of steps: the root module (none), a module, a resource or one instance of either.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Path(Arc<[Step]>);
-
-impl Path {
-    pub(crate) fn join(head: &[Step], tail: &[Step]) -> Self {
-        head.iter().chain(tail).cloned().collect()
-    }
-
-    pub(crate) fn key(&self) -> Option<&Key> {
-        self.last()?.key.as_ref()
-    }
-
-    /// The same path with another key on its last step.
-    pub(crate) fn with_key(&self, key: Option<Key>) -> Self {
-        match self.split_last() {
-            Some((last, head)) => Self::join(head, &[last.with_key(key)]),
-            None => self.clone(),
-        }
-    }
-
-    /// The path as the configuration knows it, with no keys at all.
-    pub(crate) fn without_keys(&self) -> Self {
-        self.iter().map(|step| step.with_key(None)).collect()
-    }
-
-    pub(crate) fn is_module(&self) -> bool {
-        self.last().is_none_or(|step| step.name.kind == Kind::Module)
-    }
-
-    /// The address of a resource instance, unless the path ends at a module.
-    pub(crate) fn into_address(self) -> Option<Address> {
-        (!self.is_module()).then_some(Address(self))
-    }
-
-    /// Whether `steps` is this, or inside it. A last step with no key covers every key.
-    pub(crate) fn covers(&self, steps: &[Step]) -> bool {
-        let Some((last, head)) = self.split_last() else { return true };
-        steps.starts_with(head)
-            && steps.get(head.len()).is_some_and(|step| {
-                step.name == last.name && (last.key.is_none() || last.key == step.key)
-            })
-    }
-}
-
-impl Deref for Path {
-    type Target = [Step];
-
-    fn deref(&self) -> &[Step] {
-        &self.0
-    }
-}
-
-impl Borrow<[Step]> for Path {
-    fn borrow(&self) -> &[Step] {
-        &self.0
-    }
-}
-
-impl From<Vec<Step>> for Path {
-    fn from(steps: Vec<Step>) -> Self {
-        Self(steps.into())
-    }
-}
-
-impl From<&[Step]> for Path {
-    fn from(steps: &[Step]) -> Self {
-        Self(steps.into())
-    }
-}
-
-impl FromIterator<Step> for Path {
-    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
-        Self(steps.into_iter().collect())
-    }
-}
-
-impl FromStr for Path {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        Parser::default().path(text.trim())
-    }
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, Step { name, key }) in self.iter().enumerate() {
-            if position > 0 {
-                f.write_str(".")?;
-            }
-            name.fmt(f)?;
-            key.iter().try_for_each(|key| key.fmt(f))?;
-        }
-        Ok(())
     }
 }
 

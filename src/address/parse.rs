@@ -39,7 +39,7 @@ impl Parser {
             self.steps.push(Step { name, key });
             match rest.strip_prefix('.') {
                 Some(inside) if is_module => rest = inside,
-                _ => return Some((self.steps.drain(..).collect(), rest)),
+                _ => return Some((Path::of(self.steps.drain(..)), rest)),
             }
         }
     }

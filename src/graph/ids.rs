@@ -1,4 +1,7 @@
-//! Dense ids: positions in the lists that the graph keeps.
+//! Dense ids: positions in the lists that the graph keeps. They are stored from one, so that an
+//! `Option` of one takes no more room.
+
+use std::num::NonZeroU32;
 
 /// Inputs are limited in size, and hold far fewer things than a `u32` counts.
 pub(crate) fn narrow(position: usize) -> u32 {
@@ -8,12 +11,18 @@ pub(crate) fn narrow(position: usize) -> u32 {
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) struct $name(u32);
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) struct $name(NonZeroU32);
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self::at(0)
+            }
+        }
 
         impl $name {
             pub(super) fn at(position: usize) -> Self {
-                Self(narrow(position))
+                Self(NonZeroU32::MIN.saturating_add(narrow(position)))
             }
         }
     )*};
@@ -24,7 +33,7 @@ macro_rules! positions {
     ($($name:ident)*) => {$(
         impl $name {
             pub(crate) fn position(self) -> usize {
-                self.0 as usize
+                self.0.get() as usize - 1
             }
         }
     )*};

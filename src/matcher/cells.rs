@@ -210,7 +210,7 @@ impl<'g> Matching<'g, '_> {
                 proposals.push(pair);
             } else if ties == Ties::TakeFirst && rivals[0] == rivals[1] {
                 return proposals.push(Pair {
-                    basis: Basis::Twin(rivals[0]),
+                    basis: Basis::Twin(narrow(rivals[0])),
                     strength: Strength::Order,
                     ..pair
                 });

@@ -30,7 +30,7 @@ pub(super) enum Basis {
     SpellsKey(PathId),
     ListOrder,
     /// One of so many twins.
-    Twin(usize),
+    Twin(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

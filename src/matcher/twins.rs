@@ -11,7 +11,7 @@ use super::matching::{Basis, Certainty, Matching, Pair};
 use super::proof::Order;
 use super::strength::Strength;
 use crate::graph::items::Collection;
-use crate::graph::{BlockId, FactId, ItemId, ObjectId, Side, Sort, User};
+use crate::graph::{BlockId, FactId, ItemId, ObjectId, Side, Sort, User, narrow};
 use crate::values::conventions::{MAX_RIVALS, PLACEHOLDER_IDS};
 
 /// Something that twins have in common.
@@ -145,7 +145,7 @@ impl Matching<'_, '_> {
         let is_counted =
             |id| graph.innermost(id).is_some_and(|step| graph.key(step).as_name().is_none());
         let is_listed = |id| graph.innermost(id).is_some_and(|step| graph.item(step).is_some());
-        let mut basis = Basis::Twin(olds.len());
+        let mut basis = Basis::Twin(narrow(olds.len()));
         match self.feedback.order {
             Order::Written if is_counted(olds[0]) && is_listed(news[0]) => {
                 news.sort_by_cached_key(|&id| written(id));

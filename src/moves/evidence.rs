@@ -69,7 +69,7 @@ pub(crate) enum Reason {
     SameName,
     SpellsKey(Arc<str>),
     ListOrder,
-    Interchangeable(usize),
+    Interchangeable(u32),
 }
 
 impl Evidence {

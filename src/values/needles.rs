@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
+use smallvec::SmallVec;
 
 use super::conventions::{SHORTEST_DISTINCTIVE, SHORTEST_PART};
 use super::text::{Folded, hashes, is_hash, stands_apart};
@@ -12,9 +13,12 @@ use super::text::{Folded, hashes, is_hash, stands_apart};
 /// Longer needles are found only whole.
 const LONGEST_INSIDE: usize = u128::BITS as usize - 1;
 
+/// Nearly every needle has just one.
+type Owners<T> = SmallVec<[T; 1]>;
+
 /// Case does not matter, since some clouds change the case of ids.
 pub(crate) struct Needles<'a, T> {
-    owners: IndexMap<Folded<'a>, Vec<T>, foldhash::fast::RandomState>,
+    owners: IndexMap<Folded<'a>, Owners<T>, foldhash::fast::RandomState>,
     /// For the last bytes of needles, one bit for each length of needle that ends in them.
     lengths: HashMap<[u8; SHORTEST_PART], u128>,
     /// From each hash of a needle to its position.
@@ -24,7 +28,7 @@ pub(crate) struct Needles<'a, T> {
 impl<'a, T> FromIterator<(Folded<'a>, T)> for Needles<'a, T> {
     fn from_iter<I: IntoIterator<Item = (Folded<'a>, T)>>(needles: I) -> Self {
         let needles = needles.into_iter();
-        let mut owners = IndexMap::<_, Vec<T>, _>::default();
+        let mut owners = IndexMap::<_, Owners<T>, _>::default();
         owners.reserve(needles.size_hint().0);
         let mut lengths = HashMap::<_, u128>::default();
         for (needle, owner) in needles {
@@ -32,7 +36,7 @@ impl<'a, T> FromIterator<(Folded<'a>, T)> for Needles<'a, T> {
             if let Some(tail) = bytes.last_chunk().filter(|_| bytes.len() <= LONGEST_INSIDE) {
                 *lengths.entry(lower(*tail)).or_default() |= 1 << bytes.len();
             }
-            owners.entry(needle).or_insert_with(|| Vec::with_capacity(1)).push(owner);
+            owners.entry(needle).or_default().push(owner);
         }
         Self { owners, lengths, hashed: OnceCell::new() }
     }

@@ -111,3 +111,30 @@ fn guesses_come_first_and_are_not_folded_away_in_a_comment() {
         assert!(run.stdout.starts_with("GUESSED"), "{}", run.stdout);
     }
 }
+
+#[test]
+fn what_convert_finds_in_many_blocks_is_said_once() {
+    let blocks = |n| {
+        format!(
+            r#"variable "list_{n}" {{ default = ["x{n}", "y{n}"] }}
+resource "terraform_data" "plain_{n}" {{
+  count = length(var.list_{n})
+  input = var.list_{n}[count.index]
+}}
+resource "terraform_data" "unclear_{n}" {{
+  count = max(length(var.zones), length(var.list_{n}))
+  input = [element(var.zones, count.index), element(var.list_{n}, count.index)]
+}}
+resource "terraform_data" "switch_{n}" {{ count = var.list_{n} == null ? 0 : 1 }}
+"#
+        )
+    };
+    let zones = "variable \"zones\" { default = [\"a\", \"b\"] }\n".to_owned();
+    let root = Root::applied("terraform", &(zones + &(0..10).map(blocks).collect::<String>()));
+    let report = root.tfmoved(&["convert", "--all", "--dry-run", "--format", "json"]).json();
+    assert_eq!(report["findings"].as_array().unwrap().len(), 10);
+    let text = root.tfmoved(&["convert", "--all"]).exits(2).never_says("switch_9").stdout;
+    for (words, times) in [("now an error", 1), ("is not converted", 3), ("and 7 more", 1)] {
+        assert_eq!(text.matches(words).count(), times, "{words}: {text}");
+    }
+}

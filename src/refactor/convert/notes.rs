@@ -1,6 +1,6 @@
 //! What a conversion changes for inputs other than today's. None of it happens in silence.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::decide::{Decision, Keyed};
 use super::index::{Need, Overrun, Term};
@@ -24,28 +24,39 @@ pub(super) fn of(decision: &Decision<'_>) -> Vec<Diagnostic> {
     rejections.chain(shared).collect()
 }
 
-/// Each cause once, with the blocks that have it.
+/// What a cause calls the list and the key of a block.
+struct Words {
+    list: String,
+    key: String,
+}
+
+/// Each kind of cause once, with the blocks that have it. It names their list if they share one.
 fn by_cause(
     decision: &Decision<'_>,
-    cause: fn(&Keyed<'_>) -> Option<String>,
+    cause: fn(&Keyed<'_>, &Words) -> Option<String>,
 ) -> impl Iterator<Item = (String, String)> {
-    let mut blocks: IndexMap<String, Vec<Path>> = IndexMap::new();
+    let general = Words { list: "the block's list".into(), key: "key".into() };
+    let mut kinds: IndexMap<String, (IndexSet<String>, Vec<Path>)> = IndexMap::new();
     for keyed in &decision.keyed {
-        if let Some(cause) = cause(keyed) {
-            blocks.entry(cause).or_default().push(keyed.path.clone());
+        let own = Words { list: listed(keyed.rows.lists()), key: keyed.key.to_string() };
+        if let Some((kind, own)) = cause(keyed, &general).zip(cause(keyed, &own)) {
+            let (causes, blocks) = kinds.entry(kind).or_default();
+            causes.insert(own);
+            blocks.push(keyed.path.clone());
         }
     }
-    blocks.into_iter().map(|(cause, blocks)| (cause, listed(blocks)))
+    kinds.into_iter().map(|(kind, (mut causes, blocks))| {
+        (causes.pop().filter(|_| causes.is_empty()).unwrap_or(kind), listed(blocks))
+    })
 }
 
 /// The inputs that `count` took, and `for_each` does not.
-fn rejected_inputs(keyed: &Keyed<'_>) -> Option<String> {
-    let Keyed { counted, rows, key, .. } = keyed;
-    let list = listed(rows.lists());
+fn rejected_inputs(keyed: &Keyed<'_>, Words { list, key }: &Words) -> Option<String> {
+    let Keyed { counted, rows, .. } = keyed;
     let is_literal = rows.parts.iter().all(|part| part.list.meaning.references().is_empty());
     let bad_items = if keyed.cannot_repeat() {
         format!("an item of {list} that is null, or known only after apply")
-    } else if key.is_whole_item() {
+    } else if keyed.key.is_whole_item() {
         format!("an item of {list} that repeats, is null, or is known only after apply")
     } else {
         format!("items of {list} whose {key} repeats, is missing, or is known only after apply")
@@ -66,9 +77,9 @@ fn rejected_inputs(keyed: &Keyed<'_>) -> Option<String> {
 }
 
 /// The list of a block that has one instance for each item, or one for all.
-fn shared_instance(keyed: &Keyed<'_>) -> Option<String> {
+fn shared_instance(keyed: &Keyed<'_>, words: &Words) -> Option<String> {
     fn can_be_one(count: &Term) -> bool {
         matches!(count, Term::If(_, arms) if arms.iter().any(|arm| *arm == Term::Number(1) || can_be_one(arm)))
     }
-    can_be_one(keyed.counted.count.core()).then(|| listed(keyed.rows.lists()))
+    can_be_one(keyed.counted.count.core()).then(|| words.list.clone())
 }

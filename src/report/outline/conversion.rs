@@ -17,6 +17,7 @@ pub(super) fn counts(report: &Rewrite, page: &mut Page) {
     for Unconverted { block, reason, spread_over } in &report.unconverted {
         groups.entry((*reason, spread_over.as_deref())).or_default().push(block);
     }
+    let is_full = page.is_full();
     page.list("Left with count", Tone::Plain, groups, |((reason, list), blocks)| {
         let reason = match (reason, list) {
             (Use::Switch, _) => "a 0-or-1 switch".into(),
@@ -30,6 +31,6 @@ pub(super) fn counts(report: &Rewrite, page: &mut Page) {
             (Use::Lookup, _) => "a data source, which has no object to lose".into(),
             (Use::Elsewhere, _) => "inside a module from elsewhere".into(),
         };
-        format!("{reason}: {}", blocks.join(", "))
+        format!("{reason}: {}", if is_full { blocks.join(", ") } else { listed(blocks) })
     });
 }

@@ -76,7 +76,7 @@ impl Page {
         let distinct = without_copies(remarks.into_iter().map(Into::into));
         let folded = if self.is_full() { distinct } else { without_look_alikes(distinct) };
         let (shown, omitted) = self.cut_list(folded);
-        (with_shared_help(shown), omitted)
+        (with_shared_help(shown, self.is_full()), omitted)
     }
 }
 
@@ -135,16 +135,27 @@ fn gist(text: &str, address: &Address) -> String {
     names.fold(gist, |gist, name| gist.replace(&name, ""))
 }
 
-/// Remarks with the same help stand together, and only the last of them keeps it.
-fn with_shared_help(remarks: Vec<Folded<'_>>) -> Vec<Item> {
+/// Remarks with the same help stand together, and only the last of them keeps it. Of many that are
+/// about places in the code, and not about objects, a few stand for all.
+fn with_shared_help(remarks: Vec<Folded<'_>>, is_full: bool) -> Vec<Item> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for (position, mut folded) in remarks.into_iter().enumerate() {
         groups.entry(folded.first.help.take().ok_or(position)).or_default().push(folded);
     }
     for (help, group) in &mut groups {
         let (Ok(help), count @ 1..) = (help, group.len()) else { continue };
-        let lead = if count > 1 { format!("for each of these {count}: ") } else { String::new() };
-        group[count - 1].first.help = Some(format!("{lead}{help}"));
+        let is_about_code =
+            |own: &Folded<'_>| own.first.address.is_none() && !own.places.is_empty();
+        if !is_full && count > FEW && group.iter().all(is_about_code) {
+            group.truncate(FEWEST_FOLDED);
+        }
+        let shown = group.len();
+        let lead = match count - shown {
+            0 if shown == 1 => String::new(),
+            0 => format!("for each of these {shown}: "),
+            more => format!("for each of these {shown}, and {more} more that --full lists: "),
+        };
+        group[shown - 1].first.help = Some(format!("{lead}{help}"));
     }
     groups.into_values().flatten().map(Folded::into_item).collect()
 }

@@ -142,7 +142,7 @@ impl Evaluator<'_> {
         if address.is_managed() && self.objects.is_some() {
             return work();
         }
-        let named = Named::Attribute(address.resource().clone(), name.map(Into::into));
+        let named = Named::Attribute(Box::new((address.resource().clone(), name.map(Into::into))));
         self.remembered(&self.module_instance(address.module()), named, work)
     }
 

@@ -29,7 +29,7 @@ pub(super) enum Named {
     Output(SmolStr),
     Instances(Arc<Name>),
     Repetition(Arc<Name>),
-    Attribute(Step, Option<SmolStr>),
+    Attribute(Box<(Step, Option<SmolStr>)>),
 }
 
 impl ModuleInstance {
