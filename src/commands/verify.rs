@@ -11,7 +11,7 @@ use crate::migration::other_roots::check_one_workspace;
 use crate::migration::session::Session;
 use crate::migration::verification::{Criteria, Verifier};
 use crate::moves::MoveSet;
-use crate::report::{Judged, Verification};
+use crate::report::{Judged, Prunable, Verification};
 use crate::state::read_list;
 use crate::verifier::{self, Policy};
 use crate::workdir::Base;
@@ -86,6 +86,6 @@ fn from_lists(
         plans: 0,
         results,
         notes: [vec![note], config.skipped_files()].concat(),
-        has_imports: false,
+        prunable: Prunable::of(&config.module),
     })
 }

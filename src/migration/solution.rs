@@ -9,7 +9,7 @@ use crate::address::Address;
 use crate::emitter::script::{self, Shift};
 use crate::emitter::{self, Emission, Grouping, Scene, Share};
 use crate::engine::Message;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::matcher::{self, Options, Pairing, Pin, ProofFeedback, Review};
 use crate::moves::{Guess, Guesses, Move, MoveSet};
 use crate::plan::Plan;
@@ -154,6 +154,7 @@ impl Solution {
         grouping: Grouping,
     ) -> Result<()> {
         self.pins.clone_from(&options.pins);
+        self.check_pins_against_guesses(existing)?;
         let informed = Options {
             origins: Some(&self.past.origins),
             blocks: Some(existing),
@@ -165,6 +166,18 @@ impl Solution {
         self.pairing.leftovers.retain(|leftover| !imported.contains_key(&leftover.address));
         let moves = std::mem::take(&mut self.pairing.moves);
         self.emission = emitter::emit(moves, self.scene(options.files, existing), grouping);
+        Ok(())
+    }
+
+    /// Going on would take a script to undo a block that is only to be deleted.
+    fn check_pins_against_guesses(&self, existing: &MoveSet) -> Result<()> {
+        for marked in Marked::all(&self.view, existing) {
+            let rival = self.pins.iter().find(|pin| pin.target(marked.change.origin()).is_some());
+            if let Some(pin) = rival.filter(|_| !self.confirms(&marked, Guesses::Mark)) {
+                let cause = format!("it contradicts {}, which is a guess", marked.block.describe());
+                return Err(Error::new(cause).about(pin.flag()).next(Marked::START_OVER));
+            }
+        }
         Ok(())
     }
 

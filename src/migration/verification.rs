@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::matcher::{self, StatedPair};
 use crate::moves::{MoveSet, implied_target};
 use crate::plan::Plan;
-use crate::report::{Judged, Verification};
+use crate::report::{Judged, Prunable, Verification};
 use crate::semantic::Config;
 use crate::snapshot::Snapshot;
 use crate::verifier::{self, OtherRoot, Policy};
@@ -155,9 +155,8 @@ impl<'a> Verifier<'a> {
             notes.extend(past.note([]).map(|note| note.in_workspace(workspace)));
         }
         let results = outcomes.into_iter().map(|(judged, _)| judged).collect();
-        let has = |keyword| self.root.config.module.blocks(keyword).next().is_some();
-        let has_imports = has("import") || has("removed");
-        Verification { engine: None, plans: self.others.len(), results, notes, has_imports }
+        let prunable = Prunable::of(&self.root.config.module);
+        Verification { engine: None, plans: self.others.len(), results, notes, prunable }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::edit::FileChange;
 use crate::matcher::{Explanation, Leftover, Outcome};
 use crate::moves::Move;
 use crate::refactor::convert::{Converted, Unconverted};
+use crate::semantic::Module;
 use crate::snapshot::Manifest;
 use crate::syntax::display_path;
 use crate::verifier::{Update, Verdict};
@@ -195,9 +196,27 @@ pub(crate) struct Verification {
     /// One for each workspace or saved plan.
     pub results: Vec<Judged>,
     pub notes: Vec<Diagnostic>,
-    /// Whether the root module has `import` or `removed` blocks.
     #[serde(skip)]
-    pub has_imports: bool,
+    pub prunable: Option<Prunable>,
+}
+
+/// The blocks of a root module that can go once they are applied.
+#[derive(Clone, Copy)]
+pub(crate) enum Prunable {
+    Moves,
+    /// `import` or `removed` blocks, with or without `moved` ones.
+    Imports,
+}
+
+impl Prunable {
+    pub(crate) fn of(root: &Module) -> Option<Self> {
+        let has = |keyword| root.blocks(keyword).next().is_some();
+        if has("import") || has("removed") {
+            Some(Self::Imports)
+        } else {
+            has("moved").then_some(Self::Moves)
+        }
+    }
 }
 
 #[derive(Default, Serialize, JsonSchema)]

@@ -12,6 +12,10 @@ pub(crate) struct Marked<'a> {
 }
 
 impl<'a> Marked<'a> {
+    /// Guesses rest on each other, so one that is wrong puts all in doubt.
+    pub(crate) const START_OVER: &'static str =
+        "delete the blocks that are marked as guesses, and run `tfmoved generate` again";
+
     pub(crate) fn all(plan: &'a Plan, blocks: &'a MoveSet) -> Vec<Self> {
         let mut all = Vec::new();
         if blocks.statements().iter().all(|block| block.guess.is_none()) {
@@ -32,6 +36,9 @@ impl<'a> Marked<'a> {
         Diagnostic::new(Code::UnconfirmedGuess, message.trim_end_matches([':', ' ']))
             .about(from)
             .at(self.block.location.clone())
-            .help("check the pair, correct it if need be, and delete the comment above the block")
+            .help(format!(
+                "if it is right, delete the comment above its block; if not, or for --base to decide, {}",
+                Self::START_OVER
+            ))
     }
 }

@@ -41,7 +41,7 @@ pub(crate) struct Account {
     pub root: Option<Box<str>>,
     /// Where the state has a dropped object, if it still does.
     #[serde(skip)]
-    pub(super) at: Option<Address>,
+    pub at: Option<Address>,
     /// Whether it is dropped with the consent of `--allow-destroy`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schemars(default)]
@@ -223,6 +223,20 @@ impl Ledger {
             resources: resources.collect(),
             created,
             objects,
+        }
+    }
+
+    /// A script parks an object that is to go. Only the address that the snapshot has for it still
+    /// means that object after the apply.
+    pub(super) fn advise_by_recorded_address(&self, findings: &mut [Diagnostic]) {
+        let dropped = self.objects.iter().filter_map(|own| Some((own.at.as_ref()?, &own.address)));
+        let recorded: HashMap<_, _> = dropped.filter(|(at, was)| at != was).collect();
+        for Diagnostic { address, help, .. } in findings {
+            if let (Some(at), Some(help)) = (address, help)
+                && let Some(was) = recorded.get(at)
+            {
+                *help = help.replace(&allow(at), &format!("it was {was} before; {}", allow(was)));
+            }
         }
     }
 

@@ -74,6 +74,9 @@ pub(crate) struct Verdict {
     pub ledger: Ledger,
     /// Whether the plan still has moves to carry out.
     pub moves_pending: bool,
+    /// Whether it has anything else to do to an object.
+    #[serde(skip)]
+    pub changes_pending: bool,
     pub updated: Vec<Update>,
     /// The names of the outputs that change.
     pub outputs: Vec<String>,
@@ -104,6 +107,7 @@ pub(crate) fn judge(
     let may_go =
         |change: &Change| change.action == Action::Delete && consented.contains(change.origin());
     let mut findings = hazards(case, &policy, &may_go);
+    ledger.advise_by_recorded_address(&mut findings);
     findings.extend(lost);
     if policy.guesses == Guesses::Mark {
         findings.extend(Marked::all(plan, case.blocks).iter().map(Marked::finding));
@@ -119,6 +123,7 @@ pub(crate) fn judge(
     let mut verdict = Verdict {
         ledger,
         moves_pending: plan.live().any(|change| change.previous.is_some()),
+        changes_pending: plan.live().any(|change| change.action != Action::Keep),
         updated: updates(plan),
         outputs: changed.map(|output| output.name.to_string()).collect(),
         findings,

@@ -1,7 +1,7 @@
 //! Moves that the evidence speaks against. The counts agree and nothing need be destroyed, yet a
 //! name would stand for somebody else's object.
 
-use super::Case;
+use super::{Case, Marked};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher::{Cause, Fault, Pin};
 
@@ -10,24 +10,25 @@ pub(super) fn finding(case: Case<'_>, Fault { from, to, cause }: &Fault) -> Diag
         Cause::OtherProvider { was, now } => (
             Code::OtherProvider,
             format!("it is managed by {was}, and that address by {now}"),
-            "correct the target, or the provider of its block".to_owned(),
+            "correct the target, or the provider of its block",
         ),
         Cause::BelongsAt(home, evidence) => (
             Code::Swapped,
             format!("it belongs at {home} ({evidence})"),
-            "the targets look swapped".to_owned(),
+            "the targets look swapped",
         ),
         Cause::TakesPlaceOf(other, evidence) => (
             Code::Swapped,
             format!("{other} belongs there ({evidence})"),
-            "the targets look swapped".to_owned(),
+            "the targets look swapped",
         ),
         Cause::ReferenceSwap { user, attribute, was, now } => (
             Code::Swapped,
             format!("{attribute} of {user} would then turn from {was} to {now}"),
-            "the targets look swapped".to_owned(),
+            "the targets look swapped",
         ),
     };
+    let fix = if case.blocks.is_guessed(from) { Marked::START_OVER } else { fix };
     Diagnostic::new(code, format!("{from} is moved to {to}, but {objection}"))
         .about(from)
         .at(case.blocks.last_block(from).and_then(|block| block.location.clone()))

@@ -112,3 +112,20 @@ fn a_script_with_a_guess_refuses_to_run_until_it_is_confirmed() {
     root.write("moves.sh", confirmed).run("sh", &["moves.sh"]).exits(0);
     assert_ne!(root.read("terraform.tfstate"), state);
 }
+
+#[test]
+fn one_that_turns_out_wrong_stays_marked_and_is_to_be_deleted() {
+    const START_OVER: &str = "delete the blocks that are marked as guesses";
+    let root = nameless();
+    root.tfmoved(&["generate"]).exits(2);
+    let written = root.read("moved.tf");
+    let pair = r#"--pair=terraform_data.disk[0]=terraform_data.disk["a"]"#;
+    root.tfmoved(&["generate", pair]).exits(1).says(START_OVER).never_says("--script");
+    assert_eq!(root.read("moved.tf"), written);
+
+    root.write("../old/main.tf", disks("count = length").replace(r#""b", "a""#, r#""a", "b""#));
+    root.tfmoved(&["generate", "--base=../old", "--accept-guesses"]).exits(2).says(START_OVER);
+    assert_eq!(marks(&root, "moved.tf"), 2);
+    root.tfmoved(&["verify"]).exits(2);
+    root.write("moved.tf", "").tfmoved(&["generate", "--base=../old"]).exits(0);
+}

@@ -182,3 +182,10 @@ fn random_root(random: &mut fastrand::Rng) -> (String, Vec<String>) {
         .unwrap();
     (main, blocks)
 }
+
+#[test]
+fn undoing_an_extraction_before_its_apply_moves_nothing() {
+    let root = Root::applied("terraform", "resource \"terraform_data\" \"x\" {}\n");
+    root.tfmoved(&["extract", "terraform_data.x", "--into", "module.part"]).exits(0);
+    root.tfmoved(&["inline", "module.part"]).exits(0).says("Safe: 0 moved");
+}

@@ -137,3 +137,18 @@ fn objects_that_change_roots_are_planned_where_they_arrive() {
     destination.write("main.tf", object("2"));
     assert_eq!(codes(&script(&source, &flags), "findings"), ["replaced"]);
 }
+
+#[test]
+fn the_advice_after_a_script_holds_before_and_after_the_apply() {
+    let root = Root::new("terraform");
+    shifted(&root);
+    let allowed = ["--allow-destroy", "terraform_data.web[1]"];
+    root.tfmoved(&[&["generate", "--script=moves.sh"][..], &allowed].concat()).says("Proved with");
+    run(&root);
+    let refused = root.tfmoved(&["verify"]).exits(2);
+    refused.says("--allow-destroy 'terraform_data.web[1]'").never_says("\nDROPPED");
+    let verify = || root.tfmoved(&[&["verify"][..], &allowed].concat()).exits(0);
+    verify().says("Next: run `terraform apply`");
+    root.apply();
+    verify().never_says("Next");
+}

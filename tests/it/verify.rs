@@ -376,3 +376,16 @@ fn unknown_actions_deposed_and_vanished_objects_fail() {
         root.tfmoved(&["verify", "--plan", "plan.json"]).exits(2).says(text);
     }
 }
+
+#[test]
+fn the_cause_of_a_replacement_is_named_as_deep_as_it_lies() {
+    let code = |zone: &str| {
+        format!(
+            "resource \"terraform_data\" \"db\" {{\n  \
+             triggers_replace = {{ name = \"shop\", place = {{ zone = \"{zone}\" }} }}\n}}\n"
+        )
+    };
+    let root = Root::applied("terraform", &code("a"));
+    let run = root.write("main.tf", code("b")).tfmoved(&["verify"]).exits(2);
+    run.says("replaced, because of triggers_replace.place.zone");
+}

@@ -59,7 +59,10 @@ engine() {{ {engine} "$@"; }}
             self.write_transfers(f)?;
         }
         self.write_shifts(f)?;
-        writeln!(f, "\necho 'Done. Next: tfmoved verify'")
+        writeln!(
+            f,
+            "\necho 'Done. Next: run tfmoved verify with the flags that the report gave, then apply.'"
+        )
     }
 }
 

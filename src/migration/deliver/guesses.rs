@@ -19,7 +19,8 @@ impl Delivery<'_> {
         open.map(Marked::finding).collect()
     }
 
-    /// Deletes the comment of each block that is confirmed for every object that it moves.
+    /// Deletes the comment of each block that is confirmed for every object that it moves. One that
+    /// the evidence speaks against keeps it, since a later run may lack that evidence.
     pub(super) fn unmark(
         &self,
         solutions: &[Solution],
@@ -27,8 +28,13 @@ impl Delivery<'_> {
     ) -> Result<Vec<FileChange>> {
         let (mut confirmed, mut open) = (HashSet::default(), HashSet::default());
         for solution in solutions {
-            for marked in Marked::all(&solution.view, self.existing) {
-                let is_confirmed = solution.confirms(&marked, guesses);
+            let all = Marked::all(&solution.view, self.existing);
+            let confirms = |marked: &Marked<'_>| solution.confirms(marked, guesses);
+            let review = all.iter().any(confirms).then(|| solution.review(self.config));
+            let faults = review.iter().flat_map(|review| &review.faults);
+            let refuted: HashSet<_> = faults.map(|fault| &fault.from).collect();
+            for marked in &all {
+                let is_confirmed = confirms(marked) && !refuted.contains(marked.change.origin());
                 if is_confirmed { &mut confirmed } else { &mut open }.insert(marked.block.ends());
             }
         }

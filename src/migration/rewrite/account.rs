@@ -31,7 +31,9 @@ pub(super) fn accepted(
     report.notes.extend(change.notes);
     for outcome in outcomes {
         let name = (outcomes.len() > 1).then(|| outcome.workspace.into());
-        report.moves.extend(outcome.moves.iter().map(|m| Scoped::new(name.clone(), m.clone())));
+        // A refactoring may undo one that is not applied yet.
+        let moves = outcome.moves.iter().filter(|pair| pair.from != pair.to);
+        report.moves.extend(moves.map(|m| Scoped::new(name.clone(), m.clone())));
     }
     report.summary.moved = report.moves.len();
     let plans: Vec<&Plan> = outcomes.iter().filter_map(|outcome| outcome.plan).collect();

@@ -59,24 +59,25 @@ impl Page {
         tone: Tone,
         remarks: impl IntoIterator<Item = impl Into<Remark<'r>>>,
     ) {
-        let (items, omitted) = self.folded(remarks);
+        let (items, omitted) = self.folded(remarks, tone);
         self.add(Section::of_items(title, tone, items, omitted));
     }
 
     /// What is worth knowing and needs nobody goes with the verdict.
     pub(super) fn note<'r>(&mut self, notes: impl IntoIterator<Item = impl Into<Remark<'r>>>) {
-        let (items, omitted) = self.folded(notes);
+        let (items, omitted) = self.folded(notes, Tone::Note);
         self.notes = Section::of_items("Notes", Tone::Note, items, omitted);
     }
 
     fn folded<'r>(
         &self,
         remarks: impl IntoIterator<Item = impl Into<Remark<'r>>>,
+        tone: Tone,
     ) -> (Vec<Item>, usize) {
         let distinct = without_copies(remarks.into_iter().map(Into::into));
         let folded = if self.is_full() { distinct } else { without_look_alikes(distinct) };
         let (shown, omitted) = self.cut_list(folded);
-        (with_shared_help(shown, self.is_full()), omitted)
+        (with_shared_help(shown, tone == Tone::Bad && !self.is_full()), omitted)
     }
 }
 
@@ -135,18 +136,16 @@ fn gist(text: &str, address: &Address) -> String {
     names.fold(gist, |gist, name| gist.replace(&name, ""))
 }
 
-/// Remarks with the same help stand together, and only the last of them keeps it. Of many that are
-/// about places in the code, and not about objects, a few stand for all.
-fn with_shared_help(remarks: Vec<Folded<'_>>, is_full: bool) -> Vec<Item> {
+/// Remarks with the same help stand together, and only the last of them keeps it. If it `may_cut`, a
+/// few places in the code stand for many that need the same.
+fn with_shared_help(remarks: Vec<Folded<'_>>, may_cut: bool) -> Vec<Item> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for (position, mut folded) in remarks.into_iter().enumerate() {
         groups.entry(folded.first.help.take().ok_or(position)).or_default().push(folded);
     }
     for (help, group) in &mut groups {
         let (Ok(help), count @ 1..) = (help, group.len()) else { continue };
-        let is_about_code =
-            |own: &Folded<'_>| own.first.address.is_none() && !own.places.is_empty();
-        if !is_full && count > FEW && group.iter().all(is_about_code) {
+        if may_cut && count > FEW && group.iter().all(|own| !own.places.is_empty()) {
             group.truncate(FEWEST_FOLDED);
         }
         let shown = group.len();

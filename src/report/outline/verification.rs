@@ -7,8 +7,8 @@ use super::tally::{FEW, Journey};
 use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::report::page::{Align, Page, Tone};
-use crate::report::{Judged, Verification};
-use crate::verifier::{Fate, Verdict};
+use crate::report::{Judged, Prunable, Verification};
+use crate::verifier::{Account, Fate, Verdict};
 
 pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
     let findings = || gathered(report, |verdict| &verdict.findings);
@@ -39,23 +39,27 @@ pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
         Some("do not apply; confirm the guesses, then run this again".into())
     } else if let Some((_, order)) = orders.first() {
         Some(format!("{}; then run this once more", order.message))
-    } else if report.results.iter().any(|result| result.verdict.moves_pending) {
+    } else if report.results.iter().any(|result| awaits_apply(&result.verdict)) {
         let verify = page.command_line.then("verify");
         Some(match &report.engine {
             Some(engine) => format!("run `{engine} apply`, then {verify} once more"),
             None => format!("apply, then run {verify} once more"),
         })
     } else {
-        (count(report, Fate::Moved) > 0).then(|| {
-            let prune = page.command_line.then(if report.has_imports {
-                "prune --imports"
-            } else {
-                "prune"
+        report.prunable.filter(|_| count(report, Fate::Moved) > 0).map(|blocks| {
+            let prune = page.command_line.then(match blocks {
+                Prunable::Moves => "prune",
+                Prunable::Imports => "prune --imports",
             });
             format!("the moves are applied; {prune} removes blocks that no workspace needs")
         })
     };
     page
+}
+
+/// A script makes its moves at once, and leaves the rest to the apply.
+fn awaits_apply(verdict: &Verdict) -> bool {
+    verdict.moves_pending || (verdict.changes_pending && verdict.ledger.count(Fate::Moved) > 0)
 }
 
 /// The findings or notes of every result, each with its workspace.
@@ -111,8 +115,9 @@ fn judged(result: &Judged, workspace: Option<&str>, page: &mut Page) {
     let accounts = |fate| ledger.objects.iter().filter(move |account| account.fate == fate);
     // An object with a finding has been named already.
     let named: HashSet<_> = verdict.findings.iter().filter_map(|f| f.address.as_ref()).collect();
+    let is_named = |own: &Account| own.at.iter().chain([&own.address]).any(|at| named.contains(at));
     let (allowed, dropped): (Vec<_>, Vec<_>) = accounts(Fate::Dropped)
-        .filter(|account| page.is_full() || account.allowed || !named.contains(&account.address))
+        .filter(|account| page.is_full() || account.allowed || !is_named(account))
         .partition(|account| account.allowed);
     page.objects(title("DROPPED"), Tone::Bad, dropped.iter().map(|account| &account.address));
     let allowed = allowed.iter().map(|account| &account.address);
