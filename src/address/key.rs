@@ -67,7 +67,7 @@ fn natural_order(a: &[u8], b: &[u8]) -> Ordering {
     let inside_number = common > 0 && a[common - 1].is_ascii_digit();
     let by_length =
         if inside_number || (left > 0 && right > 0) { left.cmp(&right) } else { Ordering::Equal };
-    by_length.then_with(|| a[common..].cmp(&b[common..]))
+    by_length.then_with(|| a.get(common).cmp(&b.get(common)))
 }
 
 impl fmt::Display for Key {

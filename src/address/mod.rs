@@ -16,6 +16,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 pub(crate) use self::key::{Key, Quoted, is_printable};
 pub(crate) use self::parse::Parser;
 pub(crate) use self::path::Path;
@@ -38,9 +40,9 @@ pub(crate) enum Kind {
 #[expect(clippy::struct_field_names, reason = "`type` is a keyword")]
 pub(crate) struct Name {
     pub kind: Kind,
-    /// Empty for a module call.
-    pub type_name: Box<str>,
-    pub label: Box<str>,
+    /// Empty for a module call. An empty `Box<str>` points nowhere, which makes `memcmp` slow.
+    pub type_name: SmolStr,
+    pub label: SmolStr,
     /// Of the fields above. Every look-up of an address hashes its names.
     digest: u64,
 }

@@ -186,8 +186,14 @@ fn type_first(
 
 fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
     let mut groups: HashMap<u64, Group> = HashMap::default();
-    for pair in moves {
+    let (keyed, keyless): (Vec<_>, Vec<_>) = moves.iter().partition(|m| m.at.key().is_some());
+    for pair in keyed.into_iter().chain(keyless) {
         for (source, target) in candidates(&pair.at, &pair.to) {
+            // With no keyed sibling, a group of the resource says no more than its own block.
+            let is_itself = pair.at.key().is_none() && source.steps.len() == pair.at.path().len();
+            if is_itself && !groups.contains_key(&source.key()) {
+                continue;
+            }
             let group = groups
                 .entry(source.key())
                 .or_insert(Group { target: target.key(), ..Group::default() });

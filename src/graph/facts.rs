@@ -92,10 +92,9 @@ pub(crate) struct Mask {
 
 type FactKey<'p> = (KindId, PathId, Folded<'p>);
 
-/// The value that was last seen at a path. The next object mostly has the very same.
+/// The value that was last seen at a path of a kind. The next object mostly has the very same.
 #[derive(Clone, Copy)]
 struct Latest<'p> {
-    kind: KindId,
     text: &'p str,
     fact: FactId,
     spelling: u64,
@@ -115,7 +114,7 @@ pub(super) struct Facts<'p> {
     keys: IndexSet<FactKey<'p>, RandomState>,
     /// In the order of `keys`, and apart from them since they are read far more often.
     all: Vec<Fact>,
-    latest: HashMap<PathId, Latest<'p>>,
+    latest: HashMap<(KindId, PathId), Latest<'p>>,
     objects: Vec<Holdings>,
     held: Vec<Held>,
     templates: Vec<(ObjectId, Held)>,
@@ -178,9 +177,8 @@ impl<'p> Facts<'p> {
         paths: &Paths,
     ) -> (FactId, u64) {
         // A plan stores equal texts once.
-        let is_same =
-            |latest: &&Latest<'_>| latest.kind == kind && ptr::eq(latest.text, text.as_ref());
-        if let Some(latest) = self.latest.get(&path).filter(is_same) {
+        let is_same = |latest: &&Latest<'_>| ptr::eq(latest.text, text.as_ref());
+        if let Some(latest) = self.latest.get(&(kind, path)).filter(is_same) {
             return (latest.fact, latest.spelling);
         }
         let spelling = digest(&text);
@@ -193,7 +191,7 @@ impl<'p> Facts<'p> {
                 known.or_else(|| self.other_form(&key)).unwrap_or_else(|| self.insert(key, paths))
             }
         };
-        self.latest.extend(borrowed.map(|text| (path, Latest { kind, text, fact, spelling })));
+        self.latest.extend(borrowed.map(|text| ((kind, path), Latest { text, fact, spelling })));
         (fact, spelling)
     }
 

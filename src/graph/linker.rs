@@ -146,7 +146,7 @@ impl<'p> Linker<'p> {
         let knows_dependencies = plan.live().any(|change| change.depends_on().items().len() > 0);
         let kinds: HashSet<_> = self.slots.iter().map(|(kind, _)| *kind).collect();
         let mut unexplained = Unexplained::default();
-        for id in graph.ids(Side::Old) {
+        for id in graph.ids_by_module(Side::Old) {
             let (change, kind, block) = (graph[id].change, Some(graph[id].kind), graph[id].block);
             if !kinds.contains(&kind) {
                 continue;

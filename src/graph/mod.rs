@@ -223,7 +223,7 @@ impl<'g> Graph<'g> {
         let known_values = if is_in_doubt { KnownValues::InDoubt } else { KnownValues::Reliable };
         let (mut reader, mut linker) =
             (Reader::new(sources.proof, known_values), Linker::default());
-        for id in self.ids(Side::New) {
+        for id in self.ids_by_module(Side::New) {
             let object = &self.objects[id.position()];
             let wanted = reader.object(object.change, &self.code, &mut self.paths);
             self.facts.set_mask(id, wanted.mask);
@@ -242,7 +242,7 @@ impl<'g> Graph<'g> {
         self.code.release();
 
         let computed = self.facts.computed(&self.objects, &self.paths);
-        for id in self.ids(Side::Old) {
+        for id in self.ids_by_module(Side::Old) {
             let object = &self.objects[id.position()];
             let is_comparable = |attribute| !computed.contains(&(object.kind, attribute));
             let scalars = self.paths.scalars(object.change.before(), is_comparable);
@@ -263,6 +263,13 @@ impl<'g> Graph<'g> {
             Side::New => self.first_new..self.objects.len(),
         };
         positions.map(ObjectId::at)
+    }
+
+    /// The objects of a module instance lie together in memory, so this order reads faster.
+    fn ids_by_module(&self, side: Side) -> Vec<ObjectId> {
+        let mut ids: Vec<_> = self.ids(side).collect();
+        ids.sort_by_key(|&id| self.modules(id).next());
+        ids
     }
 
     pub(crate) fn blocks(&self) -> impl ExactSizeIterator<Item = BlockId> + use<> {

@@ -1,10 +1,11 @@
 //! The entries of `resource_changes`, and the `change` that outputs have too.
 
 use super::Reader;
+use crate::address::Address;
 use crate::json::{Fault, Node, Precedent, Scan, Scanner, ValueId};
 use crate::plan::{Action, Change, Diff};
 
-/// The parts of the last `change`.
+/// The parts of the last `change` of one resource type.
 #[derive(Default)]
 pub(super) struct Precedents {
     actions: Precedent,
@@ -27,7 +28,7 @@ impl Reader {
                 b"address" => address = self.address(scanner)?,
                 b"previous_address" => previous = self.address(scanner)?,
                 b"deposed" => deposed = scanner.text()?.is_some_and(|key| !key.is_empty()),
-                b"change" => change = Some(self.change(scanner)?),
+                b"change" => change = Some(self.change(scanner, address.as_ref())?),
                 _ => scanner.skip()?,
             }
         }
@@ -44,12 +45,16 @@ impl Reader {
         })
     }
 
-    pub(super) fn change(&mut self, scanner: &mut Scanner<'_>) -> Scan<(Action, Diff)> {
+    pub(super) fn change(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        address: Option<&Address>,
+    ) -> Scan<(Action, Diff)> {
+        let last = self.last_change.of(address);
         let mut actions = ValueId::NULL;
         let mut diff = Diff::in_document(self.values.document());
         scanner.object()?;
         while let Some(field) = scanner.member()? {
-            let last = &mut self.last_change;
             let (slot, precedent) = match field {
                 b"actions" => (&mut actions, &mut last.actions),
                 b"before" => (&mut diff.before, &mut last.before),

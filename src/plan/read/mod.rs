@@ -6,8 +6,11 @@ mod prior_state;
 use std::io::Read;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use smol_str::SmolStr;
+
 use self::entries::Precedents;
-use self::prior_state::{LastObject, PriorObject};
+use self::prior_state::{PriorObject, Skippers};
 use super::index::Index;
 use super::{Action, Change, Output, Plan, Providers, imports};
 use crate::address::{Address, Parser};
@@ -39,11 +42,25 @@ enum Section {
     Complete,
 }
 
+/// Objects of one type are much alike, and the instances of a module interleave their types.
+#[derive(Default)]
+struct ByType<T>(HashMap<SmolStr, T>);
+
+impl<T: Default> ByType<T> {
+    /// All that has no address, or none so far, shares one.
+    fn of(&mut self, address: Option<&Address>) -> &mut T {
+        let type_name = address.map(|address| address.resource().name.type_name.clone());
+        self.0.entry(type_name.unwrap_or_default()).or_default()
+    }
+}
+
 #[derive(Default)]
 struct Reader {
     values: Interner,
-    last_change: Precedents,
-    last_object: LastObject,
+    last_change: ByType<Precedents>,
+    last_object: ByType<Skippers>,
+    /// The position of the entry of the prior state's last object.
+    last_entry: usize,
     addresses: Parser,
     format_version: Option<String>,
     engine_version: Option<String>,
@@ -126,7 +143,7 @@ impl Reader {
         scanner.object()?;
         while let Some(name) = scanner.member()? {
             let name = text::mostly_utf8(name).into();
-            let (action, diff) = self.change(scanner)?;
+            let (action, diff) = self.change(scanner, None)?;
             self.outputs.push(Output { name, action, diff });
         }
         Ok(())

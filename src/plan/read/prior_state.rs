@@ -19,11 +19,9 @@ struct Details {
     depends_on: ValueId,
 }
 
-/// What the last object lets one expect of the next.
+/// For the parts of an object that its entry has too.
 #[derive(Default)]
-pub(super) struct LastObject {
-    /// The position of its entry.
-    entry: usize,
+pub(super) struct Skippers {
     values: Skipper,
     sensitive: Skipper,
 }
@@ -100,8 +98,10 @@ impl Reader {
                 b"sensitive_values" if entry.is_none() => {
                     details.sensitive = self.values.read(scanner)?;
                 }
-                b"values" => self.last_object.values.skip(scanner)?,
-                b"sensitive_values" => self.last_object.sensitive.skip(scanner)?,
+                b"values" => self.last_object.of(address.as_ref()).values.skip(scanner)?,
+                b"sensitive_values" => {
+                    self.last_object.of(address.as_ref()).sensitive.skip(scanner)?
+                }
                 _ => scanner.skip()?,
             }
         }
@@ -117,15 +117,15 @@ impl Reader {
 
     /// Objects mostly come in the order of their entries.
     fn entry_of(&mut self, address: &Address) -> Option<usize> {
-        let next = self.last_object.entry + 1;
+        let next = self.last_entry + 1;
         let is_next =
             |change: &Change| change.exists() && !change.deposed && change.address == *address;
-        self.last_object.entry = match self.changes.get(next) {
+        self.last_entry = match self.changes.get(next) {
             _ if !address.is_managed() => return None,
             Some(change) if is_next(change) => next,
             _ => self.index.position(&self.changes, address.path())?,
         };
-        Some(self.last_object.entry)
+        Some(self.last_entry)
     }
 
     fn complete(&mut self, position: usize, details: &Details) {

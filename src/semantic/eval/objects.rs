@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::json::Typing;
 use super::value::Value;
@@ -56,17 +56,19 @@ impl<'a> Objects<'a> {
         if let Source::Plan(plan, _) = self.source {
             addresses.extend(plan.changes.iter().filter(|c| c.is_declared()).map(|c| &c.address));
         }
-        let mut keys = HashMap::<_, HashSet<&Key>>::default();
+        let mut keys = HashMap::<_, Vec<&Key>>::default();
         for path in addresses.into_iter().map(Address::path) {
             for (depth, step) in path.iter().enumerate() {
                 if let Some(key) = &step.key {
-                    keys.entry((&path[..depth], &step.name)).or_default().insert(key);
+                    keys.entry((&path[..depth], &step.name)).or_default().push(key);
                 }
             }
         }
-        let sorted = keys.into_iter().map(|((module, name), keys)| {
-            let mut keys: Vec<Key> = keys.into_iter().cloned().collect();
-            keys.sort_unstable();
+        let sorted = keys.into_iter().map(|((module, name), mut keys)| {
+            // A plan has them nearly in order, which a stable sort makes use of.
+            keys.sort();
+            keys.dedup();
+            let keys = keys.into_iter().cloned().collect();
             (Path::join(module, &[Step { name: name.clone(), key: None }]), keys)
         });
         sorted.collect()
