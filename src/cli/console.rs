@@ -95,7 +95,7 @@ fn put(question: &Question, input: &mut impl BufRead, out: &mut impl Write) -> i
             (_, Some(candidate)) => return Ok(Answer::Pair(candidate.clone())),
             ("" | "n" | "s", _) => return Ok(Answer::Skip),
             ("q", _) => return Ok(Answer::Stop),
-            _ => {}
+            _ => writeln!(out, "That is not one of the numbers above.")?,
         }
     }
 }

@@ -176,7 +176,7 @@ fn interactive_asks_on_a_terminal_only() {
         .output()
         .unwrap()
         .into();
-    run.exits(2).says("2) terraform_data.disk[\"logs\"]");
+    run.exits(2).says("2) terraform_data.disk[\"logs\"]").says("not one of the numbers");
     assert_eq!(
         root.read("moved.tf"),
         blocks(&[("disk[0]", "disk[\"logs\"]"), ("mount[0]", "mount[\"logs\"]")])
