@@ -100,7 +100,7 @@ impl Reader {
                 }
                 b"values" => self.last_object.of(address.as_ref()).values.skip(scanner)?,
                 b"sensitive_values" => {
-                    self.last_object.of(address.as_ref()).sensitive.skip(scanner)?
+                    self.last_object.of(address.as_ref()).sensitive.skip(scanner)?;
                 }
                 _ => scanner.skip()?,
             }
