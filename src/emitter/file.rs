@@ -1,6 +1,5 @@
 //! Blocks as text. A user's file only gains or loses whole blocks; its other bytes stay.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -42,18 +41,19 @@ pub(crate) fn append(file: Option<&File>, blocks: &[Statement]) -> Option<String
         present.is_empty() || !present.contains(&(block.from.clone(), block.to.clone()))
     };
     let text = render(blocks.iter().filter(is_missing), "\n");
-    (!text.is_empty()).then(|| append_blocks(file.map_or("", |file| &file.text), &text))
+    (!text.is_empty()).then(|| append_blocks(file.map_or("", |file| &file.text), text))
 }
 
 /// `original` with `blocks` after a blank line, in its own line endings.
-pub(crate) fn append_blocks(original: &str, blocks: &str) -> String {
+pub(crate) fn append_blocks(original: &str, blocks: String) -> String {
     let newline = newline_of(original);
     let content = original.trim_start_matches(BOM);
     let line_breaks = content[content.trim_end().len()..].matches('\n').count();
     let missing = if content.is_empty() { 0 } else { 2_usize.saturating_sub(line_breaks) };
-    let blocks =
-        if newline == "\n" { Cow::from(blocks) } else { blocks.replace('\n', newline).into() };
-    [original, &newline.repeat(missing), &blocks].concat()
+    // The blocks can be many megabytes, so they are not copied.
+    let mut text = if newline == "\n" { blocks } else { blocks.replace('\n', newline) };
+    text.insert_str(0, &[original, &newline.repeat(missing)].concat());
+    text
 }
 
 /// The text of a file without the blocks at `spans`. Comments outside those stay.

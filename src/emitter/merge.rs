@@ -73,7 +73,8 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
 
 /// A block that is a guess in any workspace is marked.
 fn once_each(mut blocks: Vec<Statement>) -> Vec<Statement> {
-    blocks.sort_by(|a, b| (a.ends(), a.guess.is_none()).cmp(&(b.ends(), b.guess.is_none())));
+    blocks
+        .sort_unstable_by(|a, b| (a.ends(), a.guess.is_none()).cmp(&(b.ends(), b.guess.is_none())));
     blocks.dedup_by(|a, b| a.ends() == b.ends());
     blocks
 }

@@ -151,7 +151,9 @@ impl Delivery<'_> {
         let note = solution.past.note(solution.emission.moves());
         report.notes.extend(note.map(|note| note.in_workspace(name.map(|name| &**name))));
 
-        let Solution { pairing, emission, .. } = solution;
+        let Solution { pairing, emission, view, proof, .. } = solution;
+        // The report's list of moves can then take their memory.
+        drop((view, proof, emission.blocks));
         for leftover in pairing.leftovers {
             if policy.allows(&leftover.address) {
                 report.allowed.push(leftover.address);

@@ -150,7 +150,7 @@ fn with_handoff(moved: Option<String>, original: &str, handoff: &[String]) -> Op
     if handoff.is_empty() {
         return moved;
     }
-    Some(emitter::append_blocks(moved.as_deref().unwrap_or(original), &handoff.join("\n")))
+    Some(emitter::append_blocks(moved.as_deref().unwrap_or(original), handoff.join("\n")))
 }
 
 /// `moved.tf`, unless another file would hide it or it would hide another.

@@ -150,6 +150,7 @@ impl<'a> Delivery<'a> {
         let unmarked =
             if edits_files { self.unmark(&solutions, policy.guesses)? } else { Vec::new() };
         let appended = self.block_files(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
+        drop(merged.blocks);
         let mut changes = combined(unmarked, appended);
         let script = self.script(&solutions, &merged.disputed, &crossing, policy.guesses)?;
         report.script = script.as_ref().map(|change| display_path(&change.path));
