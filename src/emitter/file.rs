@@ -14,7 +14,10 @@ use crate::text::{BOM, newline_of};
 
 /// As `terraform fmt` would lay them out.
 pub(crate) fn render<'s>(blocks: impl IntoIterator<Item = &'s Statement>, newline: &str) -> String {
-    let mut text = String::new();
+    /// Room that stays unused costs no memory, while a text that outgrows its room is copied.
+    const USUAL_LENGTH: usize = 256;
+    let blocks = Vec::from_iter(blocks);
+    let mut text = String::with_capacity(USUAL_LENGTH * blocks.len());
     for Statement { from, to, guess, .. } in blocks {
         let gap = if text.is_empty() { "" } else { newline };
         let comment = guess.as_ref().map(|guess| guess.comment() + newline).unwrap_or_default();

@@ -93,7 +93,7 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
     }
     let keys = |(source, target): &(Span<'_>, Span<'_>)| (source.key(), target.key());
     let mut written = HashSet::default();
-    let mut blocks = Vec::new();
+    let mut blocks = Vec::with_capacity(moves.len());
     let mut spare = None;
     for pair in moves {
         let start = start_of(pair, scene);

@@ -34,7 +34,8 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
     let Some((first, others)) = shares.split_first() else { return merged };
     let ends = Statement::ends;
     if others.iter().all(|other| other.blocks.iter().map(ends).eq(first.blocks.iter().map(ends))) {
-        merged.blocks = once_each(shares.iter().flat_map(|share| share.blocks).cloned().collect());
+        let all: Vec<_> = shares.iter().map(|share| share.blocks).collect();
+        merged.blocks = once_each(all.concat());
         return merged;
     }
 
