@@ -1,7 +1,7 @@
 //! What the library offers: pairing and verifying from a plan alone, with no I/O.
 
 use crate::address::Address;
-use crate::emitter::{self, Grouping, Scene};
+use crate::emitter::{self, EmitInput, Grouping};
 use crate::matcher::{self, Options, ProofFeedback};
 use crate::moves::{Move, MoveSet, Statement};
 use crate::plan::Plan;
@@ -24,13 +24,13 @@ pub fn pair(plan: &Plan) -> Pairing {
     // Pairing fails only for a `--pair`, and there is none.
     let pairing =
         matcher::pair(plan, &Options::default(), &ProofFeedback::default()).unwrap_or_default();
-    let scene = Scene { plan, files: None, existing: &MoveSet::default(), state: None };
-    let emission = emitter::emit(pairing.moves, scene, Grouping::Fewest);
+    let input = EmitInput { plan, files: None, existing: &MoveSet::default(), state: None };
+    let emission = emitter::emit(pairing.moves, input, Grouping::Fewest);
     let leftovers = pairing.leftovers.into_iter().map(|leftover| leftover.address);
     let mut unpaired: Vec<_> =
-        leftovers.chain(emission.unsayable.into_iter().map(|pair| pair.from)).collect();
+        leftovers.chain(emission.needs_state_mv.into_iter().map(|pair| pair.from)).collect();
     unpaired.sort();
-    Pairing { moves: emission.said, unpaired, blocks: emission.blocks }
+    Pairing { moves: emission.as_blocks, unpaired, blocks: emission.blocks }
 }
 
 impl Pairing {

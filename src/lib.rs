@@ -60,7 +60,7 @@ mod workdir;
 mod api;
 mod cli;
 mod commands;
-mod migration;
+mod run;
 
 #[cfg(test)]
 mod testing;

@@ -84,13 +84,13 @@ pub(crate) struct Draft<'a> {
     /// The output of `state list`.
     pub list: String,
     pub state: &'a State,
-    pub copy: Copy,
+    pub copy: StateStorage,
     /// What is kept of the code, as JSON.
     pub code: Option<String>,
 }
 
 /// How the state itself is kept.
-pub(crate) enum Copy {
+pub(crate) enum StateStorage {
     Clear,
     /// Not in clear. The encrypted file is kept if the backend is local.
     Encrypted(Option<String>),
@@ -105,10 +105,10 @@ impl Draft<'_> {
     ) -> Result<(Manifest, Vec<(&'static str, String)>)> {
         let unwritable = |_| Error::new("the snapshot cannot be written as JSON");
         let mut files = vec![(LIST, self.list)];
-        let encrypted = matches!(self.copy, Copy::Encrypted(_));
+        let encrypted = matches!(self.copy, StateStorage::Encrypted(_));
         let (objects_file, content) = match self.copy {
-            Copy::Clear => (STATE, format!("{}\n", self.state.json())),
-            Copy::Encrypted(original) => {
+            StateStorage::Clear => (STATE, format!("{}\n", self.state.json())),
+            StateStorage::Encrypted(original) => {
                 files.extend(original.map(|text| (ENCRYPTED_STATE, text)));
                 let objects = Recorded::all(self.state);
                 let rows: Vec<_> = objects.iter().map(|o| (&o.address, &o.identity)).collect();

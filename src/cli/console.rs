@@ -8,8 +8,8 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::Error;
-use crate::migration::{Answer, Doubt, Question};
 use crate::report::{printable, wrapped};
+use crate::run::{Answer, Doubt, Question};
 
 /// The columns of a terminal, or `None` for a file or pipe.
 pub(super) fn width_of(is_terminal: bool) -> Option<usize> {

@@ -3,13 +3,13 @@
 use crate::address::{Address, Path};
 use crate::error::Result;
 use crate::matcher;
-use crate::migration::rewrite::Runner;
-use crate::migration::session::Session;
-use crate::migration::workspaces::Workspace;
-use crate::migration::{Destination, Refresh, Settings};
 use crate::plan::Plan;
 use crate::refactor::convert::{self, Baseline, Conversion, Options};
 use crate::report::{Rewrite, Scoped};
+use crate::run::rewrite::Runner;
+use crate::run::session::Session;
+use crate::run::workspaces::Workspace;
+use crate::run::{Destination, Refresh, Settings};
 use crate::semantic::Config;
 use crate::semantic::eval::{Evaluator, Files, Inputs};
 use crate::values::Secrets;
@@ -54,7 +54,7 @@ fn baseline<'a>(
     plan: &'a Plan,
 ) -> Baseline<'a> {
     let mut inputs = Inputs::of_plan(plan);
-    if workspace.environment.backend.is_none() {
+    if workspace.access.backend.is_none() {
         inputs.set_workspace(&workspace.name);
     }
     let evaluator =

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use crate::address::Address;
 use crate::error::{Error, Result};
 use crate::matcher::{Options, StatedPair};
-use crate::migration::explanation;
-use crate::migration::history::History;
-use crate::migration::planner::Planner;
-use crate::migration::session::Session;
-use crate::migration::settings::Settings;
-use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
 use crate::report::Explained;
+use crate::run::explanation;
+use crate::run::old_code::OldCodeFinder;
+use crate::run::planner::Planner;
+use crate::run::session::Session;
+use crate::run::settings::Settings;
+use crate::run::solution::Solution;
 use crate::values::IgnoreRule;
 use crate::workdir::Base;
 
@@ -32,10 +32,10 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explaine
         let workdir = settings.workdir()?;
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
-        let history = History::new(&workdir, &config, settings.dialect(&workdir), base)?;
+        let finder = OldCodeFinder::new(&workdir, &config, settings.dialect(&workdir), base)?;
         let pins = StatedPair::pins(&request.pairs, &plan)?;
         let options = Options { files: Some(&config), pins, ..options };
-        Solution::unproved(workspace, plan, &history, &options, &MoveSet::of(&config))?
+        Solution::unproved(workspace, plan, &finder, &options, &MoveSet::of(&config))?
     } else {
         if settings.workspaces.len() > 1 {
             return Err(Error::new("explain looks at one workspace").next("give one --workspace"));
@@ -45,12 +45,12 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Explaine
         workspace.require_state()?;
         let config = session.config()?;
         let existing = MoveSet::of(&config);
-        let history = History::of_session(&session, &config, base)?;
+        let finder = OldCodeFinder::of_session(&session, &config, base)?;
         let mut planner = Planner::new(&session, &config, &existing, &workspace);
-        let look = planner.look(&workspace, None)?;
-        let pins = StatedPair::pins(&request.pairs, &look.0)?;
+        let plan_baseline = planner.plan_baseline(&workspace, None)?;
+        let pins = StatedPair::pins(&request.pairs, &plan_baseline.0)?;
         let options = Options { files: Some(&config), pins, ..options };
-        planner.solve(workspace, look, &history, &options, &existing, None)?
+        planner.solve(workspace, plan_baseline, &finder, &options, &existing, None)?
     };
     explanation::of(address, &solution)
 }

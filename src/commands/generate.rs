@@ -1,10 +1,10 @@
 //! `tfmoved generate`.
 
 use crate::error::Result;
-use crate::migration::Settings;
-pub(crate) use crate::migration::generation::Request;
-use crate::migration::generation::{from_saved_plans, with_engine};
 use crate::report::Migration;
+use crate::run::Settings;
+pub(crate) use crate::run::generation::Request;
+use crate::run::generation::{from_saved_plans, with_engine};
 
 pub(crate) fn run(settings: &Settings<'_>, request: &Request<'_>) -> Result<Migration> {
     if request.plans.is_empty() {

@@ -8,11 +8,11 @@ use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint::{self, Release};
 use crate::matcher::Options;
-use crate::migration::history::History;
-use crate::migration::settings::Settings;
-use crate::migration::solution::Solution;
 use crate::moves::MoveSet;
 use crate::report::{Anchor, Lint};
+use crate::run::old_code::OldCodeFinder;
+use crate::run::settings::Settings;
+use crate::run::solution::Solution;
 use crate::semantic::{Config, Unreadable};
 use crate::syntax::display_path;
 use crate::workdir::Base;
@@ -55,11 +55,15 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
         let (workspace, plan) = settings.saved_plan(&workdir, path)?;
         let config = settings.files(&workdir)?;
         let options = Options { files: Some(&config), ..Options::default() };
-        let history =
-            History::new(&workdir, &config, settings.dialect(&workdir), Some(&Base::None))?;
+        let finder =
+            OldCodeFinder::new(&workdir, &config, settings.dialect(&workdir), Some(&Base::None))?;
         let solution =
-            Solution::unproved(workspace, plan, &history, &options, &MoveSet::of(&config))?;
-        findings.extend(lint::check_plan(&solution.emission.unsayable, &solution.view, &config));
+            Solution::unproved(workspace, plan, &finder, &options, &MoveSet::of(&config))?;
+        findings.extend(lint::check_plan(
+            &solution.emission.needs_state_mv,
+            &solution.baseline,
+            &config,
+        ));
     }
     let first = configs.iter().flat_map(|config| &config.module.files).next();
     let file = first.map_or(".".into(), |file| display_path(&file.path));

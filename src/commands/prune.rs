@@ -1,9 +1,9 @@
 //! `tfmoved prune`.
 
 use crate::error::Result;
-use crate::migration::session::Session;
-use crate::migration::{Mode, Settings, pruning};
 use crate::report::{BlockKind, ChangedFile, Pruning};
+use crate::run::session::Session;
+use crate::run::{Mode, Settings, pruning};
 
 /// Removes the applied blocks of the given `kinds`.
 pub(crate) fn run(settings: &Settings<'_>, kinds: &[BlockKind], mode: Mode) -> Result<Pruning> {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::migration::Settings;
-use crate::migration::snapshots::{self, Encrypted};
 use crate::report::Snapshots;
+use crate::run::Settings;
+use crate::run::snapshots::{self, Encrypted};
 
 pub(crate) enum Request {
     List,

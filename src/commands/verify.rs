@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::migration::Settings;
-use crate::migration::history::History;
-use crate::migration::other_roots::check_one_workspace;
-use crate::migration::session::Session;
-use crate::migration::verification::{Criteria, Verifier};
 use crate::moves::MoveSet;
 use crate::report::{Judged, Prunable, Verification};
+use crate::run::Settings;
+use crate::run::old_code::OldCodeFinder;
+use crate::run::other_roots::check_one_workspace;
+use crate::run::session::Session;
+use crate::run::verification::{Criteria, Verifier};
 use crate::state::read_list;
 use crate::verifier::{self, Policy};
 use crate::workdir::Base;
@@ -37,8 +37,8 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
     let (workspaces, unchecked) = session.workspaces()?;
     check_one_workspace(&request.criteria.also, workspaces.len())?;
     let config = session.config()?;
-    let history = History::of_session(&session, &config, request.base.as_ref())?;
-    let verifier = Verifier::new(settings, &session.workdir, &config, history, &request.criteria)?;
+    let finder = OldCodeFinder::of_session(&session, &config, request.base.as_ref())?;
+    let verifier = Verifier::new(settings, &session.workdir, &config, finder, &request.criteria)?;
     let mut report = verifier.plan(&session, &workspaces)?;
     report.notes.splice(0..0, unchecked);
     Ok(report)
@@ -49,9 +49,9 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
     let plans = settings.saved_plans(&workdir, &request.plans)?;
     check_one_workspace(&request.criteria.also, plans.len())?;
     let config = settings.files(&workdir)?;
-    let history =
-        History::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?;
-    Verifier::new(settings, &workdir, &config, history, &request.criteria)?.saved(&plans)
+    let finder =
+        OldCodeFinder::new(&workdir, &config, settings.dialect(&workdir), request.base.as_ref())?;
+    Verifier::new(settings, &workdir, &config, finder, &request.criteria)?.saved(&plans)
 }
 
 fn from_lists(

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 
 use super::spare::SpareNames;
-use super::{Grouping, Scene, implied_move};
+use super::{EmitInput, Grouping, implied_move};
 use crate::address::{Address, Key, Path, Step};
 use crate::moves::{Move, Statement};
 use crate::semantic::Config;
@@ -59,10 +59,10 @@ struct Group {
     holds_data: bool,
 }
 
-pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {
-    let groups = census(moves, scene);
+pub(super) fn blocks(moves: &[Move], input: EmitInput<'_>, grouping: Grouping) -> Vec<Statement> {
+    let groups = census(moves, input);
     let outline = OnceCell::new();
-    let config = scene.files.unwrap_or_else(|| outline.get_or_init(|| Config::of_plan(scene.plan)));
+    let config = input.files.unwrap_or_else(|| outline.get_or_init(|| Config::of_plan(input.plan)));
     let is_exact = |(source, target): &(Span<'_>, Span<'_>)| {
         let is_vacant = |span: &Span<'_>| {
             groups.get(&span.key()).is_none_or(|g| g.objects == 0 && !g.holds_data)
@@ -96,7 +96,7 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
     let mut blocks = Vec::with_capacity(moves.len());
     let mut spare = None;
     for pair in moves {
-        let start = start_of(pair, scene);
+        let start = start_of(pair, input);
         let group = candidates(&pair.at, &pair.to)
             .filter(|_| grouping == Grouping::Fewest && *start == pair.at)
             .find(|group| written.contains(&keys(group)) || is_exact(group));
@@ -108,7 +108,7 @@ pub(super) fn blocks(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Ve
             );
         } else if let Some(siblings) = changing_type_with(pair, &sources) {
             blocks.extend(type_first(pair, siblings, &groups).unwrap_or_else(|| {
-                by_own_resource(pair, spare.get_or_insert_with(|| SpareNames::new(scene)))
+                by_own_resource(pair, spare.get_or_insert_with(|| SpareNames::new(input)))
             }));
         } else {
             blocks.push(block(start.path().clone(), pair.to.path().clone(), pair));
@@ -123,17 +123,17 @@ fn block(from: Path, to: Path, pair: &Move) -> Statement {
 
 /// Usually a new block continues the chain of existing ones. But it would switch an implied move
 /// off, and the blocks of a module instance that the object leaves would run after it.
-fn start_of<'m>(pair: &'m Move, scene: Scene<'_>) -> &'m Address {
+fn start_of<'m>(pair: &'m Move, input: EmitInput<'_>) -> &'m Address {
     if pair.at == pair.from {
         return &pair.at;
     }
-    let is_implied = scene
+    let is_implied = input
         .plan
         .change(pair.at.path())
-        .is_some_and(|c| implied_move(c, scene.existing).is_some());
-    let via = scene.existing.route(&pair.from).via;
+        .is_some_and(|c| implied_move(c, input.existing).is_some());
+    let via = input.existing.route(&pair.from).via;
     let is_by_child =
-        !via.is_empty() && via.iter().all(|&at| !scene.existing.statements()[at].scope.is_empty());
+        !via.is_empty() && via.iter().all(|&at| !input.existing.statements()[at].scope.is_empty());
     if is_implied || (is_by_child && pair.at.module() != pair.to.module()) {
         &pair.from
     } else {
@@ -184,7 +184,7 @@ fn type_first(
         .then(|| [Statement::in_root(source, target), block(stop, pair.to.path().clone(), pair)])
 }
 
-fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
+fn census(moves: &[Move], input: EmitInput<'_>) -> HashMap<u64, Group> {
     let mut groups: HashMap<u64, Group> = HashMap::default();
     let (keyed, keyless): (Vec<_>, Vec<_>) = moves.iter().partition(|m| m.at.key().is_some());
     for pair in keyed.into_iter().chain(keyless) {
@@ -209,9 +209,9 @@ fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
         Span::all_of(address)
             .for_each(|span| groups.get_mut(&span.key()).into_iter().for_each(change));
     };
-    for change in &scene.plan.changes {
+    for change in &input.plan.changes {
         let is_only_deposed =
-            || scene.plan.change(change.address.path()).is_none_or(|current| !current.exists());
+            || input.plan.change(change.address.path()).is_none_or(|current| !current.exists());
         let counts = change.address.is_managed()
             && change.exists()
             && (!change.deposed || is_only_deposed());
@@ -220,10 +220,10 @@ fn census(moves: &[Move], scene: Scene<'_>) -> HashMap<u64, Group> {
             group.is_declared |= change.is_declared();
         });
     }
-    for object in &scene.plan.unplanned {
+    for object in &input.plan.unplanned {
         mark(&object.address, &|group| group.objects += 1);
     }
-    for object in scene
+    for object in input
         .state
         .iter()
         .flat_map(|state| &state.objects)

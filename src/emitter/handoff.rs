@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::spare::SpareNames;
-use super::{Scene, render};
+use super::{EmitInput, render};
 use crate::address::{Address, Key, Path, Quoted};
 use crate::importer::{Import, ImportId};
 use crate::moves::{Guess, Guesses, Move, Statement};
@@ -22,9 +22,9 @@ pub(crate) struct Removal {
 }
 
 impl Removal {
-    pub(crate) fn of<'m>(moves: impl IntoIterator<Item = &'m Move>, scene: Scene<'_>) -> Self {
+    pub(crate) fn of<'m>(moves: impl IntoIterator<Item = &'m Move>, input: EmitInput<'_>) -> Self {
         let is_forgotten = |pair: &&Move| {
-            scene.plan.change(pair.at.path()).is_some_and(|change| change.action == Action::Forget)
+            input.plan.change(pair.at.path()).is_some_and(|change| change.action == Action::Forget)
         };
         let mut by_block: IndexMap<Path, Vec<&Move>> = IndexMap::new();
         for pair in moves.into_iter().filter(|pair| pair.is_guess() || !is_forgotten(pair)) {
@@ -35,13 +35,13 @@ impl Removal {
             return removal;
         }
         let mut entries: HashMap<Path, usize> = HashMap::default();
-        for change in scene.plan.changes.iter().filter(|change| change.address.is_managed()) {
+        for change in input.plan.changes.iter().filter(|change| change.address.is_managed()) {
             *entries.entry(change.address.path().without_keys()).or_default() += 1;
         }
-        let mut spare = SpareNames::new(scene);
+        let mut spare = SpareNames::new(input);
         for (block, leaving) in by_block {
             let is_whole = entries.get(&block) == Some(&leaving.len())
-                && scene.files.is_some_and(|files| files.declaration(&block).is_none())
+                && input.files.is_some_and(|files| files.declaration(&block).is_none())
                 && !leaving.iter().any(|pair| pair.is_guess());
             if is_whole {
                 removal.removed.push(block);

@@ -3,7 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Emission, Grouping, Scene, emit};
+use super::{Emission, EmitInput, Grouping, emit};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::importer::Import;
@@ -17,15 +17,15 @@ pub(crate) struct Merged {
 }
 
 /// What one workspace would write if it were alone.
-pub(crate) struct Share<'a> {
+pub(crate) struct WorkspaceMoves<'a> {
     pub workspace: &'a str,
-    pub scene: Scene<'a>,
+    pub input: EmitInput<'a>,
     pub moves: &'a [Move],
     pub blocks: &'a [Statement],
     pub imports: &'a [Import],
 }
 
-pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
+pub(crate) fn merge(shares: &[WorkspaceMoves<'_>]) -> Merged {
     let mut merged = Merged {
         blocks: Vec::new(),
         disputed: vec![Vec::new(); shares.len()],
@@ -59,9 +59,9 @@ pub(crate) fn merge(shares: &[Share<'_>]) -> Merged {
             }
             disputed.push(pair.clone());
         }
-        let Emission { blocks, unsayable, obstacles, .. } =
-            emit(safe, share.scene, Grouping::PerInstance);
-        for pair in unsayable.into_iter().chain(obstacles.into_iter().map(|(pair, _)| pair)) {
+        let Emission { blocks, needs_state_mv, obstacles, .. } =
+            emit(safe, share.input, Grouping::PerInstance);
+        for pair in needs_state_mv.into_iter().chain(obstacles.into_iter().map(|(pair, _)| pair)) {
             let from = &pair.from;
             conflict(&pair, format!("{from} has no block of its own that suits every workspace"));
             disputed.push(pair);
@@ -82,14 +82,14 @@ fn once_each(mut blocks: Vec<Statement>) -> Vec<Statement> {
 
 /// Where each workspace wants each address to go.
 struct Poll<'a> {
-    goals: Vec<(&'a Share<'a>, HashMap<&'a Address, &'a Address>)>,
+    goals: Vec<(&'a WorkspaceMoves<'a>, HashMap<&'a Address, &'a Address>)>,
     /// By target, the sources that every workspace agrees on.
     sources: HashMap<&'a Address, HashSet<&'a Address>>,
 }
 
 impl<'a> Poll<'a> {
-    fn new(shares: &'a [Share<'a>]) -> Self {
-        let goals = |share: &'a Share<'a>| {
+    fn new(shares: &'a [WorkspaceMoves<'a>]) -> Self {
+        let goals = |share: &'a WorkspaceMoves<'a>| {
             (share, share.moves.iter().map(|pair| (&pair.at, &pair.to)).collect())
         };
         let mut poll =
@@ -106,7 +106,7 @@ impl<'a> Poll<'a> {
     fn fates(&self, at: &Address) -> impl Iterator<Item = (&str, Option<&Address>)> {
         self.goals
             .iter()
-            .filter(move |(share, _)| share.scene.plan.change(at.path()).is_some())
+            .filter(move |(share, _)| share.input.plan.change(at.path()).is_some())
             .map(move |(share, goals)| (share.workspace, goals.get(at).copied()))
     }
 

@@ -19,7 +19,7 @@ use foldhash::HashSet;
 
 pub(crate) use self::file::{append, append_blocks, remove, render};
 pub(crate) use self::handoff::{Removal, import_block, import_block_by_workspace};
-pub(crate) use self::merge::{Merged, Share, merge};
+pub(crate) use self::merge::{Merged, WorkspaceMoves, merge};
 pub(crate) use self::parking::Parking;
 pub(crate) use self::relative::{LocalModule, Placed};
 use crate::address::{Address, Key, Path};
@@ -32,7 +32,7 @@ use crate::state::State;
 
 /// What the new blocks will meet.
 #[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
+pub(crate) struct EmitInput<'a> {
     /// The plan without the new blocks.
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
@@ -52,12 +52,12 @@ pub(crate) struct Emission {
     /// In natural order, and so grouped by resource.
     pub blocks: Vec<Statement>,
     /// The moves that these or existing blocks make.
-    pub said: Vec<Move>,
+    pub as_blocks: Vec<Move>,
     /// The moves that no block can make, since the source is still declared or the target taken.
-    pub unsayable: Vec<Move>,
+    pub needs_state_mv: Vec<Move>,
     /// The moves that an existing block stands in the way of.
     pub obstacles: Vec<(Move, Diagnostic)>,
-    /// Those of `said` that are made by forgetting and importing, and so are in none of `blocks`.
+    /// Those of `as_blocks` that are made by forgetting and importing, and so are in none of `blocks`.
     pub imports: Vec<Import>,
     pub removal: Removal,
 }
@@ -65,7 +65,7 @@ pub(crate) struct Emission {
 impl Emission {
     /// Those that blocks or a script can make.
     pub(crate) fn moves(&self) -> impl Iterator<Item = &Move> {
-        self.said.iter().chain(&self.unsayable)
+        self.as_blocks.iter().chain(&self.needs_state_mv)
     }
 
     /// The `removed` and `import` blocks.
@@ -75,41 +75,41 @@ impl Emission {
 
     /// Leaves the obstructed moves to a script, which runs before any block does.
     pub(crate) fn script_obstacles(&mut self) {
-        self.unsayable.extend(self.obstacles.drain(..).map(|(pair, _)| pair));
+        self.needs_state_mv.extend(self.obstacles.drain(..).map(|(pair, _)| pair));
     }
 }
 
-pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Emission {
+pub(crate) fn emit(moves: Vec<Move>, input: EmitInput<'_>, grouping: Grouping) -> Emission {
     let mut emission = Emission::default();
     let in_place: HashSet<&Address> =
-        scene.plan.live().filter(|c| c.exists() && c.is_declared()).map(|c| &c.address).collect();
+        input.plan.live().filter(|c| c.exists() && c.is_declared()).map(|c| &c.address).collect();
     let mut open = moves;
     let is_unsayable = |pair: &mut Move| {
-        !scene.plan.engine_has_blocks()
+        !input.plan.engine_has_blocks()
             || in_place.contains(&pair.at)
             || in_place.contains(&pair.to)
     };
-    emission.unsayable = open.extract_if(.., is_unsayable).collect();
+    emission.needs_state_mv = open.extract_if(.., is_unsayable).collect();
     let mut stated = Vec::new();
     open.retain(|pair| {
-        let route = scene.existing.route(&pair.from);
+        let route = input.existing.route(&pair.from);
         let Some(&last) = route.via.last().filter(|_| route.end != pair.at) else { return true };
         if route.end == pair.to {
             // The block says whether a person has confirmed it.
-            let mut blocks = route.via.iter().map(|&at| &scene.existing.statements()[at]);
+            let mut blocks = route.via.iter().map(|&at| &input.existing.statements()[at]);
             let guess = blocks.find_map(|block| block.guess.clone());
             stated.push(Move { guess, ..pair.clone() });
         } else {
             let cause = format!("an existing block sends it to {}", route.end);
-            emission.obstacles.push(obstacle(pair, &scene.existing.statements()[last], &cause));
+            emission.obstacles.push(obstacle(pair, &input.existing.statements()[last], &cause));
         }
         false
     });
 
     let mut grouping = grouping;
     emission.blocks = loop {
-        let blocks = blocks_for(&open, scene, grouping);
-        let clashes = clashes(&blocks, scene.existing);
+        let blocks = blocks_for(&open, input, grouping);
+        let clashes = clashes(&blocks, input.existing);
         if clashes.is_empty() {
             break blocks;
         }
@@ -136,7 +136,7 @@ pub(crate) fn emit(moves: Vec<Move>, scene: Scene<'_>, grouping: Grouping) -> Em
         }
     };
     open.append(&mut stated);
-    emission.said = open;
+    emission.as_blocks = open;
     emission
 }
 
@@ -156,12 +156,12 @@ fn obstacle(pair: &Move, block: &Statement, cause: &str) -> (Move, Diagnostic) {
     (pair.clone(), finding)
 }
 
-fn blocks_for(moves: &[Move], scene: Scene<'_>, grouping: Grouping) -> Vec<Statement> {
-    let mut blocks = group::blocks(moves, scene, grouping);
+fn blocks_for(moves: &[Move], input: EmitInput<'_>, grouping: Grouping) -> Vec<Statement> {
+    let mut blocks = group::blocks(moves, input, grouping);
     for block in &mut blocks {
-        aim_at_chain_start(block, scene.existing);
+        aim_at_chain_start(block, input.existing);
     }
-    blocks.extend(implied_moves_lost(&blocks, moves, scene));
+    blocks.extend(implied_moves_lost(&blocks, moves, input));
     blocks.sort_unstable_by(|a, b| a.ends().cmp(&b.ends()));
     blocks.dedup_by(|a, b| a.ends() == b.ends());
     blocks
@@ -192,9 +192,13 @@ fn implied_move(change: &Change, existing: &MoveSet) -> Option<(Path, Path)> {
 }
 
 /// A block that names a resource switches off the implied move between it and its `[0]`.
-fn implied_moves_lost(blocks: &[Statement], moves: &[Move], scene: Scene<'_>) -> Vec<Statement> {
+fn implied_moves_lost(
+    blocks: &[Statement],
+    moves: &[Move],
+    input: EmitInput<'_>,
+) -> Vec<Statement> {
     let implied: Vec<_> =
-        scene.plan.live().filter_map(|c| Some((c, implied_move(c, scene.existing)?))).collect();
+        input.plan.live().filter_map(|c| Some((c, implied_move(c, input.existing)?))).collect();
     if implied.is_empty() {
         return Vec::new();
     }

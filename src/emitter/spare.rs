@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::Scene;
+use super::EmitInput;
 use crate::address::{Address, Name, Path, Step};
 
 pub(super) struct SpareNames {
@@ -11,9 +11,9 @@ pub(super) struct SpareNames {
 }
 
 impl SpareNames {
-    pub(super) fn new(scene: Scene<'_>) -> Self {
-        let planned = scene.plan.changes.iter().map(|change| change.address.path());
-        let named = scene.existing.statements().iter().flat_map(|block| [&block.from, &block.to]);
+    pub(super) fn new(input: EmitInput<'_>) -> Self {
+        let planned = input.plan.changes.iter().map(|change| change.address.path());
+        let named = input.existing.statements().iter().flat_map(|block| [&block.from, &block.to]);
         Self { taken: planned.chain(named).map(Path::without_keys).collect() }
     }
 

@@ -5,9 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
-use super::environment::{PLAN_FLAG_VARIABLES, flag, inherited_flags, split_flag};
+use super::access::{PLAN_FLAG_VARIABLES, flag, inherited_flags, split_flag};
 use super::process::{self, Output, Stdout};
-use super::{Backend, Engine, Environment, locked};
+use super::{Backend, Engine, StateAccess, locked};
 use crate::error::Result;
 
 /// The subcommands that work on the user's backend.
@@ -55,12 +55,12 @@ impl Engine<'_> {
         !locked(&self.without_variables).contains(&subcommand)
     }
 
-    fn command(&self, environment: &Environment, call: Call<'_>) -> Command {
+    fn command(&self, access: &StateAccess, call: Call<'_>) -> Command {
         let mut command = Command::new(&self.program);
         command.current_dir(&self.workdir.root).args(&self.words()[1..]);
         command.args(<&str>::from(call.subcommand).split(' ')).args(call.flags);
         if self.takes_variables(call.subcommand) {
-            command.args(&environment.variables);
+            command.args(&access.variables);
         }
         command.args(call.last);
         // Flags meant for `plan` break other subcommands, or quietly change their answers.
@@ -75,15 +75,15 @@ impl Engine<'_> {
         // The variable leaves the user's selected workspace as it is. Most backends create a
         // mistyped one in `init`, while HCP Terraform may not be reached without it.
         let is_set_up = matches!(call.subcommand, Subcommand::Init | Subcommand::WorkspaceList);
-        if let Some(workspace) = &environment.workspace {
-            if is_set_up && self.remote_backend(environment).is_none() {
+        if let Some(workspace) = &access.workspace {
+            if is_set_up && self.remote_backend(access).is_none() {
                 command.env_remove("TF_WORKSPACE");
             } else {
                 command.env("TF_WORKSPACE", workspace);
             }
         }
-        let of_copy = environment.copy.as_ref().and_then(|copy| copy.data_dir.as_ref());
-        if let Some(data_dir) = of_copy.or(environment.backend.as_ref().map(|b| &b.data_dir)) {
+        let of_copy = access.copy.as_ref().and_then(|copy| copy.data_dir.as_ref());
+        if let Some(data_dir) = of_copy.or(access.backend.as_ref().map(|b| &b.data_dir)) {
             command.env("TF_DATA_DIR", data_dir);
         }
         command
@@ -102,19 +102,15 @@ impl Engine<'_> {
     }
 
     /// Runs a subcommand. If it asks for `get` or `init`, runs that and tries again.
-    pub(super) fn run<T: Stdout>(
-        &self,
-        environment: &Environment,
-        call: Call<'_>,
-    ) -> Result<Output<T>> {
-        if environment.copy.is_some() {
+    pub(super) fn run<T: Stdout>(&self, access: &StateAccess, call: Call<'_>) -> Result<Output<T>> {
+        if access.copy.is_some() {
             // To `init`, the copy would be a state to migrate.
-            return self.run_as_is(environment, call);
+            return self.run_as_is(access, call);
         }
         let mut tried = Vec::new();
         loop {
             let set_ups_before = *locked(&self.set_ups);
-            let output = self.run_as_is(environment, call)?;
+            let output = self.run_as_is(access, call)?;
             let mut set_ups = locked(&self.set_ups);
             let (Some(count), needs @ [_, ..]) = (set_ups.as_mut(), needed_set_up(&output)) else {
                 return Ok(output);
@@ -125,15 +121,15 @@ impl Engine<'_> {
                     return Ok(output);
                 };
                 tried.push(step);
-                self.set_up(environment, step, &[])?;
+                self.set_up(access, step, &[])?;
                 *count += 1;
             }
         }
     }
 
     /// Which subcommands take variables differs by product and release, so the engine is let say.
-    fn run_as_is<T: Stdout>(&self, environment: &Environment, call: Call<'_>) -> Result<Output<T>> {
-        let run = || process::run(&mut self.command(environment, call), None, &self.interrupts);
+    fn run_as_is<T: Stdout>(&self, access: &StateAccess, call: Call<'_>) -> Result<Output<T>> {
+        let run = || process::run(&mut self.command(access, call), None, &self.interrupts);
         let output = run()?;
         if output.status.success() || !output.stderr.contains("not defined: -var") {
             return Ok(output);
@@ -142,33 +138,33 @@ impl Engine<'_> {
         run()
     }
 
-    fn set_up(&self, environment: &Environment, step: Subcommand, more: &[OsString]) -> Result<()> {
+    fn set_up(&self, access: &StateAccess, step: Subcommand, more: &[OsString]) -> Result<()> {
         (self.progress)(&format!("Running {} {step}", self.name));
         let (mut flags, mut last) = (vec!["-no-color"], more.to_vec());
         if step == Subcommand::Init {
             flags.push("-input=false");
-            last.extend(environment.backend.iter().map(|b| flag("backend-config", &b.config)));
+            last.extend(access.backend.iter().map(|b| flag("backend-config", &b.config)));
         }
         let call = Call { subcommand: step, flags: &flags, last: &last };
-        let output = self.run_as_is::<Vec<u8>>(environment, call)?;
+        let output = self.run_as_is::<Vec<u8>>(access, call)?;
         if output.status.success() { Ok(()) } else { Err(self.failure_of(step, &output)) }
     }
 
     /// Makes new module calls known to the engine.
-    pub(crate) fn get(&self, environment: &Environment) -> Result<()> {
-        self.set_up(environment, Subcommand::Get, &[])
+    pub(crate) fn get(&self, access: &StateAccess) -> Result<()> {
+        self.set_up(access, Subcommand::Get, &[])
     }
 
     /// Initialises a backend in its own data folder, with the modules and providers that
     /// `downloads`, another data folder, has already. That one is only read.
-    pub(crate) fn initialise(&self, environment: &Environment, downloads: &Path) -> Result<()> {
+    pub(crate) fn initialise(&self, access: &StateAccess, downloads: &Path) -> Result<()> {
         const MODULES: &str = "modules/modules.json";
-        let Some(Backend { data_dir, .. }) = &environment.backend else { return Ok(()) };
+        let Some(Backend { data_dir, .. }) = &access.backend else { return Ok(()) };
         // The list says where each module lies, so `path.module` keeps its value too.
         let _ = std::fs::create_dir_all(data_dir.join("modules"))
             .and_then(|()| std::fs::copy(downloads.join(MODULES), data_dir.join(MODULES)));
         let providers = downloads.join("providers");
-        let init = |more: &[OsString]| self.set_up(environment, Subcommand::Init, more);
+        let init = |more: &[OsString]| self.set_up(access, Subcommand::Init, more);
         if providers.is_dir() && init(&[flag("plugin-dir", providers)]).is_ok() {
             return Ok(());
         }

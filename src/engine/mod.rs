@@ -1,7 +1,7 @@
 //! Terraform, OpenTofu or Terragrunt, behind one seam. Nothing here applies or writes a state.
 
+mod access;
 mod detect;
-mod environment;
 mod failure;
 mod interrupts;
 mod invocation;
@@ -21,11 +21,11 @@ use std::{panic, thread};
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
-pub(crate) use self::detect::prefers_tofu;
-pub(crate) use self::environment::{
-    Backend, Environment, PLAN_FLAG_VARIABLES, StateCopy, flag, inherited_flags, split_flag,
+pub(crate) use self::access::{
+    Backend, PLAN_FLAG_VARIABLES, StateAccess, StateCopy, flag, inherited_flags, split_flag,
     split_variables,
 };
+pub(crate) use self::detect::prefers_tofu;
 pub(crate) use self::interrupts::Interrupts;
 use self::invocation::Subcommand;
 pub(crate) use self::message::Message;
@@ -61,7 +61,7 @@ pub(crate) struct Engine<'a> {
     /// The subcommands that refuse `-var`.
     without_variables: Mutex<HashSet<Subcommand>>,
     /// Where the first way to plan turned out wrong, the right one.
-    methods: Mutex<HashMap<Environment, Method>>,
+    methods: Mutex<HashMap<StateAccess, Method>>,
     /// Everything seen so far that its messages must not show.
     secrets: Mutex<Secrets>,
     plans: AtomicUsize,

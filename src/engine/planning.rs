@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use super::environment::flag;
+use super::access::flag;
 use super::invocation::{Call, Subcommand};
 use super::process::{Output, Stdout};
 use super::remote::{RemoteBackend, RemoteRun};
-use super::{Engine, Environment, Message, locked, message};
+use super::{Engine, Message, StateAccess, locked, message};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::text::without_colour;
@@ -23,7 +23,7 @@ pub(crate) enum Refresh {
 
 /// What a plan is made with.
 pub(crate) struct PlanRequest<'a> {
-    pub environment: &'a Environment,
+    pub access: &'a StateAccess,
     pub arguments: &'a [OsString],
     pub refresh: Refresh,
     /// A private folder for the plan file.
@@ -65,8 +65,8 @@ impl Engine<'_> {
             return Err(self.failure_of(Subcommand::Plan, &output));
         }
         let shown = match RemoteRun::announced_in(&output.stdout.text) {
-            Some(run) => self.show_remote(request.environment, &run, folder.path())?,
-            None if file.exists() => self.try_show(request.environment, &file)?,
+            Some(run) => self.show_remote(request.access, &run, folder.path())?,
+            None if file.exists() => self.try_show(request.access, &file)?,
             None => Err(Error::new(format!("`{} plan` left no plan to read", self.name))
                 .next("make a JSON plan by hand, and pass it with --plan")),
         };
@@ -81,14 +81,14 @@ impl Engine<'_> {
     /// Only the server knows where a workspace plans, so the method that is harmless on the
     /// backend comes first: the `remote` backend refuses `-out` before it starts a run.
     fn run_plan_as_allowed(&self, request: &PlanRequest<'_>, file: &Path) -> Result<Output<Log>> {
-        let environment = request.environment;
-        let backend = self.remote_backend(environment);
+        let access = request.access;
+        let backend = self.remote_backend(access);
         if backend.is_some() {
             self.workdir.keep_neighbours_out_of_uploads()?;
         }
         let is_forced_local =
             std::env::var_os("TF_FORCE_LOCAL_BACKEND").is_some_and(|v| !v.is_empty());
-        let first = match (locked(&self.methods).get(environment), backend) {
+        let first = match (locked(&self.methods).get(access), backend) {
             (Some(&known), _) => known,
             (None, Some(RemoteBackend::Cloud)) if !is_forced_local => Method::Speculative,
             (None, _) => Method::Saved,
@@ -105,7 +105,7 @@ impl Engine<'_> {
             }
         };
         self.plans.fetch_add(1 + usize::from(first == Method::Speculative), Ordering::Relaxed);
-        locked(&self.methods).insert(environment.clone(), second);
+        locked(&self.methods).insert(access.clone(), second);
         self.run_plan(request, second, file)
     }
 
@@ -118,11 +118,11 @@ impl Engine<'_> {
         // These come last, to overrule the user's own. An empty `-out` saves nothing.
         let mut last = request.arguments.to_vec();
         last.extend((request.refresh == Refresh::No).then(|| flag("refresh", "false")));
-        last.extend(request.environment.copy.iter().map(|copy| flag("state", &copy.file)));
+        last.extend(request.access.copy.iter().map(|copy| flag("state", &copy.file)));
         last.extend(["input", "lock", "detailed-exitcode"].map(|name| flag(name, "false")));
         last.push(flag("out", if method == Method::Saved { file } else { Path::new("") }));
         let run = |flags| {
-            self.run(request.environment, Call { subcommand: Subcommand::Plan, flags, last: &last })
+            self.run(request.access, Call { subcommand: Subcommand::Plan, flags, last: &last })
         };
         let output = run(&["-json", "-no-color"])?;
         // `plan -json` came with Terraform 0.15.3.
@@ -133,14 +133,14 @@ impl Engine<'_> {
         Ok(output)
     }
 
-    pub(crate) fn show(&self, environment: &Environment, file: &Path) -> Result<Plan> {
-        self.try_show(environment, file)?
+    pub(crate) fn show(&self, access: &StateAccess, file: &Path) -> Result<Plan> {
+        self.try_show(access, file)?
     }
 
     /// The outer error ends the run. The inner one says that the engine would not show this file.
-    pub(super) fn try_show(&self, environment: &Environment, file: &Path) -> Result<Result<Plan>> {
+    pub(super) fn try_show(&self, access: &StateAccess, file: &Path) -> Result<Result<Plan>> {
         let call = Call { subcommand: Subcommand::Show, flags: &["-json"], last: &[file.into()] };
-        Ok(self.shown(self.run(environment, call)?))
+        Ok(self.shown(self.run(access, call)?))
     }
 
     pub(super) fn shown(&self, output: Output<Result<Plan>>) -> Result<Plan> {

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::environment::flag;
-use super::{Engine, Environment, process};
+use super::access::flag;
+use super::{Engine, StateAccess, process};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::workdir::{Workdir, io_error};
@@ -50,16 +50,16 @@ impl<'a> RemoteRun<'a> {
 
 impl Engine<'_> {
     /// The folders that the engine works with in an environment.
-    pub(crate) fn sources_in(&self, environment: &Environment) -> Workdir {
+    pub(crate) fn sources_in(&self, access: &StateAccess) -> Workdir {
         let mut sources = self.sources().unwrap_or_else(|_| self.workdir.clone());
-        if let Some(backend) = &environment.backend {
+        if let Some(backend) = &access.backend {
             sources.data_dir.clone_from(&backend.data_dir);
         }
         sources
     }
 
-    pub(super) fn remote_backend(&self, environment: &Environment) -> Option<RemoteBackend> {
-        match &*self.sources_in(environment).backend_type()? {
+    pub(super) fn remote_backend(&self, access: &StateAccess) -> Option<RemoteBackend> {
+        match &*self.sources_in(access).backend_type()? {
             "cloud" => Some(RemoteBackend::Cloud),
             "remote" => Some(RemoteBackend::Remote),
             _ => None,
@@ -67,15 +67,15 @@ impl Engine<'_> {
     }
 
     /// Whether the list of workspaces may depend on which one is asked for.
-    pub(crate) fn is_remote(&self, environment: &Environment) -> bool {
-        self.remote_backend(environment).is_some()
+    pub(crate) fn is_remote(&self, access: &StateAccess) -> bool {
+        self.remote_backend(access).is_some()
     }
 
     /// Fetches a run's plan with `show`, which takes the bookmark that `-out` would have left.
     /// The engine then finds the server and the token as it always does.
     pub(super) fn show_remote(
         &self,
-        environment: &Environment,
+        access: &StateAccess,
         run: &RemoteRun<'_>,
         scratch: &Path,
     ) -> Result<Result<Plan>> {
@@ -84,11 +84,11 @@ impl Engine<'_> {
             &bookmark,
             &json!({ "remote_plan_format": 1, "run_id": run.id, "hostname": run.hostname }),
         )?;
-        let shown = match self.remote_backend(environment) {
+        let shown = match self.remote_backend(access) {
             Some(RemoteBackend::Remote) => {
-                self.show_from_cloud_block(environment, run, &bookmark, scratch)?
+                self.show_from_cloud_block(access, run, &bookmark, scratch)?
             }
-            _ => self.try_show(environment, &bookmark)?,
+            _ => self.try_show(access, &bookmark)?,
         };
         Ok(shown.map_err(|error| {
             error.about(format!("cannot fetch the plan of {}", run.url)).next(
@@ -102,12 +102,12 @@ impl Engine<'_> {
     /// The `remote` backend cannot show a run, so an empty root with a `cloud` block does.
     fn show_from_cloud_block(
         &self,
-        environment: &Environment,
+        access: &StateAccess,
         run: &RemoteRun<'_>,
         bookmark: &Path,
         root: &Path,
     ) -> Result<Result<Plan>> {
-        let sources = self.sources_in(environment);
+        let sources = self.sources_in(access);
         let cloud = json!({
             "hostname": run.hostname,
             "organization": run.organization,

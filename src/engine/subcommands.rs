@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::invocation::Subcommand;
-use super::{Engine, Environment};
+use super::{Engine, StateAccess};
 use crate::error::{Error, Result};
 use crate::state::State;
 use crate::text::without_colour;
@@ -19,9 +19,9 @@ pub(crate) struct WorkspaceList {
 
 impl Engine<'_> {
     /// `None` if there is no state.
-    pub(crate) fn state(&self, environment: &Environment) -> Result<Option<State>> {
+    pub(crate) fn state(&self, access: &StateAccess) -> Result<Option<State>> {
         (self.progress)(&format!("Reading the state with {}", self.name));
-        let output = self.run(environment, Subcommand::StatePull.into())?;
+        let output = self.run(access, Subcommand::StatePull.into())?;
         let json: Vec<u8> = self.stdout_of(output, Subcommand::StatePull)?;
         if memmem::find(&json, b"\"serial\"").is_none()
             && memmem::find(&json, b"\"version\"").is_none()
@@ -35,8 +35,8 @@ impl Engine<'_> {
     }
 
     /// A backend that has no workspaces has just the default one.
-    pub(crate) fn workspaces(&self, environment: &Environment) -> Result<WorkspaceList> {
-        let output = self.run::<Vec<u8>>(environment, Subcommand::WorkspaceList.into())?;
+    pub(crate) fn workspaces(&self, access: &StateAccess) -> Result<WorkspaceList> {
+        let output = self.run::<Vec<u8>>(access, Subcommand::WorkspaceList.into())?;
         if !output.status.success() && output.stderr.contains("workspaces not supported") {
             return Ok(WorkspaceList { names: vec![DEFAULT_WORKSPACE.into()], selected: None });
         }

@@ -161,7 +161,7 @@ impl Plan {
     }
 
     /// Records moves `(from, to)` that came before those which the plan reports.
-    pub(crate) fn spell_out(&mut self, moves: Vec<(Address, Address)>) {
+    pub(crate) fn record_moves(&mut self, moves: Vec<(Address, Address)>) {
         let source_of: HashMap<_, _> = moves.into_iter().map(|(from, to)| (to, from)).collect();
         let mut changes = self.changes.clone();
         for change in changes.iter_mut().filter(|change| change.exists()) {

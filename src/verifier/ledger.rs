@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::losses::allow;
-use super::{Case, Policy};
+use super::{Policy, VerifyInput};
 use crate::address::{Address, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::json::Node;
@@ -29,7 +29,7 @@ pub(crate) enum Fate {
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Account {
+pub(crate) struct ObjectOutcome {
     /// The address that the object had before.
     pub address: Address,
     pub fate: Fate,
@@ -48,7 +48,7 @@ pub(crate) struct Account {
     pub allowed: bool,
 }
 
-impl Account {
+impl ObjectOutcome {
     pub(super) fn surviving(address: &Address, at: &Address) -> Self {
         let to = Some(at).filter(|at| *at != address).cloned();
         let fate = if to.is_some() { Fate::Moved } else { Fate::Unchanged };
@@ -83,7 +83,7 @@ pub(crate) struct Ledger {
     pub after: usize,
     pub resources: Vec<Count>,
     /// One entry for each object of "before".
-    pub objects: Vec<Account>,
+    pub objects: Vec<ObjectOutcome>,
     /// Objects that "before" did not have.
     pub created: Vec<Address>,
 }
@@ -99,7 +99,7 @@ impl Ledger {
     /// Also returns a finding for each recorded object that is lost already, and the present
     /// addresses of those that the policy allows to go under the address that they had.
     pub(super) fn of(
-        case: Case<'_>,
+        case: VerifyInput<'_>,
         recorded: Option<&[Recorded]>,
         policy: &Policy,
     ) -> (Self, Vec<Diagnostic>, HashSet<Address>) {
@@ -116,16 +116,19 @@ impl Ledger {
         let mut consented = HashSet::default();
         let mut account = |address: &Address, object: &Present<'_>| match object.change {
             Some(change) if matches!(change.action, Action::Keep | Action::Update) => {
-                Account::surviving(address, &change.address)
+                ObjectOutcome::surviving(address, &change.address)
             }
             Some(change) if change.action != Action::Unknown => {
                 let allowed = [address, change.origin(), &change.address]
                     .into_iter()
                     .any(|at| policy.allows(at));
                 consented.extend(allowed.then(|| change.origin().clone()));
-                Account { at: Some(change.origin().clone()), ..Account::dropped(address, allowed) }
+                ObjectOutcome {
+                    at: Some(change.origin().clone()),
+                    ..ObjectOutcome::dropped(address, allowed)
+                }
             }
-            _ => Account { fate: Fate::Unknown, ..Account::dropped(address, false) },
+            _ => ObjectOutcome { fate: Fate::Unknown, ..ObjectOutcome::dropped(address, false) },
         };
 
         let mut findings = Vec::new();
@@ -134,7 +137,7 @@ impl Ledger {
                 let vanished = plan
                     .vanished
                     .iter()
-                    .map(|address| Account::dropped(address, policy.allows(address)));
+                    .map(|address| ObjectOutcome::dropped(address, policy.allows(address)));
                 present
                     .iter()
                     .map(|object| account(object.address, object))
@@ -163,10 +166,13 @@ impl Ledger {
                         impostor.filter(|at| !allowed && Identity::is_only_name(values[at]));
                     if let Some(at) = renamed {
                         findings.push(renamed_or_lost(address, at));
-                        return Account { fate: Fate::Unknown, ..Account::dropped(address, false) };
+                        return ObjectOutcome {
+                            fate: Fate::Unknown,
+                            ..ObjectOutcome::dropped(address, false)
+                        };
                     }
                     findings.extend((!allowed && !is_reported).then(|| lost(address, impostor)));
-                    Account::dropped(address, allowed)
+                    ObjectOutcome::dropped(address, allowed)
                 };
                 let found = recorded.iter().zip(locate(recorded, &now, case.blocks));
                 found
@@ -188,7 +194,7 @@ impl Ledger {
     }
 
     pub(super) fn new<'a>(
-        mut objects: Vec<Account>,
+        mut objects: Vec<ObjectOutcome>,
         after: impl Iterator<Item = &'a Address>,
     ) -> Self {
         objects.sort_by(|a, b| a.address.cmp(&b.address));

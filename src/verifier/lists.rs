@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use super::losses::allow;
-use super::{Account, Ledger, Policy, Verdict};
+use super::{Ledger, ObjectOutcome, Policy, Verdict};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{MoveSet, implied_target};
@@ -38,11 +38,11 @@ pub(crate) fn compare_lists(
             None => implied(),
         };
         if let Some(home) = home.filter(|home| !is_taken(home) && claimed.insert(home.clone())) {
-            objects.push(Account::surviving(address, &home));
+            objects.push(ObjectOutcome::surviving(address, &home));
             continue;
         }
         let allowed = policy.allows(address) || policy.allows(&route.end);
-        objects.push(Account::dropped(address, allowed));
+        objects.push(ObjectOutcome::dropped(address, allowed));
         let (code, cause) = match block {
             Some(_) if later.contains(&route.end) => {
                 (Code::OccupiedTarget, format!("its target is occupied by {}", route.end))

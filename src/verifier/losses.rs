@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::{Case, Edits};
+use super::{Edits, VerifyInput};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{End, Statement, implied_target};
@@ -31,7 +31,7 @@ pub(super) fn vanished(address: &Address) -> Diagnostic {
 }
 
 pub(super) struct Explainer<'a> {
-    case: Case<'a>,
+    case: VerifyInput<'a>,
     /// For each block, an object that stands at its target and did not get there by it.
     occupants: OnceCell<HashMap<usize, &'a Address>>,
     /// The blocks that move nothing though their target is about to be created.
@@ -43,7 +43,7 @@ pub(super) struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    pub(super) fn new(case: Case<'a>) -> Self {
+    pub(super) fn new(case: VerifyInput<'a>) -> Self {
         let (occupants, idle, claimants) = Default::default();
         let (imported, edits) = (case.plan.imported_and_destroyed(), Edits::of(case.plan));
         Self { case, occupants, idle, claimants, imported, edits }

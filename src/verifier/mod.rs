@@ -17,7 +17,7 @@ use serde::Serialize;
 pub(crate) use self::edits::{Edits, Update, updates};
 pub(crate) use self::elsewhere::{OtherRoot, apply_order, departures, is_handed_over};
 pub(crate) use self::guesses::Marked;
-pub(crate) use self::ledger::{Account, Fate, Ledger, missing};
+pub(crate) use self::ledger::{Fate, Ledger, ObjectOutcome, missing};
 pub(crate) use self::lists::compare_lists;
 use crate::address::{Address, Pattern};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
@@ -60,7 +60,7 @@ impl Policy {
 
 /// What there is to judge.
 #[derive(Clone, Copy)]
-pub(crate) struct Case<'a> {
+pub(crate) struct VerifyInput<'a> {
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
     pub blocks: &'a MoveSet,
@@ -97,13 +97,13 @@ pub(crate) fn judge(
 ) -> Verdict {
     let none = MoveSet::default();
     let blocks = options.blocks.unwrap_or(&none);
-    let case = Case { plan, files: options.files, blocks, review: &Review::default() };
+    let case = VerifyInput { plan, files: options.files, blocks, review: &Review::default() };
     let planned = plan.changes.iter().flat_map(|change| [change.origin(), &change.address]);
     let policy = policy
         .resolved(planned.chain(recorded.into_iter().flatten().map(|object| &object.address)));
     let (ledger, lost, consented) = Ledger::of(case, recorded, &policy);
     let review = &review(plan, options, &ledger);
-    let case = Case { review, ..case };
+    let case = VerifyInput { review, ..case };
     let may_go =
         |change: &Change| change.action == Action::Delete && consented.contains(change.origin());
     let mut findings = hazards(case, &policy, &may_go);
@@ -147,7 +147,7 @@ fn review(plan: &Plan, options: &Options<'_>, ledger: &Ledger) -> Review {
         return matcher::review(plan, options);
     }
     let mut whole = plan.clone();
-    whole.spell_out(made);
+    whole.record_moves(made);
     // The old code and the providers were read for the addresses that the state has now.
     let mut review = matcher::review(plan, options);
     let earlier = matcher::review(&whole, &Options { origins: None, ..options.clone() });
@@ -173,7 +173,7 @@ impl Verdict {
 
 /// What applying the plan would lose or mix up, apart from objects that the caller `handles`.
 pub(crate) fn hazards(
-    case: Case<'_>,
+    case: VerifyInput<'_>,
     policy: &Policy,
     handles: &dyn Fn(&Change) -> bool,
 ) -> Vec<Diagnostic> {
@@ -212,7 +212,7 @@ pub(crate) fn hazards(
 }
 
 /// Changes inside a module whose code could not be read. New objects there put nothing at risk.
-fn in_skipped_modules(case: Case<'_>) -> Vec<Diagnostic> {
+fn in_skipped_modules(case: VerifyInput<'_>) -> Vec<Diagnostic> {
     let is_touched = |change: &&Change| {
         let is_quiet = matches!(change.action, Action::Keep | Action::Create);
         change.address.is_managed() && (change.previous.is_some() || !is_quiet)

@@ -1,11 +1,11 @@
 //! Moves that the evidence speaks against. The counts agree and nothing need be destroyed, yet a
 //! name would stand for somebody else's object.
 
-use super::{Case, Marked};
+use super::{Marked, VerifyInput};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher::{Cause, Fault, Pin};
 
-pub(super) fn finding(case: Case<'_>, Fault { from, to, cause }: &Fault) -> Diagnostic {
+pub(super) fn finding(case: VerifyInput<'_>, Fault { from, to, cause }: &Fault) -> Diagnostic {
     let (code, objection, fix) = match cause {
         Cause::OtherProvider { was, now } => (
             Code::OtherProvider,

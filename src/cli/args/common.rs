@@ -9,8 +9,8 @@ use crate::cli::console::Console;
 use crate::engine::Progress;
 use crate::error::Result;
 use crate::matcher::StatedPair;
-use crate::migration::{EmptyState, Mode, Refresh, Settings, WorkspaceChoice};
 use crate::moves::Guesses;
+use crate::run::{EmptyState, Mode, Refresh, Settings, WorkspaceChoice};
 use crate::values::IgnoreRule;
 use crate::workdir::Base;
 

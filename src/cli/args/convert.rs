@@ -8,9 +8,9 @@ use super::common::{Context, Planning, Preview};
 use crate::address::Path;
 use crate::commands::convert::{self, Request};
 use crate::error::Result;
-use crate::migration::Destination;
 use crate::refactor::convert::{KeyOption, ListOption, Options};
 use crate::report::Report;
+use crate::run::Destination;
 
 /// Rewrite count over a list to for_each, write the blocks, and prove an empty plan
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use crate::address::Pattern;
 use crate::commands::generate::{self, Request};
 use crate::error::{Error, Result};
 use crate::importer::ImportRule;
-use crate::migration::{Destination, Mode};
 use crate::report::Report;
+use crate::run::{Destination, Mode};
 use crate::verifier::Policy;
 
 /// Pair old addresses with new ones, prove it with a plan, and write moved.tf

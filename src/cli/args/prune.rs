@@ -5,8 +5,8 @@ use strum::VariantArray;
 use super::common::{Context, Planning, Preview};
 use crate::commands::prune;
 use crate::error::Result;
-use crate::migration::Mode;
 use crate::report::{BlockKind, Report};
+use crate::run::Mode;
 
 /// Remove the moved blocks that every workspace has applied
 #[derive(clap::Args)]

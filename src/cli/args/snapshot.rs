@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::common::{Context, Planning};
 use crate::commands::snapshot::{self, Request};
 use crate::error::Result;
-use crate::migration::snapshots::Encrypted;
 use crate::report::Report;
+use crate::run::snapshots::Encrypted;
 
 /// Record the addresses and a copy of the state, before a refactor
 #[derive(clap::Args)]

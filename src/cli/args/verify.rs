@@ -7,8 +7,8 @@ use crate::address::Pattern;
 use crate::commands::verify::{self, Request};
 use crate::error::Result;
 use crate::matcher::StatedPair;
-use crate::migration::verification::Criteria;
 use crate::report::Report;
+use crate::run::verification::Criteria;
 use crate::verifier::Policy;
 
 /// Check that every object is accounted for, before or after the apply

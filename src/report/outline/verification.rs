@@ -8,7 +8,7 @@ use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::report::page::{Align, Page, Tone};
 use crate::report::{Judged, Prunable, Verification};
-use crate::verifier::{Account, Fate, Verdict};
+use crate::verifier::{Fate, ObjectOutcome, Verdict};
 
 pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
     let findings = || gathered(report, |verdict| &verdict.findings);
@@ -115,7 +115,8 @@ fn judged(result: &Judged, workspace: Option<&str>, page: &mut Page) {
     let accounts = |fate| ledger.objects.iter().filter(move |account| account.fate == fate);
     // An object with a finding has been named already.
     let named: HashSet<_> = verdict.findings.iter().filter_map(|f| f.address.as_ref()).collect();
-    let is_named = |own: &Account| own.at.iter().chain([&own.address]).any(|at| named.contains(at));
+    let is_named =
+        |own: &ObjectOutcome| own.at.iter().chain([&own.address]).any(|at| named.contains(at));
     let (allowed, dropped): (Vec<_>, Vec<_>) = accounts(Fate::Dropped)
         .filter(|account| page.is_full() || account.allowed || !is_named(account))
         .partition(|account| account.allowed);

@@ -1,0 +1,150 @@
+//! The `removed` and `import` blocks for two roots, each proved by a plan of its root.
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+use super::{Request, Root};
+use crate::address::shell_word;
+use crate::diagnostic::{Code, Diagnostic, counted, listed};
+use crate::emitter::{Removal, import_block};
+use crate::engine::Planned;
+use crate::error::Result;
+use crate::importer::{Feature, Import, Refusal, Search};
+use crate::moves::{Move, MoveSet};
+use crate::plan::{Action, Change, Plan};
+use crate::report::Proposal;
+use crate::run::deliver::CrossRootMoves;
+use crate::run::planner::Planner;
+use crate::verifier::apply_order;
+
+const SCRIPT: &str = "add --script moves.sh, which moves the state itself and needs no import";
+
+pub(super) fn add(
+    roots: &[Root<'_>],
+    request: &Request<'_>,
+    crossing: &mut CrossRootMoves,
+) -> Result<()> {
+    let CrossRootMoves { transfers, proposals, findings, notes, .. } = crossing;
+    for transfer in transfers {
+        let (source, destination) = (&roots[transfer.source], &roots[transfer.destination]);
+        let (imports, refused) = prove_imports(&transfer.moves, source, destination, request)?;
+        findings.extend(not_importable(&refused));
+        let Some(feature) = Feature::needed_by(&imports) else { continue };
+        let existing = MoveSet::of(source.config);
+        let input = source.solution.emit_input(Some(source.config), &existing);
+        let removal = Removal::of(imports.iter().map(|import| &import.pair), input);
+        let removal: Vec<_> = removal.blocks(request.guesses).collect();
+        if let Some(finding) = prove_removal(&removal, &imports, source)? {
+            findings.push(finding);
+            continue;
+        }
+
+        let import_blocks: Vec<_> = imports.iter().map(import_block).collect();
+        for (root, blocks) in [(source, removal), (destination, import_blocks)] {
+            let proposal = Proposal { dir: root.dir.to_owned(), blocks: blocks.join("\n") };
+            proposals.extend((!blocks.is_empty()).then_some(proposal));
+        }
+        notes.push(apply_order(source.name(), destination.name(), imports.len()));
+        let objects = counted(imports.len(), "object");
+        let message = format!(
+            "{objects} would be destroyed in {} and created in {}",
+            source.name(),
+            destination.name()
+        );
+        let help = format!(
+            "add the proposed blocks, which plans have proved and which need {feature}; or {SCRIPT}"
+        );
+        findings.push(Diagnostic::new(Code::BetweenRoots, message).help(help));
+    }
+    Ok(())
+}
+
+impl Root<'_> {
+    /// Its plan with the blocks that it needs for itself, and with `more`.
+    fn plan_with(&self, more: &[String]) -> Result<Planned> {
+        let (workspace, emission) = (&self.solution.workspace, &self.solution.emission);
+        let handoff: Vec<_> = emission.handoff().chain(more.iter().cloned()).collect();
+        Planner::new(self.session, self.config, &MoveSet::of(self.config), workspace)
+            .try_blocks(workspace, &emission.blocks, &handoff)
+            .map_err(|error| error.about(self.dir))
+    }
+}
+
+type Refused<'m> = Vec<(&'m Move, Refusal)>;
+
+/// Each plan uses up an id or proves them all, so this ends.
+fn prove_imports<'m>(
+    moves: &'m [Move],
+    source: &Root<'_>,
+    destination: &Root<'_>,
+    request: &Request<'_>,
+) -> Result<(Vec<Import>, Refused<'m>)> {
+    let (mut search, baseline) = (Search::new(request.import_ids), &source.solution.baseline);
+    loop {
+        let (mut imports, mut refused) = (Vec::new(), Vec::new());
+        for pair in moves {
+            match search.offer(pair, baseline) {
+                Ok(import) => imports.push(import),
+                Err(refusal) => refused.push((pair, refusal)),
+            }
+        }
+        if imports.is_empty() {
+            return Ok((imports, refused));
+        }
+        let blocks: Vec<_> = imports.iter().map(import_block).collect();
+        let Planned { plan, errors } = destination.plan_with(&blocks)?;
+        let errors: Vec<_> =
+            errors.iter().map(|it| destination.session.engine.quote(&it.without_place())).collect();
+        if search.review(&imports, baseline, plan.as_ref(), &errors) {
+            return Ok((imports, refused));
+        }
+    }
+}
+
+/// A finding, unless the source forgets every object with these blocks.
+fn prove_removal(
+    blocks: &[String],
+    imports: &[Import],
+    source: &Root<'_>,
+) -> Result<Option<Diagnostic>> {
+    if blocks.is_empty() {
+        return Ok(None);
+    }
+    let Planned { plan, errors } = source.plan_with(blocks)?;
+    let entries = plan.iter().flat_map(Plan::live);
+    let forgotten: HashSet<_> =
+        entries.filter(|it| it.action == Action::Forget).map(Change::origin).collect();
+    let kept = imports.iter().find(|import| !forgotten.contains(&import.pair.from));
+    Ok(kept.map(|Import { pair, .. }| {
+        let cause = errors.first().map(|error| format!(": {}", source.session.engine.quote(error)));
+        let message = format!(
+            "a `removed` block does not make {} forget {}{}",
+            source.name(),
+            pair.from,
+            cause.unwrap_or_default()
+        );
+        Diagnostic::new(Code::NotImportable, message).about(&pair.from).help(SCRIPT)
+    }))
+}
+
+/// One finding for the instances of a block that are refused for one reason.
+fn not_importable(refused: &Refused<'_>) -> Vec<Diagnostic> {
+    let mut groups: IndexMap<_, Vec<&Move>> = IndexMap::new();
+    for (pair, refusal) in refused {
+        groups.entry((pair.at.path().without_keys(), refusal)).or_default().push(pair);
+    }
+    let finding = |((block, refusal), pairs): ((_, &Refusal), Vec<&Move>)| {
+        let addresses = listed(pairs.iter().map(|pair| &pair.from));
+        let template = shell_word(&format!("{block}={{ATTRIBUTE}}"));
+        let help = match (pairs[0].changes_type(), refusal.wants_template()) {
+            (false, false) => SCRIPT.to_owned(),
+            (false, true) => format!("{SCRIPT}; or give its form with --import-id {template}"),
+            (true, false) => format!("keep the old type, and {SCRIPT}"),
+            (true, true) => format!("give the form of its id with --import-id {template}"),
+        };
+        Diagnostic::new(Code::NotImportable, format!("{addresses} cannot be imported: {refusal}"))
+            .about(&pairs[0].from)
+            .help(help)
+    };
+    groups.into_iter().map(finding).collect()
+}

@@ -1,0 +1,129 @@
+//! Which snapshot is "before", and when one is taken unasked.
+
+use indexmap::IndexSet;
+
+use super::session::Session;
+use super::workspaces::Workspace;
+use crate::diagnostic::{Code, Diagnostic, counted, listed};
+use crate::error::{Error, Result};
+use crate::moves::MoveSet;
+use crate::snapshot::{Draft, Manifest, Recorded, Snapshot, StateStorage};
+use crate::state::write_list;
+use crate::verifier::missing;
+use crate::workdir::Workdir;
+
+/// With several workspaces, one name stands for a snapshot of each.
+pub(crate) fn name_in(name: &str, workspace: &str) -> String {
+    format!("{name}.{workspace}")
+}
+
+/// The named snapshot, or else the latest of the workspace. `None` only if there is none at all.
+pub(crate) fn select(
+    workdir: &Workdir,
+    name: Option<&str>,
+    workspace: &str,
+) -> Result<Option<Snapshot>> {
+    let mut all = workdir.snapshots()?;
+    let position = match name {
+        Some(name) => [name_in(name, workspace), name.to_owned()]
+            .iter()
+            .find_map(|name| all.iter().position(|m| m.name == *name)),
+        None => all.iter().rposition(|manifest| manifest.workspace == workspace),
+    };
+    match (position, name) {
+        (Some(position), _) => workdir.open_snapshot(all.swap_remove(position)).map(Some),
+        (None, Some(name)) => Err(Error::new(format!("there is no snapshot named {name}"))
+            .next("`tfmoved snapshot --list` shows those there are")),
+        (None, None) if all.is_empty() => Ok(None),
+        (None, None) => {
+            let others: IndexSet<_> = all.iter().map(|manifest| &manifest.workspace).collect();
+            Err(Error::new(format!(
+                "there are snapshots of workspace {}, but none of workspace {workspace}",
+                listed(others)
+            ))
+            .next("check the workspace; if it is the right one, run `tfmoved snapshot` in it"))
+        }
+    }
+}
+
+/// Why a snapshot cannot be "before" for this workspace, if it cannot.
+pub(crate) fn mismatch(snapshot: &Manifest, workspace: &Workspace) -> Option<Diagnostic> {
+    let name = &snapshot.name;
+    let message = if snapshot.workspace != workspace.name {
+        format!("snapshot {name} is of workspace {}, not {}", snapshot.workspace, workspace.name)
+    } else if workspace.state.as_ref()?.lineage != snapshot.lineage {
+        format!("snapshot {name} is of another state: its lineage differs")
+    } else {
+        return None;
+    };
+    let help = "check the backend and the workspace; if they are right, run `tfmoved snapshot`";
+    Some(Diagnostic::new(Code::OtherState, message).help(help))
+}
+
+/// How a state may be copied: `state pull` prints an encrypted one in clear.
+pub(crate) fn copy(session: &Session<'_>, workspace: &Workspace) -> Result<StateStorage> {
+    let workdir = session.engine.sources_in(&workspace.access);
+    let local = workdir.encrypted_state(workspace.engine_name());
+    let is_configured = std::env::var_os("TF_ENCRYPTION")
+        .is_some_and(|setting| !setting.is_empty())
+        || workdir.root_module(session.engine.dialect()?)?.has_setting("encryption");
+    Ok(if local.is_some() || is_configured {
+        StateStorage::Encrypted(local)
+    } else {
+        StateStorage::Clear
+    })
+}
+
+/// Takes a snapshot if the latest does not cover the state, but never one that would hide a loss.
+pub(crate) fn ensure(
+    session: &Session<'_>,
+    workspace: &Workspace,
+    blocks: &MoveSet,
+) -> Result<Option<Diagnostic>> {
+    let Some(state) = &workspace.state else { return Ok(None) };
+    let latest = session
+        .workdir
+        .snapshots()?
+        .into_iter()
+        .rfind(|manifest| manifest.workspace == workspace.name);
+    if let Some(latest) = latest {
+        if let Some(mismatch) = mismatch(&latest, workspace) {
+            return Ok(Some(mismatch));
+        }
+        if latest.serial == state.serial {
+            return Ok(None);
+        }
+        let (snapshot, present) = (session.workdir.open_snapshot(latest)?, Recorded::all(state));
+        if let lost @ [_, ..] = &missing(&snapshot.objects, &present, blocks)[..] {
+            let message = format!(
+                "{} of snapshot {} no longer in the state: {}",
+                counted(lost.len(), "object"),
+                snapshot.manifest.name,
+                listed(lost)
+            );
+            return Ok(Some(
+                Diagnostic::new(Code::EarlierLoss, message)
+                    .help("`tfmoved verify` fails until you accept that with `tfmoved snapshot`"),
+            ));
+        }
+        if snapshot.objects.len() == present.len() {
+            return Ok(None);
+        }
+    }
+    let (engine, copy) = (Some(session.engine.name.clone()), copy(session, workspace)?);
+    let draft = Draft {
+        workspace: &workspace.name,
+        engine,
+        automatic: true,
+        list: write_list(state),
+        state,
+        copy,
+        // It is taken after the edit, and new code can fit the state as well as the old.
+        code: None,
+    };
+    let taken = session.workdir.save_snapshot(draft, None)?;
+    Ok(Some(Diagnostic::new(
+        Code::SnapshotTaken,
+        format!("took snapshot {} of {}", taken.name, counted(taken.objects, "object")),
+    )))
+}

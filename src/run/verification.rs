@@ -1,0 +1,187 @@
+//! Holds the plan of each workspace against its snapshot, its old code and the other roots.
+
+use std::path::PathBuf;
+
+use super::new_root::NewRoot;
+use super::old_code::{OldCodeEvidence, OldCodeFinder};
+use super::other_roots::OtherSettings;
+use super::session::Session;
+use super::settings::Settings;
+use super::workspaces::Workspace;
+use super::{snapshot_policy, stack};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::engine::{Message, Planned, Refresh};
+use crate::error::Result;
+use crate::matcher::{self, StatedPair};
+use crate::moves::{MoveSet, implied_target};
+use crate::plan::Plan;
+use crate::report::{Judged, Prunable, Verification};
+use crate::semantic::Config;
+use crate::snapshot::Snapshot;
+use crate::verifier::{self, OtherRoot, Policy};
+use crate::workdir::{Workdir, leftovers};
+
+/// What a plan is held against, and what may pass.
+pub(crate) struct Criteria {
+    pub snapshot: Option<String>,
+    pub pairs: Vec<StatedPair>,
+    /// The folders of other roots that objects may have gone to.
+    pub also: Vec<PathBuf>,
+    pub policy: Policy,
+}
+
+/// What is the same for every workspace.
+pub(crate) struct Verifier<'a> {
+    criteria: &'a Criteria,
+    root: NewRoot<'a>,
+    finder: OldCodeFinder<'a>,
+    blocks: MoveSet,
+    /// The folder and the plan of each other root.
+    others: Vec<(String, Plan)>,
+}
+
+/// The verdict on one workspace, and the old code that it rests on.
+type Outcome = (Judged, OldCodeEvidence);
+
+impl<'a> Verifier<'a> {
+    /// Plans the other roots.
+    pub(crate) fn new(
+        settings: &'a Settings<'a>,
+        workdir: &'a Workdir,
+        config: &'a Config,
+        finder: OldCodeFinder<'a>,
+        criteria: &'a Criteria,
+    ) -> Result<Self> {
+        let plan = |dir: &PathBuf| {
+            let other = OtherSettings::of(settings, dir)?;
+            other.plan().map(|plan| (other.dir, plan))
+        };
+        Ok(Self {
+            criteria,
+            root: NewRoot { settings, workdir, config },
+            finder: finder.with_snapshot(criteria.snapshot.as_deref()),
+            blocks: MoveSet::of(config),
+            others: criteria.also.iter().map(plan).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Has the engine plan each workspace.
+    pub(crate) fn plan(&self, session: &Session<'_>, all: &[Workspace]) -> Result<Verification> {
+        let outcomes = session.side_by_side(all, |workspace| self.plan_one(session, workspace))?;
+        session.check_unchanged(self.root.config)?;
+        let mut report = self.report(outcomes);
+        report.engine = Some(session.engine.name.clone());
+        report.plans += session.engine.plans_made();
+        Ok(report)
+    }
+
+    fn plan_one(&self, session: &Session<'_>, workspace: &Workspace) -> Result<Outcome> {
+        let is_new = self.criteria.snapshot.is_none() && self.root.is_new(workspace)?;
+        let snapshot = if is_new { None } else { self.snapshot(workspace)? };
+        if snapshot.is_none() && self.others.is_empty() {
+            self.root.require_state(workspace)?;
+        }
+        let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
+        let (mut judged, evidence) = match &plan {
+            Some(plan) => self.judge(workspace, plan, snapshot)?,
+            // The blocks are what is under test, so their rejection is a finding.
+            None if errors.iter().all(Message::rejects_block) => {
+                let mut judged =
+                    Judged { workspace: Some(workspace.name.clone()), ..Judged::default() };
+                self.root.review(workspace, &mut judged.verdict.findings)?;
+                (judged, OldCodeEvidence::default())
+            }
+            None => return Err(session.engine.failure("plan", &errors)),
+        };
+        judged.verdict.findings.extend(session.findings(&errors));
+        Ok((judged, evidence))
+    }
+
+    pub(crate) fn saved(&self, plans: &[(Workspace, Plan)]) -> Result<Verification> {
+        let NewRoot { settings, workdir, .. } = self.root;
+        let had_leftovers = !leftovers(&workdir.root).is_empty();
+        if had_leftovers {
+            // Taking the lock clears them away, unless they belong to a run that is under way.
+            drop(workdir.lock());
+        }
+        let is_named =
+            plans.len() == 1 || !settings.workspaces.is_empty() || self.criteria.snapshot.is_some();
+        let judge = |(workspace, plan): &(Workspace, Plan)| {
+            let snapshot = if is_named { self.snapshot(workspace)? } else { None };
+            let (mut judged, evidence) = self.judge(workspace, plan, snapshot)?;
+            let leftover = had_leftovers.then(|| moved_by_leftovers(plan, &self.blocks));
+            judged.verdict.findings.extend(leftover.flatten());
+            Ok((judged, evidence))
+        };
+        Ok(self.report(plans.iter().map(judge).collect::<Result<_>>()?))
+    }
+
+    fn snapshot(&self, workspace: &Workspace) -> Result<Option<Snapshot>> {
+        snapshot_policy::select(
+            self.root.workdir,
+            self.criteria.snapshot.as_deref(),
+            &workspace.name,
+        )
+    }
+
+    fn judge(
+        &self,
+        workspace: &Workspace,
+        plan: &Plan,
+        snapshot: Option<Snapshot>,
+    ) -> Result<Outcome> {
+        let evidence = self.finder.evidence(workspace, plan)?;
+        let options = matcher::Options {
+            files: Some(self.root.config),
+            blocks: Some(&self.blocks),
+            origins: Some(&evidence.origins),
+            pins: StatedPair::fitting(&self.criteria.pairs, plan).0,
+            ..matcher::Options::default()
+        };
+        let mismatch =
+            snapshot.as_ref().and_then(|it| snapshot_policy::mismatch(&it.manifest, workspace));
+        let snapshot = snapshot.filter(|_| mismatch.is_none());
+        let recorded = snapshot.as_ref().map(|snapshot| &snapshot.objects[..]);
+        let mut verdict = verifier::judge(plan, &options, recorded, &self.criteria.policy);
+        for (dir, other) in &self.others {
+            verdict.follow_into(OtherRoot { dir, plan: other }, plan, recorded.unwrap_or_default());
+        }
+        verdict.findings.splice(0..0, mismatch);
+        self.root.review(workspace, &mut verdict.findings)?;
+        verdict.findings.extend(stack::check(self.root.workdir, plan, &self.blocks));
+        let snapshot = snapshot.map(|snapshot| snapshot.manifest.name);
+        Ok((Judged { workspace: Some(workspace.name.clone()), snapshot, verdict }, evidence))
+    }
+
+    fn report(&self, outcomes: Vec<Outcome>) -> Verification {
+        let mut notes = self.root.config.skipped_files();
+        for (judged, evidence) in &outcomes {
+            let workspace = judged.workspace.as_deref().filter(|_| outcomes.len() > 1);
+            notes.extend(evidence.note([]).map(|note| note.in_workspace(workspace)));
+        }
+        let results = outcomes.into_iter().map(|(judged, _)| judged).collect();
+        let prunable = Prunable::of(&self.root.config.module);
+        Verification { engine: None, plans: self.others.len(), results, notes, prunable }
+    }
+}
+
+/// A plan made after a killed run has that run's candidate blocks in it.
+fn moved_by_leftovers(plan: &Plan, blocks: &MoveSet) -> Option<Diagnostic> {
+    let moved = plan
+        .live()
+        .filter(|change| !change.has_import())
+        .filter_map(|change| Some((change.previous.as_ref()?, &change.address)));
+    let mut unexplained = moved.filter(|&(from, to)| {
+        blocks.route(from).end != *to && implied_target(from).as_ref() != Some(to)
+    });
+    let (from, _) = unexplained.next()?;
+    let message = format!(
+        "{from} is moved by a temporary file that an interrupted run left behind, \
+         not by your blocks"
+    );
+    Some(
+        Diagnostic::new(Code::LeftoverBlocks, message)
+            .about(from)
+            .help("run `tfmoved generate`, and make the plan again"),
+    )
+}
