@@ -1,16 +1,16 @@
 //! `removed` and `import` blocks, which hand an object to another type or another root module.
 
-use std::fmt::Write;
-
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::spare::SpareNames;
 use super::{EmitInput, render};
-use crate::address::{Address, Key, Path, Quoted};
+use crate::address::{Address, Key, Path};
 use crate::importer::{Import, ImportId};
 use crate::moves::{Guess, Guesses, Move, Statement};
 use crate::plan::Action;
+use crate::syntax::layout;
+use crate::syntax::make::{self, Fragment};
 
 /// The blocks that drop objects from a state without destroying them.
 #[derive(Debug, Default, Clone)]
@@ -78,46 +78,45 @@ impl Removal {
     }
 }
 
-/// As `terraform fmt` would lay it out.
 pub(crate) fn import_block(Import { pair, id }: &Import) -> String {
-    let to = &pair.to;
-    match id {
-        ImportId::Text(id) => format!("import {{\n  to = {to}\n  id = {}\n}}\n", Quoted(id)),
+    let argument = match id {
+        ImportId::Text(id) => make::argument("id", &make::string(id)),
         ImportId::Identity(attributes) => {
-            let attributes = aligned(attributes);
-            format!("import {{\n  to = {to}\n  identity = {{\n{attributes}  }}\n}}\n")
+            make::argument("identity", &identity(attributes, |entries| make::tall_object(entries)))
         }
-    }
+    };
+    import(&pair.to, &argument)
 }
 
 /// One block for several workspaces, each with an id of its own. In any other it is an error,
 /// where a plain id would import somebody else's object.
 pub(crate) fn import_block_by_workspace(to: &Address, ids: &[(&str, &ImportId)]) -> Option<String> {
-    let (mut texts, mut identities) = (Vec::new(), Vec::new());
+    let (mut names, mut rows) = (Vec::new(), String::new());
     for &(workspace, id) in ids {
-        let workspace = Quoted(workspace).to_string();
-        match id {
-            ImportId::Text(id) => texts.push((workspace, Quoted(id).to_string())),
+        let (name, value) = match id {
+            ImportId::Text(id) => ("id", make::string(id)),
             ImportId::Identity(attributes) => {
-                let pairs: Vec<_> = attributes.iter().map(|(k, v)| format!("{k} = {v}")).collect();
-                identities.push((workspace, format!("{{ {} }}", pairs.join(", "))));
+                ("identity", identity(attributes, |entries| make::object(entries)))
             }
-        }
+        };
+        names.push(name);
+        rows += &(make::argument(make::string(workspace).text(), &value) + "\n");
     }
-    let (argument, rows) = match (texts.is_empty(), identities.is_empty()) {
-        (false, true) => ("id", aligned(&texts)),
-        (true, false) => ("identity", aligned(&identities)),
-        _ => return None,
-    };
-    Some(format!(
-        "import {{\n  to = {to}\n  {argument} = {{\n{rows}  }}[terraform.workspace]\n}}\n"
-    ))
+    names.dedup();
+    let [name] = names[..] else { return None };
+    let chosen = Fragment::term(format!("{{\n{rows}}}")).index(&make::name("terraform.workspace"));
+    Some(import(to, &make::argument(name, &chosen)))
 }
 
-fn aligned(entries: &[(String, String)]) -> String {
-    let width = entries.iter().map(|(key, _)| key.chars().count()).max().unwrap_or(0);
-    entries.iter().fold(String::new(), |mut lines, (key, value)| {
-        let _ = writeln!(lines, "    {key:width$} = {value}");
-        lines
-    })
+/// The values of an identity are literals already.
+fn identity(
+    attributes: &[(String, String)],
+    object: impl FnOnce(Vec<(&str, &Fragment)>) -> Fragment,
+) -> Fragment {
+    let values: Vec<_> = attributes.iter().map(|(_, value)| Fragment::term(value)).collect();
+    object(attributes.iter().map(|(name, _)| name.as_str()).zip(&values).collect())
+}
+
+fn import(to: &Address, id: &str) -> String {
+    layout::tidy(&(make::block("import", &[], [format!("to = {to}\n{id}")]) + "\n"))
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::native::{self, Mark};
 use crate::text::BOM;
 
 /// Whether a file is in the native syntax.
@@ -13,10 +14,18 @@ pub(crate) fn applies_to(path: &Path) -> bool {
     path.extension().is_some_and(|end| ["tf", "tofu", "tfvars", "hcl"].iter().any(|e| end == *e))
 }
 
+/// Lays out text that is new as a whole.
+pub(crate) fn tidy(text: &str) -> String {
+    keep_tidy("", text)
+}
+
 /// Lays out the new lines of `edited`, and their neighbours. What was untidy in `original` stays so.
 pub(crate) fn keep_tidy(original: &str, edited: &str) -> String {
     let mark = if edited.starts_with(BOM) { &edited[..BOM.len_utf8()] } else { "" };
-    let [old, new] = [original, edited].map(|text| lines(text.trim_start_matches(BOM)));
+    let [Some(old), Some(new)] = [original, edited].map(|text| lines(text.trim_start_matches(BOM)))
+    else {
+        return edited.to_owned();
+    };
     let [old_tidy, new_tidy] = [&old, &new].map(|lines| lay_out(lines));
     let [old, new] = [old, new].map(|lines| lines.iter().map(|line| line.text).collect::<Vec<_>>());
     let was_tidy = |at: usize| old[at] == old_tidy[at];
@@ -110,83 +119,29 @@ fn align(texts: &mut [String], cells: &[Option<String>]) {
     }
 }
 
-fn lines(mut rest: &str) -> Vec<Line<'_>> {
-    let mut lines = Vec::new();
-    while !rest.is_empty() {
-        let line = first_line(rest);
-        rest = &rest[line.text.len()..];
-        lines.push(line);
-    }
-    lines
-}
-
-fn first_line(text: &str) -> Line<'_> {
-    let (mut line, mut at, mut is_started) = (Line::default(), 0, false);
-    while at < text.len() {
-        let (start, token) = (at, token(&text[at..]));
-        at += token.len();
-        match token {
-            "\n" => break,
-            " " | "\t" | "\r" => continue,
-            "{" | "[" | "(" => line.opens += 1,
-            "}" | "]" | ")" => line.opens -= 1,
-            "=" if is_started && line.equals.is_none() => line.equals = Some((start, line.opens)),
+/// `None` if a string or a comment is never closed.
+fn lines(text: &str) -> Option<Vec<Line<'_>>> {
+    let (mut lines, mut line) = (Vec::new(), Line::default());
+    let (mut start, mut is_started) = (0, false);
+    for (mark, at) in native::marks(text)? {
+        match mark {
+            Mark::LineBreak => {
+                let end = at + if text[at..].starts_with('\r') { 2 } else { 1 };
+                lines.push(Line { text: &text[start..end], ..std::mem::take(&mut line) });
+                start = end;
+            }
+            Mark::Open => line.opens += 1,
+            Mark::Close => line.opens -= 1,
+            Mark::Equals if is_started && line.equals.is_none() => {
+                line.equals = Some((at - start, line.opens));
+            }
+            Mark::Comment if is_started => line.comment = Some(at - start),
             _ => {}
         }
-        line.comment = (is_started && is_comment(token)).then_some(start);
-        is_started = true;
+        is_started = mark != Mark::LineBreak;
     }
-    Line { text: &text[..at], ..line }
-}
-
-/// A whole string, heredoc or comment, an operator that ends in `=`, or else one character.
-fn token(text: &str) -> &str {
-    let up_to = |end: &str| text.find(end).unwrap_or(text.len());
-    let length = match text.as_bytes() {
-        [b'#', ..] | [b'/', b'/', ..] => up_to("\n"),
-        [b'/', b'*', ..] => text[2..].find("*/").map_or(text.len(), |end| end + 4),
-        [b'"', ..] => string(text),
-        [b'<', b'<', ..] => heredoc(text),
-        [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] => 2,
-        _ => text.ceil_char_boundary(1),
-    };
-    &text[..length]
-}
-
-fn string(text: &str) -> usize {
-    let (mut at, mut braces) = (1, 0_usize);
-    while at < text.len() {
-        at += match (&text.as_bytes()[at..], braces) {
-            ([b'"', ..], 0) => return at + 1,
-            ([b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..], 0) => 3,
-            ([b'$' | b'%', b'{', ..], 0) => {
-                braces = 1;
-                2
-            }
-            ([b'\\', ..], 0) => 2,
-            (_, 0) => 1,
-            _ => {
-                let token = token(&text[at..]);
-                braces = braces + usize::from(token == "{") - usize::from(token == "}");
-                token.len()
-            }
-        };
-    }
-    text.len()
-}
-
-fn heredoc(text: &str) -> usize {
-    let mut lines = text.split_inclusive('\n');
-    let opening = lines.next().unwrap_or_default();
-    let marker = opening.trim_start_matches(['<', '-']).trim_end();
-    let mut length = opening.len();
-    for line in lines {
-        if line.trim() == marker {
-            return length + line.trim_end().len();
-        }
-        length += line.len();
-    }
-    length
+    lines.extend((start < text.len()).then(|| Line { text: &text[start..], ..line }));
+    Some(lines)
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod tests;
 use std::ops::Range;
 
 use self::lower::Lowering;
+pub(super) use self::stand_in::Mark;
 use self::stand_in::{Goal, StandIn};
 use super::expr::Expr;
 use super::{Body, Problem};
@@ -19,6 +20,15 @@ pub(super) fn file(text: &str) -> Result<(Body, Vec<Range<usize>>), Problem> {
     let parsed = hcl_edit::parser::parse_body(stand_in.text()).map_err(|e| stand_in.problem(&e))?;
     let body = Lowering { stand_in: &stand_in, place: &|at| at }.body(&parsed, 0..text.len());
     Ok((body, stand_in.comments))
+}
+
+/// What gives a file its layout, with the offset of each. `None` if a string or comment is open.
+pub(super) fn marks(text: &str) -> Option<Vec<(Mark, usize)>> {
+    stand_in::marks(text, Goal::File)
+}
+
+pub(super) fn expression_marks(text: &str) -> Option<Vec<(Mark, usize)>> {
+    stand_in::marks(text, Goal::Expression)
 }
 
 /// `place` turns an offset in `text` into one in the file that `text` was decoded from.

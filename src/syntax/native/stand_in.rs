@@ -46,17 +46,9 @@ struct Token {
 
 impl<'t> StandIn<'t> {
     pub(super) fn of(original: &'t str, goal: Goal) -> Result<Self, Problem> {
-        let out = Self { original, text: String::new(), tokens: Vec::new(), comments: Vec::new() };
-        let mut scanner = Scanner { out, at: 0, open: Vec::new(), is_spaced: false };
-        match goal {
-            Goal::File => {
-                scanner.at = original.len() - original.strip_prefix(BOM).unwrap_or(original).len();
-                scanner.open.push(Context::Body { in_value: false });
-            }
-            Goal::Expression => scanner.open.push(Context::Brackets),
-            Goal::Template => scanner.open_template(0, Quoting::Bare),
-        }
-        scanner.run()
+        let mut scanner = Scanner::new(original, goal);
+        scanner.run()?;
+        Ok(scanner.out)
     }
 
     pub(super) fn text(&self) -> &str {
@@ -95,6 +87,25 @@ impl<'t> StandIn<'t> {
     }
 }
 
+/// A token, as far as layout cares. A template is one, with all that is inside it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::syntax) enum Mark {
+    Open,
+    Close,
+    /// The `=` of an argument or of an object's entry.
+    Equals,
+    LineBreak,
+    /// One that runs to the end of its line.
+    Comment,
+    Heredoc,
+    Other,
+}
+
+pub(super) fn marks(text: &str, goal: Goal) -> Option<Vec<(Mark, usize)>> {
+    let mut scanner = Scanner { marks: Some(Vec::new()), ..Scanner::new(text, goal) };
+    scanner.run().ok().and(scanner.marks)
+}
+
 /// What the scanner is inside of.
 enum Context<'t> {
     /// A file or a block. After `=`, a brace opens an object and not a block.
@@ -121,15 +132,32 @@ struct Scanner<'t> {
     open: Vec<Context<'t>>,
     /// Whether anything was skipped since the last token.
     is_spaced: bool,
+    /// `None` unless they are asked for.
+    marks: Option<Vec<(Mark, usize)>>,
 }
 
 impl<'t> Scanner<'t> {
-    fn run(mut self) -> Result<StandIn<'t>, Problem> {
+    fn new(original: &'t str, goal: Goal) -> Self {
+        let out =
+            StandIn { original, text: String::new(), tokens: Vec::new(), comments: Vec::new() };
+        let mut scanner = Self { out, at: 0, open: Vec::new(), is_spaced: false, marks: None };
+        match goal {
+            Goal::File => {
+                scanner.at = original.len() - original.strip_prefix(BOM).unwrap_or(original).len();
+                scanner.open.push(Context::Body { in_value: false });
+            }
+            Goal::Expression => scanner.open.push(Context::Brackets),
+            Goal::Template => scanner.open_template(0, Quoting::Bare),
+        }
+        scanner
+    }
+
+    fn run(&mut self) -> Result<(), Problem> {
         loop {
             match (self.open.last(), self.rest().chars().next()) {
                 (Some(Context::Template { .. }), _) => self.template_part()?,
                 (_, Some(first)) => self.code(first)?,
-                (_, None) => return Ok(self.out),
+                (_, None) => return Ok(()),
             }
         }
     }
@@ -163,8 +191,29 @@ impl<'t> Scanner<'t> {
         }
     }
 
+    fn mark(&mut self) {
+        let (before, rest) = self.out.original.split_at(self.at);
+        let Some(marks) = &mut self.marks else { return };
+        if self.open.iter().any(|context| matches!(context, Context::Template { .. })) {
+            return;
+        }
+        let mark = match rest.as_bytes() {
+            [b' ' | b'\t', ..] => return,
+            [b'\n', ..] | [b'\r', b'\n', ..] => Mark::LineBreak,
+            [b'#', ..] | [b'/', b'/', ..] => Mark::Comment,
+            [b'(' | b'[' | b'{', ..] => Mark::Open,
+            [b')' | b']' | b'}', ..] => Mark::Close,
+            [b'<', ..] if heredoc_start(rest).is_some() => Mark::Heredoc,
+            [b'=', b'=' | b'>', ..] => Mark::Other,
+            [b'=', ..] if !before.ends_with(['=', '!', '<', '>']) => Mark::Equals,
+            _ => Mark::Other,
+        };
+        marks.push((mark, self.at));
+    }
+
     fn code(&mut self, first: char) -> Result<(), Problem> {
         let rest = self.rest();
+        self.mark();
         match first {
             ' ' | '\t' => self.skip(1),
             '\n' => self.line_break(1),
