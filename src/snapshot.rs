@@ -1,7 +1,5 @@
 //! A snapshot: what a state held before the refactor. `docs/snapshots.md` gives the format.
 
-use std::fmt::Write;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -9,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
 use crate::json::Json;
-use crate::state::{Identity, Sighting, State};
+use crate::state::{Identity, ObservedObject, State};
 use crate::text::{BOM, decode};
 
 const FORMAT_VERSION: u32 = 2;
@@ -77,7 +75,7 @@ pub(crate) fn damaged(file: &str) -> Error {
 }
 
 /// What a snapshot is about to be made of.
-pub(crate) struct Draft<'a> {
+pub(crate) struct SnapshotDraft<'a> {
     pub workspace: &'a str,
     pub engine: Option<String>,
     pub automatic: bool,
@@ -96,7 +94,7 @@ pub(crate) enum StateStorage {
     Encrypted(Option<String>),
 }
 
-impl Draft<'_> {
+impl SnapshotDraft<'_> {
     /// The manifest, and every file of the snapshot with its content.
     pub(crate) fn finish(
         self,
@@ -138,10 +136,7 @@ impl Draft<'_> {
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// An object at the address that it had, and what it is recognised by elsewhere.
@@ -173,8 +168,8 @@ impl Recorded {
         state.live().map(|object| Self::new(&object.address, object.attributes.clone())).collect()
     }
 
-    pub(crate) fn sighting(&self) -> Sighting<'_> {
-        Sighting::recorded(
+    pub(crate) fn observed(&self) -> ObservedObject<'_> {
+        ObservedObject::recorded(
             self.read_as.as_ref().unwrap_or(&self.address).type_name(),
             self.attributes.node(),
             &self.identity,

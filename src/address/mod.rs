@@ -21,7 +21,7 @@ use smol_str::SmolStr;
 pub(crate) use self::key::{Key, Quoted, is_printable};
 pub(crate) use self::parse::Parser;
 pub(crate) use self::path::Path;
-pub(crate) use self::pattern::{Glob, Pattern, captures, split_assignment};
+pub(crate) use self::pattern::{Glob, Pattern, Rewrite, split_assignment};
 pub(crate) use self::provider::ProviderAddress;
 use crate::error::Error;
 

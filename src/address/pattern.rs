@@ -1,6 +1,7 @@
 //! Patterns in which `*` is the only wildcard, since brackets and `?` occur in addresses.
 
 use std::convert::Infallible;
+use std::fmt;
 use std::str::FromStr;
 
 use wildmatch::WildMatchPattern;
@@ -21,19 +22,42 @@ impl Glob {
     }
 }
 
-/// What each `*` of a pattern stands for in a text. Each but the last takes as little as it can.
-pub(crate) fn captures<'t>(pattern: &str, text: &'t str) -> Option<Vec<&'t str>> {
-    let literals: Vec<&str> = pattern.split('*').collect();
-    let [first, inner @ .., last] = &literals[..] else { return None };
-    let mut rest = text.strip_prefix(first)?.strip_suffix(last)?;
-    let mut captured = Vec::new();
-    for literal in inner {
-        let (part, after) = rest.split_once(literal)?;
-        captured.push(part);
-        rest = after;
+/// Renames by a pattern, as `t.old_*` to `t.new_*` does. Each `*` stands for the same text on both
+/// sides.
+#[derive(Debug, Clone)]
+pub(crate) struct Rewrite {
+    from: String,
+    to: String,
+}
+
+impl Rewrite {
+    /// `None` unless both sides have the same number of `*`, and at least one.
+    pub(crate) fn new(from: &str, to: &str) -> Option<Self> {
+        let stars = from.matches('*').count();
+        (stars > 0 && stars == to.matches('*').count())
+            .then(|| Self { from: from.to_owned(), to: to.to_owned() })
     }
-    captured.push(rest);
-    Some(captured)
+
+    /// `None` if the text does not match. Each `*` but the last takes as little as possible.
+    pub(crate) fn apply(&self, text: &str) -> Option<String> {
+        let literals: Vec<&str> = self.from.split('*').collect();
+        let [first, inner @ .., last] = &literals[..] else { return None };
+        let mut rest = text.strip_prefix(first)?.strip_suffix(last)?;
+        let mut captured = Vec::new();
+        for literal in inner {
+            let (part, after) = rest.split_once(literal)?;
+            captured.push(part);
+            rest = after;
+        }
+        captured.extend([rest, ""]);
+        Some(self.to.split('*').zip(captured).flat_map(<[&str; 2]>::from).collect())
+    }
+}
+
+impl fmt::Display for Rewrite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.from, self.to)
+    }
 }
 
 /// Selects addresses. An exact address selects only itself, even if its key holds a `*`.

@@ -49,9 +49,9 @@ fn candidates<'m>(at: &'m Address, to: &'m Address) -> impl Iterator<Item = (Spa
 }
 
 #[derive(Default)]
-struct Group {
+struct MoveGroup {
     objects: u32,
-    /// How many of them the group's one target would suit.
+    /// How many objects `target` is right for.
     agreeing: u32,
     guesses: u32,
     target: u64,
@@ -77,7 +77,7 @@ pub(super) fn blocks(moves: &[Move], input: EmitInput<'_>, grouping: Grouping) -
             declared.is_some_and(|block| source.whole || (key.is_none() && block.accepts(None)))
         };
         groups.get(&source.key()).is_some_and(|group| {
-            // A guess stands alone. That of a module instance is one guess, whatever it holds.
+            // Each guess needs its own block. A guessed module instance is one guess for all its objects.
             let hides_guess = group.guesses > 0 && (source.whole || group.guesses < group.objects);
             group.agreeing == group.objects
                 && group.target == target.key()
@@ -169,7 +169,7 @@ fn by_own_resource(pair: &Move, spare: &mut SpareNames) -> [Statement; 2] {
 fn type_first(
     pair: &Move,
     siblings: &[&Move],
-    groups: &HashMap<u64, Group>,
+    groups: &HashMap<u64, MoveGroup>,
 ) -> Option<[Statement; 2]> {
     let (source, target) = (pair.at.path().with_key(None), pair.to.path().with_key(None));
     let is_vacant = groups
@@ -184,8 +184,8 @@ fn type_first(
         .then(|| [Statement::in_root(source, target), block(stop, pair.to.path().clone(), pair)])
 }
 
-fn census(moves: &[Move], input: EmitInput<'_>) -> HashMap<u64, Group> {
-    let mut groups: HashMap<u64, Group> = HashMap::default();
+fn census(moves: &[Move], input: EmitInput<'_>) -> HashMap<u64, MoveGroup> {
+    let mut groups: HashMap<u64, MoveGroup> = HashMap::default();
     let (keyed, keyless): (Vec<_>, Vec<_>) = moves.iter().partition(|m| m.at.key().is_some());
     for pair in keyed.into_iter().chain(keyless) {
         for (source, target) in candidates(&pair.at, &pair.to) {
@@ -196,7 +196,7 @@ fn census(moves: &[Move], input: EmitInput<'_>) -> HashMap<u64, Group> {
             }
             let group = groups
                 .entry(source.key())
-                .or_insert(Group { target: target.key(), ..Group::default() });
+                .or_insert(MoveGroup { target: target.key(), ..MoveGroup::default() });
             group.agreeing += u32::from(group.target == target.key());
             group.guesses += u32::from(pair.is_guess());
             groups.entry(target.key()).or_default();
@@ -205,7 +205,7 @@ fn census(moves: &[Move], input: EmitInput<'_>) -> HashMap<u64, Group> {
             groups.entry(Span { steps: pair.to.path(), whole: true }.key()).or_default();
         }
     }
-    let mut mark = |address: &Address, change: &dyn Fn(&mut Group)| {
+    let mut mark = |address: &Address, change: &dyn Fn(&mut MoveGroup)| {
         Span::all_of(address)
             .for_each(|span| groups.get_mut(&span.key()).into_iter().for_each(change));
     };

@@ -37,7 +37,7 @@ pub(crate) struct EmitInput<'a> {
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
     pub existing: &'a MoveSet,
-    /// Unlike the plan, it shows which data sources occupy a module.
+    /// Unlike the plan, the state shows which data sources occupy a module.
     pub state: Option<&'a State>,
 }
 
@@ -167,7 +167,7 @@ fn blocks_for(moves: &[Move], input: EmitInput<'_>, grouping: Grouping) -> Vec<S
     blocks
 }
 
-/// A target has only one source. If a child module's block claims it, let that block finish.
+/// A target has only one source. If a child module moves `t.a` to `t.b`, aim at `t.a` instead.
 fn aim_at_chain_start(block: &mut Statement, existing: &MoveSet) {
     for _ in existing.statements() {
         let claims = existing.ending_at(&block.to, block.is_whole(), End::To);

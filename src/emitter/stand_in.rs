@@ -49,12 +49,12 @@ pub(super) fn like(config: &Config, model: &[Step], name: &Name) -> Option<Strin
     Some(text + "}\n")
 }
 
-type Value<'a> = &'a dyn Fn(&File, &Attribute) -> String;
+type ValueWriter<'a> = &'a dyn Fn(&File, &Attribute) -> String;
 
 fn copy_settings<'a>(
     attributes: impl Iterator<Item = (&'a File, &'a Attribute)>,
     blocks: impl Iterator<Item = (&'a File, &'a Block)>,
-    value: Value<'_>,
+    value: ValueWriter<'_>,
     text: &mut String,
 ) {
     for (file, attribute) in attributes.filter(|(_, own)| !META_ARGUMENTS.contains(&&*own.name)) {
@@ -65,7 +65,7 @@ fn copy_settings<'a>(
     }
 }
 
-fn copy_block(file: &File, block: &Block, value: Value<'_>, text: &mut String) {
+fn copy_block(file: &File, block: &Block, value: ValueWriter<'_>, text: &mut String) {
     text.push_str(&block.keyword);
     for label in &block.labels {
         text.extend([" \"", label, "\""]);

@@ -36,7 +36,7 @@ impl<'p> InstanceKey<'p> {
     }
 }
 
-pub(crate) struct Block<'p> {
+pub(crate) struct ResourceBlock<'p> {
     pub side: Side,
     pub kind: KindId,
     /// Equal for an old and a new block at the same address. Existing moves count as made.
@@ -46,7 +46,7 @@ pub(crate) struct Block<'p> {
     pub(super) members: Range<usize>,
 }
 
-impl Block<'_> {
+impl ResourceBlock<'_> {
     pub(crate) fn members(&self) -> impl ExactSizeIterator<Item = ObjectId> + Clone + use<> {
         self.members.clone().map(ObjectId::at)
     }
@@ -58,9 +58,9 @@ impl Block<'_> {
 
 /// Numbers the names of blocks.
 pub(super) struct BlockNames<'p> {
-    /// For each block that is one of several copies: what their labels share, and what is its own.
+    /// For a copied block such as `disk_orders`, the shared stem `disk` and the rest, `orders`.
     copies: HashMap<&'p Name, (&'p str, &'p str)>,
-    /// Each with its module's, its type and its label.
+    /// The name of the module call around a block, then the block's type and label.
     names: IndexSet<(Option<BlockNameId>, &'p str, &'p str), foldhash::fast::RandomState>,
 }
 
@@ -105,12 +105,12 @@ impl<'p> BlockNames<'p> {
 }
 
 /// Sorts the objects by side, block and address, so that no answer depends on the plan's order.
-/// `stated` has the addresses that the user gives to old ones.
+/// `stated` has the targets that `--pair` gives to old addresses.
 pub(super) fn group<'p>(
     objects: &mut Vec<Object<'p>>,
     names: &mut BlockNames<'p>,
     stated: &'p HashMap<&'p Address, Address>,
-) -> Vec<Block<'p>> {
+) -> Vec<ResourceBlock<'p>> {
     let mut groups = HashMap::<_, Vec<Object<'p>>>::default();
     for object in objects.drain(..) {
         groups.entry((object.side, names.of(object.address().path()))).or_default().push(object);
@@ -128,7 +128,7 @@ pub(super) fn group<'p>(
             None => members[0].address(),
         };
         let (name, block) = (names.of(latest.path()), BlockId::at(blocks.len()));
-        blocks.push(Block {
+        blocks.push(ResourceBlock {
             side: members[0].side,
             kind: members[0].kind,
             name,

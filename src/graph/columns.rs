@@ -17,11 +17,11 @@ pub(crate) enum Spread {
     Single,
     Uniform,
     Mixed,
-    /// Each object that has a value has one of its own.
+    /// No two objects have the same value.
     Distinct,
 }
 
-/// What each value of a column has in it.
+/// Whether each value of a column holds its object's index or key, as `"web-0"` does at `[0]`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Spells {
     #[default]
@@ -32,16 +32,16 @@ pub(crate) enum Spells {
 
 #[derive(Debug, Clone, Copy, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent observations")]
-pub(crate) struct Column {
+pub(crate) struct AttributeColumn {
     pub spread: Spread,
     pub spells: Spells,
-    /// Whether the other side has any of its values.
-    pub lives_on: bool,
+    /// Whether any value of the column is on the other side too.
+    pub is_kept: bool,
     /// Whether some object has several values, as in a list.
     pub has_lists: bool,
     /// Whether some object has no value.
     pub has_gaps: bool,
-    /// Whether it is of a single block, and tells that from others that go or come with it.
+    /// Whether the value tells a block without siblings from other such blocks that go or come.
     pub has_rivals: bool,
 }
 
@@ -52,7 +52,7 @@ struct Tally {
     has_variety: bool,
     /// `None` before the first object.
     spells: Option<Spells>,
-    lives_on: bool,
+    is_kept: bool,
     has_lists: bool,
 }
 
@@ -62,10 +62,10 @@ pub(crate) fn runs(held: &[Held]) -> impl Iterator<Item = &[Held]> {
 }
 
 impl Graph<'_> {
-    pub(crate) fn column(&self, block: BlockId, path: PathId) -> Column {
+    pub(crate) fn column(&self, block: BlockId, path: PathId) -> AttributeColumn {
         let columns = &self.columns[block.position()];
         let position = columns.binary_search_by_key(&path, |(path, _)| *path);
-        position.map_or_else(|_| Column::default(), |at| columns[at].1)
+        position.map_or_else(|_| AttributeColumn::default(), |at| columns[at].1)
     }
 
     /// Whether the objects of a block have any value that is not common to all of them.
@@ -73,14 +73,14 @@ impl Graph<'_> {
         self.columns(block).iter().any(|(_, column)| column.spread != Spread::Uniform)
     }
 
-    pub(crate) fn columns(&self, block: BlockId) -> &[(PathId, Column)] {
+    pub(crate) fn columns(&self, block: BlockId) -> &[(PathId, AttributeColumn)] {
         &self.columns[block.position()]
     }
 
     /// For each block, sorted by path.
-    pub(super) fn count_columns(&self) -> Vec<Vec<(PathId, Column)>> {
+    pub(super) fn count_columns(&self) -> Vec<Vec<(PathId, AttributeColumn)>> {
         let mut holders = vec![0_usize; self.facts.len()];
-        let columns = |block: &super::Block<'_>| {
+        let columns = |block: &super::ResourceBlock<'_>| {
             let all = || block.members().flat_map(|id| self.held(id));
             all().for_each(|held| holders[held.fact.position()] += 1);
             let mut tallies = HashMap::<PathId, Tally>::default();
@@ -107,7 +107,7 @@ impl Graph<'_> {
     }
 
     /// Single blocks that go or come together are told apart by a path as siblings are.
-    fn mark_rivals(&self, columns: &mut [Vec<(PathId, Column)>]) {
+    fn mark_rivals(&self, columns: &mut [Vec<(PathId, AttributeColumn)>]) {
         let mut rivals = HashMap::<_, Vec<BlockId>>::default();
         for block in self.blocks().filter(|&block| !self[block].has_siblings()) {
             let is_own = |held: &Held| {
@@ -136,7 +136,7 @@ impl Graph<'_> {
 
     fn add_run(&self, tally: &mut Tally, id: ObjectId, run: &[Held]) {
         tally.has_lists |= run.len() > 1;
-        tally.lives_on = tally.lives_on || run.iter().any(|h| self.fact(h.fact).is_on_both_sides());
+        tally.is_kept = tally.is_kept || run.iter().any(|h| self.fact(h.fact).is_on_both_sides());
         if tally.spells != Some(Spells::Nothing) {
             let spells = self.spells(id, run);
             tally.spells = Some(if tally.spells.is_none_or(|s| s == spells) {
@@ -163,7 +163,7 @@ impl Graph<'_> {
 }
 
 impl Tally {
-    fn column(self, size: usize) -> Column {
+    fn column(self, size: usize) -> AttributeColumn {
         let spread = match self.objects {
             _ if size == 1 => Spread::Single,
             _ if !self.has_variety => Spread::Uniform,
@@ -171,10 +171,10 @@ impl Tally {
             _ => Spread::Mixed,
         };
         let spells = self.spells.filter(|_| spread != Spread::Uniform).unwrap_or_default();
-        Column {
+        AttributeColumn {
             spread,
             spells,
-            lives_on: self.lives_on,
+            is_kept: self.is_kept,
             has_lists: self.has_lists,
             has_gaps: self.objects < size,
             has_rivals: false,

@@ -12,8 +12,8 @@ use super::ids::{FactId, KindId, ObjectId, narrow};
 use super::{Graph, Object, Side};
 use crate::semantic::eval::PLACEHOLDER;
 use crate::values::conventions::SHORTEST_PART;
-use crate::values::text::{self, Folded};
-use crate::values::{IgnoreRules, PathId, Paths, Role, Scalar, digest};
+use crate::values::text::{self, FoldedText};
+use crate::values::{AttributeRole, IgnoreRules, PathId, Paths, Scalar, digest};
 
 /// Room that is set aside for each object. What stays unused costs no memory, while a list that
 /// outgrows its room leaves a gap.
@@ -34,22 +34,22 @@ pub(crate) enum Sort {
 }
 
 impl Sort {
-    fn of(text: &str, role: Role) -> Self {
+    fn of(text: &str, role: AttributeRole) -> Self {
         match role {
-            _ if role != Role::Size && text::is_network(text) => Self::Network,
-            Role::Name | Role::Trigger | Role::Number => Self::Text,
-            _ if role == Role::Size || text::is_amount(text) => Self::Amount,
+            _ if role != AttributeRole::Size && text::is_network(text) => Self::Network,
+            AttributeRole::Name | AttributeRole::Trigger | AttributeRole::Number => Self::Text,
+            _ if role == AttributeRole::Size || text::is_amount(text) => Self::Amount,
             _ => Self::Text,
         }
     }
 }
 
-/// How a value shows in the id of the old object that has it.
+/// How a value shows in the id of its old object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum InId {
     No,
     Part,
-    /// The id or ARN ends in it, which makes it the object's name.
+    /// The id or ARN ends in the value, which is therefore the object's name.
     End,
 }
 
@@ -65,7 +65,7 @@ impl Fact {
         Self { sort, in_id: InId::No, holders: [0; 2] }
     }
 
-    /// How many objects of a side have it.
+    /// How many objects of a side have this value.
     pub(crate) fn holders(self, side: Side) -> usize {
         self.holders[side as usize] as usize
     }
@@ -90,7 +90,7 @@ pub(crate) struct Mask {
     pub defaulted: Vec<PathId>,
 }
 
-type FactKey<'p> = (KindId, PathId, Folded<'p>);
+type FactKey<'p> = (KindId, PathId, FoldedText<'p>);
 
 /// The value that was last seen at a path of a kind. The next object mostly has the very same.
 #[derive(Clone, Copy)]
@@ -105,7 +105,7 @@ struct Holdings {
     /// A sorted run of [`Facts::held`].
     held: Range<u32>,
     mask: u32,
-    /// A digest of its values exactly as they are written, case and order included.
+    /// A digest of the object's values exactly as they are written, case and order included.
     spelling: u64,
 }
 
@@ -183,7 +183,7 @@ impl<'p> Facts<'p> {
         }
         let spelling = digest(&text);
         let borrowed = if let Cow::Borrowed(text) = text { Some(text) } else { None };
-        let key = (kind, path, Folded(text));
+        let key = (kind, path, FoldedText(text));
         let fact = match side {
             Side::New => self.insert_new(key, paths),
             Side::Old => {
@@ -207,7 +207,7 @@ impl<'p> Facts<'p> {
         let sort =
             if text.len() > PLACEHOLDER.len_utf8() { Sort::Template } else { Sort::Reference };
         let (at, is_new) =
-            self.keys.insert_full((object.kind, path, Folded(text.to_owned().into())));
+            self.keys.insert_full((object.kind, path, FoldedText(text.to_owned().into())));
         self.all.extend(is_new.then(|| Fact::new(sort)));
         self.templates.push((id, Held { path, fact: FactId::at(at) }));
     }
@@ -247,7 +247,7 @@ impl<'p> Facts<'p> {
     fn insert(&mut self, key: FactKey<'p>, paths: &Paths) -> FactId {
         let (at, is_new) = self.keys.insert_full(key);
         if is_new {
-            let (_, path, Folded(text)) = &self.keys[at];
+            let (_, path, FoldedText(text)) = &self.keys[at];
             self.all.push(Fact::new(Sort::of(text, paths.role(*path))));
         }
         FactId::at(at)
@@ -256,10 +256,10 @@ impl<'p> Facts<'p> {
     fn insert_new(&mut self, key: FactKey<'p>, paths: &Paths) -> FactId {
         let known = self.all.len();
         let fact = self.insert(key, paths);
-        if let Some(&(kind, path, Folded(ref text))) = self.keys.get_index(known) {
+        if let Some(&(kind, path, FoldedText(ref text))) = self.keys.get_index(known) {
             let short_forms: Vec<String> = text::short_forms(text).map(str::to_owned).collect();
             for form in short_forms {
-                self.add_form((kind, path, Folded(form.into())), fact);
+                self.add_form((kind, path, FoldedText(form.into())), fact);
             }
         }
         fact
@@ -269,7 +269,7 @@ impl<'p> Facts<'p> {
         self.other_forms.entry(form).or_insert(Some(fact)).take_if(|known| *known != fact);
     }
 
-    /// The new value that an old one is the long form, the short form or the hash of.
+    /// The new value of which an old value is the long form, the short form or the hash.
     fn other_form(&mut self, key @ &(kind, path, ref old): &FactKey<'p>) -> Option<FactId> {
         if text::is_hash(&old.0) && self.hashed_paths.insert((kind, path)) {
             let facts = self.keys.iter().zip(&self.all).enumerate();
@@ -282,11 +282,11 @@ impl<'p> Facts<'p> {
                 })
                 .collect();
             for (hash, fact) in hashes {
-                self.add_form((kind, path, Folded(hash.into())), fact);
+                self.add_form((kind, path, FoldedText(hash.into())), fact);
             }
         }
         let shorter = text::short_forms(&old.0).filter_map(|form| {
-            let at = self.keys.get_index_of(&(kind, path, Folded(form.into())))?;
+            let at = self.keys.get_index_of(&(kind, path, FoldedText(form.into())))?;
             (self.all[at].holders(Side::New) > 0).then(|| FactId::at(at))
         });
         shorter.last().or_else(|| *self.other_forms.get(key)?)
@@ -297,7 +297,7 @@ impl<'p> Facts<'p> {
         if fact.holders(Side::Old) > 0 || fact.sort == Sort::Amount {
             return;
         }
-        let (_, path, Folded(value)) = key;
+        let (_, path, FoldedText(value)) = key;
         if value.len() < SHORTEST_PART || paths.is_label(*path) {
             return;
         }
@@ -360,7 +360,7 @@ impl Graph<'_> {
         self.facts.all[fact.position()]
     }
 
-    /// It may be a secret.
+    /// The text may be a secret.
     pub(crate) fn text(&self, fact: FactId) -> &str {
         &self.facts.keys[fact.position()].2.0
     }

@@ -1,6 +1,6 @@
 //! Finds the references of both sides.
 //!
-//! New ones are traced through the code. Old ones are found by searching values for each other's
+//! New references are traced through the code. Old references are found by searching values for
 //! ids, wherever the new side shows that a reference can stand.
 
 use std::borrow::Cow;
@@ -10,19 +10,20 @@ use foldhash::{HashMap, HashSet};
 
 use super::ids::{KindId, ObjectId};
 use super::planned::Derived;
-use super::references::{Placeholder, Reference, References, User};
+use super::references::{ObjectReference, Placeholder, References, Referrer};
 use super::{Graph, Side};
 use crate::json::ValueId;
 use crate::plan::{Action, Plan};
 use crate::semantic::eval::{MAX_SOURCES, PLACEHOLDER};
-use crate::values::conventions::{PLACEHOLDER_IDS, SHORTEST_DISTINCTIVE, SHORTEST_ENCODING};
-use crate::values::text::Folded;
+use crate::state::is_placeholder;
+use crate::values::conventions::{SHORTEST_DISTINCTIVE, SHORTEST_ENCODING};
+use crate::values::text::FoldedText;
 use crate::values::{self, Needles, PathId, Paths, Scalar, block_of, blocks_in};
 
 /// An old object, and the attribute of it that a needle comes from.
 type Owner = (ObjectId, PathId);
 
-/// The objects that one value is made from, in the order in which it has them.
+/// The objects that a value is made from, in the order of their ids in the value.
 #[derive(Default)]
 struct Found {
     /// A value that several objects have stands for each of them.
@@ -32,19 +33,24 @@ struct Found {
 
 #[derive(Default)]
 pub(super) struct Linker<'p> {
-    all: Vec<Reference>,
+    all: Vec<ObjectReference>,
     /// The attributes of each kind that hold references. An output has no kind.
     slots: HashSet<(Option<KindId>, PathId)>,
     /// The attributes of each kind that are referred to. `None` is any that the provider fills in.
     read: HashSet<(KindId, Option<PathId>)>,
     untraced: usize,
     /// The parts whose values a plan shows. Those are surer than tracing, but need the old ids.
-    shown: Vec<(User, Derived<'p>)>,
+    shown: Vec<(Referrer, Derived<'p>)>,
     dependencies: HashMap<ValueId, HashSet<values::BlockId>>,
 }
 
 impl<'p> Linker<'p> {
-    pub(super) fn add_derived(&mut self, graph: &mut Graph<'p>, user: User, derived: Derived<'p>) {
+    pub(super) fn add_derived(
+        &mut self,
+        graph: &mut Graph<'p>,
+        user: Referrer,
+        derived: Derived<'p>,
+    ) {
         self.slots.insert((graph.kind_of(user), graph.paths.attribute(derived.path)));
         self.untraced += usize::from(derived.sources.opaque);
         let targets = targets_of(graph, &derived);
@@ -59,21 +65,21 @@ impl<'p> Linker<'p> {
         }
     }
 
-    fn add(&mut self, graph: &mut Graph<'p>, user: User, path: PathId, found: &Found) {
+    fn add(&mut self, graph: &mut Graph<'p>, user: Referrer, path: PathId, found: &Found) {
         if found.targets.is_empty() {
             return;
         }
         let mut placeholders = found.template.as_deref().and_then(Placeholder::all_in);
         for targets in &found.targets {
             let placeholder = placeholders.as_mut().and_then(Iterator::next);
-            self.all.extend(targets.iter().map(|&target| Reference {
+            self.all.extend(targets.iter().map(|&target| ObjectReference {
                 user,
                 path,
                 target,
                 placeholder,
             }));
         }
-        if let User::Object(id) = user {
+        if let Referrer::Object(id) = user {
             let path = graph.paths.template_of(path);
             graph.facts.add_template(
                 id,
@@ -133,7 +139,7 @@ impl<'p> Linker<'p> {
             }
             let sole = owners
                 .into_iter()
-                .filter_map(|((path, text), id)| Some((Folded(text), (id?, path))));
+                .filter_map(|((path, text), id)| Some((FoldedText(text), (id?, path))));
             needles.extend(sole);
         }
         needles.into_iter().collect()
@@ -171,7 +177,7 @@ impl<'p> Linker<'p> {
                             graph[target].block != block
                         }
                 });
-                self.add(graph, User::Object(id), scalar.path, &found);
+                self.add(graph, Referrer::Object(id), scalar.path, &found);
                 if found.targets.is_empty() && !self.shown.is_empty() {
                     let entry = unexplained.entry((graph[id].kind, scalar.path, scalar.text));
                     entry.or_insert(Some(id)).take_if(|other| *other != id);
@@ -184,7 +190,7 @@ impl<'p> Linker<'p> {
             let first = self.all.len();
             for scalar in graph.paths.scalars_at(output.before(), value) {
                 let found = self.search(graph, needles, &scalar.text, |_| true);
-                self.add(graph, User::Output(position), scalar.path, &found);
+                self.add(graph, Referrer::Output(position), scalar.path, &found);
             }
             self.drop_crowds(first);
         }
@@ -218,7 +224,7 @@ impl<'p> Linker<'p> {
                 address_of.get(&old).is_some_and(|&new| {
                     let is_traced =
                         traced.iter().any(|&other| graph[other].block == graph[new].block);
-                    user != User::Object(new) && (derived.sources.opaque || is_traced)
+                    user != Referrer::Object(new) && (derived.sources.opaque || is_traced)
                 })
             };
             let first = self.all.len();
@@ -263,7 +269,7 @@ impl<'p> Linker<'p> {
             {
                 self.add(
                     graph,
-                    User::Object(user),
+                    Referrer::Object(user),
                     *path,
                     &Found { targets: vec![vec![source]], template: None },
                 );
@@ -313,7 +319,7 @@ impl<'p> Linker<'p> {
         }
     }
 
-    /// A list of very many ids says nothing about any one of them.
+    /// A list of very many ids says nothing about any single target.
     fn drop_crowds(&mut self, first: usize) {
         if self.all.len() - first > MAX_SOURCES {
             let mut own = self.all.split_off(first);
@@ -333,9 +339,7 @@ fn targets_of(graph: &Graph<'_>, derived: &Derived<'_>) -> Vec<Vec<ObjectId>> {
 }
 
 fn is_identifier(scalar: &Scalar<'_>) -> bool {
-    !scalar.is_zero()
-        && !matches!(&*scalar.text, "" | "true")
-        && !PLACEHOLDER_IDS.contains(&&*scalar.text)
+    !scalar.is_zero() && scalar.text != "true" && !is_placeholder(&scalar.text)
 }
 
 /// The text with a placeholder for each of the spans, which are in order and do not overlap.

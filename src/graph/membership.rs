@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::blocks::{BlockNames, InstanceKey};
 use super::ids::{CollectionId, ModuleId, ObjectId, RepetitionId, narrow};
-use super::items::{Collection, Item, Reader};
+use super::items::{Item, ItemList, ItemReader};
 use super::{Graph, Object, Side};
 use crate::address::{Key, Step};
 use crate::semantic::Reference;
@@ -35,9 +35,9 @@ impl KeyedStep {
 }
 
 /// A resource or module call with keys, in one instance of its module.
-pub(crate) struct Repetition<'p> {
+pub(crate) struct RepeatedBlock<'p> {
     side: Side,
-    /// The path of one of its instances.
+    /// The path of any instance.
     pub path: &'p [Step],
     /// Sorted.
     keys: Vec<InstanceKey<'p>>,
@@ -46,12 +46,12 @@ pub(crate) struct Repetition<'p> {
     collection: CollectionId,
     /// For each key, its position among the items that the code gives.
     positions: OnceCell<Vec<Option<usize>>>,
-    planned: OnceCell<Collection>,
+    planned: OnceCell<ItemList>,
 }
 
 #[derive(Default)]
 pub(super) struct Membership<'p> {
-    repetitions: Vec<Repetition<'p>>,
+    repetitions: Vec<RepeatedBlock<'p>>,
     /// Those of all objects, outermost first.
     steps: Vec<KeyedStep>,
     ends: Vec<u32>,
@@ -67,7 +67,7 @@ impl<'p> Membership<'p> {
         names: &BlockNames<'p>,
         code: &Evaluator<'_>,
     ) -> Self {
-        let mut found = IndexMap::<_, (Repetition<'_>, Option<_>), RandomState>::default();
+        let mut found = IndexMap::<_, (RepeatedBlock<'_>, Option<_>), RandomState>::default();
         let (mut membership, mut keyed) = (Self::default(), Vec::new());
         let mut modules = HashMap::default();
         for object in objects {
@@ -84,7 +84,7 @@ impl<'p> Membership<'p> {
                 let (label, Some(key)) = names.read(step) else { continue };
                 let entry = found.entry((side, caller, &step.name.type_name, label));
                 let id = RepetitionId::at(entry.index());
-                entry.or_insert_with(|| (Repetition::new(side, path), outer)).0.keys.push(key);
+                entry.or_insert_with(|| (RepeatedBlock::new(side, path), outer)).0.keys.push(key);
                 keyed.push((id, key));
                 outer = Some((id, key));
             }
@@ -119,13 +119,13 @@ impl<'p> Membership<'p> {
     }
 
     fn step(&self, repetition: RepetitionId, key: InstanceKey<'_>) -> KeyedStep {
-        let Repetition { keys, collection, .. } = &self.repetitions[repetition.position()];
+        let RepeatedBlock { keys, collection, .. } = &self.repetitions[repetition.position()];
         let position = narrow(keys.partition_point(|&earlier| earlier < key));
         KeyedStep { repetition, item: ItemId { collection: *collection, position } }
     }
 }
 
-impl<'p> Repetition<'p> {
+impl<'p> RepeatedBlock<'p> {
     fn new(side: Side, path: &'p [Step]) -> Self {
         Self {
             side,
@@ -142,7 +142,7 @@ impl<'p> Repetition<'p> {
         self.keys.len()
     }
 
-    /// Whether it is several blocks that were copied by hand.
+    /// Whether this stands for blocks that were copied by hand, such as `disk_a` and `disk_b`.
     pub(crate) fn is_copied(&self) -> bool {
         self.path.last().is_some_and(|step| step.key.is_none())
     }
@@ -178,7 +178,7 @@ impl<'g> Graph<'g> {
         self.keyed_steps(id).last().copied()
     }
 
-    pub(crate) fn repetition(&self, step: KeyedStep) -> &Repetition<'g> {
+    pub(crate) fn repetition(&self, step: KeyedStep) -> &RepeatedBlock<'g> {
         &self.membership.repetitions[step.repetition.position()]
     }
 
@@ -193,23 +193,23 @@ impl<'g> Graph<'g> {
     }
 
     /// What the code says that the instances of a repetition stand for.
-    pub(crate) fn collection(&self, step: KeyedStep) -> &Collection {
+    pub(crate) fn collection(&self, step: KeyedStep) -> &ItemList {
         let repetition = self.repetition(step);
         match (repetition.side, &self.origins.old_items) {
-            _ if repetition.is_copied() => &Collection::Unknown,
+            _ if repetition.is_copied() => &ItemList::Unknown,
             (Side::Old, Some(items)) => items.of(repetition.path),
-            (Side::Old, None) => &Collection::Unknown,
+            (Side::Old, None) => &ItemList::Unknown,
             (Side::New, _) => repetition.planned.get_or_init(|| self.read_collection(repetition)),
         }
     }
 
-    fn read_collection(&self, Repetition { path, keys, .. }: &Repetition<'_>) -> Collection {
+    fn read_collection(&self, RepeatedBlock { path, keys, .. }: &RepeatedBlock<'_>) -> ItemList {
         let key = |key: &InstanceKey<'_>| match *key {
             InstanceKey::Index(index) => Key::Index(index),
             InstanceKey::Name(name) => Key::name(name),
         };
         let collection =
-            Reader::new(&self.code).collection(path, &keys.iter().map(key).collect::<Vec<_>>());
+            ItemReader::new(&self.code).collection(path, &keys.iter().map(key).collect::<Vec<_>>());
         // In a plan's outline, `length(var.names)` reads just like `var.size`.
         let is_sure = || {
             self.code.declaration_in_files(path).is_some()
@@ -217,13 +217,13 @@ impl<'g> Graph<'g> {
                     block.count().is_some_and(|count| Reference::all_in(count).is_empty())
                 })
         };
-        if collection == Collection::Plain && !is_sure() { Collection::Unknown } else { collection }
+        if collection == ItemList::Plain && !is_sure() { ItemList::Unknown } else { collection }
     }
 
     /// The item that a key stands for, after its position in the collection as that is written.
     pub(crate) fn item(&self, step: KeyedStep) -> Option<(usize, &Item)> {
-        let Collection::Of(items) = self.collection(step) else { return None };
-        let Repetition { keys, positions, .. } = self.repetition(step);
+        let ItemList::Of(items) = self.collection(step) else { return None };
+        let RepeatedBlock { keys, positions, .. } = self.repetition(step);
         let positions = positions.get_or_init(|| {
             let mut positions = vec![None; keys.len()];
             for (position, item) in items.iter().enumerate() {

@@ -23,8 +23,8 @@ use std::ops::Index;
 use foldhash::HashMap;
 
 use self::blocks::BlockNames;
-pub(crate) use self::blocks::{Block, InstanceKey};
-pub(crate) use self::columns::{Column, Spells, Spread, runs};
+pub(crate) use self::blocks::{InstanceKey, ResourceBlock};
+pub(crate) use self::columns::{AttributeColumn, Spells, Spread, runs};
 use self::facts::Facts;
 pub(crate) use self::facts::{Fact, Held, InId, Sort};
 pub(crate) use self::ids::{
@@ -34,11 +34,11 @@ use self::linker::Linker;
 use self::membership::Membership;
 pub(crate) use self::membership::{ItemId, KeyedStep};
 pub(crate) use self::origins::Origins;
-use self::planned::{KnownValues, Reader};
+use self::planned::{ArgumentReader, KnownValues};
 use self::providers::ProviderId;
 use self::references::References;
-pub(crate) use self::references::{Placeholder, Reference, User};
-use self::selection::{Selection, has_new, has_old};
+pub(crate) use self::references::{ObjectReference, Placeholder, Referrer};
+use self::selection::{PlanSelection, has_new, has_old};
 use crate::address::Address;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
@@ -48,7 +48,7 @@ use crate::values::{IgnoreRule, IgnoreRules, PathId, Paths};
 
 /// What a graph is built from.
 #[derive(Clone, Copy)]
-pub(crate) struct Sources<'p> {
+pub(crate) struct GraphInput<'p> {
     pub plan: &'p Plan,
     /// A plan of the same code with candidate moves, in which more is known.
     pub proof: Option<&'p Plan>,
@@ -57,7 +57,7 @@ pub(crate) struct Sources<'p> {
     pub origins: &'p Origins,
     pub ignore: &'p [IgnoreRule],
     pub existing: ExistingMoves,
-    pub type_changes: TypeChanges,
+    pub type_changes: AllowedTypeChanges,
     /// Where the user says that an object goes, which may not be all the way.
     pub stated: &'p dyn Fn(&Change) -> Option<Address>,
 }
@@ -71,8 +71,8 @@ pub(crate) enum ExistingMoves {
 
 /// Which changes of resource type to consider.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) enum TypeChanges {
-    /// Only the one that the engines make themselves.
+pub(crate) enum AllowedTypeChanges {
+    /// Only `null_resource` to `terraform_data`, which the engines move without a provider.
     #[default]
     BuiltIn,
     /// Any, because a plan will ask the provider.
@@ -113,7 +113,7 @@ impl<'p> Object<'p> {
         }
     }
 
-    /// Whether the plan keeps it at an address that is still declared.
+    /// Whether the object keeps its address, and that address is still declared.
     pub(crate) fn is_in_place(&self) -> bool {
         self.given.is_some() && self.change.previous.is_none()
     }
@@ -127,20 +127,20 @@ pub(crate) struct Graph<'g> {
     objects: Vec<Object<'g>>,
     first_new: usize,
     new_by_address: HashMap<&'g Address, ObjectId>,
-    blocks: Vec<Block<'g>>,
+    blocks: Vec<ResourceBlock<'g>>,
     membership: Membership<'g>,
     facts: Facts<'g>,
-    columns: Vec<Vec<(PathId, Column)>>,
+    columns: Vec<Vec<(PathId, AttributeColumn)>>,
     references: References,
 }
 
 impl Graph<'_> {
-    /// Builds the graph and lends it to `inspect`.
+    /// The graph borrows from locals, so `inspect` gets a loan.
     pub(crate) fn with<T>(
-        sources: Sources<'_>,
+        sources: GraphInput<'_>,
         inspect: impl for<'g> FnOnce(&'g Graph<'g>) -> T,
     ) -> T {
-        let selection = Selection::new(&sources);
+        let selection = PlanSelection::new(&sources);
         let is_open = |change: &Change| selection.is_open(change);
         let entries: Vec<&Change> = sources.plan.live().filter(|c| selection.includes(c)).collect();
         // Where a stated or an existing move leaves an object that still has no home.
@@ -155,7 +155,7 @@ impl Graph<'_> {
 
 impl<'g> Graph<'g> {
     fn of_entries(
-        sources: &Sources<'g>,
+        sources: &GraphInput<'g>,
         entries: &[&'g Change],
         stated: &'g HashMap<&'g Address, Address>,
         is_open: &'g dyn Fn(&Change) -> bool,
@@ -217,25 +217,25 @@ impl<'g> Graph<'g> {
         }
     }
 
-    fn read_values(&mut self, sources: &Sources<'g>) {
+    fn read_values(&mut self, sources: &GraphInput<'g>) {
         let is_in_doubt =
             sources.proof.is_some() || self.objects.iter().any(|object| object.is_open);
         let known_values = if is_in_doubt { KnownValues::InDoubt } else { KnownValues::Reliable };
         let (mut reader, mut linker) =
-            (Reader::new(sources.proof, known_values), Linker::default());
+            (ArgumentReader::new(sources.proof, known_values), Linker::default());
         for id in self.ids_by_module(Side::New) {
             let object = &self.objects[id.position()];
             let wanted = reader.object(object.change, &self.code, &mut self.paths);
             self.facts.set_mask(id, wanted.mask);
             self.facts.add(id, object, wanted.scalars, &self.paths);
             for derived in wanted.derived {
-                linker.add_derived(self, User::Object(id), derived);
+                linker.add_derived(self, Referrer::Object(id), derived);
             }
         }
         for (position, output) in (0..).zip(&sources.plan.outputs) {
             if !matches!(output.action, Action::Create | Action::Delete) {
                 for derived in reader.output(output, &self.code, &mut self.paths) {
-                    linker.add_derived(self, User::Output(position), derived);
+                    linker.add_derived(self, Referrer::Output(position), derived);
                 }
             }
         }
@@ -276,7 +276,7 @@ impl<'g> Graph<'g> {
         (0..self.blocks.len()).map(BlockId::at)
     }
 
-    pub(crate) fn block_of(&self, id: ObjectId) -> &Block<'g> {
+    pub(crate) fn block_of(&self, id: ObjectId) -> &ResourceBlock<'g> {
         &self[self[id].block]
     }
 
@@ -296,10 +296,10 @@ impl<'g> Graph<'g> {
         }
     }
 
-    fn kind_of(&self, user: User) -> Option<KindId> {
+    fn kind_of(&self, user: Referrer) -> Option<KindId> {
         match user {
-            User::Object(id) => Some(self[id].kind),
-            User::Output(_) => None,
+            Referrer::Object(id) => Some(self[id].kind),
+            Referrer::Output(_) => None,
         }
     }
 }
@@ -313,9 +313,9 @@ impl<'g> Index<ObjectId> for Graph<'g> {
 }
 
 impl<'g> Index<BlockId> for Graph<'g> {
-    type Output = Block<'g>;
+    type Output = ResourceBlock<'g>;
 
-    fn index(&self, id: BlockId) -> &Block<'g> {
+    fn index(&self, id: BlockId) -> &ResourceBlock<'g> {
         &self.blocks[id.position()]
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::items::Items;
+use super::items::OldItems;
 use super::providers::Providers;
 use crate::semantic::eval::Files;
 
@@ -10,7 +10,7 @@ use crate::semantic::eval::Files;
 #[derive(Default)]
 pub(crate) struct Origins {
     /// `None` if no old code fits the state.
-    pub old_items: Option<Items>,
+    pub old_items: Option<OldItems>,
     pub providers: Providers,
     /// The data files of the new code, which `file` and `templatefile` read.
     pub files: Option<Arc<dyn Files + Send + Sync>>,

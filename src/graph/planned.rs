@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::facts::Mask;
 use crate::json::{Json, Node, Shape, ValueId};
-use crate::plan::{Change, Diff, Output, Plan};
+use crate::plan::{Change, Diff, OutputChange, Plan};
 use crate::semantic::eval::{Evaluator, MAX_SOURCES, Sources, Value};
 use crate::values::{PathId, Paths, Scalar};
 
@@ -18,7 +18,7 @@ use crate::values::{PathId, Paths, Scalar};
 pub(super) struct Derived<'p> {
     pub path: PathId,
     pub sources: Sources,
-    /// What it came to in a plan that had objects at those addresses.
+    /// The value in a plan that had objects at the addresses of the sources.
     pub shown: Vec<Scalar<'p>>,
 }
 
@@ -44,13 +44,13 @@ pub(super) enum KnownValues {
     InDoubt,
 }
 
-pub(super) struct Reader<'p> {
+pub(super) struct ArgumentReader<'p> {
     proof: Option<&'p Plan>,
     known_values: KnownValues,
     marked: HashMap<ValueId, Rc<[PathId]>>,
 }
 
-impl<'p> Reader<'p> {
+impl<'p> ArgumentReader<'p> {
     pub(super) fn new(proof: Option<&'p Plan>, known_values: KnownValues) -> Self {
         Self { proof, known_values, marked: HashMap::default() }
     }
@@ -115,7 +115,7 @@ impl<'p> Reader<'p> {
 
     pub(super) fn output(
         &self,
-        output: &'p Output,
+        output: &'p OutputChange,
         code: &Evaluator<'_>,
         paths: &mut Paths,
     ) -> Vec<Derived<'p>> {

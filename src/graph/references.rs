@@ -1,4 +1,4 @@
-//! References between objects. An old object holds another's id; a new one is configured from it.
+//! References between objects. Old objects hold each other's ids, and new code names its targets.
 
 use std::num::NonZeroU64;
 
@@ -11,7 +11,7 @@ use crate::values::{PathId, digest};
 
 /// What refers to an object. An output stays what it is, so both sides have the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum User {
+pub(crate) enum Referrer {
     Object(ObjectId),
     /// By its position in the plan.
     Output(u32),
@@ -37,9 +37,9 @@ impl Placeholder {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Reference {
-    pub user: User,
-    /// Where in the user it stands.
+pub(crate) struct ObjectReference {
+    pub user: Referrer,
+    /// The attribute of `user` that holds the reference.
     pub path: PathId,
     pub target: ObjectId,
     pub placeholder: Option<Placeholder>,
@@ -48,7 +48,7 @@ pub(crate) struct Reference {
 #[derive(Default)]
 pub(super) struct References {
     /// Sorted.
-    all: Vec<Reference>,
+    all: Vec<ObjectReference>,
     /// Positions in `all`, sorted by target.
     by_target: Vec<u32>,
     /// For each object, where its own references start in `all`, and those to it in `by_target`.
@@ -58,7 +58,7 @@ pub(super) struct References {
 }
 
 impl References {
-    pub(super) fn new(mut all: Vec<Reference>, objects: usize, untraced: usize) -> Self {
+    pub(super) fn new(mut all: Vec<ObjectReference>, objects: usize, untraced: usize) -> Self {
         all.sort_unstable();
         all.dedup();
         all.shrink_to_fit();
@@ -66,7 +66,7 @@ impl References {
         by_target.sort_by_key(|&at| all[at as usize].target);
         let mut starts = vec![[0; 2]; objects + 1];
         for reference in &all {
-            if let User::Object(user) = reference.user {
+            if let Referrer::Object(user) = reference.user {
                 starts[user.position() + 1][0] += 1;
             }
             starts[reference.target.position() + 1][1] += 1;
@@ -84,12 +84,12 @@ impl References {
 
 impl Graph<'_> {
     /// The references that an object makes, sorted by path.
-    pub(crate) fn references(&self, id: ObjectId) -> &[Reference] {
+    pub(crate) fn references(&self, id: ObjectId) -> &[ObjectReference] {
         &self.references.all[self.references.span(id, 0)]
     }
 
     /// The references to an object.
-    pub(crate) fn uses(&self, id: ObjectId) -> impl Iterator<Item = &Reference> + Clone {
+    pub(crate) fn uses(&self, id: ObjectId) -> impl Iterator<Item = &ObjectReference> + Clone {
         let References { all, by_target, .. } = &self.references;
         by_target[self.references.span(id, 1)].iter().map(|&at| &all[at as usize])
     }

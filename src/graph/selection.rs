@@ -3,13 +3,13 @@
 use foldhash::{HashMap, HashSet};
 
 use super::ids::KindId;
-use super::{ExistingMoves, Sources, TypeChanges};
+use super::{AllowedTypeChanges, ExistingMoves, GraphInput};
 use crate::json::ValueId;
 use crate::plan::{Action, Change};
 use crate::values::conventions::BUILT_IN_TYPE_CHANGE;
 use crate::values::{block_of, blocks_in};
 
-pub(super) struct Selection<'p> {
+pub(super) struct PlanSelection<'p> {
     existing: ExistingMoves,
     /// The types of which something goes, comes, moves or changes.
     active_types: HashSet<&'p str>,
@@ -32,14 +32,14 @@ pub(super) fn has_old(change: &Change) -> bool {
     change.exists() && change.action != Action::Unknown
 }
 
-/// Whether the configuration wants an object for it. One that is imported needs no other.
+/// Whether the configuration wants an object for the entry, and no import brings one.
 pub(super) fn has_new(change: &Change) -> bool {
     let has_vanished = change.action == Action::Create && change.previous.is_some();
     change.is_declared() && !change.importing && !has_vanished && change.action != Action::Unknown
 }
 
-impl<'p> Selection<'p> {
-    pub(super) fn new(sources: &Sources<'p>) -> Self {
+impl<'p> PlanSelection<'p> {
+    pub(super) fn new(sources: &GraphInput<'p>) -> Self {
         let plan = sources.plan;
         let active = || plan.live().filter(|change| is_active(change));
         let blocks: HashSet<_> =
@@ -74,7 +74,10 @@ impl<'p> Selection<'p> {
 
 /// The kind of each type. A type that only goes and one that only comes share a kind if they are
 /// of one provider, so that evidence can lead from one to the other.
-pub(super) fn kinds<'p>(entries: &[&'p Change], changes: TypeChanges) -> HashMap<&'p str, KindId> {
+pub(super) fn kinds<'p>(
+    entries: &[&'p Change],
+    changes: AllowedTypeChanges,
+) -> HashMap<&'p str, KindId> {
     let types = |is_wanted: fn(&Change) -> bool| -> HashSet<&str> {
         entries.iter().filter(|c| is_wanted(c)).map(|change| change.address.type_name()).collect()
     };
@@ -88,7 +91,7 @@ pub(super) fn kinds<'p>(entries: &[&'p Change], changes: TypeChanges) -> HashMap
             let is_one_sided = going.contains(type_name) != coming.contains(type_name);
             let name = match changes {
                 _ if is_built_in && [from, to].contains(&type_name) => to.to_owned(),
-                TypeChanges::Any if is_one_sided => {
+                AllowedTypeChanges::Any if is_one_sided => {
                     type_name.split_once('_').map_or(type_name, |(provider, _)| provider).to_owned()
                 }
                 _ => type_name.to_owned(),

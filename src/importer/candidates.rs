@@ -3,12 +3,12 @@
 use std::fmt;
 
 use super::ImportId;
-use super::template::{Part, Template, value_at};
+use super::template::{Template, TemplatePart, value_at};
 use crate::address::Quoted;
 use crate::json::{Node, Shape};
 use crate::plan::Change;
 
-/// A way to get an id from an object. One that works for an object works for its siblings.
+/// A way to get an id from an object. A recipe that works for an object works for its siblings.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
     Identity,
@@ -125,8 +125,8 @@ fn from_hint(hint: &str, values: Node<'_>) -> Option<Template> {
     let mut parts = Vec::new();
     for piece in hint.split_inclusive(is_separator) {
         let (field, separator) = piece.split_at(piece.trim_end_matches(is_separator).len());
-        parts.push(Part::Attribute(attribute(field)?));
-        parts.extend((!separator.is_empty()).then(|| Part::Text(separator.into())));
+        parts.push(TemplatePart::Attribute(attribute(field)?));
+        parts.extend((!separator.is_empty()).then(|| TemplatePart::Text(separator.into())));
     }
     Some(parts.into_iter().collect())
 }

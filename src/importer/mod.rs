@@ -1,6 +1,6 @@
 //! Finds the id that imports an object, for moves that no `moved` block can make.
 //!
-//! No schema says what a provider takes for an import id, so a [`Search`] offers a candidate for
+//! No schema says what a provider takes for an import id, so a [`IdSearch`] offers a candidate for
 //! each object, reads what a plan made of them all, and offers the next where one failed.
 
 mod candidates;
@@ -13,8 +13,8 @@ mod tests;
 
 use std::fmt;
 
-pub(crate) use self::refusal::Refusal;
-pub(crate) use self::search::Search;
+pub(crate) use self::refusal::ImportRefusal;
+pub(crate) use self::search::IdSearch;
 pub(crate) use self::template::ImportRule;
 use crate::moves::Move;
 
@@ -49,7 +49,7 @@ impl Feature {
         imports.into_iter().map(feature).max()
     }
 
-    /// The first version of either engine that has it.
+    /// The first version of either engine with this feature.
     fn since(self) -> (u32, u32) {
         match self {
             Self::Removed => (1, 7),
@@ -58,7 +58,7 @@ impl Feature {
     }
 }
 
-/// Prints the versions that have it.
+/// Prints the engine versions that the feature needs.
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

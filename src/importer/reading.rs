@@ -9,14 +9,14 @@ use crate::plan::{Action, Change, Plan};
 use crate::values::Secrets;
 
 /// An import that is in neither list had no chance in this plan, and keeps its id for the next.
-pub(super) struct Reading<'i> {
+pub(super) struct ImportResults<'i> {
     pub proved: Vec<&'i Import>,
     /// Empty only if all are proved.
-    pub failures: Vec<(&'i Import, Failure)>,
+    pub failures: Vec<(&'i Import, ImportFailure)>,
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum Failure {
+pub(super) enum ImportFailure {
     /// With the summary of the error, if it is plain which one that is.
     NotRead(Option<String>),
     Unsupported,
@@ -27,7 +27,7 @@ pub(super) enum Failure {
     Replaced(Vec<String>),
 }
 
-impl<'i> Reading<'i> {
+impl<'i> ImportResults<'i> {
     /// `source` is the plan that has the old objects.
     pub(super) fn of(
         imports: &'i [Import],
@@ -38,12 +38,14 @@ impl<'i> Reading<'i> {
         let (mut proved, mut failures) = (Vec::new(), Vec::new());
         let secrets = proof.filter(|_| !imports.is_empty()).map(Secrets::of).unwrap_or_default();
         let shows_secret =
-            |id: &ImportId| matches!(id, ImportId::Text(id) if secrets.is_shown_by(id));
+            |id: &ImportId| matches!(id, ImportId::Text(id) if secrets.hides_value(id));
         for import in imports {
             let entry = proof.and_then(|proof| proof.change(import.pair.to.path()));
             let read = entry.filter(|entry| entry.has_import());
             match source.change(import.pair.at.path()).zip(read).map(compare) {
-                Some(_) if shows_secret(&import.id) => failures.push((import, Failure::Secret)),
+                Some(_) if shows_secret(&import.id) => {
+                    failures.push((import, ImportFailure::Secret))
+                }
                 Some(Ok(())) => proved.push(import),
                 Some(Err(failure)) => failures.push((import, failure)),
                 None => failures.push((import, not_read(import, errors))),
@@ -62,7 +64,7 @@ impl<'i> Reading<'i> {
         narrow(&mut failures, |import, failure| {
             let object = source.change(import.pair.at.path());
             let upstream = object.into_iter().flat_map(|object| object.depends_on().items());
-            *failure == Failure::OtherObject
+            *failure == ImportFailure::OtherObject
                 || !upstream.filter_map(Node::scalar).any(|block| failed.contains(block))
         });
         Self { proved, failures }
@@ -70,22 +72,25 @@ impl<'i> Reading<'i> {
 }
 
 /// Keeps the failures that are `to_blame`, unless that is none.
-fn narrow(failures: &mut Vec<(&Import, Failure)>, to_blame: impl Fn(&Import, &Failure) -> bool) {
+fn narrow(
+    failures: &mut Vec<(&Import, ImportFailure)>,
+    to_blame: impl Fn(&Import, &ImportFailure) -> bool,
+) {
     if failures.iter().any(|(import, failure)| to_blame(import, failure)) {
         failures.retain(|(import, failure)| to_blame(import, failure));
     }
 }
 
-fn compare((object, read): (&Change, &Change)) -> Result<(), Failure> {
+fn compare((object, read): (&Change, &Change)) -> Result<(), ImportFailure> {
     match read.action {
-        _ if !object.sighting().is_same_as(&read.sighting()) => Err(Failure::OtherObject),
+        _ if !object.observed().is_same_as(&read.observed()) => Err(ImportFailure::OtherObject),
         Action::Keep | Action::Update => Ok(()),
-        _ => Err(Failure::Replaced(read.replaced_by())),
+        _ => Err(ImportFailure::Replaced(read.replaced_by())),
     }
 }
 
 /// An error of an import has no address field, and its text need not name the object or the type.
-fn not_read(import: &Import, errors: &[String]) -> Failure {
+fn not_read(import: &Import, errors: &[String]) -> ImportFailure {
     let type_name = import.pair.to.type_name();
     let names_type = |error: &&String| error.split_whitespace().any(|word| word == type_name);
     let is_unanimous = || errors.iter().all(|error| summary(error) == summary(&errors[0]));
@@ -98,9 +103,9 @@ fn not_read(import: &Import, errors: &[String]) -> Failure {
         ["does not support import", "doesn't support import"].iter().any(|it| error.contains(it))
     };
     if error.is_some_and(lacks_import) {
-        Failure::Unsupported
+        ImportFailure::Unsupported
     } else {
-        Failure::NotRead(error.map(|error| summary(error).to_owned()))
+        ImportFailure::NotRead(error.map(|error| summary(error).to_owned()))
     }
 }
 

@@ -5,12 +5,12 @@ use std::fmt;
 use super::Feature;
 use crate::diagnostic::listed;
 
-/// It names attributes, and never their values.
+/// A refusal names attributes, and never their values.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Refusal {
+pub(crate) enum ImportRefusal {
     OldEngine,
     Unsupported,
-    /// The import reads it, and the plan then replaces it because of these attributes.
+    /// The import works, and the plan then replaces the object because of these attributes.
     Replaced(Vec<String>),
     NotRead {
         tried: Vec<String>,
@@ -22,14 +22,14 @@ pub(crate) enum Refusal {
     NoAttribute(String),
 }
 
-impl Refusal {
+impl ImportRefusal {
     /// Whether another `--import-id` might do.
     pub(crate) fn wants_template(&self) -> bool {
         matches!(self, Self::NotRead { .. } | Self::NoAttribute(_))
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ImportRefusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OldEngine => write!(f, "the blocks for that need {}", Feature::Removed),

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::candidates::{Recipe, hints_in, offered_by};
-use super::reading::{Failure, Reading};
-use super::{Feature, Import, ImportId, ImportRule, Refusal};
+use super::reading::{ImportFailure, ImportResults};
+use super::{Feature, Import, ImportId, ImportRefusal, ImportRule};
 use crate::address::Address;
 
 use crate::moves::Move;
@@ -25,7 +25,7 @@ struct Attempts {
     failed: Vec<(Recipe, ImportId)>,
     first_error: Option<String>,
     /// What stands in the way, whatever the id.
-    obstacle: Option<Refusal>,
+    obstacle: Option<ImportRefusal>,
 }
 
 /// What has been learned of one change of type.
@@ -38,7 +38,7 @@ struct Experience {
 }
 
 #[derive(Default)]
-pub(crate) struct Search<'a> {
+pub(crate) struct IdSearch<'a> {
     rules: &'a [ImportRule],
     attempts: HashMap<(Address, Address), Attempts>,
     experience: HashMap<(String, String), Experience>,
@@ -54,7 +54,7 @@ fn types(pair: &Move) -> (String, String) {
     (pair.at.type_name().into(), pair.to.type_name().into())
 }
 
-impl<'a> Search<'a> {
+impl<'a> IdSearch<'a> {
     pub(crate) fn new(rules: &'a [ImportRule]) -> Self {
         Self { rules, ..Self::default() }
     }
@@ -64,8 +64,8 @@ impl<'a> Search<'a> {
         self.rules.iter().filter(fits).max_by_key(|rule| rule.specificity())
     }
 
-    /// The id to try next, or the proved one. `source` is the plan that has the old object.
-    pub(crate) fn offer(&mut self, pair: &Move, source: &Plan) -> Result<Import, Refusal> {
+    /// The id to try next, or the id that a plan has proved. `source` is the plan that has the old object.
+    pub(crate) fn offer(&mut self, pair: &Move, source: &Plan) -> Result<Import, ImportRefusal> {
         let mut attempts = self.attempts.remove(&ends(pair)).unwrap_or_default();
         let offered = match attempts.current.take() {
             Some(current) => Ok(current),
@@ -81,19 +81,19 @@ impl<'a> Search<'a> {
         pair: &Move,
         source: &Plan,
         attempts: &Attempts,
-    ) -> Result<(Recipe, ImportId), Refusal> {
+    ) -> Result<(Recipe, ImportId), ImportRefusal> {
         if let Some(obstacle) = &attempts.obstacle {
             return Err(obstacle.clone());
         }
         if !source.engine_is_at_least(Feature::Removed.since()) {
-            return Err(Refusal::OldEngine);
+            return Err(ImportRefusal::OldEngine);
         }
         let mut candidates = self.candidates(pair, source)?;
         candidates.retain(|(_, id)| attempts.failed.iter().all(|(_, failed)| failed != id));
         if candidates.is_empty() || attempts.failed.len() >= MOST_TRIES {
             let tried = attempts.failed.iter().map(|(recipe, _)| recipe.to_string());
             let error = attempts.first_error.clone();
-            return Err(Refusal::NotRead { tried: tried.collect(), error });
+            return Err(ImportRefusal::NotRead { tried: tried.collect(), error });
         }
         let Experience { proved, failed, turn } = self.experience.entry(types(pair)).or_default();
         candidates.sort_by_key(|(it, _)| (proved.as_ref() != Some(it), failed.contains(it)));
@@ -107,17 +107,23 @@ impl<'a> Search<'a> {
     }
 
     /// Every id that the object offers and that may be written down. There is at least one.
-    fn candidates(&self, pair: &Move, source: &Plan) -> Result<Vec<(Recipe, ImportId)>, Refusal> {
-        let object = source.change(pair.at.path()).ok_or(Refusal::NoId)?;
+    fn candidates(
+        &self,
+        pair: &Move,
+        source: &Plan,
+    ) -> Result<Vec<(Recipe, ImportId)>, ImportRefusal> {
+        let object = source.change(pair.at.path()).ok_or(ImportRefusal::NoId)?;
         let recipes = if let Some(ImportRule { template, .. }) = self.rule_for(pair) {
-            template.fill(object.before()).map_err(|name| Refusal::NoAttribute(name.into()))?;
+            template
+                .fill(object.before())
+                .map_err(|name| ImportRefusal::NoAttribute(name.into()))?;
             vec![Recipe::Template(template.clone())]
         } else {
             offered_by(object, pair.to.type_name(), &Vec::from_iter(&self.hints))
         };
         let has_identities = source.engine_is_at_least(Feature::Identity.since());
         let secrets = self.secrets.get_or_init(|| Secrets::of(source));
-        let (mut candidates, mut refusal) = (Vec::new(), Refusal::NoId);
+        let (mut candidates, mut refusal) = (Vec::new(), ImportRefusal::NoId);
         for recipe in recipes.into_iter().filter(|it| has_identities || *it != Recipe::Identity) {
             let Some(id) = recipe.follow(object) else { continue };
             let texts: Vec<&str> = match &id {
@@ -126,8 +132,8 @@ impl<'a> Search<'a> {
                     object.before_identity().members().filter_map(|(_, v)| v.scalar()).collect()
                 }
             };
-            if texts.iter().any(|text| secrets.is_shown_by(text)) {
-                refusal = Refusal::Secret;
+            if texts.iter().any(|text| secrets.hides_value(text)) {
+                refusal = ImportRefusal::Secret;
             } else if !texts.into_iter().all(is_placeholder)
                 && candidates.iter().all(|(_, known)| *known != id)
             {
@@ -147,7 +153,7 @@ impl<'a> Search<'a> {
         errors: &[String],
     ) -> bool {
         self.hints.extend(errors.iter().flat_map(|error| hints_in(error)));
-        let Reading { proved, failures } = Reading::of(imports, source, proof, errors);
+        let ImportResults { proved, failures } = ImportResults::of(imports, source, proof, errors);
         for import in proved {
             self.accept(&import.pair);
         }
@@ -163,7 +169,7 @@ impl<'a> Search<'a> {
         self.experience.entry(types(pair)).or_default().proved = current.map(|it| it.0.clone());
     }
 
-    fn reject(&mut self, pair: &Move, failure: Failure) {
+    fn reject(&mut self, pair: &Move, failure: ImportFailure) {
         let attempts = self.attempts.entry(ends(pair)).or_default();
         let experience = self.experience.entry(types(pair)).or_default();
         if let Some((recipe, id)) = attempts.current.take() {
@@ -172,11 +178,15 @@ impl<'a> Search<'a> {
             attempts.failed.push((recipe, id));
         }
         match failure {
-            Failure::Replaced(names) => attempts.obstacle = Some(Refusal::Replaced(names)),
-            Failure::Unsupported => attempts.obstacle = Some(Refusal::Unsupported),
-            Failure::Secret => attempts.obstacle = Some(Refusal::Secret),
-            Failure::NotRead(error) if attempts.failed.len() == 1 => attempts.first_error = error,
-            Failure::NotRead(_) | Failure::OtherObject => {}
+            ImportFailure::Replaced(names) => {
+                attempts.obstacle = Some(ImportRefusal::Replaced(names))
+            }
+            ImportFailure::Unsupported => attempts.obstacle = Some(ImportRefusal::Unsupported),
+            ImportFailure::Secret => attempts.obstacle = Some(ImportRefusal::Secret),
+            ImportFailure::NotRead(error) if attempts.failed.len() == 1 => {
+                attempts.first_error = error
+            }
+            ImportFailure::NotRead(_) | ImportFailure::OtherObject => {}
         }
     }
 }

@@ -9,10 +9,10 @@ use crate::json::Node;
 use crate::plan::Plan;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Template(Vec<Part>);
+pub(super) struct Template(Vec<TemplatePart>);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(super) enum TemplatePart {
     Text(String),
     /// A path with dots, such as `metadata.0.name`.
     Attribute(String),
@@ -20,17 +20,17 @@ pub(super) enum Part {
 
 impl Template {
     pub(super) fn joining(attributes: &[&str], separator: &str) -> Self {
-        let parts = attributes
-            .iter()
-            .flat_map(|&name| [Part::Text(separator.into()), Part::Attribute(name.into())]);
+        let parts = attributes.iter().flat_map(|&name| {
+            [TemplatePart::Text(separator.into()), TemplatePart::Attribute(name.into())]
+        });
         parts.skip(1).collect()
     }
 
     /// The id, or else the attribute that has no value.
     pub(super) fn fill(&self, object: Node<'_>) -> Result<String, &str> {
         self.0.iter().try_fold(String::new(), |id, part| match part {
-            Part::Text(text) => Ok(id + text),
-            Part::Attribute(path) => Ok(id + value_at(object, path).ok_or(path.as_str())?),
+            TemplatePart::Text(text) => Ok(id + text),
+            TemplatePart::Attribute(path) => Ok(id + value_at(object, path).ok_or(path.as_str())?),
         })
     }
 }
@@ -44,8 +44,8 @@ pub(super) fn value_at<'a>(object: Node<'a>, path: &str) -> Option<&'a str> {
     sole(path.split('.').fold(object, step)).scalar().filter(|text| !text.is_empty())
 }
 
-impl FromIterator<Part> for Template {
-    fn from_iter<I: IntoIterator<Item = Part>>(parts: I) -> Self {
+impl FromIterator<TemplatePart> for Template {
+    fn from_iter<I: IntoIterator<Item = TemplatePart>>(parts: I) -> Self {
         Self(parts.into_iter().collect())
     }
 }
@@ -60,7 +60,7 @@ impl FromStr for Template {
         while let Some(brace) = rest.find(['{', '}']) {
             let (text, tail) = rest.split_at(brace);
             if tail.starts_with("{{") || tail.starts_with("}}") {
-                parts.push(Part::Text(rest[..=brace].into()));
+                parts.push(TemplatePart::Text(rest[..=brace].into()));
                 rest = &tail[2..];
                 continue;
             }
@@ -70,11 +70,11 @@ impl FromStr for Template {
             if path.is_empty() || path.contains('{') {
                 return Err(invalid());
             }
-            parts.extend([Part::Text(text.into()), Part::Attribute(path)]);
+            parts.extend([TemplatePart::Text(text.into()), TemplatePart::Attribute(path)]);
             rest = after;
         }
-        parts.push(Part::Text(rest.into()));
-        parts.retain(|part| *part != Part::Text(String::new()));
+        parts.push(TemplatePart::Text(rest.into()));
+        parts.retain(|part| *part != TemplatePart::Text(String::new()));
         if parts.is_empty() { Err(Error::new("the template is empty")) } else { Ok(Self(parts)) }
     }
 }
@@ -82,8 +82,8 @@ impl FromStr for Template {
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|part| match part {
-            Part::Text(text) => f.write_str(&text.replace('{', "{{").replace('}', "}}")),
-            Part::Attribute(path) => write!(f, "{{{path}}}"),
+            TemplatePart::Text(text) => f.write_str(&text.replace('{', "{{").replace('}', "}}")),
+            TemplatePart::Attribute(path) => write!(f, "{{{path}}}"),
         })
     }
 }

@@ -35,9 +35,9 @@ fn change_of_type(mut object: Value) -> (Plan, Move) {
 }
 
 /// Every id that is offered while each plan fails with `error`, and the refusal that ends it.
-fn ids_tried(object: Value, error: &str) -> (Vec<ImportId>, Refusal) {
+fn ids_tried(object: Value, error: &str) -> (Vec<ImportId>, ImportRefusal) {
     let (view, pair) = change_of_type(object);
-    let (mut search, mut ids) = (Search::default(), Vec::new());
+    let (mut search, mut ids) = (IdSearch::default(), Vec::new());
     loop {
         match search.offer(&pair, &view) {
             Ok(import) => {
@@ -67,16 +67,16 @@ fn the_identity_comes_first_and_then_what_the_provider_asks_for() {
 fn neither_a_placeholder_nor_a_secret_is_offered() {
     let mut object = deleted("old.a", &json!({"id": "none", "result": "hunter22"}));
     object["change"]["before_sensitive"] = json!({"result": true});
-    assert_eq!(ids_tried(object.clone(), ""), (Vec::new(), Refusal::NoId));
+    assert_eq!(ids_tried(object.clone(), ""), (Vec::new(), ImportRefusal::NoId));
     object["change"]["before"]["id"] = json!("user:hunter22");
-    assert_eq!(ids_tried(object, ""), (Vec::new(), Refusal::Secret));
+    assert_eq!(ids_tried(object, ""), (Vec::new(), ImportRefusal::Secret));
 }
 
 #[test]
 fn a_type_without_import_costs_one_plan() {
     let object = deleted("old.a", &json!({"id": "i", "name": "n"}));
     let tried = ids_tried(object, "resource new doesn't support import");
-    assert_eq!(tried, (vec![text("i")], Refusal::Unsupported));
+    assert_eq!(tried, (vec![text("i")], ImportRefusal::Unsupported));
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn only_the_same_object_unreplaced_is_proof() {
         let (view, pair) = change_of_type(deleted("old.a", &object));
         let change = json!({"actions": actions, "before": read, "importing": {"id": "i"}});
         let proof = plan(&[json!({"address": "new.a", "change": change})], &[]);
-        let mut search = Search::default();
+        let mut search = IdSearch::default();
         let import = search.offer(&pair, &view).unwrap();
         let is_proved = search.review(&[import], &view, Some(&proof), &[]);
         (is_proved, search.offer(&pair, &view).map(|import| import.id))
@@ -94,6 +94,6 @@ fn only_the_same_object_unreplaced_is_proof() {
     assert_eq!(after(&object, json!(["update"])), (true, Ok(text("i"))));
     let namesake = json!({"id": "i", "arn": "arn:j", "size": 3});
     assert_eq!(after(&namesake, json!(["no-op"])), (false, Ok(text("arn:i"))));
-    let replaced = Err(Refusal::Replaced(Vec::new()));
+    let replaced = Err(ImportRefusal::Replaced(Vec::new()));
     assert_eq!(after(&object, json!(["delete", "create"])), (false, replaced));
 }

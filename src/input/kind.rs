@@ -1,16 +1,16 @@
-//! What a file is, so that a wrong one can be named.
+//! The kinds of input, so that an error can say which kind was given by mistake.
 
 use memchr::memmem;
 
 use crate::error::Error;
-use crate::json::{self, Fault, Scanner};
+use crate::json::{self, ScanError, Scanner};
 use crate::text::{BOM, without_colour};
 
 /// How a binary plan starts.
 const ZIP: &[u8] = b"PK\x03\x04";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum FileKind {
+pub(crate) enum InputKind {
     Empty,
     Plan,
     BinaryPlan,
@@ -26,7 +26,7 @@ pub(crate) enum FileKind {
     NotJson,
 }
 
-impl FileKind {
+impl InputKind {
     /// The error for finding this kind of file where `wanted` was needed.
     pub(crate) fn instead_of(self, wanted: &str) -> Error {
         let found = match self {
@@ -97,7 +97,7 @@ impl FileKind {
             Self::Empty
         } else if PLAN_PHRASES.iter().any(|phrase| plain.contains(phrase)) {
             Self::PlanText
-        } else if matches!(Scanner::of_text(text).skip(), Err(Fault::TooDeep)) {
+        } else if matches!(Scanner::of_text(text).skip(), Err(ScanError::TooDeep)) {
             Self::TooDeep
         } else if text.starts_with('[') {
             Self::OtherJson

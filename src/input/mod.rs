@@ -1,4 +1,4 @@
-//! Finds the JSON document in a file or a stream, and says what a wrong one is instead.
+//! Finds the JSON document in a file or a stream, and names the kind of a wrong file.
 
 mod kind;
 mod objects;
@@ -9,14 +9,14 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-pub(crate) use self::kind::{FileKind, needs_engine};
-use self::objects::{Object, Objects};
+pub(crate) use self::kind::{InputKind, needs_engine};
+use self::objects::{FoundObject, FoundObjects};
 use crate::error::{Error, Result};
 use crate::json::{self, Scan, Scanner};
 
 /// Reads the top-level object of one kind of file, a field at a time and in any order.
-pub(crate) trait Reader: Default {
-    /// The fields that it reads. Others are skipped, and so are those that are `null`.
+pub(crate) trait FieldReader: Default {
+    /// The fields to read. Others are skipped, and so are those that are `null`.
     type Field: FromStr;
 
     fn read(&mut self, field: Self::Field, scanner: &mut Scanner<'_>) -> Scan<()>;
@@ -41,7 +41,7 @@ impl FromStr for NoField {
     }
 }
 
-impl Reader for Skimmer {
+impl FieldReader for Skimmer {
     type Field = NoField;
 
     fn read(&mut self, field: NoField, _: &mut Scanner<'_>) -> Scan<()> {
@@ -58,9 +58,9 @@ pub(crate) fn start_of(source: impl Read) -> Result<Vec<u8>> {
 
 /// Reads the one object of a `kind` from a stream of UTF-8, passing over the lines that wrappers
 /// and hooks print around it. Also gives its place in the stream.
-pub(crate) fn read<R: Reader>(
+pub(crate) fn read<R: FieldReader>(
     mut source: impl Read,
-    kind: FileKind,
+    kind: InputKind,
     wanted: &str,
 ) -> Result<(R, Range<usize>)> {
     let sample = start_of(&mut source)?;
@@ -68,12 +68,12 @@ pub(crate) fn read<R: Reader>(
     let rest = source.take(if sample.iter().all(|&byte| byte == 0) { 0 } else { u64::MAX });
     let mut whole = sample.as_slice().chain(rest);
 
-    let mut objects = Objects::new(Scanner::new(&mut whole));
+    let mut objects = FoundObjects::new(Scanner::new(&mut whole));
     let (mut found, mut refusal, mut others) = (None, None, Vec::new());
-    while let Some(Object { reader, span, kind: its_kind, fault }) = objects.next::<R>() {
+    while let Some(FoundObject { reader, span, kind: its_kind, fault }) = objects.next::<R>() {
         let version = reader.check_version();
         if its_kind != kind {
-            refusal = refusal.or(version.err().filter(|_| its_kind == FileKind::ShownState));
+            refusal = refusal.or(version.err().filter(|_| its_kind == InputKind::ShownState));
             if others.last() != Some(&its_kind) {
                 others.push(its_kind);
             }
@@ -85,7 +85,7 @@ pub(crate) fn read<R: Reader>(
     }
     objects.finish()?;
     found.ok_or_else(|| {
-        refusal.unwrap_or_else(|| FileKind::of_file(&others, &sample).instead_of(wanted))
+        refusal.unwrap_or_else(|| InputKind::of_file(&others, &sample).instead_of(wanted))
     })
 }
 
@@ -104,13 +104,13 @@ pub(crate) fn find<'a, T: Deserialize<'a>>(
     }
 }
 
-pub(crate) fn classify(text: &str) -> FileKind {
+pub(crate) fn classify(text: &str) -> InputKind {
     let objects: Vec<_> = skim(text).map(|object| object.kind).collect();
-    FileKind::of_file(&objects, text.as_bytes())
+    InputKind::of_file(&objects, text.as_bytes())
 }
 
-fn skim(text: &str) -> impl Iterator<Item = Object<Skimmer>> {
-    let mut objects = Objects::new(Scanner::of_text(text));
+fn skim(text: &str) -> impl Iterator<Item = FoundObject<Skimmer>> {
+    let mut objects = FoundObjects::new(Scanner::of_text(text));
     std::iter::from_fn(move || objects.next())
 }
 

@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use super::{FileKind, Reader};
+use super::{FieldReader, InputKind};
 use crate::error::{Error, Result};
-use crate::json::{Fault, Scan, Scanner, Skipper, Token};
+use crate::json::{Scan, ScanError, Scanner, Skipper, Token};
 
 /// How many broken objects are passed over, which bounds the work on a damaged file.
 const MAX_BROKEN: usize = 16;
 
-pub(super) struct Object<R> {
+pub(super) struct FoundObject<R> {
     pub reader: R,
     pub span: Range<usize>,
     /// What its fields say that it is, or how it is broken.
-    pub kind: FileKind,
+    pub kind: InputKind,
     /// The first field that is good JSON and that the reader could not use.
     pub fault: Option<OddField>,
 }
@@ -34,12 +34,12 @@ impl OddField {
     }
 }
 
-pub(super) struct Objects<'r> {
+pub(super) struct FoundObjects<'r> {
     scanner: Scanner<'r>,
     broken: usize,
 }
 
-impl<'r> Objects<'r> {
+impl<'r> FoundObjects<'r> {
     pub(super) fn new(scanner: Scanner<'r>) -> Self {
         Self { scanner, broken: 0 }
     }
@@ -48,7 +48,7 @@ impl<'r> Objects<'r> {
         self.scanner.finish()
     }
 
-    pub(super) fn next<R: Reader>(&mut self) -> Option<Object<R>> {
+    pub(super) fn next<R: FieldReader>(&mut self) -> Option<FoundObject<R>> {
         while !self.opens_object() {
             if !self.scanner.next_line() {
                 return None;
@@ -58,15 +58,15 @@ impl<'r> Objects<'r> {
             return None;
         }
         let start = self.scanner.offset();
-        let (reader, kind) = (R::default(), FileKind::OtherJson);
-        let mut object = Object { reader, span: start..start, kind, fault: None };
+        let (reader, kind) = (R::default(), InputKind::OtherJson);
+        let mut object = FoundObject { reader, span: start..start, kind, fault: None };
         // A log line that only looks like the start of an object can swallow the lines after it.
         self.scanner.set_bookmark();
         if let Err(fault) = self.read(&mut object) {
             object.kind = match fault {
-                Fault::CutOff => FileKind::CutOff,
-                Fault::TooDeep => FileKind::TooDeep,
-                _ => FileKind::Malformed { line: self.scanner.line() },
+                ScanError::CutOff => InputKind::CutOff,
+                ScanError::TooDeep => InputKind::TooDeep,
+                _ => InputKind::Malformed { line: self.scanner.line() },
             };
             self.broken += 1;
             self.scanner.abandon();
@@ -77,12 +77,12 @@ impl<'r> Objects<'r> {
         Some(object)
     }
 
-    fn read<R: Reader>(&mut self, object: &mut Object<R>) -> Scan<()> {
+    fn read<R: FieldReader>(&mut self, object: &mut FoundObject<R>) -> Scan<()> {
         let scanner = &mut self.scanner;
         scanner.object()?;
         while let Some(name) = scanner.member()? {
             let name = str::from_utf8(name).unwrap_or_default();
-            let (mut sign, mut field) = (FileKind::told_by(name), name.parse().ok());
+            let (mut sign, mut field) = (InputKind::told_by(name), name.parse().ok());
             if scanner.token()? == Token::Null {
                 (sign, field) = (None, None);
             }
@@ -97,8 +97,8 @@ impl<'r> Objects<'r> {
             };
             let fault = match read {
                 Ok(()) => continue,
-                Err(Fault::Unexpected) => OddField::OtherType { line: scanner.line() },
-                Err(Fault::Refused(error)) => OddField::Refused(*error),
+                Err(ScanError::Unexpected) => OddField::OtherType { line: scanner.line() },
+                Err(ScanError::Refused(error)) => OddField::Refused(*error),
                 Err(broken) => return Err(broken),
             };
             object.fault.get_or_insert(fault);

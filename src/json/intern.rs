@@ -6,19 +6,29 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::document::{Kind, Tables};
+use super::tables::{Tables, ValueKind};
 use super::{
-    Document, Fault, MAX_DEPTH, Node, Precedent, Scan, Scanner, Token, ValueId, too_large,
+    Document, Json, MAX_DEPTH, Node, Precedent, Scan, ScanError, Scanner, Token, ValueId, too_large,
 };
 use crate::text;
 
 #[derive(Default)]
 pub(crate) struct Interner {
     document: Document,
-    rows: Rows,
+    rows: InternedRows,
     /// The names and the values of the arrays and objects that are being read.
     names: Vec<ValueId>,
     values: Vec<ValueId>,
+}
+
+impl Json {
+    /// Parses a string such as `"{\"a\":1}"`. `None` unless the string holds an array or object.
+    pub(crate) fn embedded_in(text: &str) -> Option<Self> {
+        let text = Some(text.trim_start()).filter(|text| text.starts_with(['{', '[']))?.trim_end();
+        let (mut scanner, mut values) = (Scanner::of_text(text), Interner::default());
+        let id = values.read(&mut scanner).ok().filter(|_| scanner.is_at_end())?;
+        Some(values.finish().keep(id))
+    }
 }
 
 impl Interner {
@@ -74,9 +84,9 @@ impl Interner {
             Token::Null => scanner.skip().map(|()| ValueId::NULL),
             Token::False => scanner.skip().map(|()| ValueId::FALSE),
             Token::True => scanner.skip().map(|()| ValueId::TRUE),
-            Token::Number => self.rows.text(Kind::Number, scanner.number()?),
-            Token::Text => self.rows.text(Kind::Text, scanner.text()?.unwrap_or_default()),
-            Token::Array | Token::Object if depth == MAX_DEPTH => Err(Fault::TooDeep),
+            Token::Number => self.rows.text(ValueKind::Number, scanner.number()?),
+            Token::Text => self.rows.text(ValueKind::Text, scanner.text()?.unwrap_or_default()),
+            Token::Array | Token::Object if depth == MAX_DEPTH => Err(ScanError::TooDeep),
             Token::Array => self.array(scanner, depth + 1, precedent.map(Precedent::of_item)),
             Token::Object => self.object(scanner, depth + 1, precedent),
         }
@@ -94,7 +104,7 @@ impl Interner {
             let item = self.unnamed(scanner, depth, last_item.as_deref_mut())?;
             self.values.push(item);
         }
-        self.close(Kind::Array, start)
+        self.close(ValueKind::Array, start)
     }
 
     fn object(
@@ -110,21 +120,21 @@ impl Interner {
             let position = self.names.len() - first_name;
             let last = precedent.as_deref_mut().map(|object| object.of_member(position));
             let (name, value) = Precedent::repeated_or(last, scanner, |scanner, last| {
-                let name = self.rows.text(Kind::Text, scanner.name()?)?;
+                let name = self.rows.text(ValueKind::Text, scanner.name()?)?;
                 Ok((name, self.value(scanner, depth, last)?))
             })?;
             self.names.push(name);
             self.values.push(value);
         }
         self.values[start] =
-            if let Ok(known) = self.rows.find_parts(Kind::Layout, &self.names[first_name..]) {
+            if let Ok(known) = self.rows.find_parts(ValueKind::Layout, &self.names[first_name..]) {
                 known
             } else {
                 self.sort_members(first_name, start + 1);
-                self.rows.parts(Kind::Layout, &self.names[first_name..])?
+                self.rows.parts(ValueKind::Layout, &self.names[first_name..])?
             };
         self.names.truncate(first_name);
-        self.close(Kind::Object, start)
+        self.close(ValueKind::Object, start)
     }
 
     /// Puts the members of the innermost object in order. Of two with one name, the last counts.
@@ -137,7 +147,7 @@ impl Interner {
         self.values.extend(members.iter().map(|&(_, value)| value));
     }
 
-    fn close(&mut self, kind: Kind, start: usize) -> Scan<ValueId> {
+    fn close(&mut self, kind: ValueKind, start: usize) -> Scan<ValueId> {
         let id = self.rows.parts(kind, &self.values[start..]);
         self.values.truncate(start);
         id
@@ -146,11 +156,11 @@ impl Interner {
     /// Takes in a value of another document.
     pub(crate) fn copy(&mut self, node: Node<'_>) -> Scan<ValueId> {
         match node.id().kind() {
-            Kind::Null | Kind::Boolean => Ok(node.id()),
-            kind @ (Kind::Number | Kind::Text) => {
+            ValueKind::Null | ValueKind::Boolean => Ok(node.id()),
+            kind @ (ValueKind::Number | ValueKind::Text) => {
                 self.rows.text(kind, node.scalar().unwrap_or_default().as_bytes())
             }
-            kind @ (Kind::Array | Kind::Object | Kind::Layout) => {
+            kind @ (ValueKind::Array | ValueKind::Object | ValueKind::Layout) => {
                 let start = self.values.len();
                 for part in node.parts() {
                     let part = self.copy(part)?;
@@ -164,7 +174,7 @@ impl Interner {
 
 /// The tables, and an index of their rows by content.
 #[derive(Default)]
-struct Rows {
+struct InternedRows {
     tables: Tables,
     index: HashTable<(Digest, ValueId)>,
     hasher: RandomState,
@@ -181,12 +191,12 @@ impl Digest {
     }
 }
 
-impl Rows {
+impl InternedRows {
     /// The id of a row, or else the digest to add it under.
     #[inline]
     fn find(
         &self,
-        kind: Kind,
+        kind: ValueKind,
         content: impl Hash,
         is_it: impl Fn(ValueId) -> bool,
     ) -> Result<ValueId, Digest> {
@@ -204,12 +214,12 @@ impl Rows {
     }
 
     #[inline]
-    fn text(&mut self, kind: Kind, bytes: &[u8]) -> Scan<ValueId> {
+    fn text(&mut self, kind: ValueKind, bytes: &[u8]) -> Scan<ValueId> {
         self.find(kind, bytes, |id| self.tables.bytes(id) == bytes)
             .or_else(|digest| self.add_text(kind, bytes, digest))
     }
 
-    fn add_text(&mut self, kind: Kind, bytes: &[u8], digest: Digest) -> Scan<ValueId> {
+    fn add_text(&mut self, kind: ValueKind, bytes: &[u8], digest: Digest) -> Scan<ValueId> {
         match str::from_utf8(bytes) {
             Ok(text) => {
                 let id = self.tables.add_text(kind, text);
@@ -219,11 +229,11 @@ impl Rows {
         }
     }
 
-    fn find_parts(&self, kind: Kind, parts: &[ValueId]) -> Result<ValueId, Digest> {
+    fn find_parts(&self, kind: ValueKind, parts: &[ValueId]) -> Result<ValueId, Digest> {
         self.find(kind, parts, |id| self.tables.parts(id) == parts)
     }
 
-    fn parts(&mut self, kind: Kind, parts: &[ValueId]) -> Scan<ValueId> {
+    fn parts(&mut self, kind: ValueKind, parts: &[ValueId]) -> Scan<ValueId> {
         self.find_parts(kind, parts).or_else(|digest| {
             let id = self.tables.add_parts(kind, parts);
             self.add(digest, id)

@@ -8,14 +8,16 @@ mod intern;
 mod node;
 mod precedent;
 mod scanner;
+mod tables;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::document::{Document, Json, ValueId};
+pub(crate) use self::document::{Document, Json};
 pub(crate) use self::intern::Interner;
 pub(crate) use self::node::{Node, Shape};
 pub(crate) use self::precedent::{Precedent, Skipper};
-pub(crate) use self::scanner::{Fault, Scan, Scanner, Token};
+pub(crate) use self::scanner::{Scan, ScanError, Scanner, Token};
+pub(crate) use self::tables::ValueId;
 use crate::error::Error;
 
 /// The deepest attribute value that is accepted. Real ones stay under twenty levels.

@@ -1,7 +1,6 @@
 //! A look at one kept value.
 
-use super::ValueId;
-use super::document::{Kind, NO_VALUES, Tables};
+use super::tables::{NO_VALUES, Tables, ValueId, ValueKind};
 
 /// A view of a value. Numbers stay text, so none is too large.
 #[derive(Clone, Copy)]
@@ -34,12 +33,12 @@ impl<'a> Node<'a> {
     #[inline]
     pub(crate) fn shape(self) -> Shape<'a> {
         match self.id.kind() {
-            Kind::Null => Shape::Null,
-            Kind::Boolean => Shape::Literal(if self.is_true() { "true" } else { "false" }),
-            Kind::Number => Shape::Literal(self.tables.text(self.id)),
-            Kind::Text => Shape::Text(self.tables.text(self.id)),
-            Kind::Array | Kind::Layout => Shape::Array,
-            Kind::Object => Shape::Object,
+            ValueKind::Null => Shape::Null,
+            ValueKind::Boolean => Shape::Literal(if self.is_true() { "true" } else { "false" }),
+            ValueKind::Number => Shape::Literal(self.tables.text(self.id)),
+            ValueKind::Text => Shape::Text(self.tables.text(self.id)),
+            ValueKind::Array | ValueKind::Layout => Shape::Array,
+            ValueKind::Object => Shape::Object,
         }
     }
 
@@ -75,18 +74,18 @@ impl<'a> Node<'a> {
 
     /// The items of an array. Any other value has none.
     pub(crate) fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
-        let is_array = matches!(self.id.kind(), Kind::Array | Kind::Layout);
+        let is_array = matches!(self.id.kind(), ValueKind::Array | ValueKind::Layout);
         self.nodes(if is_array { self.tables.parts(self.id) } else { &[] })
     }
 
     /// An item of an array.
     pub(crate) fn item(self, index: usize) -> Option<Self> {
-        let items = (self.id.kind() == Kind::Array).then(|| self.tables.parts(self.id))?;
+        let items = (self.id.kind() == ValueKind::Array).then(|| self.tables.parts(self.id))?;
         items.get(index).map(|&id| Self { id, ..self })
     }
 
     fn names_and_values(self) -> (&'a [ValueId], &'a [ValueId]) {
-        match (self.id.kind() == Kind::Object).then(|| self.tables.parts(self.id)) {
+        match (self.id.kind() == ValueKind::Object).then(|| self.tables.parts(self.id)) {
             Some([layout, values @ ..]) => (self.tables.parts(*layout), values),
             _ => (&[], &[]),
         }

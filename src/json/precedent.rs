@@ -9,14 +9,14 @@ const MAX_MEMBERS: usize = 256;
 const MAX_TEXT: usize = 4 << 10;
 
 /// A member's name, or `null` for any other value, and the value.
-pub(super) type Member = (ValueId, ValueId);
+pub(super) type MemberIds = (ValueId, ValueId);
 
 /// What was read last at one place in the input, such as the `before` of each entry.
 #[derive(Default)]
 pub(crate) struct Precedent {
-    /// As it was spelled, with the byte after it, which shows where a number ends.
+    /// The member's source text and the next byte, which shows where a number ends.
     text: Vec<u8>,
-    member: Member,
+    member: MemberIds,
     members: Vec<Self>,
     item: Option<Box<Self>>,
 }
@@ -27,8 +27,8 @@ impl Precedent {
     pub(super) fn repeated_or<'r>(
         precedent: Option<&mut Self>,
         scanner: &mut Scanner<'r>,
-        read: impl FnOnce(&mut Scanner<'r>, Option<&mut Self>) -> Scan<Member>,
-    ) -> Scan<Member> {
+        read: impl FnOnce(&mut Scanner<'r>, Option<&mut Self>) -> Scan<MemberIds>,
+    ) -> Scan<MemberIds> {
         let Some(precedent) = precedent else { return read(scanner, None) };
         if !precedent.text.is_empty() && scanner.continues_with(&precedent.text) {
             scanner.advance(precedent.text.len() - 1);
@@ -44,7 +44,7 @@ impl Precedent {
 
     fn skip(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
         let rest = |scanner: &mut Scanner<'_>, part: Option<&mut Self>| {
-            part.map_or(Ok(()), |part| part.skip(scanner)).map(|()| Member::default())
+            part.map_or(Ok(()), |part| part.skip(scanner)).map(|()| MemberIds::default())
         };
         match scanner.token()? {
             Token::Array => {

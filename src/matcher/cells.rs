@@ -6,15 +6,16 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::clues::{Clue, Source};
+use super::clues::{Clue, ClueSource};
 use super::compare::{Comparison, Grade, compare};
-use super::matching::{Basis, Certainty, Matching, Pair};
+use super::matching::Matching;
+use super::pair::{Basis, Certainty, Pair};
 use super::strength::Strength;
 use crate::graph::{ObjectId, Side, Sort, narrow};
 use crate::values::conventions::{BUILT_IN_TYPE_CHANGE, MAX_COMBINED, MAX_RIVALS};
 
-/// The objects of one kind that have a clue: the old ones first, and each block's together.
-struct Cell<'c, 'g> {
+/// The objects of one kind that share a clue, old before new and grouped by block.
+struct ClueCell<'c, 'g> {
     clue: Clue<'g>,
     members: &'c [ObjectId],
 }
@@ -42,7 +43,7 @@ struct Distance {
 
 impl<'g> Matching<'g, '_> {
     /// The pairs that one clue of the sources singles out, with at least this strength.
-    pub(super) fn propose(&self, sources: &[Source], least: Strength, ties: Ties) -> Vec<Pair> {
+    pub(super) fn propose(&self, sources: &[ClueSource], least: Strength, ties: Ties) -> Vec<Pair> {
         let mut proposals = Vec::new();
         self.split(&self.contenders(), sources, &mut |cell| {
             let support = |old, new| self.support(cell.clue, old, new);
@@ -52,7 +53,7 @@ impl<'g> Matching<'g, '_> {
     }
 
     /// The pairs that no clue singles out, while several together do.
-    pub(super) fn propose_combined(&self, sources: &[Source]) -> Vec<Pair> {
+    pub(super) fn propose_combined(&self, sources: &[ClueSource]) -> Vec<Pair> {
         let mut proposals = Vec::new();
         self.combine(&self.contenders(), sources, &[], &mut HashSet::default(), &mut proposals);
         proposals
@@ -61,7 +62,7 @@ impl<'g> Matching<'g, '_> {
     fn combine(
         &self,
         members: &[ObjectId],
-        sources: &[Source],
+        sources: &[ClueSource],
         clues: &[Clue<'g>],
         seen: &mut HashSet<Vec<ObjectId>>,
         proposals: &mut Vec<Pair>,
@@ -86,7 +87,7 @@ impl<'g> Matching<'g, '_> {
         });
     }
 
-    /// That of the weakest clue. A value need not be distinctive to be part of what is.
+    /// The support of the weakest clue. Values that single a pair out together need not do so alone.
     fn joint_support(
         &self,
         clues: &[Clue<'_>],
@@ -109,7 +110,12 @@ impl<'g> Matching<'g, '_> {
     }
 
     /// Visits the cells that have a free object on each side. `objects` are sorted.
-    fn split(&self, objects: &[ObjectId], sources: &[Source], visit: &mut dyn FnMut(Cell<'_, 'g>)) {
+    fn split(
+        &self,
+        objects: &[ObjectId],
+        sources: &[ClueSource],
+        visit: &mut dyn FnMut(ClueCell<'_, 'g>),
+    ) {
         let mut by_kind = objects.to_vec();
         by_kind.sort_by_key(|&id| self.graph[id].kind);
         for objects in by_kind.chunk_by(|a, b| self.graph[*a].kind == self.graph[*b].kind) {
@@ -122,8 +128,8 @@ impl<'g> Matching<'g, '_> {
     fn split_kind(
         &self,
         objects: &[ObjectId],
-        source: Source,
-        visit: &mut dyn FnMut(Cell<'_, 'g>),
+        source: ClueSource,
+        visit: &mut dyn FnMut(ClueCell<'_, 'g>),
     ) {
         let is_free_on = |side, id: ObjectId| self.graph[id].side == side && self.is_free(id);
         // A clue that no free object of one side has is of no use, so those come first.
@@ -149,7 +155,7 @@ impl<'g> Matching<'g, '_> {
             if cell.iter().any(|&(_, id)| is_free_on(side.other(), id)) {
                 members.clear();
                 members.extend(cell.iter().map(|(_, id)| id));
-                visit(Cell { clue: clues[cell[0].0 as usize], members: &members });
+                visit(ClueCell { clue: clues[cell[0].0 as usize], members: &members });
             }
         }
     }
@@ -218,7 +224,7 @@ impl<'g> Matching<'g, '_> {
         }
     }
 
-    /// Lowers the support of a clue that says where an object belongs, but not what it is.
+    /// Lowers the support of a clue where the values of the two objects differ.
     fn weigh(&self, pair: Pair, comparison: &Comparison) -> Option<Pair> {
         let types = [pair.old, pair.new].map(|id| self.graph.type_of(id));
         let limit = match pair.basis {

@@ -1,18 +1,19 @@
 //! What an old and a new object can have in common. Those with the same clue form a cell.
 
-use super::matching::{Basis, Matching};
-use super::old_code::ItemName;
+use super::items::ItemName;
+use super::matching::Matching;
+use super::pair::Basis;
 use super::strength::Strength;
 use crate::address::Step;
-use crate::graph::items::Collection;
+use crate::graph::items::ItemList;
 use crate::graph::providers::ProviderId;
 use crate::graph::{
-    Fact, Graph, Held, InId, InstanceKey, ItemId, ModuleId, ObjectId, Placeholder, Side, Sort,
-    Spells, Spread, User,
+    Fact, Graph, Held, InId, InstanceKey, ItemId, ModuleId, ObjectId, Placeholder, Referrer, Side,
+    Sort, Spells, Spread,
 };
 use crate::values::conventions::ITEM_NAMES;
 use crate::values::text::phrases;
-use crate::values::{PathId, Role, digest};
+use crate::values::{AttributeRole, PathId, digest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Clue<'g> {
@@ -22,7 +23,7 @@ pub(super) enum Clue<'g> {
     Item(ItemName<'g>),
     /// Other objects are given by their new side, here and below.
     RefersTo(PathId, ObjectId),
-    UsedBy(User, PathId, Option<Placeholder>),
+    UsedBy(Referrer, PathId, Option<Placeholder>),
     Sibling(ItemId),
     /// The same names within a module instance.
     InModule(ModuleId, u64),
@@ -30,7 +31,7 @@ pub(super) enum Clue<'g> {
     Key(Side, &'g str),
     /// The whole key of one side, and some words of the other's.
     KeyPart(Side, &'g str),
-    /// A new key, and an old value that has it as a word.
+    /// A new key that is a word in an old value, as `"web"` is in `name = "prod-web"`.
     SpelledKey(&'g str),
     /// The names in the address of one side, and those of the other less some modules.
     Names(Side, u64),
@@ -40,7 +41,7 @@ pub(super) enum Clue<'g> {
 
 /// Where clues come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum ClueSource {
     Values,
     Items,
     References,
@@ -51,7 +52,7 @@ pub(super) enum Source {
     Providers,
 }
 
-impl Source {
+impl ClueSource {
     /// The side whose objects tend to have fewer clues. An index gives fewer than a name.
     pub(super) fn sparser_side(self) -> Side {
         match self {
@@ -62,25 +63,24 @@ impl Source {
 }
 
 impl<'g> Matching<'g, '_> {
-    pub(super) fn clues(&self, source: Source, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
+    pub(super) fn clues(&self, source: ClueSource, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
         let graph = self.graph;
         match source {
-            Source::Values if !graph.has_variety(graph[id].block) => {}
-            Source::Values => {
+            ClueSource::Values if !graph.has_variety(graph[id].block) => {}
+            ClueSource::Values => {
                 let shared = graph.held(id).iter().filter(|&&held| is_shared(graph, id, held));
                 shared.for_each(|&held| add(Clue::Value(held)));
             }
-            Source::Items => {
-                let names =
-                    graph.keyed_steps(id).iter().flat_map(|&step| self.old_code.names(step));
+            ClueSource::Items => {
+                let names = graph.keyed_steps(id).iter().flat_map(|&step| self.items.names(step));
                 names.for_each(|&name| add(Clue::Item(name)));
             }
-            Source::References => self.reference_clues(id, add),
-            Source::Siblings => self.sibling_clues(id, add),
-            Source::Keys => key_clues(graph, id, add),
-            Source::SpelledKeys => spelled_key_clues(graph, id, add),
-            Source::Likeness => likeness_clues(graph, id, add),
-            Source::Providers => {
+            ClueSource::References => self.reference_clues(id, add),
+            ClueSource::Siblings => self.sibling_clues(id, add),
+            ClueSource::Keys => key_clues(graph, id, add),
+            ClueSource::SpelledKeys => spelled_key_clues(graph, id, add),
+            ClueSource::Likeness => likeness_clues(graph, id, add),
+            ClueSource::Providers => {
                 graph.provider(id).into_iter().for_each(|id| add(Clue::Provider(id)));
             }
         }
@@ -98,8 +98,8 @@ impl<'g> Matching<'g, '_> {
         }
         for reference in graph.uses(id) {
             let user = match reference.user {
-                User::Object(user) => self.as_new(user).map(User::Object),
-                output @ User::Output(_) => Some(output),
+                Referrer::Object(user) => self.as_new(user).map(Referrer::Object),
+                output @ Referrer::Output(_) => Some(output),
             };
             if let Some(user) = user {
                 paths(reference.path).for_each(|path| add(Clue::UsedBy(user, path, None)));
@@ -134,7 +134,7 @@ impl<'g> Matching<'g, '_> {
         }
     }
 
-    /// How much it says that two objects, and none of their siblings, have a clue.
+    /// The strength of a clue that two objects share, and none of their siblings.
     pub(super) fn support(
         &self,
         clue: Clue<'_>,
@@ -190,7 +190,7 @@ fn is_shared(graph: &Graph<'_>, id: ObjectId, held: Held) -> bool {
         && graph.column(graph[id].block, held.path).spread != Spread::Uniform
 }
 
-/// What it shows that an old and a new object have a value.
+/// The strength of a value that an old and a new object share.
 fn value_strength(
     graph: &Graph<'_>,
     Held { path, fact }: Held,
@@ -200,8 +200,8 @@ fn value_strength(
     let (Fact { sort, in_id, .. }, role) = (graph.fact(fact), graph.paths.role(path));
     let is_alone = columns().all(|column| !column.has_lists);
     let is_identity = is_alone && (role.is_identity() || in_id == InId::End);
-    let is_name =
-        (is_alone && role == Role::Caption) || columns().any(|c| c.spells == Spells::OwnKey);
+    let is_name = (is_alone && role == AttributeRole::Caption)
+        || columns().any(|c| c.spells == Spells::OwnKey);
     let is_distinctive = columns()
         .any(|column| column.spread == Spread::Distinct || column.has_rivals)
         && columns().all(|column| column.spread != Spread::Mixed);
@@ -248,7 +248,7 @@ fn key_clues<'g>(graph: &'g Graph<'g>, id: ObjectId, add: &mut impl FnMut(Clue<'
             names.into_iter().flatten().for_each(|name| add(Clue::Key(side.other(), name)));
         }
         InstanceKey::Index(index) => {
-            if side == Side::Old || *graph.collection(step) == Collection::Plain {
+            if side == Side::Old || *graph.collection(step) == ItemList::Plain {
                 add(Clue::Index(index));
             }
         }

@@ -1,26 +1,28 @@
-//! Compares the values of one old object with those of one new one, and grades each difference.
+//! Compares the values of an old and a new object, and grades each difference.
 
-use crate::graph::{Column, Graph, Held, InId, ObjectId, Side, Sort, Spells, Spread, runs};
-use crate::values::{PathId, Role};
+use crate::graph::{
+    AttributeColumn, Graph, Held, InId, ObjectId, Side, Sort, Spells, Spread, runs,
+};
+use crate::values::{AttributeRole, PathId};
 
 /// How much a difference says, mildest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Grade {
-    /// The way in which it refers to something, as far as that can be seen.
+    /// A reference is written another way, as when `t.a.id` becomes `"${t.a.id}/x"`.
     Wiring,
     /// Each side spells its own key, or a label comes, goes or changes for all siblings.
     Cosmetic,
     /// One side sets what the other does not.
     Absent,
-    /// A value that its siblings have too was edited, such as an image.
+    /// A value that all siblings share was edited, such as an image.
     Shared,
-    /// A size or a label of its own.
+    /// A size or a label in which siblings differ.
     Minor,
-    /// Any other value of its own.
+    /// Any other value in which siblings differ.
     Own,
-    /// A value that tells it from its siblings, who kept theirs.
+    /// A value that tells siblings apart, such as a CIDR, and that the other siblings kept.
     Distinctive,
-    /// The value that its siblings kept and are recognised by.
+    /// A name, such as `tags.Name`, that the other siblings kept.
     Name,
     /// The new value is another old object's.
     Taken,
@@ -111,27 +113,28 @@ fn is_contested(graph: &Graph<'_>, id: ObjectId, held: Held) -> bool {
 
 fn grade(graph: &Graph<'_>, (old, was): (ObjectId, Held), (new, now): (ObjectId, Held)) -> Grade {
     let (paths, path) = (&graph.paths, was.path);
-    let [before, after]: [Column; 2] = [old, new].map(|id| graph.column(graph[id].block, path));
+    let [before, after]: [AttributeColumn; 2] =
+        [old, new].map(|id| graph.column(graph[id].block, path));
     let (was, now, role) = (graph.fact(was.fact), graph.fact(now.fact), paths.role(path));
     let is_shared = before.spread == Spread::Uniform;
     let is_amount = was.sort == Sort::Amount || now.sort == Sort::Amount;
-    let is_name = (role == Role::Caption && !before.has_lists)
+    let is_name = (role == AttributeRole::Caption && !before.has_lists)
         || [before, after].iter().any(|c| c.spells == Spells::OwnKey);
     // Names such as `web-1` that other objects kept spell their indexes only by chance.
     let is_by_chance =
-        before.lives_on && before.spells == Spells::OwnIndex && after.spells == Spells::OwnKey;
+        before.is_kept && before.spells == Spells::OwnIndex && after.spells == Spells::OwnKey;
     let is_respelled =
         before.spells != Spells::Nothing && after.spells != Spells::Nothing && !is_by_chance;
-    let is_distinctive = before.lives_on
+    let is_distinctive = before.is_kept
         && [before, after]
             .iter()
             .all(|column| column.spread == Spread::Distinct && !column.has_lists);
     let is_taken =
-        before.spread == Spread::Distinct && before.lives_on && now.holders(Side::Old) > 0;
+        before.spread == Spread::Distinct && before.is_kept && now.holders(Side::Old) > 0;
 
     match (was.sort, now.sort) {
         (Sort::Reference, _) | (_, Sort::Reference) => Grade::Wiring,
-        (Sort::Template, _) if before.lives_on && !is_shared && (is_name || role.is_identity()) => {
+        (Sort::Template, _) if before.is_kept && !is_shared && (is_name || role.is_identity()) => {
             Grade::Name
         }
         (Sort::Template, _) => Grade::Own,
@@ -141,7 +144,7 @@ fn grade(graph: &Graph<'_>, (old, was): (ObjectId, Held), (new, now): (ObjectId,
         _ if is_respelled && !(is_taken && before.spells == Spells::OwnKey) => Grade::Cosmetic,
         _ if is_taken && !is_amount && paths.is_in_trigger(path) => Grade::Identity,
         _ if is_taken && (is_name || !(is_amount || paths.is_label(path))) => Grade::Taken,
-        _ if is_name && before.lives_on && before.spread != Spread::Single => Grade::Name,
+        _ if is_name && before.is_kept && before.spread != Spread::Single => Grade::Name,
         _ if !is_name && (is_amount || paths.is_label(path)) => Grade::Minor,
         _ if is_distinctive => Grade::Distinctive,
         _ => Grade::Own,

@@ -6,10 +6,11 @@
 use foldhash::HashMap;
 
 use super::compare::compare;
-use super::matching::{Basis, Matching, Pair};
+use super::matching::Matching;
+use super::pair::{Basis, Pair};
 use super::strength::Strength;
 use crate::graph::{BlockId, InId};
-use crate::values::Role;
+use crate::values::AttributeRole;
 
 /// How much speaks for two blocks being one. Greater is more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,7 +97,7 @@ impl Matching<'_, '_> {
     fn has_remote_name(&self, pair: &Pair) -> bool {
         let (graph, Basis::Value(path)) = (self.graph, pair.basis) else { return false };
         let mut values = graph.held(pair.old).iter().filter(|held| held.path == path);
-        graph.paths.role(path) == Role::Name
+        graph.paths.role(path) == AttributeRole::Name
             || values.any(|held| graph.fact(held.fact).in_id == InId::End)
     }
 }

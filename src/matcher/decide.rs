@@ -3,36 +3,37 @@
 use foldhash::{HashMap, HashSet};
 
 use super::cells::{Ties, uncontested};
-use super::clues::Source;
-use super::matching::{Basis, Certainty, Matching, Pair};
+use super::clues::ClueSource;
+use super::matching::Matching;
+use super::pair::{Basis, Certainty, Pair};
 use super::strength::Strength;
-use crate::graph::items::Collection;
-use crate::graph::{ObjectId, Side, User};
+use crate::graph::items::ItemList;
+use crate::graph::{ObjectId, Referrer, Side};
 
 /// The sources of clues, each with the least strength at which it is used at that point.
-const EVIDENCE: [(&[Source], Strength); 7] = [
-    (&[Source::Values], Strength::Name),
-    (&[Source::Items], Strength::Item),
-    (&[Source::Values], Strength::Value),
-    (&[Source::References, Source::Values], Strength::Reference),
-    (&[Source::Items, Source::Siblings], Strength::Sibling),
-    (&[Source::Keys], Strength::Key),
-    (&[Source::SpelledKeys], Strength::Key),
+const EVIDENCE: [(&[ClueSource], Strength); 7] = [
+    (&[ClueSource::Values], Strength::Name),
+    (&[ClueSource::Items], Strength::Item),
+    (&[ClueSource::Values], Strength::Value),
+    (&[ClueSource::References, ClueSource::Values], Strength::Reference),
+    (&[ClueSource::Items, ClueSource::Siblings], Strength::Sibling),
+    (&[ClueSource::Keys], Strength::Key),
+    (&[ClueSource::SpelledKeys], Strength::Key),
 ];
 
-const COMBINED: [Source; 6] = [
-    Source::Values,
-    Source::Items,
-    Source::References,
-    Source::Siblings,
-    Source::Keys,
-    Source::Providers,
+const COMBINED: [ClueSource; 6] = [
+    ClueSource::Values,
+    ClueSource::Items,
+    ClueSource::References,
+    ClueSource::Siblings,
+    ClueSource::Keys,
+    ClueSource::Providers,
 ];
 
-const LIKENESS: [&[Source]; 3] = [
-    &[Source::Values, Source::References],
-    &[Source::Items, Source::Siblings, Source::Keys],
-    &[Source::Likeness],
+const LIKENESS: [&[ClueSource]; 3] = [
+    &[ClueSource::Values, ClueSource::References],
+    &[ClueSource::Items, ClueSource::Siblings, ClueSource::Keys],
+    &[ClueSource::Likeness],
 ];
 
 impl Matching<'_, '_> {
@@ -61,9 +62,9 @@ impl Matching<'_, '_> {
 
         self.start_guessing();
         self.accept_given(|old| graph[old].is_in_place() || !graph[old].is_open);
-        // A move that is being checked stands, unless values that it would hand over say otherwise.
+        // In `verify`, accept the plan's own moves unless attribute values point to another pairing.
         if self.free(Side::Old).any(|old| graph[old].given.is_some()) {
-            self.use_evidence((&[Source::Values], Strength::Likeness));
+            self.use_evidence((&[ClueSource::Values], Strength::Likeness));
             self.accept_given(|_| true);
         }
         self.refine();
@@ -90,7 +91,7 @@ impl Matching<'_, '_> {
         is_open
     }
 
-    fn use_evidence(&mut self, (sources, least): (&[Source], Strength)) -> bool {
+    fn use_evidence(&mut self, (sources, least): (&[ClueSource], Strength)) -> bool {
         self.is_open() && self.accept(self.propose(sources, least, Ties::Wait))
     }
 
@@ -110,11 +111,11 @@ impl Matching<'_, '_> {
         self.add(pairs)
     }
 
-    /// Of blocks that look alike, takes the first old one for the first new one.
+    /// Pairs the first of several old blocks that look alike with the first such new block.
     fn break_tie(&mut self) -> bool {
         let graph = self.graph;
         let blocks = |pair: &Pair| (graph[pair.old].block, graph[pair.new].block);
-        let tied = |&(sources, least): &(&[Source], Strength)| {
+        let tied = |&(sources, least): &(&[ClueSource], Strength)| {
             Some(self.propose(sources, least, Ties::TakeFirst)).filter(|pairs| !pairs.is_empty())
         };
         let mut pairs = EVIDENCE.iter().find_map(tied).unwrap_or_default();
@@ -127,9 +128,12 @@ impl Matching<'_, '_> {
     /// reference alone does not: it may have been pointed elsewhere on purpose.
     fn check_old_code(&mut self) {
         let graph = self.graph;
-        while self.old_code.is_at_hand() && self.is_open() {
-            let mut pairs =
-                uncontested(self.propose(&[Source::References], Strength::Reference, Ties::Wait));
+        while self.items.is_at_hand() && self.is_open() {
+            let mut pairs = uncontested(self.propose(
+                &[ClueSource::References],
+                Strength::Reference,
+                Ties::Wait,
+            ));
             pairs.retain(|pair| !graph[pair.old].is_in_place());
             let mut counts = HashMap::<_, usize>::default();
             for pair in &pairs {
@@ -141,7 +145,7 @@ impl Matching<'_, '_> {
             }
         }
         let pairs = self.pairs().to_vec();
-        self.old_code.discard_contradicted(graph, &pairs);
+        self.items.discard_contradicted(graph, &pairs);
     }
 
     /// An object that stays under a key of its own is where it belongs, unless values have shown
@@ -157,7 +161,7 @@ impl Matching<'_, '_> {
         let is_own_key = |step| {
             graph.key(step).as_name().is_some()
                 || graph.repetition(step).len() == 1
-                || *graph.collection(step) == Collection::Plain
+                || *graph.collection(step) == ItemList::Plain
         };
         self.accept_given(|old| {
             let (Some(new), true) = (graph[old].given, graph[old].is_in_place()) else {
@@ -171,7 +175,7 @@ impl Matching<'_, '_> {
     /// Notes the pairs that only the old code speaks for, and that a reference speaks against.
     fn find_disputes(&mut self) {
         let mut disputed = HashMap::default();
-        for user in self.pairs().iter().filter(|_| self.old_code.is_at_hand()) {
+        for user in self.pairs().iter().filter(|_| self.items.is_at_hand()) {
             for (was, now) in self.conflicts(user.old, user.new) {
                 let pairs = [self.pair_of(was), self.pair_of(now.target)].into_iter().flatten();
                 disputed.extend(
@@ -191,8 +195,8 @@ impl Matching<'_, '_> {
             let mut users = graph
                 .uses(id)
                 .filter_map(|reference| match reference.user {
-                    User::Object(user) => Some(user),
-                    User::Output(_) => None,
+                    Referrer::Object(user) => Some(user),
+                    Referrer::Output(_) => None,
                 })
                 .peekable();
             users.peek().is_some() && users.all(|user| self.is_free(user))

@@ -15,13 +15,13 @@ use crate::values::conventions::MAX_CANDIDATES;
 pub(crate) struct Explanation {
     pub address: Address,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: PairingOutcome,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
-pub(crate) enum Outcome {
-    /// It keeps its address, or existing blocks move it from `from` to `to`.
+pub(crate) enum PairingOutcome {
+    /// The object keeps its address, or existing blocks move it from `from` to `to`.
     Settled {
         from: Address,
         to: Address,
@@ -34,7 +34,7 @@ pub(crate) enum Outcome {
     Deleted {
         reason: String,
         candidates: Vec<Couple>,
-        /// What would state the first pair, if it is nearer than any other.
+        /// The `--pair` for the first candidate, if no other candidate is as near.
         #[serde(skip)]
         likeliest: Option<Pin>,
     },
@@ -72,9 +72,9 @@ pub(super) fn explain(finder: &Finder<'_, '_>, address: &Address) -> Option<Expl
     let outcome = match matching.partner(id).zip(matching.pair_of(id)) {
         Some((other, _)) if graph[id].given == Some(other) => {
             let [from, to] = ends(other);
-            Outcome::Settled { from, to }
+            PairingOutcome::Settled { from, to }
         }
-        Some((other, pair)) => Outcome::Paired {
+        Some((other, pair)) => PairingOutcome::Paired {
             evidence: matching.evidence(pair),
             pair: couple(other, &compare(graph, pair.old, pair.new)),
         },
@@ -85,10 +85,12 @@ pub(super) fn explain(finder: &Finder<'_, '_>, address: &Address) -> Option<Expl
             let likeliest =
                 finder.likeliest(id, &nearest).map(ends).map(|[from, to]| Pin::new(&from, &to));
             match graph[id].side {
-                Side::Old => {
-                    Outcome::Deleted { reason: finder.reason(id, &nearest), candidates, likeliest }
-                }
-                Side::New => Outcome::Created { candidates, likeliest },
+                Side::Old => PairingOutcome::Deleted {
+                    reason: finder.reason(id, &nearest),
+                    candidates,
+                    likeliest,
+                },
+                Side::New => PairingOutcome::Created { candidates, likeliest },
             }
         }
     };

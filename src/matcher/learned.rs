@@ -4,12 +4,12 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::matching::Pair;
+use super::pair::Pair;
 use super::strength::Strength;
 use crate::graph::{BlockId, CollectionId, Graph, ItemId, KeyedStep, ModuleId, ObjectId};
 use crate::values::conventions::MAX_RIVALS;
 
-/// The item of the other side that one has become or was, and the pair that shows it.
+/// An item's match on the other side, and the new object of the pair that showed the match.
 #[derive(Clone, Copy)]
 struct Counterpart {
     item: ItemId,
@@ -28,7 +28,7 @@ pub(super) struct LearnedMappings {
     collections: HashMap<CollectionId, Vec<CollectionId>>,
     /// Old and new collections whose blocks disagree on which key became which.
     disputed: HashSet<(CollectionId, CollectionId)>,
-    /// The new instances of each old module instance, each with a new object that shows it.
+    /// What each old module instance has become, with a paired object as the witness.
     modules: HashMap<ModuleId, Vec<(ModuleId, ObjectId)>>,
 }
 
@@ -105,7 +105,7 @@ impl LearnedMappings {
         }
     }
 
-    /// The new items that an old one has become, each with a new object that shows it.
+    /// The new items that an old item has become, each with a paired object as its witness.
     pub(super) fn successors(&self, old: ItemId) -> impl Iterator<Item = (ItemId, ObjectId)> {
         self.counterparts(old)
             .filter(move |known| !self.disputed.contains(&(old.collection, known.item.collection)))

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::Pin;
 use super::compare::{Comparison, Grade, compare};
 use super::matching::Matching;
-use super::objections::{Objection, changes_provider};
+use super::objections::{PairObjection, changes_provider};
 use super::strength::Strength;
 use crate::address::Address;
 use crate::diagnostic::listed;
@@ -44,14 +44,14 @@ impl Leftover {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Trait<'g> {
+enum SharedTrait<'g> {
     Value(FactId),
     Label(KindId, &'g str),
     Kind(KindId),
 }
 
 /// An unpaired object of the other side.
-pub(super) struct Candidate {
+pub(super) struct NearObject {
     pub id: ObjectId,
     pub comparison: Comparison,
     /// Less is nearer.
@@ -62,7 +62,7 @@ pub(super) struct Finder<'f, 'g> {
     pub matching: &'f Matching<'g, 'f>,
     secrets: OnceCell<Secrets>,
     /// The unpaired objects of each side by what they may have in common, built on demand.
-    index: [OnceCell<HashMap<Trait<'g>, Vec<ObjectId>>>; 2],
+    index: [OnceCell<HashMap<SharedTrait<'g>, Vec<ObjectId>>>; 2],
 }
 
 impl<'f, 'g> Finder<'f, 'g> {
@@ -103,7 +103,7 @@ impl<'f, 'g> Finder<'f, 'g> {
         leftovers
     }
 
-    fn traits(&self, id: ObjectId) -> impl Iterator<Item = Trait<'g>> {
+    fn traits(&self, id: ObjectId) -> impl Iterator<Item = SharedTrait<'g>> {
         let graph = self.matching.graph;
         let is_rare = |fact: &FactId| {
             [Side::Old, Side::New]
@@ -111,13 +111,13 @@ impl<'f, 'g> Finder<'f, 'g> {
                 .all(|&side| (1..=MAX_CANDIDATES).contains(&graph.fact(*fact).holders(side)))
         };
         let values = graph.held(id).iter().map(|held| held.fact).filter(is_rare);
-        values.map(Trait::Value).chain([
-            Trait::Label(graph[id].kind, graph.block_of(id).label),
-            Trait::Kind(graph[id].kind),
+        values.map(SharedTrait::Value).chain([
+            SharedTrait::Label(graph[id].kind, graph.block_of(id).label),
+            SharedTrait::Kind(graph[id].kind),
         ])
     }
 
-    fn sharing(&self, side: Side, shared: Trait<'g>) -> &[ObjectId] {
+    fn sharing(&self, side: Side, shared: SharedTrait<'g>) -> &[ObjectId] {
         let index = self.index[side as usize].get_or_init(|| {
             let mut index: HashMap<_, Vec<ObjectId>> = HashMap::default();
             for id in self.matching.free(side).filter(|&id| self.matching.graph[id].given.is_none())
@@ -130,7 +130,7 @@ impl<'f, 'g> Finder<'f, 'g> {
     }
 
     /// The unpaired objects of the other side that differ least, nearest first.
-    pub(super) fn nearest(&self, id: ObjectId) -> Vec<Candidate> {
+    pub(super) fn nearest(&self, id: ObjectId) -> Vec<NearObject> {
         let graph = self.matching.graph;
         let others = self.traits(id).flat_map(|shared| {
             self.sharing(graph[id].side.other(), shared).iter().take(MAX_CANDIDATES + 1)
@@ -140,7 +140,7 @@ impl<'f, 'g> Finder<'f, 'g> {
             let (old, new) = (id.min(other), id.max(other));
             let comparison = compare(graph, old, new);
             let is_renamed = graph.block_of(old).label != graph.block_of(new).label;
-            Candidate {
+            NearObject {
                 id: other,
                 distance: (
                     changes_provider(graph, old, new),
@@ -150,7 +150,7 @@ impl<'f, 'g> Finder<'f, 'g> {
                 comparison,
             }
         };
-        let is_comparable = |c: &Candidate| {
+        let is_comparable = |c: &NearObject| {
             graph[c.id].address().type_name() == graph[id].address().type_name()
                 || c.comparison.telling > 0
         };
@@ -161,14 +161,14 @@ impl<'f, 'g> Finder<'f, 'g> {
     }
 
     /// The nearest candidate, unless another is as near or the move is ruled out.
-    pub(super) fn likeliest(&self, id: ObjectId, nearest: &[Candidate]) -> Option<ObjectId> {
+    pub(super) fn likeliest(&self, id: ObjectId, nearest: &[NearObject]) -> Option<ObjectId> {
         let best = nearest.first().filter(|_| equally_near(nearest) == 1)?;
         let objection = self.matching.objection(
             (id.min(best.id), id.max(best.id)),
             &best.comparison,
             Strength::Provider,
         );
-        matches!(objection, None | Some(Objection::Unfounded)).then_some(best.id)
+        matches!(objection, None | Some(PairObjection::Unfounded)).then_some(best.id)
     }
 
     pub(super) fn differing(&self, comparison: &Comparison) -> Vec<String> {
@@ -181,9 +181,9 @@ impl<'f, 'g> Finder<'f, 'g> {
         shown.into_iter().collect()
     }
 
-    pub(super) fn reason(&self, old: ObjectId, nearest: &[Candidate]) -> String {
+    pub(super) fn reason(&self, old: ObjectId, nearest: &[NearObject]) -> String {
         let (matching, graph) = (self.matching, self.matching.graph);
-        let Some(&Candidate { id: new, ref comparison, .. }) = nearest.first() else {
+        let Some(&NearObject { id: new, ref comparison, .. }) = nearest.first() else {
             return format!("no new {} is left for it", graph[old].address().type_name());
         };
         let paths = || listed(self.differing(comparison));
@@ -197,45 +197,51 @@ impl<'f, 'g> Finder<'f, 'g> {
         let provider =
             |id| graph.provider(id).map_or("", |provider| graph.origins.providers.name(provider));
         let reason = match matching.objection((old, new), comparison, Strength::Order) {
-            Some(Objection::Refused) => {
+            Some(PairObjection::Refused) => {
                 return matching
                     .feedback
                     .refusal(graph[old].address(), graph[new].address())
                     .unwrap_or_default()
                     .into();
             }
-            Some(Objection::OtherProvider) => {
+            Some(PairObjection::OtherProvider) => {
                 return format!(
                     "it is managed by {}, and the nearest by {}",
                     provider(old),
                     provider(new)
                 );
             }
-            Some(Objection::RemovedItem) => {
+            Some(PairObjection::RemovedItem) => {
                 return "its item is in the old code and not in the new".into();
             }
-            Some(Objection::Differs) if is_dealt_anew && comparison.telling > 0 => {
+            Some(PairObjection::Differs) if is_dealt_anew && comparison.telling > 0 => {
                 return format!(
                     "its values are dealt out anew ({}), which no move can fix",
                     paths()
                 );
             }
-            Some(Objection::NewItem(witness)) if witness != new => {
+            Some(PairObjection::NewItem(witness)) if witness != new => {
                 format!("the nearest goes with {}, which is new", graph[witness].address())
             }
-            Some(Objection::Differs | Objection::OtherBlock | Objection::NewItem(_)) => {
+            Some(
+                PairObjection::Differs | PairObjection::OtherBlock | PairObjection::NewItem(_),
+            ) => {
                 format!("the nearest differs in {}", paths())
             }
-            Some(Objection::Unfounded) => {
+            Some(PairObjection::Unfounded) => {
                 "what it refers to, or what uses it, has no partner either".into()
             }
-            Some(Objection::OtherReference) => "references lead to another object".into(),
-            Some(Objection::OtherKey) => "other resources put its item under another key".into(),
-            Some(Objection::Offset) => {
+            Some(PairObjection::OtherReference) => "references lead to another object".into(),
+            Some(PairObjection::OtherKey) => {
+                "other resources put its item under another key".into()
+            }
+            Some(PairObjection::Offset) => {
                 "it refers to another index than its own, and the new reference cannot be followed"
                     .into()
             }
-            Some(Objection::KeyGone) => "its key is gone, while its siblings' keys live on".into(),
+            Some(PairObjection::KeyGone) => {
+                "its key is gone, while its siblings' keys live on".into()
+            }
             None if equally_near(nearest) > 1 => {
                 return "nothing tells the candidates apart".into();
             }
@@ -248,6 +254,6 @@ impl<'f, 'g> Finder<'f, 'g> {
     }
 }
 
-fn equally_near(nearest: &[Candidate]) -> usize {
+fn equally_near(nearest: &[NearObject]) -> usize {
     nearest.iter().take_while(|candidate| candidate.distance == nearest[0].distance).count()
 }

@@ -3,57 +3,22 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Proving;
+use super::items::MatchedItems;
 use super::learned::LearnedMappings;
-use super::objections::new_items;
-use super::old_code::OldCode;
+use super::new_items::new_items;
+use super::pair::{Basis, Certainty, Pair};
 use super::proof::ProofFeedback;
 use super::strength::Strength;
 use crate::graph::providers::ProviderDoubt;
-use crate::graph::{BlockId, Graph, ItemId, ObjectId, Side, User};
-use crate::values::PathId;
-
-/// What a pair rests on. Other objects are given by their new side.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Basis {
-    /// The plan has the object there, and nothing says otherwise.
-    Given,
-    Pinned,
-    Value(PathId),
-    AllValues,
-    Item,
-    RefersTo(ObjectId),
-    UsedBy(User, PathId),
-    GoesWith(ObjectId),
-    SameKey,
-    SimilarKey,
-    SameName,
-    SpellsKey(PathId),
-    ListOrder,
-    /// One of so many twins.
-    Twin(u32),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Certainty {
-    Known,
-    Guess,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Pair {
-    pub old: ObjectId,
-    pub new: ObjectId,
-    pub basis: Basis,
-    pub strength: Strength,
-}
+use crate::graph::{BlockId, Graph, ItemId, ObjectId, Side};
 
 pub(super) struct Matching<'g, 'f> {
     pub graph: &'g Graph<'g>,
     pub feedback: &'f ProofFeedback,
     pub proving: Proving,
-    pub old_code: OldCode<'g>,
+    pub items: MatchedItems<'g>,
     pub learned: LearnedMappings,
-    /// The items that are new, each with an object that shows it.
+    /// The items that were added, each with an object whose name is new.
     pub new_items: HashMap<ItemId, ObjectId>,
     /// Pairs of an earlier attempt that turned out to stand on nothing.
     pub withdrawn: HashSet<(ObjectId, ObjectId)>,
@@ -65,7 +30,7 @@ pub(super) struct Matching<'g, 'f> {
     unpaired: Vec<usize>,
     /// Objects whose pair is a guess, and which nothing known may take meanwhile.
     reserved: HashSet<ObjectId>,
-    /// The first pair that is a guess. All later ones rest on a guess.
+    /// The first pair that is a guess. Every later pair rests on a guess.
     first_guess: Option<usize>,
     /// The old objects that known evidence pairs and other known evidence speaks against.
     pub disputed: HashMap<ObjectId, ObjectId>,
@@ -82,7 +47,7 @@ impl<'g, 'f> Matching<'g, 'f> {
             graph,
             feedback,
             proving,
-            old_code: OldCode::new(graph),
+            items: MatchedItems::new(graph),
             learned: LearnedMappings::new(graph),
             new_items: new_items(graph),
             withdrawn,

@@ -12,17 +12,19 @@ mod compare;
 mod crossings;
 mod decide;
 mod explain;
+mod items;
 mod learned;
 mod leftovers;
 mod matching;
 mod moves;
+mod new_items;
 mod objections;
-mod old_code;
-mod pairs;
+mod pair;
 mod pin;
 mod proof;
 mod review;
 mod shifts;
+mod stated;
 mod strength;
 #[cfg(test)]
 mod tests;
@@ -30,20 +32,21 @@ mod twins;
 
 use foldhash::HashSet;
 
-pub(crate) use self::explain::{Couple, Explanation, Outcome};
+pub(crate) use self::explain::{Couple, Explanation, PairingOutcome};
 use self::leftovers::Finder;
 pub(crate) use self::leftovers::Leftover;
-use self::matching::{Basis, Matching, Pair};
-pub(crate) use self::pairs::StatedPair;
+use self::matching::Matching;
+use self::pair::{Basis, Pair};
 pub(crate) use self::pin::Pin;
 use self::pin::Pins;
 pub(crate) use self::proof::ProofFeedback;
-pub(crate) use self::review::{Cause, Fault, Review};
+pub(crate) use self::review::{Contradiction, Review, WrongMove};
 pub(crate) use self::shifts::{Shift, shifts};
+pub(crate) use self::stated::StatedPair;
 use self::strength::Strength;
 use crate::address::Address;
 use crate::error::Result;
-use crate::graph::{ExistingMoves, Graph, ObjectId, Origins, Side, Sources, TypeChanges};
+use crate::graph::{AllowedTypeChanges, ExistingMoves, Graph, GraphInput, ObjectId, Origins, Side};
 use crate::moves::{Move, MoveSet};
 use crate::plan::Plan;
 use crate::semantic::Config;
@@ -117,7 +120,7 @@ fn decide<T>(
     read: impl FnOnce(&Matching<'_, '_>) -> T,
 ) -> T {
     let (pins, nothing_known) = (Pins::new(&options.pins), Origins::default());
-    let sources = Sources {
+    let sources = GraphInput {
         plan,
         proof: feedback.plan.as_ref(),
         files: options.files,
@@ -125,8 +128,8 @@ fn decide<T>(
         ignore: options.ignore,
         existing,
         type_changes: match options.proving {
-            Proving::No => TypeChanges::BuiltIn,
-            Proving::Yes => TypeChanges::Any,
+            Proving::No => AllowedTypeChanges::BuiltIn,
+            Proving::Yes => AllowedTypeChanges::Any,
         },
         stated: &|change| pins.destination(change),
     };

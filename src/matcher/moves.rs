@@ -1,9 +1,10 @@
 //! Turns pairs into moves, and words what each rests on.
 
 use super::compare::{Comparison, compare};
-use super::matching::{Basis, Certainty, Matching, Pair};
+use super::matching::Matching;
+use super::pair::{Basis, Certainty, Pair};
 use crate::graph::providers::ProviderDoubt;
-use crate::graph::{ObjectId, Side, User};
+use crate::graph::{ObjectId, Referrer, Side};
 use crate::moves::{Evidence, Guess, Move, Reason};
 
 impl Matching<'_, '_> {
@@ -53,8 +54,8 @@ impl Matching<'_, '_> {
             Basis::AllValues => Reason::AllValues,
             Basis::Item => Reason::Item,
             Basis::RefersTo(target) => Reason::RefersTo(address(target)),
-            Basis::UsedBy(User::Object(user), _) => Reason::UsedBy(address(user)),
-            Basis::UsedBy(User::Output(position), _) => {
+            Basis::UsedBy(Referrer::Object(user), _) => Reason::UsedBy(address(user)),
+            Basis::UsedBy(Referrer::Output(position), _) => {
                 Reason::UsedByOutput(graph.output_name(position).into())
             }
             Basis::GoesWith(other) => Reason::GoesWith(address(other)),
@@ -111,7 +112,7 @@ impl Matching<'_, '_> {
             (
                 _,
                 Basis::RefersTo(other)
-                | Basis::UsedBy(User::Object(other), _)
+                | Basis::UsedBy(Referrer::Object(other), _)
                 | Basis::GoesWith(other),
             ) if is_guess(other) => {
                 let rest = if is_unmoved(other) {

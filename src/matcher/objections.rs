@@ -1,44 +1,40 @@
 //! What can speak against a pair, and how strongly.
 
-use foldhash::{HashMap, HashSet};
-
 use super::compare::{Comparison, Grade};
 use super::learned::{aligned_steps, is_offset};
-use super::matching::{Certainty, Matching};
+use super::matching::Matching;
+use super::pair::Certainty;
 use super::strength::Strength;
-use crate::graph::{
-    BlockId, Graph, ItemId, KeyedStep, ObjectId, Reference, Side, Sort, Spells, Spread,
-};
-use crate::values::Role;
+use crate::graph::{BlockId, Graph, KeyedStep, ObjectId, ObjectReference, Spread};
 use crate::values::text::has_word;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Objection {
+pub(super) enum PairObjection {
     /// The engine would not make the move.
     Refused,
-    /// What it refers to, or all that uses it, found no partner.
+    /// The object's target, or every object that refers to it, found no partner.
     Unfounded,
     OtherProvider,
     Differs,
     /// The old code shows that its item is gone.
     RemovedItem,
-    /// The new object belongs to an item that is new, as this object of it shows.
+    /// The new object belongs to an item that was added, as the given object of that item shows.
     NewItem(ObjectId),
     OtherReference,
     /// Nothing ties the two blocks together, and they are configured differently.
     OtherBlock,
     /// Other blocks show that one of the keys goes with another.
     OtherKey,
-    /// It refers to another item than its own, so its index may not name its key.
+    /// The object reads a neighbour, as in `t.a[count.index + 1]`, so its index may not name its key.
     Offset,
-    /// Its siblings kept their keys or got like ones.
+    /// The key is gone, while the siblings kept their keys or got similar keys.
     KeyGone,
 }
 
 /// One place in a pair of objects, with where the old and the new references lead.
 pub(super) struct Slot<'g> {
     old: Vec<ObjectId>,
-    new: &'g [Reference],
+    new: &'g [ObjectReference],
 }
 
 impl<'g> Matching<'g, '_> {
@@ -48,7 +44,7 @@ impl<'g> Matching<'g, '_> {
         (old, new): (ObjectId, ObjectId),
         comparison: &Comparison,
         support: Strength,
-    ) -> Option<Objection> {
+    ) -> Option<PairObjection> {
         use Strength::{Key, Likeness, Name, Provider, Reference, Sibling, Stated, Value};
         let graph = self.graph;
         let differs = |grade| comparison.worst() >= Some(grade);
@@ -61,29 +57,32 @@ impl<'g> Matching<'g, '_> {
             Certainty::Known if is_single => Value,
             Certainty::Known => Reference,
         };
-        let objections: [(Strength, &dyn Fn() -> Option<Objection>); 13] = [
+        let objections: [(Strength, &dyn Fn() -> Option<PairObjection>); 13] = [
             (Stated, &|| {
                 if_so(
                     self.feedback.refusal(graph[old].address(), graph[new].address()).is_some(),
-                    Objection::Refused,
+                    PairObjection::Refused,
                 )
             }),
-            (Stated, &|| if_so(self.withdrawn.contains(&(old, new)), Objection::Unfounded)),
-            (Provider, &|| if_so(changes_provider(graph, old, new), Objection::OtherProvider)),
-            (Name, &|| if_so(differs(Grade::Identity), Objection::Differs)),
-            (Value, &|| if_so(differs(Grade::Name), Objection::Differs)),
+            (Stated, &|| if_so(self.withdrawn.contains(&(old, new)), PairObjection::Unfounded)),
+            (Provider, &|| if_so(changes_provider(graph, old, new), PairObjection::OtherProvider)),
+            (Name, &|| if_so(differs(Grade::Identity), PairObjection::Differs)),
+            (Value, &|| if_so(differs(Grade::Name), PairObjection::Differs)),
             (Value, &|| {
-                if_so(steps().any(|(old, new)| self.is_removed(old, new)), Objection::RemovedItem)
+                if_so(
+                    steps().any(|(old, new)| self.is_removed(old, new)),
+                    PairObjection::RemovedItem,
+                )
             }),
-            (Value, &|| self.new_item(new).map(Objection::NewItem)),
-            (unlike, &|| if_so(self.is_unlike(old, new, comparison), Objection::OtherBlock)),
+            (Value, &|| self.new_item(new).map(PairObjection::NewItem)),
+            (unlike, &|| if_so(self.is_unlike(old, new, comparison), PairObjection::OtherBlock)),
             (Reference, &|| {
-                if_so(self.conflicts(old, new).next().is_some(), Objection::OtherReference)
+                if_so(self.conflicts(old, new).next().is_some(), PairObjection::OtherReference)
             }),
-            (Sibling, &|| if_so(self.is_offset(old, new), Objection::Offset)),
-            (Key, &|| if_so(self.has_other_key(old, new), Objection::OtherKey)),
-            (Likeness, &|| if_so(differs(Grade::Minor), Objection::Differs)),
-            (Likeness, &|| if_so(self.is_key_gone(old, new), Objection::KeyGone)),
+            (Sibling, &|| if_so(self.is_offset(old, new), PairObjection::Offset)),
+            (Key, &|| if_so(self.has_other_key(old, new), PairObjection::OtherKey)),
+            (Likeness, &|| if_so(differs(Grade::Minor), PairObjection::Differs)),
+            (Likeness, &|| if_so(self.is_key_gone(old, new), PairObjection::KeyGone)),
         ];
         objections
             .iter()
@@ -122,7 +121,7 @@ impl<'g> Matching<'g, '_> {
 
     /// Whether the old code shows an item to be gone, and no object shows that it is the new one.
     fn is_removed(&self, old: KeyedStep, new: KeyedStep) -> bool {
-        self.old_code.is_removed(old) && !self.learned.became(old.item, new.item)
+        self.items.is_removed(old) && !self.learned.became(old.item, new.item)
     }
 
     fn is_offset(&self, old: ObjectId, new: ObjectId) -> bool {
@@ -167,7 +166,7 @@ impl<'g> Matching<'g, '_> {
         &self,
         old: ObjectId,
         new: ObjectId,
-    ) -> impl Iterator<Item = (ObjectId, &'g Reference)> {
+    ) -> impl Iterator<Item = (ObjectId, &'g ObjectReference)> {
         let agrees = |slot: &Slot<'_>| {
             slot.new
                 .iter()
@@ -186,7 +185,7 @@ impl<'g> Matching<'g, '_> {
         &self,
         old: ObjectId,
         new: ObjectId,
-    ) -> impl Iterator<Item = (ObjectId, &'g Reference)> {
+    ) -> impl Iterator<Item = (ObjectId, &'g ObjectReference)> {
         self.mismatches(old, new)
             .filter(|(was, now)| !self.is_free(*was) || !self.is_free(now.target))
     }
@@ -194,34 +193,4 @@ impl<'g> Matching<'g, '_> {
 
 pub(super) fn changes_provider(graph: &Graph<'_>, old: ObjectId, new: ObjectId) -> bool {
     graph.provider(old).zip(graph.provider(new)).is_some_and(|(old, new)| old != new)
-}
-
-/// The items in which some object has a name that no old object had, while its siblings kept theirs.
-pub(super) fn new_items(graph: &Graph<'_>) -> HashMap<ItemId, ObjectId> {
-    let spelled_old_keys: HashSet<_> = graph
-        .blocks()
-        .filter(|&block| graph[block].side == Side::Old)
-        .flat_map(|block| {
-            graph.columns(block).iter().map(move |(path, column)| (block, path, column))
-        })
-        .filter(|(.., column)| column.spells == Spells::OwnKey)
-        .map(|(block, &path, _)| (graph[block].kind, path))
-        .collect();
-    let is_new = |&id: &ObjectId| {
-        let unseen =
-            graph.held(id).iter().filter(|held| graph.fact(held.fact).holders(Side::Old) == 0);
-        unseen.filter(|held| graph.fact(held.fact).sort != Sort::Reference).any(|held| {
-            let (column, role) =
-                (graph.column(graph[id].block, held.path), graph.paths.role(held.path));
-            // A caption that spelled the old key and spells the new one may be a renamed key.
-            let is_name = (role == Role::Caption || column.spells == Spells::OwnKey)
-                && !spelled_old_keys.contains(&(graph[id].kind, held.path));
-            column.lives_on
-                && column.spread == Spread::Distinct
-                && !column.has_lists
-                && (is_name || role.is_identity())
-        })
-    };
-    let witnesses = graph.ids(Side::New).filter(is_new);
-    witnesses.filter_map(|id| Some((graph.innermost(id)?.item, id))).collect()
 }

@@ -21,7 +21,7 @@ impl Pin {
         Self(Statement::in_root(from.path().clone(), to.path().clone()))
     }
 
-    /// Where it puts the object that the state has at `from`, if it names that.
+    /// The target for the object at `from`, if the pin covers that address.
     pub(crate) fn target(&self, from: &Address) -> Option<Address> {
         self.0.apply(from)
     }

@@ -4,33 +4,34 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::matching::{Basis, Certainty, Matching, Pair};
+use super::matching::Matching;
 use super::objections::changes_provider;
+use super::pair::{Basis, Certainty, Pair};
 use crate::address::Address;
-use crate::graph::{ObjectId, Side, User};
+use crate::graph::{ObjectId, Referrer, Side};
 use crate::moves::Evidence;
 
 /// What is wrong with the moves of a plan, and which it lacks.
 #[derive(Debug, Default)]
 pub(crate) struct Review {
     /// In the order of the graph.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<WrongMove>,
     /// Where the objects probably belong that the plan leaves elsewhere, by address in the state.
     pub likely: HashMap<Address, Address>,
-    /// Those of them that stay where they are, and are known to belong elsewhere.
+    /// The objects that keep their address, and are known to belong at another.
     pub shifted: HashMap<Address, Address>,
 }
 
 /// A move of the plan that the evidence speaks against.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct WrongMove {
     pub from: Address,
     pub to: Address,
-    pub cause: Cause,
+    pub cause: Contradiction,
 }
 
 #[derive(Debug)]
-pub(crate) enum Cause {
+pub(crate) enum Contradiction {
     OtherProvider {
         was: String,
         now: String,
@@ -63,7 +64,7 @@ impl Matching<'_, '_> {
         for old in graph.ids(Side::Old).filter(|&old| !graph[old].is_in_place()) {
             let Some(new) = graph[old].given else { continue };
             let cause = self.cause(old, new).or_else(|| swaps.remove(&old));
-            review.faults.extend(cause.map(|cause| Fault {
+            review.faults.extend(cause.map(|cause| WrongMove {
                 from: address(old),
                 to: address(new),
                 cause,
@@ -73,24 +74,25 @@ impl Matching<'_, '_> {
     }
 
     /// Why an old object does not belong where the plan moves it.
-    fn cause(&self, old: ObjectId, new: ObjectId) -> Option<Cause> {
+    fn cause(&self, old: ObjectId, new: ObjectId) -> Option<Contradiction> {
         let graph = self.graph;
         if self.pair_of(old).is_some_and(|pair| pair.basis == Basis::Pinned && pair.new == new) {
             return None;
         }
         if changes_provider(graph, old, new) {
             let name = |id| Some(graph.origins.providers.name(graph.provider(id)?).to_owned());
-            return Some(Cause::OtherProvider { was: name(old)?, now: name(new)? });
+            return Some(Contradiction::OtherProvider { was: name(old)?, now: name(new)? });
         }
         let rival = |id| {
             self.pair_of(id)
                 .filter(|pair| (pair.old, pair.new) != (old, new) && self.is_telling(pair))
         };
-        let own = rival(old)
-            .map(|pair| Cause::BelongsAt(graph[pair.new].address().clone(), self.evidence(pair)));
+        let own = rival(old).map(|pair| {
+            Contradiction::BelongsAt(graph[pair.new].address().clone(), self.evidence(pair))
+        });
         let other = || {
             rival(new).map(|pair| {
-                Cause::TakesPlaceOf(graph[pair.old].address().clone(), self.evidence(pair))
+                Contradiction::TakesPlaceOf(graph[pair.old].address().clone(), self.evidence(pair))
             })
         };
         own.or_else(other)
@@ -101,7 +103,7 @@ impl Matching<'_, '_> {
         let graph = self.graph;
         match pair.basis {
             // An output may be pointed at another object on purpose. Entries that trade objects are not.
-            Basis::UsedBy(output @ User::Output(_), _) => {
+            Basis::UsedBy(output @ Referrer::Output(_), _) => {
                 let displaced = graph[pair.new].given.and_then(|other| self.pair_of(other));
                 displaced.is_some_and(
                     |other| matches!(other.basis, Basis::UsedBy(user, _) if user == output),
@@ -113,7 +115,7 @@ impl Matching<'_, '_> {
     }
 
     /// The moves that nothing but the plan speaks for, and that tear a reference from its target.
-    fn reference_swaps(&self) -> HashMap<ObjectId, Cause> {
+    fn reference_swaps(&self) -> HashMap<ObjectId, Contradiction> {
         let graph = self.graph;
         let is_suspect = |id: ObjectId| {
             self.pair_of(id).is_some_and(|pair| pair.basis == Basis::Given)
@@ -135,7 +137,12 @@ impl Matching<'_, '_> {
                 };
                 let [user, was, now] = [user.old, was, now].map(|id| graph[id].address().clone());
                 let attribute = graph.paths.attribute_name(reference.path).clone();
-                swaps.entry(suspect).or_insert(Cause::ReferenceSwap { user, attribute, was, now });
+                swaps.entry(suspect).or_insert(Contradiction::ReferenceSwap {
+                    user,
+                    attribute,
+                    was,
+                    now,
+                });
             }
         }
         swaps

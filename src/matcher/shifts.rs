@@ -98,7 +98,7 @@ impl Shift<'_> {
                 if is_set
                     && scalar.is_string
                     && scalar.text.len() <= 40
-                    && !secrets.hides(&scalar.text)
+                    && !secrets.hides_value(&scalar.text)
                 {
                     columns
                         .entry(scalar.path)

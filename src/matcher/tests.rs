@@ -33,8 +33,8 @@ fn both(make: impl Fn(&str) -> Value) -> [Value; 2] {
 
 #[test]
 fn values_survive_what_providers_do_to_them() {
-    type Form = fn(&str) -> Value;
-    let forms: [(Form, Form); 9] = [
+    type Spelling = fn(&str) -> Value;
+    let forms: [(Spelling, Spelling); 9] = [
         (
             |v| json!({ "a": v, "b": "", "c": false, "d": {}, "e": 0 }),
             |v| json!({ "a": v, "b": null }),

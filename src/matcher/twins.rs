@@ -7,16 +7,18 @@ use petgraph::unionfind::UnionFind;
 
 use super::Proving;
 use super::compare::compare;
-use super::matching::{Basis, Certainty, Matching, Pair};
+use super::matching::Matching;
+use super::pair::{Basis, Certainty, Pair};
 use super::proof::Order;
 use super::strength::Strength;
-use crate::graph::items::Collection;
-use crate::graph::{BlockId, FactId, ItemId, ObjectId, Side, Sort, User, narrow};
-use crate::values::conventions::{MAX_RIVALS, PLACEHOLDER_IDS};
+use crate::graph::items::ItemList;
+use crate::graph::{BlockId, FactId, ItemId, ObjectId, Referrer, Side, Sort, narrow};
+use crate::state::is_placeholder;
+use crate::values::conventions::MAX_RIVALS;
 
 /// Something that twins have in common.
 #[derive(Clone, Copy)]
-enum Trait {
+enum TwinTrait {
     Provider,
     OuterItem,
     Values,
@@ -24,7 +26,7 @@ enum Trait {
 }
 
 /// Free objects, the old ones first.
-type Group = Vec<ObjectId>;
+type Twins = Vec<ObjectId>;
 
 impl Matching<'_, '_> {
     /// Chooses an order for groups that do not bear on each other. One choice may decide many
@@ -60,7 +62,12 @@ impl Matching<'_, '_> {
                 let mut groups = Vec::new();
                 self.arrange(
                     group,
-                    &[Trait::Provider, Trait::OuterItem, Trait::Values, Trait::Targets],
+                    &[
+                        TwinTrait::Provider,
+                        TwinTrait::OuterItem,
+                        TwinTrait::Values,
+                        TwinTrait::Targets,
+                    ],
                     &mut groups,
                 );
                 choices.extend(groups);
@@ -71,7 +78,7 @@ impl Matching<'_, '_> {
     }
 
     /// Pairs a group in order if nothing speaks against that, or else its parts by each trait.
-    fn arrange(&self, group: Group, traits: &[Trait], found: &mut Vec<Vec<Pair>>) {
+    fn arrange(&self, group: Twins, traits: &[TwinTrait], found: &mut Vec<Vec<Pair>>) {
         let (olds, news) =
             group.split_at(group.partition_point(|&id| self.graph[id].side == Side::Old));
         if olds.is_empty() || news.is_empty() {
@@ -81,26 +88,26 @@ impl Matching<'_, '_> {
             return found.push(pairs);
         }
         let Some((&first, others)) = traits.split_first() else { return };
-        let mut parts = IndexMap::<_, Group, RandomState>::default();
+        let mut parts = IndexMap::<_, Twins, RandomState>::default();
         for id in group {
             parts.entry(self.trait_of(first, id)).or_default().push(id);
         }
         parts.into_values().for_each(|part| self.arrange(part, others, found));
     }
 
-    fn trait_of(&self, wanted: Trait, id: ObjectId) -> impl std::hash::Hash + Eq + use<> {
+    fn trait_of(&self, wanted: TwinTrait, id: ObjectId) -> impl std::hash::Hash + Eq + use<> {
         let graph = self.graph;
         let mut key: (Option<_>, Option<ItemId>, Vec<FactId>, Vec<ObjectId>) = Default::default();
         match wanted {
-            Trait::Provider => key.0 = graph.provider(id),
-            Trait::OuterItem => {
+            TwinTrait::Provider => key.0 = graph.provider(id),
+            TwinTrait::OuterItem => {
                 let outer = graph.keyed_steps(id).iter().rev().nth(1).map(|step| step.item);
                 key.1 = outer.and_then(|item| match graph[id].side {
                     Side::Old => self.learned.successors(item).next().map(|(new, _)| new),
                     Side::New => Some(item).filter(|&item| self.learned.is_paired(item)),
                 });
             }
-            Trait::Values => {
+            TwinTrait::Values => {
                 let facts = graph.held(id).iter().map(|held| held.fact);
                 key.2 = facts
                     .filter(|&fact| {
@@ -109,7 +116,7 @@ impl Matching<'_, '_> {
                     })
                     .collect();
             }
-            Trait::Targets => {
+            TwinTrait::Targets => {
                 key.3 =
                     graph.references(id).iter().filter_map(|to| self.as_new(to.target)).collect();
                 key.3.sort_unstable();
@@ -179,11 +186,11 @@ impl Matching<'_, '_> {
             && olds.iter().any(is_linked)
     }
 
-    /// Whether it is known that any order is right.
+    /// Whether every order is known to be right.
     fn are_interchangeable(&self, olds: &[ObjectId], news: &[ObjectId]) -> bool {
         let graph = self.graph;
         let first = graph[olds[0]].change.before();
-        let has_id = first.get("id").scalar().is_some_and(|id| !PLACEHOLDER_IDS.contains(&id));
+        let has_id = first.get("id").scalar().is_some_and(|id| !is_placeholder(id));
         if olds.len() > 1
             && has_id
             && olds.iter().all(|&old| graph[old].change.before().same_as(first))
@@ -192,7 +199,7 @@ impl Matching<'_, '_> {
             return true;
         }
         let stands_for_nothing = |old| {
-            graph.innermost(old).is_some_and(|step| *graph.collection(step) == Collection::Plain)
+            graph.innermost(old).is_some_and(|step| *graph.collection(step) == ItemList::Plain)
         };
         let (old_block, new_block) = (graph.block_of(olds[0]), graph.block_of(news[0]));
         let is_in_one_place = |ids: &[ObjectId]| {
@@ -210,15 +217,15 @@ impl Matching<'_, '_> {
             let mut members = graph[old].change.before().members();
             members.all(|(name, value)| !is_configured(name) || value.same_as(first.get(name)))
         };
-        // A user that is in its place, and takes just this one, would have told them apart.
+        // A paired object that reads a single twin, as in `t.a[0].id`, gives that twin a role.
         let has_role = |&new: &ObjectId| {
             graph.uses(new).any(|reference| match reference.user {
-                User::Object(user) => {
+                Referrer::Object(user) => {
                     let beside =
                         graph.references(user).iter().filter(|other| other.path == reference.path);
                     !self.is_free(user) && beside.count() == 1
                 }
-                User::Output(_) => false,
+                Referrer::Output(_) => false,
             })
         };
         stands_for_nothing(olds[0])

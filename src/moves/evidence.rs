@@ -18,15 +18,13 @@ pub enum EvidenceKind {
     Stated,
     /// Attribute values single the pair out.
     Values,
-    /// The old code shows which item of a collection it stood for.
+    /// The old code shows which item of a collection the object stood for.
     Item,
-    /// It refers to a paired object, or a paired object refers to it.
+    /// A reference leads to or from an object that is paired already.
     Reference,
-    /// Its key or name lives on, or other pairs showed which key its index or old key became.
+    /// The key or name is kept, or other pairs showed which key the index or old key became.
     KeyMap,
-    /// No longer given: what the proof's plan reveals counts as a value or a reference.
-    Proof,
-    /// Its index in the list behind `count` and `for_each`.
+    /// The object's index in the list behind `count` and `for_each`.
     ListOrder,
     /// Nothing tells the members of its group apart. Unless it is a guess, any pairing is right.
     Interchangeable,
@@ -40,7 +38,6 @@ impl fmt::Display for EvidenceKind {
             Self::Item => "item",
             Self::Reference => "reference",
             Self::KeyMap => "key map",
-            Self::Proof => "proof",
             Self::ListOrder => "list order",
             Self::Interchangeable => "interchangeable",
         })
@@ -120,7 +117,7 @@ impl fmt::Display for Evidence {
 /// Why a pair was made.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Evidence")]
-struct Published {
+struct PublishedEvidence {
     kind: EvidenceKind,
     /// For people; the wording may change.
     detail: String,
@@ -128,16 +125,16 @@ struct Published {
 
 impl Serialize for Evidence {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Published { kind: self.kind(), detail: self.to_string() }.serialize(serializer)
+        PublishedEvidence { kind: self.kind(), detail: self.to_string() }.serialize(serializer)
     }
 }
 
 impl JsonSchema for Evidence {
     fn schema_name() -> Cow<'static, str> {
-        Published::schema_name()
+        PublishedEvidence::schema_name()
     }
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        Published::json_schema(generator)
+        PublishedEvidence::json_schema(generator)
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Statement {
     pub to: Path,
     /// `None` for a block that is not written yet.
     pub location: Option<Location>,
-    /// Why it is marked as a guess, if it is.
+    /// The reason in the block's `# tfmoved:guess` comment.
     pub guess: Option<Guess>,
 }
 
@@ -77,7 +77,7 @@ impl Statement {
         Path::join(&self.scope, self.end(end))
     }
 
-    /// Where a root block takes an address, if it applies to it.
+    /// Where a block of the root module takes an address. `None` if the block does not cover it.
     pub(crate) fn apply(&self, address: &Address) -> Option<Address> {
         let steps = address.path();
         let applies =

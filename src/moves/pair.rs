@@ -19,10 +19,10 @@ pub struct Move {
     #[serde(serialize_with = "is_some")]
     #[schemars(with = "bool")]
     pub(crate) guess: Option<Guess>,
-    /// Where existing blocks leave it.
+    /// Where existing blocks leave the object.
     #[serde(skip)]
     pub(crate) at: Address,
-    /// The top-level attributes in which it differs from its new configuration, sorted.
+    /// The top-level attributes in which the object differs from its new configuration, sorted.
     #[serde(skip)]
     pub(crate) edits: Box<[Arc<str>]>,
 }

@@ -101,13 +101,13 @@ impl Diff {
 
 /// An output of the root module.
 #[derive(Debug, Clone)]
-pub(crate) struct Output {
+pub(crate) struct OutputChange {
     pub name: Box<str>,
     pub action: Action,
     pub(super) diff: Diff,
 }
 
-impl std::ops::Deref for Output {
+impl std::ops::Deref for OutputChange {
     type Target = Diff;
 
     fn deref(&self) -> &Diff {
@@ -118,7 +118,7 @@ impl std::ops::Deref for Output {
 #[derive(Debug, Clone)]
 pub(crate) struct Change {
     pub address: Address,
-    /// Where the state has it, if a block, an implied move or an import brings it here.
+    /// The address in the state, if a block, an implied move or an import changes the address.
     pub previous: Option<Address>,
     pub action: Action,
     pub deposed: bool,
@@ -137,17 +137,17 @@ impl std::ops::Deref for Change {
 }
 
 impl Change {
-    /// The resources that it depended on when it was last applied.
+    /// The resources that the object depended on at its last apply.
     pub(crate) fn depends_on(&self) -> Node<'_> {
         self.document.node(self.diff.depends_on)
     }
 
-    /// What the provider knows the object by, where it and the engine have resource identities.
+    /// The resource identity, if the provider and the engine support identities.
     pub(crate) fn before_identity(&self) -> Node<'_> {
         self.document.node(self.diff.before_identity)
     }
 
-    /// Whether an `import` block brings it to its address, from the state or from outside.
+    /// Whether an `import` block brings the object here, from the state or from outside.
     pub(crate) fn has_import(&self) -> bool {
         self.import != ValueId::NULL
     }

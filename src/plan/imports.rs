@@ -1,20 +1,20 @@
-//! To forget an object and import the same one is to move it.
+//! A `removed` and an `import` block for the same object count as a move.
 
 use foldhash::HashMap;
 
 use super::{Action, Change, Plan};
 use crate::address::Address;
-use crate::state::{Sighting, follow};
+use crate::state::{ObservedObject, follow};
 
 impl Change {
     /// The object as the state has it, or as its import has read it.
-    pub(crate) fn sighting(&self) -> Sighting<'_> {
-        Sighting::new(self.address.type_name(), self.before())
+    pub(crate) fn observed(&self) -> ObservedObject<'_> {
+        ObservedObject::new(self.address.type_name(), self.before())
     }
 }
 
 impl Plan {
-    /// The objects that it imports and yet destroys at their old address, each with the new one.
+    /// The objects that are imported and yet destroyed, as old address and new address.
     pub(crate) fn imported_and_destroyed(&self) -> HashMap<&Address, &Address> {
         let ends = |(old, import): (usize, usize)| {
             (self.changes[old].origin(), &self.changes[import].address)
@@ -25,9 +25,9 @@ impl Plan {
 
 /// The positions of each entry with `action` whose object is imported, and of that import.
 fn imported(changes: &[Change], action: Action) -> Vec<(usize, usize)> {
-    let select = |is_wanted: &dyn Fn(&Change) -> bool| -> (Vec<usize>, Vec<Sighting<'_>>) {
+    let select = |is_wanted: &dyn Fn(&Change) -> bool| -> (Vec<usize>, Vec<ObservedObject<'_>>) {
         let wanted = changes.iter().enumerate().filter(|(_, c)| is_wanted(c) && c.is_live());
-        wanted.map(|(at, change)| (at, change.sighting())).unzip()
+        wanted.map(|(at, change)| (at, change.observed())).unzip()
     };
     let (imports, read) = select(&|change| change.importing);
     if imports.is_empty() {

@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-pub(crate) use self::change::{Action, Change, Diff, Output};
+pub(crate) use self::change::{Action, Change, Diff, OutputChange};
 use self::index::Index;
 pub(crate) use self::outline::Outline;
-use self::providers::Providers;
+use self::providers::DeclaredProviders;
 use crate::address::{Address, ProviderAddress, Step};
 use crate::error::Result;
 use crate::json::{Document, Interner, Json, Node, Scan, ValueId};
@@ -26,7 +26,7 @@ use crate::json::{Document, Interner, Json, Node, Scan, ValueId};
 #[derive(Clone)]
 pub struct Plan {
     pub(crate) changes: Vec<Change>,
-    pub(crate) outputs: Vec<Output>,
+    pub(crate) outputs: Vec<OutputChange>,
     /// Managed objects of the state that the plan says nothing about.
     pub(crate) unplanned: Vec<Unplanned>,
     /// Data sources that were read while planning.
@@ -38,7 +38,7 @@ pub struct Plan {
     pub(crate) errored: bool,
     pub(crate) incomplete: bool,
     configuration: Json,
-    providers: Arc<Providers>,
+    providers: Arc<DeclaredProviders>,
     /// Holds the values of all entries, so that their ids can be compared.
     document: Document,
     index: Index,
@@ -82,12 +82,12 @@ impl Plan {
         self.index.position(&self.changes, address)
     }
 
-    /// The value behind an id of one of its entries.
+    /// The value behind an id from any entry of this plan.
     pub(crate) fn value(&self, id: ValueId) -> Node<'_> {
         self.document.node(id)
     }
 
-    /// Keeps a value of one of its entries beyond the life of the plan.
+    /// Keeps a value of an entry beyond the life of the plan.
     pub(crate) fn keep(&self, value: Node<'_>) -> Json {
         self.document.keep(value.id())
     }

@@ -9,7 +9,7 @@ use crate::json::{Json, Node};
 
 /// For one module, and the modules that it calls.
 #[derive(Default)]
-pub(super) struct Providers {
+pub(super) struct DeclaredProviders {
     /// Those of the whole configuration, in the root module only.
     pub declared: Vec<Arc<ProviderAddress>>,
     of_block: HashMap<Arc<Name>, Arc<ProviderAddress>>,
@@ -18,7 +18,7 @@ pub(super) struct Providers {
 
 type ByKey<'a> = HashMap<&'a str, Arc<ProviderAddress>>;
 
-impl Providers {
+impl DeclaredProviders {
     pub(super) fn read(configuration: &Json) -> Self {
         let provider = |node: Node<'_>| {
             let text = |field| node.get(field).scalar().filter(|text| !text.is_empty());

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::address::Address;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::edit::FileChange;
-use crate::matcher::{Explanation, Leftover, Outcome};
+use crate::matcher::{Explanation, Leftover, PairingOutcome};
 use crate::moves::Move;
 use crate::refactor::convert::{Converted, Unconverted};
 use crate::semantic::Module;
@@ -48,7 +48,7 @@ impl Report {
                 verification.results.iter().all(|result| result.verdict.findings.is_empty())
             }
             Self::Explain(Explained { explanation, guess, .. }) => {
-                guess.is_none() && !matches!(explanation.outcome, Outcome::Deleted { .. })
+                guess.is_none() && !matches!(explanation.outcome, PairingOutcome::Deleted { .. })
             }
             Self::Lint(lint) => lint.findings.is_empty(),
             Self::Prune(pruning) => !pruning.is_check || pruning.removed.is_empty(),

@@ -4,7 +4,7 @@ use super::solution::Solution;
 use crate::address::Address;
 use crate::diagnostic::listed;
 use crate::error::{Error, Result};
-use crate::matcher::{Explanation, Outcome};
+use crate::matcher::{Explanation, PairingOutcome};
 use crate::report::Explained;
 
 /// The solution must have been found with the address as its focus.
@@ -15,7 +15,10 @@ pub(crate) fn of(address: &Address, solution: &Solution) -> Result<Explained> {
             plan.live().find(|change| change.address == *address || change.origin() == address)?;
         Some(Explanation {
             address: address.clone(),
-            outcome: Outcome::Settled { from: change.origin().clone(), to: change.address.clone() },
+            outcome: PairingOutcome::Settled {
+                from: change.origin().clone(),
+                to: change.address.clone(),
+            },
         })
     };
     let explanation = solution.pairing.explanation.clone().or_else(settled).ok_or_else(|| {

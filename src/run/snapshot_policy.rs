@@ -7,7 +7,7 @@ use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::error::{Error, Result};
 use crate::moves::MoveSet;
-use crate::snapshot::{Draft, Manifest, Recorded, Snapshot, StateStorage};
+use crate::snapshot::{Manifest, Recorded, Snapshot, SnapshotDraft, StateStorage};
 use crate::state::write_list;
 use crate::verifier::missing;
 use crate::workdir::Workdir;
@@ -111,7 +111,7 @@ pub(crate) fn ensure(
         }
     }
     let (engine, copy) = (Some(session.engine.name.clone()), copy(session, workspace)?);
-    let draft = Draft {
+    let draft = SnapshotDraft {
         workspace: &workspace.name,
         engine,
         automatic: true,

@@ -7,7 +7,7 @@ use super::session::Session;
 use super::settings::Settings;
 use super::snapshot_policy;
 use crate::error::{Error, Result};
-use crate::snapshot::{Draft, Manifest, StateStorage};
+use crate::snapshot::{Manifest, SnapshotDraft, StateStorage};
 use crate::state::{State, write_list};
 
 /// What becomes of a state that is stored encrypted.
@@ -36,7 +36,7 @@ pub(crate) fn of_file(
         .files(&workdir)
         .ok()
         .and_then(|config| SnapshotCode::of(&workdir, &config, &workspace, &state));
-    let draft = Draft {
+    let draft = SnapshotDraft {
         workspace: &workspace.name,
         engine: None,
         automatic: false,
@@ -80,7 +80,7 @@ pub(crate) fn of_workspaces(
         let state = workspace.require_state()?;
         let kept =
             config.as_ref().and_then(|config| SnapshotCode::of(&sources, config, workspace, state));
-        let draft = Draft {
+        let draft = SnapshotDraft {
             workspace: &workspace.name,
             engine: Some(session.engine.name.clone()),
             automatic: false,

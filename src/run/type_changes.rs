@@ -7,7 +7,7 @@ use super::solution::Solution;
 use crate::address::{Address, shell_word};
 use crate::emitter::{self, Emission, Grouping, Removal};
 use crate::engine::{Engine, Message, Planned};
-use crate::importer::{ImportRule, Refusal, Search};
+use crate::importer::{IdSearch, ImportRefusal, ImportRule};
 use crate::matcher::Leftover;
 use crate::moves::{Move, MoveSet};
 use crate::plan::Plan;
@@ -17,7 +17,7 @@ pub(super) struct TypeChanges<'a> {
     config: &'a Config,
     /// The old and the new types that the engine has refused a `moved` block between.
     refused: HashSet<(String, String)>,
-    search: Search<'a>,
+    search: IdSearch<'a>,
 }
 
 fn types(pair: &Move) -> (String, String) {
@@ -26,12 +26,12 @@ fn types(pair: &Move) -> (String, String) {
 
 impl<'a> TypeChanges<'a> {
     pub(super) fn new(config: &'a Config) -> Self {
-        Self { config, refused: HashSet::default(), search: Search::default() }
+        Self { config, refused: HashSet::default(), search: IdSearch::default() }
     }
 
     /// An object that has a rule is imported without trying a `moved` block first.
     pub(super) fn with_rules(self, rules: &'a [ImportRule]) -> Self {
-        Self { search: Search::new(rules), ..self }
+        Self { search: IdSearch::new(rules), ..self }
     }
 
     fn needs_import(&self, pair: &Move) -> bool {
@@ -120,14 +120,14 @@ pub(crate) fn may_change_type(Solution { pairing, .. }: &Solution) -> bool {
     })
 }
 
-fn leftover(pair: &Move, refusal: &Refusal) -> Leftover {
+fn leftover(pair: &Move, refusal: &ImportRefusal) -> Leftover {
     let way_out = match refusal {
         _ if refusal.wants_template() => format!(
             "; give the form that its provider documents, with --import-id {}",
             shell_word(&format!("{}={{ATTRIBUTE}}", pair.at.path().without_keys()))
         ),
-        Refusal::Replaced(_) => "; make the new block agree with the object".into(),
-        Refusal::OldEngine => "; upgrade the engine".into(),
+        ImportRefusal::Replaced(_) => "; make the new block agree with the object".into(),
+        ImportRefusal::OldEngine => "; upgrade the engine".into(),
         _ => "; to keep it, keep its old type".into(),
     };
     let reason = format!(

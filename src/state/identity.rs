@@ -1,13 +1,13 @@
 //! Recognises an object across states, whatever its address.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::json::{Node, Shape};
+use crate::text::fingerprint;
 
-/// Attributes that an object gets at birth, by the conventions of providers. Where the id is just
+/// Attributes that are fixed when an object is created, by the conventions of providers. Where the id is
 /// a name, these show that an object of that name was made anew.
-const BIRTHMARKS: [&str; 14] = [
+const CREATION_ATTRIBUTES: [&str; 14] = [
     "id",
     "arn",
     "uid",
@@ -23,18 +23,23 @@ const BIRTHMARKS: [&str; 14] = [
     "creation_date",
     "creation_timestamp",
 ];
-/// Birthmarks that are as often a reference to some other object, unless `id` is the name.
+/// Creation attributes that are as often a reference to some other object, unless `id` is the name.
 const AMBIGUOUS: [&str; 2] = ["instance_id", "resource_id"];
-/// Birthmarks that no two objects share, and that outlast a new name.
+/// Creation attributes that no two objects share, and that outlast a new name.
 const UNIQUE: [&str; 3] = ["uid", "unique_id", "metadata.uid"];
-/// The mark of an ARN that is built from a name while the id is not. A rename changes only it.
+/// The mark of an ARN that is built from a name while the id is not. A rename changes only the ARN.
 const ARN_OF_NAME: &str = "arn_of_name";
 /// What tells objects apart where there is no id.
-const STAND_INS: [&str; 3] = ["result", "base64", "name"];
+const WITHOUT_ID: [&str; 3] = ["result", "base64", "name"];
 
-/// Digests of the attributes that make an object itself. They reveal no value.
+/// Digests of the attributes that identify an object, each under the name of its attribute.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Identity(Vec<(String, u64)>);
+
+/// Whether an id is what providers store for an object that has no id.
+pub(crate) fn is_placeholder(id: &str) -> bool {
+    matches!(id, "" | "none" | "-" | "id-attribute-not-set")
+}
 
 impl Identity {
     pub(crate) fn of(attributes: Node<'_>) -> Self {
@@ -43,26 +48,27 @@ impl Identity {
         let is_named = value("id").is_some() && value("id") == value("name");
         let pick = |names: &[&str]| {
             let present = names.iter().filter(|name| is_named || !AMBIGUOUS.contains(name));
-            present.filter_map(|&name| Some((name.to_owned(), digest(value(name)?)))).collect()
+            present.filter_map(|&name| Some((name.to_owned(), fingerprint(value(name)?)))).collect()
         };
-        let mut marks: Vec<(String, u64)> = pick(&BIRTHMARKS);
+        let mut marks: Vec<(String, u64)> = pick(&CREATION_ATTRIBUTES);
         if value("id").zip(value("arn")).is_some_and(|(id, arn)| !arn.contains(id))
             && let Some((name, _)) = marks.iter_mut().find(|(name, _)| name == "arn")
         {
             ARN_OF_NAME.clone_into(name);
         }
-        marks.extend(nested_birthmarks(attributes));
+        marks.extend(in_metadata(attributes));
         if marks.is_empty() {
-            marks = pick(&STAND_INS);
+            marks = pick(&WITHOUT_ID);
         }
         if marks.is_empty() {
-            marks = values.iter().map(|(name, text)| ((*name).to_owned(), digest(text))).collect();
+            marks =
+                values.iter().map(|(name, text)| ((*name).to_owned(), fingerprint(text))).collect();
             marks.sort();
         }
         Self(marks)
     }
 
-    /// Whether an object's name is all that it is known by, so that a rename looks like a new one.
+    /// Whether only its name identifies an object, so that a rename looks like a replacement.
     pub(crate) fn is_only_name(attributes: Node<'_>) -> bool {
         let id = attributes.get("id").scalar();
         id.is_some() && id == attributes.get("name").scalar() && Self::of(attributes).0.len() == 1
@@ -115,19 +121,14 @@ impl Identity {
     }
 }
 
-/// What providers store as the id of an object that has none.
-pub(crate) fn is_placeholder(id: &str) -> bool {
-    matches!(id, "" | "none" | "-" | "id-attribute-not-set")
-}
-
-/// Those in the object's `metadata`, where Kubernetes has them. Any other nested block may describe
-/// a part that is replaced, or an object that is referred to, while this one lives on.
-fn nested_birthmarks(attributes: Node<'_>) -> Vec<(String, u64)> {
+/// Creation attributes in `metadata`, where Kubernetes has them. Any other nested block may describe
+/// a part that is replaced, or an object that is referred to, while this object stays.
+fn in_metadata(attributes: Node<'_>) -> Vec<(String, u64)> {
     let metadata = attributes.get("metadata");
     let metadata = metadata.item(0).unwrap_or(metadata);
     let mark = |name: &&str| {
         let text = metadata.get(name).scalar().filter(|text| !text.is_empty())?;
-        Some((format!("metadata.{name}"), digest(text)))
+        Some((format!("metadata.{name}"), fingerprint(text)))
     };
     ["uid", "creation_timestamp"].iter().filter_map(mark).collect()
 }
@@ -146,11 +147,6 @@ fn scalars(attributes: Node<'_>) -> Vec<(&str, &str)> {
         }
     });
     scalars
-}
-
-/// 48 bits, which every JSON reader can hold as a number.
-fn digest(text: &str) -> u64 {
-    Sha256::digest(text).iter().take(6).fold(0, |digest, &byte| digest << 8 | u64::from(byte))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::State;
 use crate::address::{Address, Kind, Parser};
 use crate::error::{Error, Result};
-use crate::input::{FileKind, classify};
+use crate::input::{InputKind, classify};
 use crate::text::{BOM, decode, without_colour};
 
 /// The addresses in a saved `state list`, or in a state given in its place.
@@ -15,8 +15,8 @@ pub(crate) fn read_list(bytes: Vec<u8>) -> Result<Vec<Address>> {
     const HOW: &str = "make it with: terraform state list > list.txt";
     let text = decode(bytes);
     match classify(&text) {
-        FileKind::State => return Ok(State::from_json(text.into_bytes())?.addresses()),
-        FileKind::Empty | FileKind::NotJson | FileKind::OtherJson => {}
+        InputKind::State => return Ok(State::from_json(text.into_bytes())?.addresses()),
+        InputKind::Empty | InputKind::NotJson | InputKind::OtherJson => {}
         other => return Err(other.instead_of("the output of `state list`").next(HOW)),
     }
     let mut parser = Parser::default();

@@ -2,16 +2,16 @@
 
 mod identity;
 mod list;
+mod observed;
 mod read;
 mod relocate;
-mod sameness;
 
 use std::sync::Arc;
 
 pub(crate) use self::identity::{Identity, is_placeholder};
 pub(crate) use self::list::{read_list, write_list};
+pub(crate) use self::observed::{ObservedObject, follow};
 pub(crate) use self::relocate::{Destinations, Relocation};
-pub(crate) use self::sameness::{Sighting, follow};
 use crate::address::{Address, ProviderAddress};
 use crate::error::Result;
 use crate::json::Json;
@@ -24,13 +24,13 @@ pub(crate) struct State {
     pub serial: u64,
     pub engine_version: Option<String>,
     /// Data sources and deposed objects too.
-    pub objects: Vec<Object>,
+    pub objects: Vec<StateObject>,
     pub outputs: Json,
     json: Arc<String>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Object {
+pub(crate) struct StateObject {
     pub address: Address,
     pub deposed: bool,
     pub attributes: Json,
@@ -53,7 +53,7 @@ impl State {
     }
 
     /// The managed objects that are not deposed.
-    pub(crate) fn live(&self) -> impl Iterator<Item = &Object> {
+    pub(crate) fn live(&self) -> impl Iterator<Item = &StateObject> {
         self.objects.iter().filter(|object| !object.deposed && object.address.is_managed())
     }
 

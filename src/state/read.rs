@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Object, State};
+use super::{State, StateObject};
 use crate::address::{Address, Key, Kind, Name, Parser, Path, ProviderAddress, Step};
 use crate::error::{Error, Result};
-use crate::input::{self, FileKind};
-use crate::json::{Fault, Interner, Scan, Scanner, Shape, ValueId};
+use crate::input::{self, InputKind};
+use crate::json::{Interner, Scan, ScanError, Scanner, Shape, ValueId};
 
 pub(super) fn state(mut text: String) -> Result<State> {
-    let (reader, span) = input::read::<Reader>(text.as_bytes(), FileKind::State, "a state")?;
+    let (reader, span) = input::read::<StateReader>(text.as_bytes(), InputKind::State, "a state")?;
     text.truncate(span.end);
     text.drain(..span.start);
     Ok(State {
@@ -26,7 +26,7 @@ pub(super) fn state(mut text: String) -> Result<State> {
 
 #[derive(strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-enum Field {
+enum StateField {
     Version,
     Serial,
     Lineage,
@@ -36,7 +36,7 @@ enum Field {
 }
 
 #[derive(Default)]
-struct Reader {
+struct StateReader {
     values: Interner,
     addresses: Parser,
     providers: HashMap<ValueId, Option<Arc<ProviderAddress>>>,
@@ -45,11 +45,11 @@ struct Reader {
     lineage: Option<String>,
     engine_version: Option<String>,
     outputs: ValueId,
-    objects: Vec<Object>,
+    objects: Vec<StateObject>,
 }
 
 #[derive(Default)]
-struct Instance {
+struct StoredInstance {
     key: Option<Key>,
     deposed: bool,
     attributes: ValueId,
@@ -58,17 +58,17 @@ struct Instance {
     provider: ValueId,
 }
 
-impl input::Reader for Reader {
-    type Field = Field;
+impl input::FieldReader for StateReader {
+    type Field = StateField;
 
-    fn read(&mut self, field: Field, scanner: &mut Scanner<'_>) -> Scan<()> {
+    fn read(&mut self, field: StateField, scanner: &mut Scanner<'_>) -> Scan<()> {
         match field {
-            Field::Version => self.version = Some(whole_number(scanner)?),
-            Field::Serial => self.serial = Some(whole_number(scanner)?),
-            Field::Lineage => self.lineage = scanner.string()?,
-            Field::TerraformVersion => self.engine_version = scanner.string()?,
-            Field::Outputs => self.outputs = self.values.read(scanner)?,
-            Field::Resources => {
+            StateField::Version => self.version = Some(whole_number(scanner)?),
+            StateField::Serial => self.serial = Some(whole_number(scanner)?),
+            StateField::Lineage => self.lineage = scanner.string()?,
+            StateField::TerraformVersion => self.engine_version = scanner.string()?,
+            StateField::Outputs => self.outputs = self.values.read(scanner)?,
+            StateField::Resources => {
                 scanner.array()?;
                 while scanner.has_item()? {
                     self.resource(scanner)?;
@@ -91,7 +91,7 @@ impl input::Reader for Reader {
     }
 }
 
-impl Reader {
+impl StateReader {
     fn resource(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
         let (mut module, mut kind, mut type_name, mut label) = (Path::default(), None, None, None);
         let (mut provider, mut instances) = (ValueId::NULL, Vec::new());
@@ -113,13 +113,13 @@ impl Reader {
             }
         }
         let (Some(kind), Some(type_name), Some(label)) = (kind, type_name, label) else {
-            return Err(Fault::Unexpected);
+            return Err(ScanError::Unexpected);
         };
         let name = Name::new(kind, &type_name, &label);
         for instance in instances {
             let provider = self.provider(instance.provider.or(provider));
             let keep = |id| self.values.document().keep(id);
-            self.objects.push(Object {
+            self.objects.push(StateObject {
                 address: Address::new(&module, Step { name: name.clone(), key: instance.key }),
                 deposed: instance.deposed,
                 attributes: keep(instance.attributes.or(instance.flat_attributes)),
@@ -137,8 +137,8 @@ impl Reader {
         self.addresses.path(&text).ok().filter(Path::is_module).ok_or_else(|| unreadable("module"))
     }
 
-    fn instance(&mut self, scanner: &mut Scanner<'_>) -> Scan<Instance> {
-        let mut instance = Instance::default();
+    fn instance(&mut self, scanner: &mut Scanner<'_>) -> Scan<StoredInstance> {
+        let mut instance = StoredInstance::default();
         scanner.object()?;
         while let Some(field) = scanner.member()? {
             match field {
@@ -182,9 +182,9 @@ fn mode(scanner: &mut Scanner<'_>) -> Scan<Kind> {
 }
 
 fn whole_number(scanner: &mut Scanner<'_>) -> Scan<u64> {
-    str::from_utf8(scanner.number()?).ok().and_then(|n| n.parse().ok()).ok_or(Fault::Unexpected)
+    str::from_utf8(scanner.number()?).ok().and_then(|n| n.parse().ok()).ok_or(ScanError::Unexpected)
 }
 
-fn unreadable(what: &str) -> Fault {
+fn unreadable(what: &str) -> ScanError {
     Error::new(format!("the state has an unreadable {what}")).into()
 }

@@ -9,7 +9,7 @@ use crate::address::{Address, Key, Path};
 use crate::error::{Error, Result};
 
 /// The members of a JSON object, each as it is written, since numbers in a state exceed `f64`.
-type Members = IndexMap<String, Box<RawValue>>;
+type RawMembers = IndexMap<String, Box<RawValue>>;
 
 const EMPTY: &str = r#"{"version":4,"serial":1,"resources":[]}"#;
 
@@ -18,8 +18,8 @@ pub(crate) type Destinations = HashMap<Address, Address>;
 
 /// Puts a state together from the objects of others. Deposed objects go along with their instance.
 pub(crate) struct Relocation {
-    state: Members,
-    resources: IndexMap<Path, (Members, Vec<Members>)>,
+    state: RawMembers,
+    resources: IndexMap<Path, (RawMembers, Vec<RawMembers>)>,
 }
 
 impl Relocation {
@@ -79,11 +79,11 @@ fn failed(_: serde_json::Error) -> Error {
     Error::new("the state cannot be copied")
 }
 
-fn take_list(members: &mut Members, name: &str) -> serde_json::Result<Vec<Members>> {
+fn take_list(members: &mut RawMembers, name: &str) -> serde_json::Result<Vec<RawMembers>> {
     members.shift_remove(name).map_or(Ok(Vec::new()), |list| serde_json::from_str(list.get()))
 }
 
-fn set_key(instance: &mut Members, key: Option<&Key>) -> serde_json::Result<()> {
+fn set_key(instance: &mut RawMembers, key: Option<&Key>) -> serde_json::Result<()> {
     instance.shift_remove("index_key");
     if let Some(key) = key {
         let raw = key.index().map_or_else(|| to_raw_value(&key.text()), |at| to_raw_value(&at))?;
@@ -92,7 +92,7 @@ fn set_key(instance: &mut Members, key: Option<&Key>) -> serde_json::Result<()> 
     Ok(())
 }
 
-fn set_name(resource: &mut Members, path: &Path) -> serde_json::Result<()> {
+fn set_name(resource: &mut RawMembers, path: &Path) -> serde_json::Result<()> {
     let Some((last, module)) = path.split_last() else { return Ok(()) };
     resource.insert("module".into(), to_raw_value(&Path::from(module).to_string())?);
     resource.insert("name".into(), to_raw_value(&*last.name.label)?);
@@ -115,7 +115,7 @@ mod tests {
         let state = State::from_json(json.into()).unwrap();
         let moves = moves.into_iter().collect();
         let state = Relocation::of(Some(&state), &moves).unwrap().finish().unwrap();
-        let shown = |object: &crate::state::Object| {
+        let shown = |object: &crate::state::StateObject| {
             format!("{} {}", object.address, object.attributes.node().get("id").scalar().unwrap())
         };
         assert_eq!(

@@ -1,6 +1,7 @@
-//! Every word list and threshold that decides an answer, each with its reason.
+//! The word lists and thresholds by which attribute values are compared, each with its reason.
 //!
-//! There is no table of resource types. These are habits that hold across providers.
+//! There is no table of resource types: these conventions hold across providers. The attributes
+//! that identify an object across states are in `state::identity`.
 
 /// Arguments that exist only to force a replacement, so another value means another object.
 pub(crate) const TRIGGERS: [&str; 3] = ["triggers", "triggers_replace", "keepers"];
@@ -36,9 +37,6 @@ pub(crate) const NUMBERED: [&str; 6] = ["port", "priority", "number", "id", "vla
 
 /// The fields of a collection's item that name it. The empty one is an item that is one value.
 pub(crate) const ITEM_NAMES: [&str; 4] = ["", "name", "id", "key"];
-
-/// What providers give as the id of objects that have none.
-pub(crate) const PLACEHOLDER_IDS: [&str; 2] = ["none", "-"];
 
 /// How the long forms of a name start, besides URLs and Google's `b/name`.
 pub(crate) const LONG_FORMS: [&str; 3] = ["arn:", "projects/", "/subscriptions/"];

@@ -14,7 +14,7 @@ use foldhash::HashSet;
 
 pub(crate) use self::ignore::{IgnoreRule, IgnoreRules};
 pub(crate) use self::needles::Needles;
-pub(crate) use self::paths::{PathId, Paths, Role};
+pub(crate) use self::paths::{AttributeRole, PathId, Paths};
 pub(crate) use self::scalars::Scalar;
 pub(crate) use self::secrets::Secrets;
 use crate::address::{Address, Parser};

@@ -8,25 +8,25 @@ use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::conventions::{SHORTEST_DISTINCTIVE, SHORTEST_PART};
-use super::text::{Folded, hashes, is_hash, stands_apart};
+use super::text::{FoldedText, hashes, is_hash, stands_apart};
 
 /// Longer needles are found only whole.
 const LONGEST_INSIDE: usize = u128::BITS as usize - 1;
 
-/// Nearly every needle has just one.
+/// Nearly every needle has a single owner.
 type Owners<T> = SmallVec<[T; 1]>;
 
 /// Case does not matter, since some clouds change the case of ids.
 pub(crate) struct Needles<'a, T> {
-    owners: IndexMap<Folded<'a>, Owners<T>, foldhash::fast::RandomState>,
+    owners: IndexMap<FoldedText<'a>, Owners<T>, foldhash::fast::RandomState>,
     /// For the last bytes of needles, one bit for each length of needle that ends in them.
     lengths: HashMap<[u8; SHORTEST_PART], u128>,
     /// From each hash of a needle to its position.
     hashed: OnceCell<HashMap<String, usize>>,
 }
 
-impl<'a, T> FromIterator<(Folded<'a>, T)> for Needles<'a, T> {
-    fn from_iter<I: IntoIterator<Item = (Folded<'a>, T)>>(needles: I) -> Self {
+impl<'a, T> FromIterator<(FoldedText<'a>, T)> for Needles<'a, T> {
+    fn from_iter<I: IntoIterator<Item = (FoldedText<'a>, T)>>(needles: I) -> Self {
         let needles = needles.into_iter();
         let mut owners = IndexMap::<_, Owners<T>, _>::default();
         owners.reserve(needles.size_hint().0);
@@ -55,7 +55,7 @@ impl<T: Copy> Needles<'_, T> {
         wanted: impl Fn(T) -> bool,
     ) -> Vec<(Range<usize>, Vec<T>)> {
         let owners = |span: Range<usize>| {
-            let position = self.owners.get_index_of(&Folded(text.get(span.clone())?.into()))?;
+            let position = self.owners.get_index_of(&FoldedText(text.get(span.clone())?.into()))?;
             let found: Vec<T> =
                 self.owners[position].iter().copied().filter(|&o| wanted(o)).collect();
             (!found.is_empty()).then_some((span, found))
@@ -97,7 +97,7 @@ mod tests {
 
     fn needles() -> Needles<'static, u8> {
         let all = [("app-100", 1), ("app-1000", 2), ("beef", 3)];
-        all.into_iter().map(|(text, owner)| (Folded(text.into()), owner)).collect()
+        all.into_iter().map(|(text, owner)| (FoldedText(text.into()), owner)).collect()
     }
 
     #[test]

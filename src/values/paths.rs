@@ -12,7 +12,7 @@ pub(crate) struct PathId(u32);
 
 /// What a path is for, by conventions that hold across providers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
+pub(crate) enum AttributeRole {
     /// The object's own `name`.
     Name,
     /// A replacement trigger, or the `name` in one.
@@ -27,7 +27,7 @@ pub(crate) enum Role {
     Size,
 }
 
-impl Role {
+impl AttributeRole {
     /// Whether another value here means another object.
     pub(crate) fn is_identity(self) -> bool {
         matches!(self, Self::Name | Self::Trigger)
@@ -38,7 +38,7 @@ struct Entry {
     name: Arc<str>,
     parent: PathId,
     attribute: PathId,
-    role: Role,
+    role: AttributeRole,
     is_label: bool,
     /// Inside a string that holds JSON.
     is_embedded: bool,
@@ -54,7 +54,7 @@ impl Default for Paths {
             name: "".into(),
             parent: Self::ROOT,
             attribute: Self::ROOT,
-            role: Role::Setting,
+            role: AttributeRole::Setting,
             is_label: false,
             is_embedded: false,
             children: HashMap::default(),
@@ -99,21 +99,21 @@ impl Paths {
         id
     }
 
-    fn role_of(&self, parent: PathId, name: &str) -> Role {
+    fn role_of(&self, parent: PathId, name: &str) -> AttributeRole {
         let above = self.entry(parent);
         let (is_top, is_second) = (parent == Self::ROOT, above.parent == Self::ROOT);
         let is_name = name.eq_ignore_ascii_case("name");
         let last_word = name.rsplit('_').next().unwrap_or(name).to_ascii_lowercase();
         match above.role {
-            _ if is_top && is_name => Role::Name,
-            _ if is_top && TRIGGERS.contains(&name) => Role::Trigger,
-            Role::Trigger if is_name => Role::Trigger,
-            Role::Size => Role::Size,
-            _ if is_name && (is_second || above.is_label) => Role::Caption,
-            _ if SIZES.contains(&&*last_word) => Role::Size,
-            _ if above.is_label || LABELS.contains(&name) => Role::Label,
-            _ if NUMBERED.contains(&&*last_word) => Role::Number,
-            _ => Role::Setting,
+            _ if is_top && is_name => AttributeRole::Name,
+            _ if is_top && TRIGGERS.contains(&name) => AttributeRole::Trigger,
+            AttributeRole::Trigger if is_name => AttributeRole::Trigger,
+            AttributeRole::Size => AttributeRole::Size,
+            _ if is_name && (is_second || above.is_label) => AttributeRole::Caption,
+            _ if SIZES.contains(&&*last_word) => AttributeRole::Size,
+            _ if above.is_label || LABELS.contains(&name) => AttributeRole::Label,
+            _ if NUMBERED.contains(&&*last_word) => AttributeRole::Number,
+            _ => AttributeRole::Setting,
         }
     }
 
@@ -139,13 +139,13 @@ impl Paths {
         self.entry_mut(Self::ROOT).children.insert(old_name.into(), path);
     }
 
-    pub(crate) fn role(&self, path: PathId) -> Role {
+    pub(crate) fn role(&self, path: PathId) -> AttributeRole {
         self.entry(path).role
     }
 
-    /// Whether it lies in a replacement trigger, which no provider fills in or tidies.
+    /// Whether a path lies in a replacement trigger, which no provider fills in or tidies.
     pub(crate) fn is_in_trigger(&self, path: PathId) -> bool {
-        self.role(self.attribute(path)) == Role::Trigger
+        self.role(self.attribute(path)) == AttributeRole::Trigger
     }
 
     /// Whether the path is a label, or a caption among the labels.
@@ -158,12 +158,12 @@ impl Paths {
         self.entry(path).attribute
     }
 
-    /// The name of that attribute. It comes from a schema, so it is never secret.
+    /// The name of the top-level attribute, which comes from a schema and so is never secret.
     pub(crate) fn attribute_name(&self, path: PathId) -> &Arc<str> {
         &self.entry(self.attribute(path)).name
     }
 
-    /// The path itself, then each one that it lies in.
+    /// `a.b.c`, then `a.b`, then `a`.
     pub(crate) fn ancestry(&self, path: PathId) -> impl Iterator<Item = PathId> {
         let parent = |&path: &PathId| Some(self.entry(path).parent).filter(|&p| p != Self::ROOT);
         std::iter::successors(Some(path), parent)

@@ -93,25 +93,15 @@ impl Secrets {
         }
     }
 
-    pub(crate) fn is_secret(&self, text: &str) -> bool {
-        self.values.contains(text)
-    }
-
-    /// Whether a text is a secret or holds one.
-    pub(crate) fn is_shown_by(&self, text: &str) -> bool {
+    /// Whether printing a value would show a secret, as `"Bearer s3cret"` shows `"s3cret"`.
+    pub(crate) fn hides_value(&self, text: &str) -> bool {
         let is_held = |secret: &String| secret.len() >= SHORTEST_IN_TEXT && text.contains(secret);
-        self.is_secret(text) || self.values.iter().any(is_held)
+        self.values.contains(text) || self.values.iter().any(is_held)
     }
 
+    /// Whether a key in an attribute path is a secret, or a key of a sensitive map.
     pub(crate) fn hides_key(&self, key: &str) -> bool {
         self.keys.contains(key) || self.values.contains(key)
-    }
-
-    /// Whether a value is a secret, holds one or is a part of one.
-    pub(crate) fn hides(&self, text: &str) -> bool {
-        let holds =
-            |whole: &str, part: &str| part.len() >= SHORTEST_IN_TEXT && whole.contains(part);
-        self.is_secret(text) || self.values.iter().any(|s| holds(text, s) || holds(s, text))
     }
 
     /// A message of the engine with every secret taken out, also where it is escaped.
@@ -133,7 +123,7 @@ impl Secrets {
     }
 }
 
-/// Follows one step of a state's `sensitive_attributes`. When lost it stays, and so hides more.
+/// Follows one step of a state's `sensitive_attributes`. An unreadable step hides the whole node.
 fn step_into<'a>(node: Node<'a>, step: Node<'_>) -> Node<'a> {
     let selector = step.get("value");
     let Some(name) = selector.scalar().or_else(|| selector.get("value").scalar()) else {

@@ -1,7 +1,6 @@
 //! What can be told from the text of one value.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 use std::net::IpAddr;
 
@@ -11,25 +10,25 @@ use super::conventions::{LONG_FORMS, LONGEST_NAME, LONGEST_UNIT, SIZE_WORDS};
 
 /// A text that compares as providers leave it: whatever its case, padding or trailing dot.
 #[derive(Debug, Clone)]
-pub(crate) struct Folded<'a>(pub Cow<'a, str>);
+pub(crate) struct FoldedText<'a>(pub Cow<'a, str>);
 
-impl Folded<'_> {
+impl FoldedText<'_> {
     fn trimmed(&self) -> &str {
         let text = self.0.trim_ascii();
         text.strip_suffix('.').unwrap_or(text)
     }
 }
 
-impl PartialEq for Folded<'_> {
+impl PartialEq for FoldedText<'_> {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.0.as_ref(), other.0.as_ref())
             || self.trimmed().eq_ignore_ascii_case(other.trimmed())
     }
 }
 
-impl Eq for Folded<'_> {}
+impl Eq for FoldedText<'_> {}
 
-impl Hash for Folded<'_> {
+impl Hash for FoldedText<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         // The bit that tells cases apart. Setting it in other bytes too does no harm to a hash.
         const LOWER_CASE: u64 = u64::from_le_bytes([0x20; 8]);
@@ -75,14 +74,14 @@ pub(crate) fn phrases(name: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Whether it is one IP address or range, other than "anywhere".
+/// Whether a text is one IP address or range, other than "anywhere".
 pub(crate) fn is_network(text: &str) -> bool {
     let host = text.split_once('/').map_or(text, |(host, _)| host);
     text.starts_with(|c: char| c.is_ascii_hexdigit())
         && host.parse().is_ok_and(|host: IpAddr| !host.is_unspecified())
 }
 
-/// Whether it reads as an amount or a switch: `8`, `100GiB`, `large`, `true`.
+/// Whether a text reads as an amount or a switch: `8`, `100GiB`, `large`, `true`.
 pub(crate) fn is_amount(text: &str) -> bool {
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_quantity = unit.len() < text.len()
@@ -100,25 +99,18 @@ pub(crate) fn short_forms(text: &str) -> impl Iterator<Item = &str> {
     cuts.map(|(at, _)| &text[at + 1..])
 }
 
-/// Whether it could be one of the [`hashes`] of some text.
+/// Whether a text has the form of [`hashes`]. Providers store some long values so, such as `user_data`.
 pub(crate) fn is_hash(text: &str) -> bool {
     matches!(text.len(), 32 | 40 | 64 | 128) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// What providers and configurations usually make of a text that they do not keep.
 pub(crate) fn hashes(text: &str) -> [String; 4] {
-    let hex = |bytes: &[u8]| {
-        bytes.iter().fold(String::new(), |mut hex, byte| {
-            // Writing to a string cannot fail.
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
-    };
     [
-        hex(&md5::Md5::digest(text)),
-        hex(&sha1::Sha1::digest(text)),
-        hex(&sha2::Sha256::digest(text)),
-        hex(&sha2::Sha512::digest(text)),
+        hex::encode(md5::Md5::digest(text)),
+        hex::encode(sha1::Sha1::digest(text)),
+        hex::encode(sha2::Sha256::digest(text)),
+        hex::encode(sha2::Sha512::digest(text)),
     ]
 }
 

@@ -7,7 +7,7 @@ use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::plan::{Action, Change, Plan};
 use crate::snapshot::Recorded;
-use crate::state::{Sighting, follow};
+use crate::state::{ObservedObject, follow};
 
 /// The root module that `--also` names.
 #[derive(Clone, Copy)]
@@ -17,9 +17,9 @@ pub(crate) struct OtherRoot<'a> {
 }
 
 /// The objects that a state has, or is about to import.
-fn residents(plan: &Plan) -> (Vec<&Change>, Vec<Sighting<'_>>) {
+fn residents(plan: &Plan) -> (Vec<&Change>, Vec<ObservedObject<'_>>) {
     let present = plan.live().filter(|change| change.exists() || change.importing);
-    present.map(|change| (change, change.sighting())).unzip()
+    present.map(|change| (change, change.observed())).unzip()
 }
 
 fn is_kept(change: &Change) -> bool {
@@ -37,7 +37,7 @@ pub(crate) fn departures<'p>(
     }
     let (entries, objects) = residents(destination);
     let found =
-        follow(&leaving.iter().map(|change| change.sighting()).collect::<Vec<_>>(), &objects);
+        follow(&leaving.iter().map(|change| change.observed()).collect::<Vec<_>>(), &objects);
     leaving.into_iter().zip(found).filter_map(|(left, at)| Some((left, entries[at?]))).collect()
 }
 
@@ -101,7 +101,7 @@ impl Verdict {
         let is_free = |(entry, _): &(&Change, _)| !claimed.contains(&entry.address);
         let (entries, objects): (Vec<_>, Vec<_>) =
             entries.into_iter().zip(objects).filter(is_free).unzip();
-        let found = follow(&lost.iter().map(|it| it.sighting()).collect::<Vec<_>>(), &objects);
+        let found = follow(&lost.iter().map(|it| it.observed()).collect::<Vec<_>>(), &objects);
         lost.into_iter()
             .zip(found)
             .filter_map(|(it, at)| Some((&it.address, entries[at?])))

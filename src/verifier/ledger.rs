@@ -69,7 +69,7 @@ impl ObjectOutcome {
 
 /// The instances of one `resource` block.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Count {
+pub(crate) struct ResourceCount {
     pub resource: String,
     pub before: usize,
     pub after: usize,
@@ -81,7 +81,7 @@ pub(crate) struct Ledger {
     pub before: usize,
     /// Managed objects once the plan is applied.
     pub after: usize,
-    pub resources: Vec<Count>,
+    pub resources: Vec<ResourceCount>,
     /// One entry for each object of "before".
     pub objects: Vec<ObjectOutcome>,
     /// Objects that "before" did not have.
@@ -218,7 +218,7 @@ impl Ledger {
             .map(|&a| a.clone())
             .collect();
         created.sort();
-        let resources = counts.into_iter().map(|(block, [before, after])| Count {
+        let resources = counts.into_iter().map(|(block, [before, after])| ResourceCount {
             resource: block.to_string(),
             before,
             after,
@@ -327,14 +327,14 @@ fn locate(recorded: &[Recorded], present: &[Recorded], blocks: &MoveSet) -> Vec<
 fn locate_imported(recorded: &[Recorded], present: &[Recorded], found: &mut [Option<usize>]) {
     let (open, sought): (Vec<_>, Vec<_>) = (0..found.len())
         .filter(|&at| found[at].is_none())
-        .map(|at| (at, recorded[at].sighting()))
+        .map(|at| (at, recorded[at].observed()))
         .unzip();
     if open.is_empty() {
         return;
     }
     let claimed: HashSet<usize> = found.iter().copied().flatten().collect();
     let free = (0..present.len()).filter(|at| !claimed.contains(at));
-    let (free, objects): (Vec<_>, Vec<_>) = free.map(|at| (at, present[at].sighting())).unzip();
+    let (free, objects): (Vec<_>, Vec<_>) = free.map(|at| (at, present[at].observed())).unzip();
     for (at, position) in open.into_iter().zip(follow(&sought, &objects)) {
         found[at] = position.map(|position| free[position]);
     }

@@ -180,7 +180,7 @@ pub(crate) fn hazards(
     let mut findings: Vec<Diagnostic> = incompleteness(case.plan).into_iter().collect();
     findings.extend(in_skipped_modules(case));
     let is_handled =
-        |fault: &&matcher::Fault| case.plan.change(fault.to.path()).is_some_and(handles);
+        |fault: &&matcher::WrongMove| case.plan.change(fault.to.path()).is_some_and(handles);
     let faults = case.review.faults.iter().filter(|fault| !is_handled(fault));
     let mut of_objects: Vec<_> = faults.map(|fault| swaps::finding(case, fault)).collect();
     let swapped: HashSet<_> =

@@ -3,26 +3,29 @@
 
 use super::{Marked, VerifyInput};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::matcher::{Cause, Fault, Pin};
+use crate::matcher::{Contradiction, Pin, WrongMove};
 
-pub(super) fn finding(case: VerifyInput<'_>, Fault { from, to, cause }: &Fault) -> Diagnostic {
+pub(super) fn finding(
+    case: VerifyInput<'_>,
+    WrongMove { from, to, cause }: &WrongMove,
+) -> Diagnostic {
     let (code, objection, fix) = match cause {
-        Cause::OtherProvider { was, now } => (
+        Contradiction::OtherProvider { was, now } => (
             Code::OtherProvider,
             format!("it is managed by {was}, and that address by {now}"),
             "correct the target, or the provider of its block",
         ),
-        Cause::BelongsAt(home, evidence) => (
+        Contradiction::BelongsAt(home, evidence) => (
             Code::Swapped,
             format!("it belongs at {home} ({evidence})"),
             "the targets look swapped",
         ),
-        Cause::TakesPlaceOf(other, evidence) => (
+        Contradiction::TakesPlaceOf(other, evidence) => (
             Code::Swapped,
             format!("{other} belongs there ({evidence})"),
             "the targets look swapped",
         ),
-        Cause::ReferenceSwap { user, attribute, was, now } => (
+        Contradiction::ReferenceSwap { user, attribute, was, now } => (
             Code::Swapped,
             format!("{attribute} of {user} would then turn from {was} to {now}"),
             "the targets look swapped",

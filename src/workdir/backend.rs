@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Workdir, entries};
-use crate::input::{FileKind, classify};
+use crate::input::{InputKind, classify};
 use crate::syntax::Dialect;
 
 /// In the data folder. Despite its name, it holds the backend's settings and no state.
@@ -90,7 +90,7 @@ impl Workdir {
             dir.join(workspace).join("terraform.tfstate")
         };
         let text = fs::read_to_string(file).ok()?;
-        (text.contains("encrypted_data") && classify(&text) == FileKind::Encrypted).then_some(text)
+        (text.contains("encrypted_data") && classify(&text) == InputKind::Encrypted).then_some(text)
     }
 }
 

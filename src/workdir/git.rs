@@ -13,7 +13,7 @@ pub(super) struct Repository {
     /// From the top of the repository to the root module.
     prefix: PathBuf,
     /// One `git cat-file` answers for every file of every commit.
-    objects: Mutex<Objects>,
+    objects: Mutex<CatFile>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -32,7 +32,7 @@ impl Repository {
         Some(Self {
             root: root.to_owned(),
             prefix: prefix.trim_end_matches('\n').into(),
-            objects: Mutex::new(Objects::open(root).ok()?),
+            objects: Mutex::new(CatFile::open(root).ok()?),
         })
     }
 
@@ -141,12 +141,12 @@ fn file_names_in(mut tree: &[u8], id_length: usize) -> Vec<String> {
     names
 }
 
-struct Objects {
+struct CatFile {
     process: Child,
     answers: BufReader<std::process::ChildStdout>,
 }
 
-impl Objects {
+impl CatFile {
     fn open(dir: &Path) -> io::Result<Self> {
         let mut process = git(dir)
             .args(["cat-file", "--batch", "--follow-symlinks"])
@@ -173,7 +173,7 @@ impl Objects {
     }
 }
 
-impl Drop for Objects {
+impl Drop for CatFile {
     fn drop(&mut self) {
         // Waiting closes its input, at which it ends.
         let _ = self.process.wait();

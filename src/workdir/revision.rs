@@ -33,9 +33,9 @@ impl FromStr for Base {
 }
 
 /// An earlier version of a root module, and of the files around it.
-pub(crate) struct Revision(Place);
+pub(crate) struct Revision(RevisionKind);
 
-enum Place {
+enum RevisionKind {
     Commit(Arc<Repository>, Commit),
     Folder { old: Workdir, name: String, current: PathBuf },
 }
@@ -47,7 +47,7 @@ impl Workdir {
         let repository = || Repository::around(&self.root).map(Arc::new);
         let commit = || {
             let repository = repository()?;
-            repository.commit(name).map(|commit| Revision(Place::Commit(repository, commit)))
+            repository.commit(name).map(|commit| Revision(RevisionKind::Commit(repository, commit)))
         };
         // A branch may have the name of a folder that holds something else.
         if let Some(commit) = (!old.has_configuration()).then(commit).flatten() {
@@ -55,7 +55,7 @@ impl Workdir {
         }
         if old.root.is_dir() && !name.is_empty() {
             let current = self.root.clone();
-            return Ok(Revision(Place::Folder { old, name: name.to_owned(), current }));
+            return Ok(Revision(RevisionKind::Folder { old, name: name.to_owned(), current }));
         }
         let step = match repository() {
             None => "this is no git repository, so give --base the folder that has the old code",
@@ -78,7 +78,7 @@ impl Workdir {
         };
         let earlier = repository.before_changes_to(&[paths, &[Path::new("")]].concat(), changes);
         let commits = repository.commit("HEAD").into_iter().chain(earlier);
-        commits.map(|commit| Revision(Place::Commit(repository.clone(), commit))).collect()
+        commits.map(|commit| Revision(RevisionKind::Commit(repository.clone(), commit))).collect()
     }
 }
 
@@ -93,22 +93,22 @@ impl Revision {
 
     /// For a commit that has not reached the default branch, the last one before it that has.
     pub(crate) fn last_merged(&self) -> Option<Self> {
-        let Place::Commit(repository, commit) = &self.0 else { return None };
+        let RevisionKind::Commit(repository, commit) = &self.0 else { return None };
         let fork = repository.fork_point().filter(|fork| !repository.is_ancestor(commit, fork))?;
-        Some(Self(Place::Commit(repository.clone(), fork)))
+        Some(Self(RevisionKind::Commit(repository.clone(), fork)))
     }
 
     /// The configuration of every folder, as [`Workdir::configs`] gives today's.
     pub(crate) fn configs(&self) -> Vec<Arc<Config>> {
         let files = match &self.0 {
-            Place::Commit(repository, commit) => repository.files(commit),
-            Place::Folder { old, .. } => old.files(),
+            RevisionKind::Commit(repository, commit) => repository.files(commit),
+            RevisionKind::Folder { old, .. } => old.files(),
         };
         every_module(self, &files, &|_, _| None)
     }
 
     pub(crate) fn is_in_shallow_clone(&self) -> bool {
-        matches!(&self.0, Place::Commit(repository, _) if repository.is_shallow())
+        matches!(&self.0, RevisionKind::Commit(repository, _) if repository.is_shallow())
     }
 }
 
@@ -126,8 +126,8 @@ fn same_download(current: &Config, old: Declaration<'_>) -> Option<Download> {
 impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::Commit(_, commit) => write!(f, "commit {}", commit.abbreviated()),
-            Place::Folder { name, .. } => write!(f, "folder {name}"),
+            RevisionKind::Commit(_, commit) => write!(f, "commit {}", commit.abbreviated()),
+            RevisionKind::Folder { name, .. } => write!(f, "folder {name}"),
         }
     }
 }
@@ -135,18 +135,18 @@ impl fmt::Display for Revision {
 impl Tree for Revision {
     fn file_names(&self, dir: &Path) -> Option<Vec<String>> {
         match &self.0 {
-            Place::Commit(repository, commit) => repository.file_names(commit, dir),
-            Place::Folder { old, .. } => old.file_names(dir),
+            RevisionKind::Commit(repository, commit) => repository.file_names(commit, dir),
+            RevisionKind::Folder { old, .. } => old.file_names(dir),
         }
     }
 
     fn text(&self, path: &Path) -> Result<String> {
         match &self.0 {
-            Place::Commit(repository, commit) => {
+            RevisionKind::Commit(repository, commit) => {
                 let bytes = repository.read(commit, path);
                 bytes.map(text::decode).map_err(|error| io_error("read", path, &error))
             }
-            Place::Folder { old, .. } => old.text(path),
+            RevisionKind::Folder { old, .. } => old.text(path),
         }
     }
 }
@@ -154,8 +154,8 @@ impl Tree for Revision {
 impl Files for Revision {
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
         match &self.0 {
-            Place::Commit(repository, commit) => repository.read(commit, path).ok(),
-            Place::Folder { old, current, .. } => {
+            RevisionKind::Commit(repository, commit) => repository.read(commit, path).ok(),
+            RevisionKind::Folder { old, current, .. } => {
                 // A path that leads both versions to one file gives the new content.
                 let [then, now] =
                     [&old.root, current].map(|root| fs::canonicalize(root.join(path)).ok());

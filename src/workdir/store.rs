@@ -6,7 +6,7 @@ use std::{fs, io};
 use super::write::{Readers, staged};
 use super::{OWN_DIR, StackUnit, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
 use crate::error::{Error, Result};
-use crate::snapshot::{self, Draft, Manifest, Snapshot};
+use crate::snapshot::{self, Manifest, Snapshot, SnapshotDraft};
 
 /// The folder in `.tfmoved` for copies of a state. A remote run uploads the configuration with all
 /// that lies around it, and leaves out only folders of this name, wherever the upload starts.
@@ -125,7 +125,11 @@ impl Workdir {
     }
 
     /// With no name, it is named after the time.
-    pub(crate) fn save_snapshot(&self, draft: Draft<'_>, name: Option<&str>) -> Result<Manifest> {
+    pub(crate) fn save_snapshot(
+        &self,
+        draft: SnapshotDraft<'_>,
+        name: Option<&str>,
+    ) -> Result<Manifest> {
         let now = jiff::Timestamp::now();
         let stamp = format!("{now:.0}").replace(['-', ':'], "");
         let numbered =

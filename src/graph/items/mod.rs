@@ -11,14 +11,14 @@ mod tests;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::read::Reader;
+pub(crate) use self::read::ItemReader;
 pub(crate) use self::seal::Vocabulary;
 use self::seal::sealed;
 use crate::address::{Key, Path, Step};
 use crate::semantic::eval::Evaluator;
 
 /// A path in an item, and the scalar there as text.
-pub(crate) type Field = (Box<str>, Box<str>);
+pub(crate) type ItemField = (Box<str>, Box<str>);
 
 /// What one instance of a repeated block stands for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub(crate) struct Item {
     /// Each known scalar as text, under its path in the item: `name`, `disk.size`, or the empty
     /// path for an item that is one scalar. Those of the list that is counted come first. A list
     /// that is only read alongside it adds its own under its name, as in `zones` or `disks.size`.
-    pub fields: Vec<Field>,
+    pub fields: Vec<ItemField>,
 }
 
 impl Item {
@@ -39,7 +39,7 @@ impl Item {
 /// What the instances of a resource or module call stand for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Collection {
+pub(crate) enum ItemList {
     /// One item each, in the order in which the collection is written.
     Of(Vec<Item>),
     /// Nothing: there is just a number of them, as with `count = 3` or a switch.
@@ -47,11 +47,11 @@ pub(crate) enum Collection {
     Unknown,
 }
 
-impl Collection {
+impl ItemList {
     /// `block` is a module instance and a resource or module call in it, whose key is ignored.
     pub(crate) fn read(evaluator: &Evaluator<'_>, block: &[Step]) -> Self {
         let keys = block.split_last().and_then(|(last, module)| evaluator.keys(module, &last.name));
-        keys.map_or(Self::Unknown, |keys| Reader::new(evaluator).collection(block, &keys))
+        keys.map_or(Self::Unknown, |keys| ItemReader::new(evaluator).collection(block, &keys))
     }
 
     pub(crate) fn items(&self) -> &[Item] {
@@ -64,7 +64,7 @@ impl Collection {
     /// Whether an index may stand for another item there. A field that one of them lacks is no sign.
     fn contradicts(&self, other: &Self) -> bool {
         let differs = |(ours, theirs): (&Item, &Item)| {
-            let is_other = |(path, text): &Field| {
+            let is_other = |(path, text): &ItemField| {
                 theirs.fields.iter().any(|field| field.0 == *path && field.1 != *text)
             };
             ours.key.index().is_some() && ours.fields.iter().any(is_other)
@@ -75,12 +75,12 @@ impl Collection {
 
 /// The collections of the old code, as far as it fits the state.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Items(HashMap<Path, Collection>);
+pub(crate) struct OldItems(HashMap<Path, ItemList>);
 
-impl Items {
+impl OldItems {
     /// `block` is a module instance and a resource or module call in it, whose key is ignored.
-    pub(crate) fn of(&self, block: &[Step]) -> &Collection {
-        self.0.get(&Path::from(block).with_key(None)).unwrap_or(&Collection::Unknown)
+    pub(crate) fn of(&self, block: &[Step]) -> &ItemList {
+        self.0.get(&Path::from(block).with_key(None)).unwrap_or(&ItemList::Unknown)
     }
 
     /// Forgets the collections about which a rival says something else, and gives their blocks.
@@ -92,8 +92,8 @@ impl Items {
     }
 }
 
-impl FromIterator<(Path, Collection)> for Items {
-    fn from_iter<I: IntoIterator<Item = (Path, Collection)>>(blocks: I) -> Self {
+impl FromIterator<(Path, ItemList)> for OldItems {
+    fn from_iter<I: IntoIterator<Item = (Path, ItemList)>>(blocks: I) -> Self {
         Self(blocks.into_iter().collect())
     }
 }

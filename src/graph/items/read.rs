@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Collection, Field, Item, sealed};
+use super::{Item, ItemField, ItemList, sealed};
 use crate::address::{Key, Path, Step};
 use crate::semantic::eval::{Evaluator, Value};
 use crate::semantic::{Declaration, Definition, Reference};
@@ -18,56 +18,56 @@ const MAX_FIELDS: usize = 64;
 const MAX_TEXT: usize = 256;
 
 /// The fields that one list gives each instance of a block. `None` where its element is unknown.
-type Column = Vec<Option<Vec<Field>>>;
+type Column = Vec<Option<Vec<ItemField>>>;
 
 /// Remembers each block, since blocks take their items from each other.
-pub(crate) struct Reader<'e, 'c> {
+pub(crate) struct ItemReader<'e, 'c> {
     evaluator: &'e Evaluator<'c>,
     known: RefCell<HashMap<Path, Rc<Known>>>,
 }
 
 struct Known {
-    collection: Collection,
+    collection: ItemList,
     positions: HashMap<Key, usize>,
 }
 
 impl Known {
-    fn new(collection: Collection) -> Rc<Self> {
+    fn new(collection: ItemList) -> Rc<Self> {
         let positions = collection.items().iter().map(|item| item.key.clone()).zip(0..).collect();
         Rc::new(Self { collection, positions })
     }
 }
 
-impl<'e, 'c> Reader<'e, 'c> {
+impl<'e, 'c> ItemReader<'e, 'c> {
     pub(crate) fn new(evaluator: &'e Evaluator<'c>) -> Self {
         Self { evaluator, known: RefCell::default() }
     }
 
     /// For a block whose instances have these keys, which the code alone may not tell.
-    pub(crate) fn collection(&self, block: &[Step], keys: &[Key]) -> Collection {
+    pub(crate) fn collection(&self, block: &[Step], keys: &[Key]) -> ItemList {
         let block = Path::from(block).with_key(None);
         // A block that takes its items from itself finds this, and ends.
-        self.known.borrow_mut().insert(block.clone(), Known::new(Collection::Unknown));
+        self.known.borrow_mut().insert(block.clone(), Known::new(ItemList::Unknown));
         let collection = match self.evaluator.declaration(&block) {
             Some(declared) if declared.count().is_some() => self.counted(&block, declared, keys),
             Some(declared) if declared.for_each().is_some() => self.keyed(&block, keys),
-            _ => Collection::Unknown,
+            _ => ItemList::Unknown,
         };
         self.known.borrow_mut().insert(block, Known::new(collection.clone()));
         collection
     }
 
-    fn keyed(&self, block: &Path, keys: &[Key]) -> Collection {
+    fn keyed(&self, block: &Path, keys: &[Key]) -> ItemList {
         let written = self.evaluator.order(block, &keys.iter().collect());
         let item = |key: Key| {
             let value = self.evaluator.each_value(&block.with_key(Some(key.clone())));
             Item { fields: self.fields(&value, block).unwrap_or_default(), key }
         };
         let keys = written.unwrap_or_else(|| keys.to_vec());
-        Collection::Of(keys.into_iter().map(item).collect())
+        ItemList::Of(keys.into_iter().map(item).collect())
     }
 
-    fn counted(&self, block: &Path, declared: Declaration<'_>, keys: &[Key]) -> Collection {
+    fn counted(&self, block: &Path, declared: Declaration<'_>, keys: &[Key]) -> ItemList {
         let mut count = Count::default();
         if let (Some(expr), Some((_, module))) = (declared.count(), block.split_last()) {
             self.trace_count(expr, module, MAX_HOPS, &mut count);
@@ -105,9 +105,9 @@ impl<'e, 'c> Reader<'e, 'c> {
             && index_uses == indexings.len()
             && columns.iter().all(|(_, column)| column.iter().all(Option::is_some));
         match items(keys, columns) {
-            items if items.iter().any(|item| !item.fields.is_empty()) => Collection::Of(items),
-            _ if is_understood => Collection::Plain,
-            _ => Collection::Unknown,
+            items if items.iter().any(|item| !item.fields.is_empty()) => ItemList::Of(items),
+            _ if is_understood => ItemList::Plain,
+            _ => ItemList::Unknown,
         }
     }
 
@@ -169,7 +169,7 @@ impl<'e, 'c> Reader<'e, 'c> {
     }
 
     /// An element that is another instance, or comes from one, stands for that one's item.
-    fn fields(&self, element: &Value, block: &Path) -> Option<Vec<Field>> {
+    fn fields(&self, element: &Value, block: &Path) -> Option<Vec<ItemField>> {
         match element {
             Value::Instance(path) => self.inherited(path, block),
             Value::Unknown(_) => match &self.evaluator.sources(element).objects[..] {
@@ -185,13 +185,13 @@ impl<'e, 'c> Reader<'e, 'c> {
     }
 
     /// The fields of the items on the way to `instance`, apart from modules that hold `block` too.
-    fn inherited(&self, instance: &[Step], block: &Path) -> Option<Vec<Field>> {
+    fn inherited(&self, instance: &[Step], block: &Path) -> Option<Vec<ItemField>> {
         let shared = instance.iter().zip(block.iter()).take_while(|(a, b)| a == b).count();
         let mut fields = Vec::new();
         for depth in shared..instance.len() {
             let Some(key) = &instance[depth].key else { continue };
             let leader = self.known(&instance[..=depth])?;
-            if leader.collection != Collection::Plain {
+            if leader.collection != ItemList::Plain {
                 let item = &leader.collection.items()[*leader.positions.get(key)?];
                 fields.extend(item.fields.iter().cloned());
                 let name = key.as_name().filter(|name| !item.has(name));
@@ -225,7 +225,7 @@ fn items(keys: &[Key], columns: Vec<(String, Column)>) -> Vec<Item> {
     let mut items: Vec<_> =
         keys.iter().map(|key| Item { key: key.clone(), fields: Vec::new() }).collect();
     for (name, column) in columns {
-        let is_new = |(item, fields): (&Item, &Option<Vec<Field>>)| {
+        let is_new = |(item, fields): (&Item, &Option<Vec<ItemField>>)| {
             fields.iter().flatten().any(|(_, text)| !item.has(text))
         };
         if !items.iter().zip(&column).any(is_new) {
@@ -250,13 +250,13 @@ fn is_blank(column: &Column) -> bool {
 
 /// Whether the second column holds what the first does, in any order.
 fn has_same_items(counted: &Column, read: &Column) -> bool {
-    fn set(column: &Column) -> HashSet<&Option<Vec<Field>>> {
+    fn set(column: &Column) -> HashSet<&Option<Vec<ItemField>>> {
         column.iter().collect()
     }
     !is_blank(counted) && set(counted) == set(read)
 }
 
-fn under(name: &str, fields: Vec<Field>) -> impl Iterator<Item = Field> {
+fn under(name: &str, fields: Vec<ItemField>) -> impl Iterator<Item = ItemField> {
     fields.into_iter().map(move |(path, text)| (joined(name, &path).into(), text))
 }
 
@@ -265,7 +265,7 @@ fn joined(outer: &str, inner: &str) -> String {
     format!("{outer}{dot}{inner}")
 }
 
-fn flatten(value: &Value, path: &str, fields: &mut Vec<Field>) {
+fn flatten(value: &Value, path: &str, fields: &mut Vec<ItemField>) {
     match value {
         _ if fields.len() == MAX_FIELDS => {}
         Value::List(items) => {

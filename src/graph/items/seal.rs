@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::Collection;
+use super::ItemList;
 use crate::text::fingerprint;
 
 pub(super) fn sealed(text: &str) -> Box<str> {
@@ -30,7 +30,7 @@ impl Vocabulary {
         }
     }
 
-    pub(crate) fn learn_items(&mut self, collection: &Collection) {
+    pub(crate) fn learn_items(&mut self, collection: &ItemList) {
         for (path, text) in collection.items().iter().flat_map(|item| &item.fields) {
             self.learn(path);
             self.learn(text);
@@ -38,7 +38,7 @@ impl Vocabulary {
     }
 }
 
-impl Collection {
+impl ItemList {
     /// The keys stay, since they are part of the addresses.
     pub(crate) fn seal(&mut self) {
         self.texts().for_each(|text| *text = sealed(text));

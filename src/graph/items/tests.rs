@@ -14,13 +14,13 @@ resource "t" "leader" { count = length(var.names) }
 resource "t" "keyed" { for_each = var.sizes }
 "#;
 
-fn collection(body: &str) -> Collection {
+fn collection(body: &str) -> ItemList {
     let config =
         config(&format!("{LISTS}resource \"t\" \"n\" {{\n{}\n}}\n", body.replace("; ", "\n")));
-    Collection::read(&Evaluator::new(&config), &"t.n".parse::<Path>().unwrap())
+    ItemList::read(&Evaluator::new(&config), &"t.n".parse::<Path>().unwrap())
 }
 
-fn shown(collection: &Collection) -> String {
+fn shown(collection: &ItemList) -> String {
     let item = |item: &Item| {
         let fields: Vec<_> =
             item.fields.iter().map(|(path, text)| format!("{path}={text}")).collect();
@@ -65,7 +65,7 @@ fn an_index_stands_for_its_item_however_the_list_is_read() {
 #[test]
 fn a_count_is_plain_only_if_its_indexes_surely_stand_for_nothing() {
     for body in ["count = 3", "count = var.number", "count = length(var.names) > 0 ? 1 : 0"] {
-        assert_eq!(collection(body), Collection::Plain, "{body}");
+        assert_eq!(collection(body), ItemList::Plain, "{body}");
     }
     for body in [
         "count = length(var.names) * length(var.zones)",
@@ -73,7 +73,7 @@ fn a_count_is_plain_only_if_its_indexes_surely_stand_for_nothing() {
         "count = 2; position = count.index",
         "count = length(t.n)",
     ] {
-        assert_eq!(collection(body), Collection::Unknown, "{body}");
+        assert_eq!(collection(body), ItemList::Unknown, "{body}");
     }
 }
 
@@ -93,6 +93,6 @@ fn lists_contradict_each_other_only_in_what_both_say() {
     let list = |items: &str| collection(&format!("count = length([{items}])"));
     let names = list(r#""a", "b""#);
     assert!(names.contradicts(&list(r#""b", "a""#)) && names.contradicts(&list(r#""a", "c""#)));
-    assert!(!names.contradicts(&names) && !names.contradicts(&Collection::Unknown));
+    assert!(!names.contradicts(&names) && !names.contradicts(&ItemList::Unknown));
     assert!(!list(r#"{ name = "a" }"#).contradicts(&list(r#"{ name = "a", size = 1 }"#)));
 }

@@ -11,35 +11,36 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Instance, keyed_blocks};
+use super::{DeclaredInstance, keyed_blocks};
 use crate::address::{Key, Path};
-use crate::graph::items::{Collection, Item};
+use crate::graph::items::{Item, ItemList};
 use crate::json::{Node, Shape};
 use crate::semantic::eval::{Evaluator, Value};
 use crate::text::fingerprint;
+use crate::values::text::is_hash;
 
 /// Digests of words, so that a snapshot holds none in clear.
-type Words = BTreeSet<u64>;
+type WordDigests = BTreeSet<u64>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Claim {
     attribute: Box<str>,
-    words: Words,
+    words: WordDigests,
     /// Whether `ignore_changes` lets the object differ from the code.
     ignored: bool,
 }
 
 /// Gives each instance of a repeated block its claims.
 pub(super) fn add(
-    instances: &mut [Instance],
-    collections: &[(Path, Collection)],
+    instances: &mut [DeclaredInstance],
+    collections: &[(Path, ItemList)],
     evaluator: &Evaluator<'_>,
 ) {
     let items: HashMap<(Path, &Key), &Item> = collections
         .iter()
         .flat_map(|(block, all)| all.items().iter().map(|item| ((block.clone(), &item.key), item)))
         .collect();
-    let mut blocks: IndexMap<Path, Vec<&mut Instance>> = IndexMap::new();
+    let mut blocks: IndexMap<Path, Vec<&mut DeclaredInstance>> = IndexMap::new();
     for instance in instances.iter_mut().filter(|own| own.address.innermost_key().is_some()) {
         blocks.entry(instance.address.path().without_keys()).or_default().push(instance);
     }
@@ -48,7 +49,7 @@ pub(super) fn add(
         let shared = shared_words(&arguments);
         let declared = evaluator.declaration(&block);
         for (instance, arguments) in siblings.iter_mut().zip(arguments) {
-            let mut of_item = Words::new();
+            let mut of_item = WordDigests::new();
             for item in keyed_blocks(&instance.address).filter_map(|place| items.get(&place)) {
                 item.fields.iter().for_each(|(_, text)| add_words(text, &mut of_item));
             }
@@ -67,9 +68,12 @@ pub(super) fn add(
 }
 
 /// The known words of each argument that has any.
-fn arguments(instance: &Instance, evaluator: &Evaluator<'_>) -> Vec<(Rc<str>, Words)> {
+fn arguments(
+    instance: &DeclaredInstance,
+    evaluator: &Evaluator<'_>,
+) -> Vec<(Rc<str>, WordDigests)> {
     let words = |(name, value): (Rc<str>, Value)| {
-        let mut words = Words::new();
+        let mut words = WordDigests::new();
         add_configured(&value, &mut words);
         (!words.is_empty()).then_some((name, words))
     };
@@ -77,8 +81,10 @@ fn arguments(instance: &Instance, evaluator: &Evaluator<'_>) -> Vec<(Rc<str>, Wo
 }
 
 /// For each argument, how many instances have it, and the words that all of those share.
-fn shared_words(instances: &[Vec<(Rc<str>, Words)>]) -> HashMap<Rc<str>, (usize, Words)> {
-    let mut shared: HashMap<Rc<str>, (usize, Words)> = HashMap::default();
+fn shared_words(
+    instances: &[Vec<(Rc<str>, WordDigests)>],
+) -> HashMap<Rc<str>, (usize, WordDigests)> {
+    let mut shared: HashMap<Rc<str>, (usize, WordDigests)> = HashMap::default();
     for (name, words) in instances.iter().flatten() {
         let (holders, common) = shared.entry(name.clone()).or_insert_with(|| (0, words.clone()));
         *holders += 1;
@@ -94,7 +100,7 @@ pub(super) struct Checker<'c> {
 }
 
 impl<'c> Checker<'c> {
-    pub(super) fn new(instances: &'c [Instance]) -> Self {
+    pub(super) fn new(instances: &'c [DeclaredInstance]) -> Self {
         let mut claimed = HashMap::<_, HashSet<_>>::default();
         for instance in instances.iter().filter(|instance| !instance.claims.is_empty()) {
             let block = instance.address.path().without_keys();
@@ -105,9 +111,9 @@ impl<'c> Checker<'c> {
         Self { claimed }
     }
 
-    pub(super) fn contradicts(&self, instance: &'c Instance, attributes: Node<'_>) -> bool {
+    pub(super) fn contradicts(&self, instance: &'c DeclaredInstance, attributes: Node<'_>) -> bool {
         instance.claims.iter().any(|claim| {
-            let (stored, mut held) = (attributes.get(&claim.attribute), Words::new());
+            let (stored, mut held) = (attributes.get(&claim.attribute), WordDigests::new());
             add_stored(stored, &mut held);
             if held.is_empty() || claim.words.is_subset(&held) {
                 return false;
@@ -120,12 +126,7 @@ impl<'c> Checker<'c> {
     }
 }
 
-/// Some providers store a digest in place of a long value, such as `user_data`.
-fn is_hash(text: &str) -> bool {
-    matches!(text.len(), 32 | 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn add_configured(value: &Value, words: &mut Words) {
+fn add_configured(value: &Value, words: &mut WordDigests) {
     match value {
         Value::List(items) => items.iter().for_each(|item| add_configured(item, words)),
         Value::Map(map) => map.entries.values().for_each(|inner| add_configured(inner, words)),
@@ -133,7 +134,7 @@ fn add_configured(value: &Value, words: &mut Words) {
     }
 }
 
-fn add_stored(value: Node<'_>, words: &mut Words) {
+fn add_stored(value: Node<'_>, words: &mut WordDigests) {
     match value.shape() {
         Shape::Array => value.each_item(|item| add_stored(item, words)),
         Shape::Object => value.each_member(|_, inner| add_stored(inner, words)),
@@ -142,7 +143,7 @@ fn add_stored(value: Node<'_>, words: &mut Words) {
 }
 
 /// A dot between digits stays, so that `10.0.1.0` and `10.1.0.0` differ.
-fn add_words(text: &str, words: &mut Words) {
+fn add_words(text: &str, words: &mut WordDigests) {
     for run in text.to_lowercase().split(|c: char| !c.is_alphanumeric() && c != '.') {
         let run = run.trim_matches('.');
         let is_numeric = run.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');

@@ -4,27 +4,29 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::claims::Checker;
-use super::{Instance, OldCode, keyed_blocks};
+use super::{DeclaredInstance, OldCode, keyed_blocks};
 use crate::address::{Address, Path, ProviderAddress};
-use crate::graph::items::{Collection, Items};
+use crate::graph::items::{ItemList, OldItems};
 use crate::graph::providers::Configuration;
 use crate::json::Node;
 use crate::plan::Plan;
 use crate::state::State;
 
 /// The managed objects of a state, at the addresses that they have there.
-pub(crate) struct Applied<'a>(IndexMap<&'a Address, Object<'a>, foldhash::fast::RandomState>);
+pub(crate) struct Applied<'a>(
+    IndexMap<&'a Address, AppliedObject<'a>, foldhash::fast::RandomState>,
+);
 
-struct Object<'a> {
+struct AppliedObject<'a> {
     attributes: Node<'a>,
     provider: Option<&'a ProviderAddress>,
 }
 
 impl<'a> Applied<'a> {
     pub(crate) fn of_state(state: &'a State) -> Self {
-        let object = |stored: &'a crate::state::Object| {
+        let object = |stored: &'a crate::state::StateObject| {
             let (attributes, provider) = (stored.attributes.node(), stored.provider.as_deref());
-            (&stored.address, Object { attributes, provider })
+            (&stored.address, AppliedObject { attributes, provider })
         };
         Self(state.live().map(object).collect())
     }
@@ -34,7 +36,8 @@ impl<'a> Applied<'a> {
         let planned = plan.live().filter(|c| c.exists()).map(|c| (c.origin(), c.before()));
         let unplanned = plan.unplanned.iter().map(|object| (&object.address, object.values.node()));
         let vanished = plan.vanished.iter().map(|address| (address, Node::NULL));
-        let object = |(address, attributes)| (address, Object { attributes, provider: None });
+        let object =
+            |(address, attributes)| (address, AppliedObject { attributes, provider: None });
         Self(planned.chain(unplanned).chain(vanished).map(object).collect())
     }
 
@@ -55,7 +58,7 @@ impl<'a> Applied<'a> {
 pub(crate) struct Fit {
     /// Objects that the code lacks or contradicts, then instances that have no object.
     pub misfits: Vec<Address>,
-    pub items: Items,
+    pub items: OldItems,
     /// The objects that it accounts for, each with the provider configuration that it names.
     pub objects: HashMap<Address, Option<ProviderAddress>>,
     /// Empty unless it has every configuration that the state names.
@@ -68,7 +71,7 @@ impl OldCode {
         let misfits = self.misfits(applied, displaced);
         let collections = trusted(self.collections, &misfits);
         let is_misfit: HashSet<&Address> = misfits.iter().collect();
-        let fits = |instance: &Instance| {
+        let fits = |instance: &DeclaredInstance| {
             !is_misfit.contains(&instance.address)
                 && keyed_blocks(&instance.address)
                     .all(|(block, _)| collections.contains_key(&block))
@@ -88,7 +91,7 @@ impl OldCode {
         let checker = Checker::new(&self.instances);
         let declared: HashMap<_, _> =
             self.instances.iter().map(|own| (&own.address, own)).collect();
-        let is_misfit = |(address, object): &(&&Address, &Object<'_>)| {
+        let is_misfit = |(address, object): &(&&Address, &AppliedObject<'_>)| {
             let Some(instance) = declared.get(**address) else {
                 return !self.unread.iter().any(|module| address.path().starts_with(module));
             };
@@ -106,7 +109,7 @@ impl OldCode {
 
 /// Leaves out the collections that a misfit belongs to, and all that share an item with those: a
 /// list that is wrong about the servers is wrong about their disks, which have no value to show it.
-fn trusted(collections: Vec<(Path, Collection)>, misfits: &[Address]) -> HashMap<Path, Collection> {
+fn trusted(collections: Vec<(Path, ItemList)>, misfits: &[Address]) -> HashMap<Path, ItemList> {
     let refuted: HashSet<Path> =
         misfits.iter().flat_map(keyed_blocks).map(|(block, _)| block).collect();
     let (refuted, mut others): (Vec<_>, Vec<_>) =
@@ -117,7 +120,7 @@ fn trusted(collections: Vec<(Path, Collection)>, misfits: &[Address]) -> HashMap
 }
 
 /// The texts that may name an item. Numbers and booleans inside one are in every list.
-fn names(collection: &Collection) -> impl Iterator<Item = &str> {
+fn names(collection: &ItemList) -> impl Iterator<Item = &str> {
     let is_common = |text: &str| text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok();
     collection.items().iter().flat_map(move |item| {
         let fields =

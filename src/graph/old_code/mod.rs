@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::claims::Claim;
 pub(crate) use self::fit::{Applied, Fit};
-use super::items::{Collection, Reader, Vocabulary};
+use super::items::{ItemList, ItemReader, Vocabulary};
 use super::providers::{self, Configuration};
 use crate::address::{Address, Key, Kind, Path, ProviderAddress, Step};
 use crate::semantic::eval::Evaluator;
@@ -24,16 +24,16 @@ use crate::semantic::{Config, Declaration};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct OldCode {
     /// The managed resource instances that it declares.
-    instances: Vec<Instance>,
+    instances: Vec<DeclaredInstance>,
     /// Each repeated block, in each instance of its module.
-    collections: Vec<(Path, Collection)>,
+    collections: Vec<(Path, ItemList)>,
     /// The module instances whose code is not at hand.
     unread: Vec<Path>,
     providers: Vec<Configuration>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Instance {
+struct DeclaredInstance {
     address: Address,
     provider: Option<ProviderAddress>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -46,7 +46,7 @@ impl OldCode {
         let mut expansion = Expansion {
             config,
             evaluator,
-            items: Reader::new(evaluator),
+            items: ItemReader::new(evaluator),
             applied_keys: keys_by_block(applied.addresses()),
             code: Self { providers: Configuration::all(config, evaluator), ..Self::default() },
         };
@@ -69,7 +69,7 @@ impl OldCode {
 struct Expansion<'e, 'c> {
     config: &'e Config,
     evaluator: &'e Evaluator<'c>,
-    items: Reader<'e, 'c>,
+    items: ItemReader<'e, 'c>,
     applied_keys: HashMap<Path, IndexSet<&'e Key>>,
     code: OldCode,
 }
@@ -110,7 +110,11 @@ impl Expansion<'_, '_> {
         match path.clone().into_address() {
             Some(address) => {
                 let provider = providers::address_for(&address, self.config, self.evaluator);
-                self.code.instances.push(Instance { address, provider, claims: Vec::new() });
+                self.code.instances.push(DeclaredInstance {
+                    address,
+                    provider,
+                    claims: Vec::new(),
+                });
             }
             None => self.add_module(path),
         }

@@ -78,7 +78,7 @@ impl Configuration {
         for (calls, module) in config.modules() {
             for (name, block) in module.providers() {
                 let mut own = Self::unset(address(config, &calls, name));
-                let scope = Scope { evaluator, module: &calls };
+                let scope = ModuleEvaluator { evaluator, module: &calls };
                 block.attributes().for_each(|(file, set)| own.add("", file, set, scope));
                 block.nested().for_each(|(file, nested)| own.add_block("", file, nested, scope));
                 all.push(own);
@@ -87,7 +87,7 @@ impl Configuration {
         all
     }
 
-    /// One that has no block, or whose block is not at hand.
+    /// A configuration that has no `provider` block, or whose block is not at hand.
     pub(crate) fn unset(address: ProviderAddress) -> Self {
         Self { address, settings: BTreeMap::new() }
     }
@@ -132,7 +132,13 @@ impl Configuration {
         paths.map(of_setting).max().unwrap_or(Likeness::Equal)
     }
 
-    fn add(&mut self, outer: &str, file: &File, attribute: &Attribute, scope: Scope<'_, '_>) {
+    fn add(
+        &mut self,
+        outer: &str,
+        file: &File,
+        attribute: &Attribute,
+        scope: ModuleEvaluator<'_, '_>,
+    ) {
         let (path, expr) = (format!("{outer}{}", attribute.name), &attribute.value);
         if MANNERS.iter().any(|start| path.starts_with(start)) {
             return;
@@ -147,7 +153,13 @@ impl Configuration {
         self.settings.insert(path, Setting { expression, value: value.map(fingerprint) });
     }
 
-    fn add_block(&mut self, outer: &str, file: &File, block: &Block, scope: Scope<'_, '_>) {
+    fn add_block(
+        &mut self,
+        outer: &str,
+        file: &File,
+        block: &Block,
+        scope: ModuleEvaluator<'_, '_>,
+    ) {
         let path = format!("{outer}{}.", block.fills());
         block.body.attributes.iter().for_each(|own| self.add(&path, file, own, scope));
         block.body.blocks.iter().for_each(|nested| self.add_block(&path, file, nested, scope));
@@ -155,7 +167,7 @@ impl Configuration {
 }
 
 #[derive(Clone, Copy)]
-struct Scope<'e, 'c> {
+struct ModuleEvaluator<'e, 'c> {
     evaluator: &'e Evaluator<'c>,
     module: &'e [Step],
 }

@@ -20,7 +20,7 @@ use crate::values::block_of;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ProviderId(usize);
 
-/// It says nothing about a provider that has only one configuration, which tells nothing apart.
+/// Leaves out providers with a single configuration, which tells no objects apart.
 #[derive(Debug, Default)]
 pub(crate) struct Providers {
     names: Vec<String>,
@@ -40,7 +40,7 @@ pub(crate) enum ProviderDoubt {
 }
 
 /// The provider configurations of the old or the new code, and the objects of each.
-pub(crate) struct Side {
+pub(crate) struct ProviderUsage {
     /// Empty for old code that is not at hand.
     configurations: Vec<Configuration>,
     objects: IndexMap<ProviderAddress, Vec<Address>>,
@@ -48,7 +48,7 @@ pub(crate) struct Side {
     unrecorded: Vec<Address>,
 }
 
-impl Side {
+impl ProviderUsage {
     pub(crate) fn new(configurations: Vec<Configuration>) -> Self {
         Self { configurations, objects: IndexMap::new(), unrecorded: Vec::new() }
     }
@@ -75,13 +75,13 @@ impl Side {
 }
 
 impl Providers {
-    pub(crate) fn new(old: &Side, new: &Side) -> Self {
+    pub(crate) fn new(old: &ProviderUsage, new: &ProviderUsage) -> Self {
         let succession = Succession::new(old, new);
         let mut providers = Self::default();
         let mut places = IndexSet::new();
         let (mut applied, mut planned) = (Vec::new(), Vec::new());
         for (provider, objects) in &new.objects {
-            let place = Place::Current(succession.first_twin(provider));
+            let place = ProviderTarget::Current(succession.first_twin(provider));
             planned.push((places.insert_full(place).0, objects));
         }
         for (provider, objects) in &old.objects {
@@ -90,8 +90,8 @@ impl Providers {
                 providers.presumed.extend(objects.iter().cloned());
             }
             let place = match successor {
-                Successor::Known(next) | Successor::Presumed(next) => Place::Current(next),
-                Successor::None => Place::Left(provider.clone()),
+                Successor::Known(next) | Successor::Presumed(next) => ProviderTarget::Current(next),
+                Successor::None => ProviderTarget::Left(provider.clone()),
                 Successor::AnyInstance | Successor::Unknown => continue,
             };
             applied.push((places.insert_full(place).0, objects));
@@ -151,20 +151,20 @@ impl Providers {
 
 /// An account, a region or a server.
 #[derive(PartialEq, Eq, Hash)]
-enum Place {
+enum ProviderTarget {
     /// By the first configuration of the new code that reaches it.
     Current(ProviderAddress),
-    /// The new code does not reach it any more.
+    /// No configuration of the new code reaches this place.
     Left(ProviderAddress),
 }
 
-impl Place {
+impl ProviderTarget {
     fn address(&self) -> &ProviderAddress {
         let (Self::Current(address) | Self::Left(address)) = self;
         address
     }
 
-    fn name(&self, new: &Side) -> String {
+    fn name(&self, new: &ProviderUsage) -> String {
         let ProviderAddress { module, source, alias, key } = self.address();
         let module = Some(module.to_string()).filter(|_| !module.is_empty());
         let words = [module.as_deref(), source.rsplit('/').next(), alias.as_deref()];

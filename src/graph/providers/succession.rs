@@ -1,31 +1,31 @@
-//! Which configuration of the new code each old one has become.
+//! Which provider configuration of the new code each old configuration has become.
 
 use indexmap::IndexSet;
 
-use super::Side;
+use super::ProviderUsage;
 use super::configuration::{Configuration, Likeness};
 use crate::address::{Key, ProviderAddress};
 
 pub(super) enum Successor {
     Known(ProviderAddress),
-    /// The only new alias that it can have been renamed to.
+    /// The only new alias that the old alias can have been renamed to.
     Presumed(ProviderAddress),
     /// Any instance of a `provider` block with `for_each`, which has no settings to tell them apart.
     AnyInstance,
-    /// It can have been renamed to several.
+    /// Several new aliases could be the old alias under another name.
     Unknown,
     None,
 }
 
 pub(super) struct Succession<'s> {
-    old: &'s Side,
-    new: &'s Side,
+    old: &'s ProviderUsage,
+    new: &'s ProviderUsage,
     /// The configurations that manage something in the new code.
     in_use: Vec<Configuration>,
 }
 
 impl<'s> Succession<'s> {
-    pub(super) fn new(old: &'s Side, new: &'s Side) -> Self {
+    pub(super) fn new(old: &'s ProviderUsage, new: &'s ProviderUsage) -> Self {
         let addresses: IndexSet<_> = new.objects.keys().map(without_key).collect();
         let configuration =
             |address| new.declared(&address).unwrap_or(Configuration::unset(address));
@@ -89,7 +89,7 @@ impl<'s> Succession<'s> {
         })
     }
 
-    /// The new configurations that one which manages nothing any more can have been renamed to.
+    /// The new configurations that could be an unused old configuration under another name.
     fn renamings(&self, provider: &ProviderAddress) -> Vec<&Configuration> {
         // Both are declared, and nothing says that one of them is new.
         if self.old.configurations.is_empty() && self.new.declared(provider).is_some() {
@@ -117,7 +117,7 @@ impl<'s> Succession<'s> {
     }
 }
 
-impl Side {
+impl ProviderUsage {
     fn declared(&self, provider: &ProviderAddress) -> Option<Configuration> {
         self.configurations.iter().find(|own| own.is_at(provider)).cloned()
     }

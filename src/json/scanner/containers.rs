@@ -1,7 +1,7 @@
 //! Arrays and objects.
 
-use super::strings::Content;
-use super::{Fault, Place, Scan, Scanner, Token};
+use super::strings::StringContent;
+use super::{ContainerPosition, Scan, ScanError, Scanner, Token};
 use crate::json::MAX_DEPTH;
 
 /// Leaves room for the modules and sections around the deepest value.
@@ -18,7 +18,7 @@ impl Scanner<'_> {
             b'f' => Token::False,
             b't' => Token::True,
             b'-' | b'0'..=b'9' => Token::Number,
-            _ => return Err(Fault::Malformed),
+            _ => return Err(ScanError::Malformed),
         })
     }
 
@@ -40,34 +40,34 @@ impl Scanner<'_> {
             found if found == container && self.depth < MAX_NESTING => {
                 self.at += 1;
                 self.depth += 1;
-                self.place = Place::Start;
+                self.place = ContainerPosition::Start;
                 Ok(())
             }
-            found if found == container => Err(Fault::TooDeep),
+            found if found == container => Err(ScanError::TooDeep),
             Token::Null => {
-                self.place = Place::InNull;
+                self.place = ContainerPosition::InNull;
                 self.word(b"null")
             }
-            _ => Err(Fault::Unexpected),
+            _ => Err(ScanError::Unexpected),
         }
     }
 
     /// Moves to the next value of the container, or else out of it.
     #[inline]
     fn has_next(&mut self, closer: u8) -> Scan<bool> {
-        let place = std::mem::replace(&mut self.place, Place::AfterValue);
-        if place == Place::InNull {
+        let place = std::mem::replace(&mut self.place, ContainerPosition::AfterValue);
+        if place == ContainerPosition::InNull {
             return Ok(false);
         }
         match self.peek()? {
-            b',' if place == Place::AfterValue => self.at += 1,
+            b',' if place == ContainerPosition::AfterValue => self.at += 1,
             byte if byte == closer => {
                 self.at += 1;
                 self.depth -= 1;
                 return Ok(false);
             }
-            _ if place == Place::Start => {}
-            _ => return Err(Fault::Malformed),
+            _ if place == ContainerPosition::Start => {}
+            _ => return Err(ScanError::Malformed),
         }
         Ok(true)
     }
@@ -93,7 +93,7 @@ impl Scanner<'_> {
     #[inline]
     pub(in crate::json) fn name(&mut self) -> Scan<&[u8]> {
         if self.peek()? != b'"' {
-            return Err(Fault::Malformed);
+            return Err(ScanError::Malformed);
         }
         let mut name = self.pass_string()?;
         if self.window.get(self.at) != Some(&b':') {
@@ -105,11 +105,11 @@ impl Scanner<'_> {
 
     /// The search may move the window, so the name is set aside first.
     #[cold]
-    fn find_colon(&mut self, name: Content) -> Scan<Content> {
-        if let Content::Window(range) = name {
+    fn find_colon(&mut self, name: StringContent) -> Scan<StringContent> {
+        if let StringContent::Window(range) = name {
             self.window[range].clone_into(&mut self.unescaped);
         }
-        if self.peek()? == b':' { Ok(Content::Unescaped) } else { Err(Fault::Malformed) }
+        if self.peek()? == b':' { Ok(StringContent::Unescaped) } else { Err(ScanError::Malformed) }
     }
 
     /// Reads one member of an object, and skips the others.
@@ -160,7 +160,7 @@ impl Scanner<'_> {
         loop {
             match self.peek()? {
                 b',' | b'}' if self.depth == 1 => break,
-                b']' if self.depth == 1 => return Err(Fault::Malformed),
+                b']' if self.depth == 1 => return Err(ScanError::Malformed),
                 b',' | b':' => self.at += 1,
                 b'}' | b']' => {
                     self.at += 1;
@@ -169,7 +169,7 @@ impl Scanner<'_> {
                 _ => self.skip()?,
             }
         }
-        self.place = Place::AfterValue;
+        self.place = ContainerPosition::AfterValue;
         Ok(())
     }
 }

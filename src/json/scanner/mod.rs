@@ -15,10 +15,10 @@ use crate::error::Error;
 /// How much is read at a time. It fits in the processor's cache.
 const WINDOW: u64 = 64 << 10;
 
-pub(crate) type Scan<T> = Result<T, Fault>;
+pub(crate) type Scan<T> = Result<T, ScanError>;
 
 #[derive(Debug)]
-pub(crate) enum Fault {
+pub(crate) enum ScanError {
     CutOff,
     Malformed,
     TooDeep,
@@ -28,7 +28,7 @@ pub(crate) enum Fault {
     Refused(Box<Error>),
 }
 
-impl From<Error> for Fault {
+impl From<Error> for ScanError {
     fn from(error: Error) -> Self {
         Self::Refused(Box::new(error))
     }
@@ -48,7 +48,7 @@ pub(crate) enum Token {
 
 /// Where the scanner stands in the innermost array or object.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum ContainerPosition {
     Start,
     AfterValue,
     /// In a `null`, which is how Go writes an empty list or map.
@@ -56,9 +56,9 @@ enum Place {
 }
 
 pub(crate) struct Scanner<'r> {
-    /// `None` once it has ended.
+    /// `None` once the input has ended.
     source: Option<&'r mut dyn Read>,
-    /// Why it ended early.
+    /// Why the input ended early.
     failure: Option<Error>,
     window: Vec<u8>,
     at: usize,
@@ -69,7 +69,7 @@ pub(crate) struct Scanner<'r> {
     bookmark: Option<usize>,
     unescaped: Vec<u8>,
     depth: usize,
-    place: Place,
+    place: ContainerPosition,
 }
 
 impl<'r> Scanner<'r> {
@@ -88,11 +88,11 @@ impl<'r> Scanner<'r> {
             bookmark: None,
             unescaped: Vec::new(),
             depth: 0,
-            place: Place::AfterValue,
+            place: ContainerPosition::AfterValue,
         }
     }
 
-    /// An input that could not be read to its end looks cut off. This says that it was not.
+    /// The read error, if any. Without this, a failed read would be reported as a file that is cut off.
     pub(crate) fn finish(self) -> Result<(), Error> {
         self.failure.map_or(Ok(()), Err)
     }
@@ -198,7 +198,7 @@ impl<'r> Scanner<'r> {
             match self.ahead(0) {
                 Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
                 Some(byte) => return Ok(byte),
-                None => return Err(Fault::CutOff),
+                None => return Err(ScanError::CutOff),
             }
         }
     }

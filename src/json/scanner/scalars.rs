@@ -1,6 +1,6 @@
 //! Strings, numbers, flags and `null`, as readers ask for them.
 
-use super::{Fault, Scan, Scanner, Token};
+use super::{Scan, ScanError, Scanner, Token};
 use crate::text::mostly_utf8;
 
 impl Scanner<'_> {
@@ -10,7 +10,7 @@ impl Scanner<'_> {
         match self.token()? {
             Token::Text => self.pass_string().map(|content| Some(self.content(content))),
             Token::Null => self.word(b"null").map(|()| None),
-            _ => Err(Fault::Unexpected),
+            _ => Err(ScanError::Unexpected),
         }
     }
 
@@ -25,7 +25,7 @@ impl Scanner<'_> {
             Token::Null => None,
             Token::False => Some(false),
             Token::True => Some(true),
-            _ => return Err(Fault::Unexpected),
+            _ => return Err(ScanError::Unexpected),
         };
         self.skip().map(|()| flag)
     }
@@ -33,7 +33,7 @@ impl Scanner<'_> {
     /// A number as it is written.
     pub(crate) fn number(&mut self) -> Scan<&[u8]> {
         if self.token()? != Token::Number {
-            return Err(Fault::Unexpected);
+            return Err(ScanError::Unexpected);
         }
         let mut end = usize::from(self.ahead(0) == Some(b'-'));
         end = if self.ahead(end) == Some(b'0') { end + 1 } else { self.digits(end)? };
@@ -55,8 +55,8 @@ impl Scanner<'_> {
             match self.ahead(end) {
                 Some(b'0'..=b'9') => end += 1,
                 _ if end > start => return Ok(end),
-                Some(_) => return Err(Fault::Malformed),
-                None => return Err(Fault::CutOff),
+                Some(_) => return Err(ScanError::Malformed),
+                None => return Err(ScanError::CutOff),
             }
         }
     }
@@ -69,9 +69,9 @@ impl Scanner<'_> {
             self.at += N;
             Ok(())
         } else if !is_whole && word.starts_with(rest) {
-            Err(Fault::CutOff)
+            Err(ScanError::CutOff)
         } else {
-            Err(Fault::Malformed)
+            Err(ScanError::Malformed)
         }
     }
 }

@@ -2,34 +2,34 @@
 
 use std::ops::Range;
 
-use super::{Fault, Scan, Scanner};
+use super::{Scan, ScanError, Scanner};
 
 /// Where the content of a string is.
-pub(super) enum Content {
+pub(super) enum StringContent {
     Window(Range<usize>),
     Unescaped,
 }
 
 impl Scanner<'_> {
     #[inline]
-    pub(super) fn content(&self, content: Content) -> &[u8] {
+    pub(super) fn content(&self, content: StringContent) -> &[u8] {
         match content {
-            Content::Window(range) => &self.window[range],
-            Content::Unescaped => &self.unescaped,
+            StringContent::Window(range) => &self.window[range],
+            StringContent::Unescaped => &self.unescaped,
         }
     }
 
     /// Passes the string whose opening quote is next.
     #[inline]
-    pub(super) fn pass_string(&mut self) -> Scan<Content> {
+    pub(super) fn pass_string(&mut self) -> Scan<StringContent> {
         let start = self.at + 1;
         self.at = start + plain_prefix(&self.window[start..]);
         if self.window.get(self.at) == Some(&b'"') {
             self.at += 1;
-            return Ok(Content::Window(start..self.at - 1));
+            return Ok(StringContent::Window(start..self.at - 1));
         }
         self.window[start..self.at].clone_into(&mut self.unescaped);
-        self.rest_of_string().map(|()| Content::Unescaped)
+        self.rest_of_string().map(|()| StringContent::Unescaped)
     }
 
     /// Goes on past escapes and past the end of the window.
@@ -47,8 +47,8 @@ impl Scanner<'_> {
                     self.unescaped.extend(plain);
                     self.at += plain.len();
                 }
-                Some(_) => return Err(Fault::Malformed),
-                None => return Err(Fault::CutOff),
+                Some(_) => return Err(ScanError::Malformed),
+                None => return Err(ScanError::CutOff),
             }
         }
         self.at += 1;
@@ -64,8 +64,8 @@ impl Scanner<'_> {
             Some(b'r') => '\r',
             Some(b't') => '\t',
             Some(b'u') => return self.unicode_escape(),
-            Some(_) => return Err(Fault::Malformed),
-            None => return Err(Fault::CutOff),
+            Some(_) => return Err(ScanError::Malformed),
+            None => return Err(ScanError::CutOff),
         };
         self.at += 2;
         Ok(character)
@@ -85,8 +85,8 @@ impl Scanner<'_> {
 
     fn hex_digits(&mut self, start: usize) -> Scan<u16> {
         (start..start + 4).try_fold(0, |unit, distance| {
-            let digit = char::from(self.ahead(distance).ok_or(Fault::CutOff)?).to_digit(16);
-            Ok(unit << 4 | digit.and_then(|d| u16::try_from(d).ok()).ok_or(Fault::Malformed)?)
+            let digit = char::from(self.ahead(distance).ok_or(ScanError::CutOff)?).to_digit(16);
+            Ok(unit << 4 | digit.and_then(|d| u16::try_from(d).ok()).ok_or(ScanError::Malformed)?)
         })
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::instances::is_callers;
-use super::{Cause, Loss};
+use super::{Loss, LossCause};
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::lint::address::{repetition_of, with_fitting_keys};
@@ -32,13 +32,13 @@ impl Advisor<'_> {
         let declared = inside.module.declaration(name);
 
         let (what, fix) = match (first.cause, declared) {
-            (Cause::Undeclared, _) | (_, None) => {
+            (LossCause::Undeclared, _) | (_, None) => {
                 (format!("{name} is gone"), self.fix_for_gone(first, &steps))
             }
-            (Cause::OtherRepetition, Some(block)) => {
+            (LossCause::OtherRepetition, Some(block)) => {
                 (format!("{name} now {}", repetition_of(block)), fix_for_keys(inside, &steps, step))
             }
-            (Cause::OtherKeys, Some(_)) => {
+            (LossCause::OtherKeys, Some(_)) => {
                 (format!("{name} has other keys now"), fix_for_keys(inside, &steps, step))
             }
         };

@@ -30,11 +30,11 @@ struct Loss {
     at: Address,
     /// The first step of that which is not there any more.
     step: usize,
-    cause: Cause,
+    cause: LossCause,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Cause {
+enum LossCause {
     /// The block was renamed or deleted.
     Undeclared,
     /// The block gained, lost or changed `count` or `for_each`.
@@ -151,15 +151,15 @@ fn obstacle<'c>(
     new: &Version<'c>,
     from: &Address,
     at: &Address,
-) -> Option<(usize, Cause)> {
+) -> Option<(usize, LossCause)> {
     let path = at.path();
     // Inside a module that is not at hand, only the call can be checked.
     let steps = path.len() - usize::from(at.resource().name.is_temporary());
     match Misfit::of(new.config, &path[..steps]) {
-        Some(Misfit::Undeclared(step)) => Some((step, Cause::Undeclared)),
-        Some(Misfit::WrongKey(step, _)) => Some((step, Cause::OtherRepetition)),
+        Some(Misfit::Undeclared(step)) => Some((step, LossCause::Undeclared)),
+        Some(Misfit::WrongKey(step, _)) => Some((step, LossCause::OtherRepetition)),
         None => (0..steps)
             .find(|&step| new.lacks_key(&path[..=step], old, from.path()))
-            .map(|step| (step, Cause::OtherKeys)),
+            .map(|step| (step, LossCause::OtherKeys)),
     }
 }

@@ -1,8 +1,8 @@
 //! The entries of `resource_changes`, and the `change` that outputs have too.
 
-use super::Reader;
+use super::PlanReader;
 use crate::address::Address;
-use crate::json::{Fault, Node, Precedent, Scan, Scanner, ValueId};
+use crate::json::{Node, Precedent, Scan, ScanError, Scanner, ValueId};
 use crate::plan::{Action, Change, Diff};
 
 /// The parts of the last `change` of one resource type.
@@ -19,7 +19,7 @@ pub(super) struct Precedents {
     import: Precedent,
 }
 
-impl Reader {
+impl PlanReader {
     pub(super) fn entry(&mut self, scanner: &mut Scanner<'_>) -> Scan<Change> {
         let (mut address, mut previous, mut change, mut deposed) = (None, None, None, false);
         scanner.object()?;
@@ -32,7 +32,7 @@ impl Reader {
                 _ => scanner.skip()?,
             }
         }
-        let (address, (action, diff)) = address.zip(change).ok_or(Fault::Unexpected)?;
+        let (address, (action, diff)) = address.zip(change).ok_or(ScanError::Unexpected)?;
         let reads_managed = action == Action::Read && address.is_managed();
         Ok(Change {
             previous: previous.filter(|previous| *previous != address),
@@ -73,7 +73,7 @@ impl Reader {
             *slot = self.values.read_like(precedent, scanner)?;
         }
         if actions == ValueId::NULL {
-            return Err(Fault::Unexpected);
+            return Err(ScanError::Unexpected);
         }
         Ok((action(self.values.node(actions)), diff))
     }

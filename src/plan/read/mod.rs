@@ -12,23 +12,23 @@ use smol_str::SmolStr;
 use self::entries::Precedents;
 use self::prior_state::{PriorObject, Skippers};
 use super::index::Index;
-use super::{Action, Change, Output, Plan, Providers, imports};
+use super::{Action, Change, DeclaredProviders, OutputChange, Plan, imports};
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
-use crate::input::{self, FileKind};
-use crate::json::{self, Fault, Interner, Scan, Scanner, ValueId};
+use crate::input::{self, InputKind};
+use crate::json::{self, Interner, Scan, ScanError, Scanner, ValueId};
 use crate::text;
 
 pub(super) fn plan(source: impl Read) -> Result<Plan> {
     let source = text::decoding(source).map_err(|error| json::unreadable(&error))?;
-    let (reader, _) = input::read::<Reader>(source, FileKind::Plan, "a plan in JSON")?;
+    let (reader, _) = input::read::<PlanReader>(source, InputKind::Plan, "a plan in JSON")?;
     Ok(reader.finish())
 }
 
 /// `planned_values` is not among them, since it only repeats the entries.
 #[derive(strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-enum Section {
+enum PlanSection {
     FormatVersion,
     TerraformVersion,
     Variables,
@@ -47,7 +47,7 @@ enum Section {
 struct ByType<T>(HashMap<SmolStr, T>);
 
 impl<T: Default> ByType<T> {
-    /// All that has no address, or none so far, shares one.
+    /// Entries whose address is not read yet share a precedent.
     fn of(&mut self, address: Option<&Address>) -> &mut T {
         let type_name = address.map(|address| address.resource().name.type_name.clone());
         self.0.entry(type_name.unwrap_or_default()).or_default()
@@ -55,7 +55,7 @@ impl<T: Default> ByType<T> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct PlanReader {
     values: Interner,
     last_change: ByType<Precedents>,
     last_object: ByType<Skippers>,
@@ -68,7 +68,7 @@ struct Reader {
     configuration: ValueId,
     changes: Vec<Change>,
     index: Index,
-    outputs: Vec<Output>,
+    outputs: Vec<OutputChange>,
     vanished: Vec<Address>,
     /// The objects of the prior state that no entry has claimed so far.
     unclaimed: Vec<PriorObject>,
@@ -76,22 +76,22 @@ struct Reader {
     incomplete: bool,
 }
 
-impl input::Reader for Reader {
-    type Field = Section;
+impl input::FieldReader for PlanReader {
+    type Field = PlanSection;
 
-    fn read(&mut self, section: Section, scanner: &mut Scanner<'_>) -> Scan<()> {
+    fn read(&mut self, section: PlanSection, scanner: &mut Scanner<'_>) -> Scan<()> {
         match section {
-            Section::FormatVersion => self.format_version = scanner.string()?,
-            Section::TerraformVersion => self.engine_version = scanner.string()?,
-            Section::Variables => self.variables = self.values.read(scanner)?,
-            Section::Configuration => self.configuration = self.values.read(scanner)?,
-            Section::Errored => self.errored |= scanner.flag()? == Some(true),
-            Section::Complete => self.incomplete |= scanner.flag()? == Some(false),
-            Section::ResourceChanges => self.read_changes(scanner)?,
-            Section::ResourceDrift => self.read_drift(scanner)?,
-            Section::OutputChanges => self.read_outputs(scanner)?,
-            Section::PriorState => self.read_prior_state(scanner)?,
-            Section::DeferredChanges => {
+            PlanSection::FormatVersion => self.format_version = scanner.string()?,
+            PlanSection::TerraformVersion => self.engine_version = scanner.string()?,
+            PlanSection::Variables => self.variables = self.values.read(scanner)?,
+            PlanSection::Configuration => self.configuration = self.values.read(scanner)?,
+            PlanSection::Errored => self.errored |= scanner.flag()? == Some(true),
+            PlanSection::Complete => self.incomplete |= scanner.flag()? == Some(false),
+            PlanSection::ResourceChanges => self.read_changes(scanner)?,
+            PlanSection::ResourceDrift => self.read_drift(scanner)?,
+            PlanSection::OutputChanges => self.read_outputs(scanner)?,
+            PlanSection::PriorState => self.read_prior_state(scanner)?,
+            PlanSection::DeferredChanges => {
                 scanner.array()?;
                 while scanner.has_item()? {
                     self.incomplete = true;
@@ -116,7 +116,7 @@ impl input::Reader for Reader {
     }
 }
 
-impl Reader {
+impl PlanReader {
     fn read_changes(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
         scanner.array()?;
         while scanner.has_item()? {
@@ -144,7 +144,7 @@ impl Reader {
         while let Some(name) = scanner.member()? {
             let name = text::mostly_utf8(name).into();
             let (action, diff) = self.change(scanner, None)?;
-            self.outputs.push(Output { name, action, diff });
+            self.outputs.push(OutputChange { name, action, diff });
         }
         Ok(())
     }
@@ -154,7 +154,7 @@ impl Reader {
         let text = scanner.text()?.filter(|text| !text.is_empty()).map(text::mostly_utf8);
         let address = text.map(|text| self.addresses.address(&text)).transpose();
         // The parser's next step is for an address that the user typed.
-        address.map_err(|error| Fault::from(Error::new(error.to_string())))
+        address.map_err(|error| ScanError::from(Error::new(error.to_string())))
     }
 
     fn finish(mut self) -> Plan {
@@ -172,7 +172,7 @@ impl Reader {
             data,
             vanished: self.vanished,
             variables: document.keep(self.variables),
-            providers: Arc::new(Providers::read(&configuration)),
+            providers: Arc::new(DeclaredProviders::read(&configuration)),
             configuration,
             engine_version: self.engine_version,
             errored: self.errored,

@@ -1,8 +1,8 @@
 //! The prior state completes the entries, and shows which objects have none.
 
-use super::Reader;
+use super::PlanReader;
 use crate::address::{Address, Kind};
-use crate::json::{Fault, Json, Scan, Scanner, Skipper, ValueId};
+use crate::json::{Json, Scan, ScanError, Scanner, Skipper, ValueId};
 use crate::plan::{Change, Unplanned};
 
 pub(super) struct PriorObject {
@@ -39,7 +39,7 @@ impl Level {
     }
 }
 
-impl Reader {
+impl PlanReader {
     pub(super) fn read_prior_state(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
         scanner.only_member(b"values", |scanner| {
             scanner.only_member(b"root_module", |scanner| self.module(scanner, Level::Root))
@@ -105,7 +105,7 @@ impl Reader {
                 _ => scanner.skip()?,
             }
         }
-        let object = PriorObject { address: address.ok_or(Fault::Unexpected)?, details };
+        let object = PriorObject { address: address.ok_or(ScanError::Unexpected)?, details };
         match entry {
             _ if deposed => {}
             Some(position) => self.complete(position, &object.details),

@@ -1,7 +1,7 @@
 //! What `mv` is asked for, and the blocks or keys that a pattern comes to.
 
 use super::literals::{Source, sources};
-use crate::address::{Key, Path, Step, captures};
+use crate::address::{Key, Path, Rewrite, Step};
 use crate::error::{Error, Result};
 use crate::refactor::{Refusal, target};
 use crate::semantic::{Config, Declaration, Module};
@@ -76,9 +76,9 @@ impl Request {
 
     fn rename(&self, address: &str) -> Option<String> {
         let dots = |text: &str| text.split('[').next().map(|names| names.matches('.').count());
-        let parts = captures(&self.from, address).filter(|_| dots(address) == dots(&self.from))?;
-        let pieces = self.to.split('*').zip(parts.into_iter().chain([""]));
-        Some(pieces.flat_map(<[&str; 2]>::from).collect())
+        Rewrite::new(&self.from, &self.to)?
+            .apply(address)
+            .filter(|_| dots(address) == dots(&self.from))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The page of `explain`.
 
 use crate::diagnostic::counted;
-use crate::matcher::{Couple, Explanation, Outcome, Pin};
+use crate::matcher::{Couple, Explanation, PairingOutcome, Pin};
 use crate::report::Explained;
 use crate::report::page::{Item, Page, Tone};
 
@@ -23,25 +23,25 @@ pub(super) fn explanation(report: &Explained, mut page: Page) -> Page {
         likeliest.as_ref().map(|pin| format!("if the first is the same object, add {}", pin.flag()))
     };
     let (verdict, summary, next) = match outcome {
-        Outcome::Settled { from, to } if from == to => {
+        PairingOutcome::Settled { from, to } if from == to => {
             (("Stays", Tone::Good), format!("{address} keeps its address."), None)
         }
-        Outcome::Settled { from, to } => (
+        PairingOutcome::Settled { from, to } => (
             ("Moved", Tone::Good),
             format!("{from} goes to {to} already, with no new block."),
             None,
         ),
-        Outcome::Deleted { reason, candidates, likeliest } => (
+        PairingOutcome::Deleted { reason, candidates, likeliest } => (
             ("Not paired", Tone::Bad),
             format!("{address} would be destroyed: {reason}."),
             nearest(candidates, likeliest),
         ),
-        Outcome::Created { candidates, likeliest } => (
+        PairingOutcome::Created { candidates, likeliest } => (
             ("Not paired", Tone::Caution),
             format!("{address} would be created."),
             nearest(candidates, likeliest),
         ),
-        Outcome::Paired { evidence, pair } => {
+        PairingOutcome::Paired { evidence, pair } => {
             page.list(
                 format!("Evidence: {}", evidence.kind()),
                 Tone::Plain,

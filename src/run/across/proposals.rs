@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::emitter::{Removal, import_block};
 use crate::engine::Planned;
 use crate::error::Result;
-use crate::importer::{Feature, Import, Refusal, Search};
+use crate::importer::{Feature, IdSearch, Import, ImportRefusal};
 use crate::moves::{Move, MoveSet};
 use crate::plan::{Action, Change, Plan};
 use crate::report::Proposal;
@@ -70,7 +70,7 @@ impl Root<'_> {
     }
 }
 
-type Refused<'m> = Vec<(&'m Move, Refusal)>;
+type Refused<'m> = Vec<(&'m Move, ImportRefusal)>;
 
 /// Each plan uses up an id or proves them all, so this ends.
 fn prove_imports<'m>(
@@ -79,7 +79,7 @@ fn prove_imports<'m>(
     destination: &Root<'_>,
     request: &Request<'_>,
 ) -> Result<(Vec<Import>, Refused<'m>)> {
-    let (mut search, baseline) = (Search::new(request.import_ids), &source.solution.baseline);
+    let (mut search, baseline) = (IdSearch::new(request.import_ids), &source.solution.baseline);
     loop {
         let (mut imports, mut refused) = (Vec::new(), Vec::new());
         for pair in moves {
@@ -133,7 +133,7 @@ fn not_importable(refused: &Refused<'_>) -> Vec<Diagnostic> {
     for (pair, refusal) in refused {
         groups.entry((pair.at.path().without_keys(), refusal)).or_default().push(pair);
     }
-    let finding = |((block, refusal), pairs): ((_, &Refusal), Vec<&Move>)| {
+    let finding = |((block, refusal), pairs): ((_, &ImportRefusal), Vec<&Move>)| {
         let addresses = listed(pairs.iter().map(|pair| &pair.from));
         let template = shell_word(&format!("{block}={{ATTRIBUTE}}"));
         let help = match (pairs[0].changes_type(), refusal.wants_template()) {

@@ -20,7 +20,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::graph::Origins;
 use crate::graph::old_code::{Applied, Fit};
-use crate::graph::providers::{Configuration, Providers, Side, address_for};
+use crate::graph::providers::{Configuration, ProviderUsage, Providers, address_for};
 use crate::moves::Move;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
@@ -135,10 +135,10 @@ impl<'a> OldCodeFinder<'a> {
         Ok(OldCodeEvidence { origins, note })
     }
 
-    fn new_side(&self, plan: &Plan, evaluator: &Evaluator<'_>) -> Side {
+    fn new_side(&self, plan: &Plan, evaluator: &Evaluator<'_>) -> ProviderUsage {
         // With a saved plan, the files may not be at hand.
         let has_files = !self.config.module.files.is_empty();
-        let mut side = Side::new(if has_files {
+        let mut side = ProviderUsage::new(if has_files {
             Configuration::all(self.config, evaluator)
         } else {
             plan.providers().cloned().map(Configuration::unset).collect()
@@ -155,8 +155,8 @@ impl<'a> OldCodeFinder<'a> {
 }
 
 /// The state says which configuration each object had. For a saved plan, only the old code can.
-fn old_side(applied: &Applied<'_>, fit: Option<&Fit>) -> Side {
-    let mut side = Side::new(fit.map(|fit| fit.providers.clone()).unwrap_or_default());
+fn old_side(applied: &Applied<'_>, fit: Option<&Fit>) -> ProviderUsage {
+    let mut side = ProviderUsage::new(fit.map(|fit| fit.providers.clone()).unwrap_or_default());
     let stated: HashMap<_, _> = applied.providers().collect();
     for address in applied.addresses() {
         let declared = || fit?.objects.get(address)?.as_ref();

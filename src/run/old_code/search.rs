@@ -8,11 +8,11 @@ use foldhash::{HashMap, HashSet};
 use super::OldCodeFinder;
 use super::candidate::Candidate;
 use super::snapshot_code::SnapshotCode;
-use super::variables::{Names, Variables};
+use super::variables::{VariableNames, Variables};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::error::Result;
-use crate::graph::items::{Collection, Vocabulary};
+use crate::graph::items::{ItemList, Vocabulary};
 use crate::graph::old_code::{Applied, OldCode, keyed_blocks};
 use crate::plan::Plan;
 use crate::run::snapshot_policy;
@@ -45,7 +45,7 @@ pub(super) struct Search<'a> {
     /// The objects that the plan changes or moves. Code that fits none of them is of no use.
     affected: &'a [&'a Address],
     variables: Variables<'a>,
-    set_elsewhere: OnceCell<Names>,
+    set_elsewhere: OnceCell<VariableNames>,
     best: Option<Candidate>,
 }
 
@@ -244,7 +244,7 @@ impl<'a> Search<'a> {
         Ok(OldCode::read(old, &evaluator.with_inputs(inputs).with_files(revision), self.applied))
     }
 
-    fn set_elsewhere(&self) -> &Names {
+    fn set_elsewhere(&self) -> &VariableNames {
         let find = || self.variables.set_elsewhere(self.finder.config, self.plan);
         self.set_elsewhere.get_or_init(find)
     }
@@ -293,7 +293,7 @@ fn vocabulary(plan: &Plan, new_code: &Evaluator<'_>) -> Vocabulary {
         for (block, key) in keyed_blocks(address) {
             vocabulary.learn(&key.text());
             if blocks.insert(block.clone()) {
-                vocabulary.learn_items(&Collection::read(new_code, &block));
+                vocabulary.learn_items(&ItemList::read(new_code, &block));
             }
         }
     }

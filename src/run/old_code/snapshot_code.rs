@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::variables::{Names, Variables};
+use super::variables::{VariableNames, Variables};
 use crate::error::{Error, Result};
 use crate::graph::old_code::{Applied, OldCode};
 use crate::run::workspaces::Workspace;
@@ -18,7 +18,7 @@ pub(crate) struct SnapshotCode {
     pub(super) code: OldCode,
     /// The variables that had a value though the caller gave none. If a later run gives one, the
     /// snapshot was probably taken without it by mistake.
-    pub(super) defaulted: Names,
+    pub(super) defaulted: VariableNames,
 }
 
 impl SnapshotCode {
@@ -37,7 +37,7 @@ impl SnapshotCode {
             .with_inputs(variables.current().ok()?)
             .with_files(sources);
         let declared = config.module.variables().map(|(name, _)| name.to_owned());
-        let valued: Names = declared.filter(|n| evaluator.input(n).is_known()).collect();
+        let valued: VariableNames = declared.filter(|n| evaluator.input(n).is_known()).collect();
         Some(Self {
             code: OldCode::read(config, &evaluator, &Applied::of_state(state)),
             defaulted: &valued - &variables.set_by_caller(),

@@ -15,10 +15,10 @@ use crate::semantic::eval::{Evaluator, Files, Inputs};
 use crate::text;
 use crate::workdir::{Revision, Tree, Workdir};
 
-pub(super) type Names = BTreeSet<String>;
+pub(super) type VariableNames = BTreeSet<String>;
 
 /// Where a variable can get its value from.
-enum Source {
+enum VariableSource {
     /// Relative to the root module, if it was given that way.
     File(PathBuf),
     Text {
@@ -32,25 +32,25 @@ pub(super) struct Variables<'a> {
     workdir: &'a Workdir,
     workspace: &'a str,
     /// `TF_VAR_` variables, which every file overrides.
-    inherited: Vec<Source>,
+    inherited: Vec<VariableSource>,
     /// `-var` and `-var-file`, which override everything before them.
-    flags: Vec<Source>,
+    flags: Vec<VariableSource>,
 }
 
 impl<'a> Variables<'a> {
     pub(super) fn new(workdir: &'a Workdir, workspace: &'a Workspace) -> Self {
         let inherited = env::vars_os().filter_map(|(name, value)| {
             let name = name.to_str()?.strip_prefix("TF_VAR_")?.to_owned();
-            Some(Source::Text { name, text: value.into_string().ok()? })
+            Some(VariableSource::Text { name, text: value.into_string().ok()? })
         });
         let flag = |word: &OsString| match split_flag(word.to_str()?)? {
             ("var", setting) => {
                 let (name, text) = setting?.split_once('=')?;
-                Some(Source::Text { name: name.to_owned(), text: text.to_owned() })
+                Some(VariableSource::Text { name: name.to_owned(), text: text.to_owned() })
             }
             (_, file) => {
                 let path = Path::new(file?);
-                Some(Source::File(path.strip_prefix(&workdir.root).unwrap_or(path).into()))
+                Some(VariableSource::File(path.strip_prefix(&workdir.root).unwrap_or(path).into()))
             }
         };
         Self {
@@ -63,8 +63,8 @@ impl<'a> Variables<'a> {
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
         self.flags.iter().filter_map(|source| match source {
-            Source::File(path) => Some(&**path),
-            Source::Text { .. } => None,
+            VariableSource::File(path) => Some(&**path),
+            VariableSource::Text { .. } => None,
         })
     }
 
@@ -78,13 +78,13 @@ impl<'a> Variables<'a> {
     }
 
     /// Those that the caller sets, as opposed to the files that the engine reads unasked.
-    pub(super) fn set_by_caller(&self) -> Names {
+    pub(super) fn set_by_caller(&self) -> VariableNames {
         let sources = self.inherited.iter().chain(&self.flags);
         sources.flat_map(|source| names(&source.read(self.workdir).unwrap_or_default())).collect()
     }
 
     /// Those whose value in the plan comes from somewhere else, such as HCP Terraform or Terragrunt.
-    pub(super) fn set_elsewhere(&self, config: &Config, plan: &Plan) -> Names {
+    pub(super) fn set_elsewhere(&self, config: &Config, plan: &Plan) -> VariableNames {
         let here = Evaluator::new(config).with_inputs(self.current().unwrap_or_default());
         let planned = Inputs::of_plan(plan);
         let given = names(&planned);
@@ -96,11 +96,16 @@ impl<'a> Variables<'a> {
 
     /// What a revision does not hold may have changed with the refactor, so a list from there is
     /// unknown. A plain setting, such as a switch or the name of the environment, is taken as it is.
-    pub(super) fn at(&self, revision: &Revision, plan: &Plan, elsewhere: &Names) -> Result<Inputs> {
+    pub(super) fn at(
+        &self,
+        revision: &Revision,
+        plan: &Plan,
+        elsewhere: &VariableNames,
+    ) -> Result<Inputs> {
         let automatic = automatic_files(&[revision, self.workdir]);
-        let (mut inputs, mut outside) = (self.blank(), Names::new());
+        let (mut inputs, mut outside) = (self.blank(), VariableNames::new());
         for source in self.inherited.iter().chain(&automatic).chain(&self.flags) {
-            if matches!(source, Source::File(path) if revision.read(path).is_some()) {
+            if matches!(source, VariableSource::File(path) if revision.read(path).is_some()) {
                 let held = source.read(revision)?;
                 outside = &outside - &names(&held);
                 inputs.extend(held);
@@ -126,7 +131,7 @@ impl<'a> Variables<'a> {
     }
 }
 
-impl Source {
+impl VariableSource {
     /// A file that is not there sets nothing.
     fn read(&self, files: &dyn Files) -> Result<Inputs> {
         let mut inputs = Inputs::default();
@@ -142,17 +147,17 @@ impl Source {
     }
 }
 
-fn names(inputs: &Inputs) -> Names {
+fn names(inputs: &Inputs) -> VariableNames {
     inputs.names().map(str::to_owned).collect()
 }
 
 /// The files that the engine reads unasked, in its order.
-fn automatic_files(roots: &[&dyn Tree]) -> Vec<Source> {
+fn automatic_files(roots: &[&dyn Tree]) -> Vec<VariableSource> {
     let all = roots.iter().filter_map(|root| root.file_names(Path::new(""))).flatten();
     let is_automatic = |name: &String| name.trim_end_matches(".json").ends_with(".auto.tfvars");
     let sorted: BTreeSet<String> = all.filter(is_automatic).collect();
     let first = ["terraform.tfvars", "terraform.tfvars.json"].map(str::to_owned);
-    first.into_iter().chain(sorted).map(|name| Source::File(name.into())).collect()
+    first.into_iter().chain(sorted).map(|name| VariableSource::File(name.into())).collect()
 }
 
 /// Not a collection, and not text that could be split or decoded into one.

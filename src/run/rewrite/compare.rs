@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic, listed};
-use crate::plan::{Action, Change, Output, Plan};
+use crate::plan::{Action, Change, OutputChange, Plan};
 use crate::verifier::Edits;
 
 /// Whether a plan at most moves objects.
@@ -91,7 +91,7 @@ fn effect(change: &Change, edits: &Edits<'_>) -> String {
 }
 
 fn outputs(before: &Plan, after: &Plan) -> Vec<Diagnostic> {
-    let mut pairs: BTreeMap<&str, [Option<&Output>; 2]> = BTreeMap::new();
+    let mut pairs: BTreeMap<&str, [Option<&OutputChange>; 2]> = BTreeMap::new();
     for (side, plan) in [before, after].into_iter().enumerate() {
         for output in &plan.outputs {
             pairs.entry(&output.name).or_default()[side] = Some(output);

@@ -176,7 +176,7 @@ fn keys_at(place: &Place<'_>, rows: &str, key: &KeyExpr) -> Result<Arc<[Key]>, O
         }
     };
     let to_key = |value: &Value| match (value.text(), value) {
-        (Some(text), _) if place.baseline.secrets.is_secret(&text) => Err(Objection::Sensitive),
+        (Some(text), _) if place.baseline.secrets.hides_value(&text) => Err(Objection::Sensitive),
         (Some(text), _) => Ok(Key::name(&text)),
         (None, Value::Unknown(_)) => Err(unknown(value)),
         (None, _) => Err(Objection::Missing),

@@ -1,7 +1,7 @@
 //! Recognises an object that was imported under another type, or into another state.
 //!
 //! Its attributes may have other names there, and its id another form. So it is the same object
-//! if nothing that it got at birth differs, the new id comes from the old values, and the new
+//! if no creation attribute differs, the new id comes from the old values, and the new
 //! values are largely the old ones. The last tells a bucket's policy from the bucket's ACL, though
 //! both have the bucket's name for an id.
 
@@ -16,14 +16,14 @@ const PLACES: [&str; 4] = ["region", "location", "project", "account_id"];
 const MOST_SHARED: usize = 128;
 
 /// An object as one state or plan shows it.
-pub(crate) struct Sighting<'a> {
+pub(crate) struct ObservedObject<'a> {
     type_name: &'a str,
     /// `null` if only the identity was kept.
     attributes: Node<'a>,
     identity: Identity,
 }
 
-impl<'a> Sighting<'a> {
+impl<'a> ObservedObject<'a> {
     pub(crate) fn new(type_name: &'a str, attributes: Node<'a>) -> Self {
         Self { type_name, attributes, identity: Identity::of(attributes) }
     }
@@ -45,19 +45,19 @@ impl<'a> Sighting<'a> {
             if self.identity.matches(&later.identity) {
                 return true;
             }
-            // An id that is a single one of its values would be that of something it refers to.
+            // An id that equals a single attribute, such as `vpc_id`, is the id of another object.
             agrees != Some(false) && self.parts_of_id(later) > 1
         } else {
             agrees.unwrap_or_else(|| self.parts_of_id(later) > 0)
         };
-        is_named && self.lives_on_in(later)
+        is_named && self.shares_most_values(later)
     }
 
     fn text(&self, attribute: &str) -> Option<&'a str> {
         self.attributes.get(attribute).scalar().filter(|text| !text.is_empty())
     }
 
-    /// How many of its values the later id is made of. None, if anything else is in it too.
+    /// How many of this object's values the later id is made of. Zero if the id holds anything else.
     fn parts_of_id(&self, later: &Self) -> usize {
         let Some(mut rest) = later.text("id") else { return 0 };
         let values = values_in(self.attributes);
@@ -84,8 +84,8 @@ impl<'a> Sighting<'a> {
         if self.attributes.members().any(has_other_role) { 0 } else { parts.len() }
     }
 
-    /// Whether at least half of its own values are still there. An import does not read them all.
-    fn lives_on_in(&self, later: &Self) -> bool {
+    /// Whether `later` has at least half of this object's values. An import does not read them all.
+    fn shares_most_values(&self, later: &Self) -> bool {
         let mut own = values_in(self.attributes);
         for name in ["id", "arn"].iter().chain(&PLACES) {
             for text in [self.text(name), later.text(name)].into_iter().flatten() {
@@ -126,8 +126,11 @@ fn values_in(attributes: Node<'_>) -> HashSet<&str> {
     values
 }
 
-/// For each earlier object, the later one that is the same. None is given out twice.
-pub(crate) fn follow(earlier: &[Sighting<'_>], later: &[Sighting<'_>]) -> Vec<Option<usize>> {
+/// For each earlier object, its position in `later`. No position is given out twice.
+pub(crate) fn follow(
+    earlier: &[ObservedObject<'_>],
+    later: &[ObservedObject<'_>],
+) -> Vec<Option<usize>> {
     let mut by_text: HashMap<&str, Vec<usize>> = HashMap::default();
     let mut by_mark: HashMap<u64, Vec<usize>> = HashMap::default();
     for (at, object) in later.iter().enumerate() {
@@ -135,7 +138,7 @@ pub(crate) fn follow(earlier: &[Sighting<'_>], later: &[Sighting<'_>]) -> Vec<Op
         object.identity.digests().for_each(|mark| by_mark.entry(mark).or_default().push(at));
     }
     let mut claimed = HashSet::default();
-    let find = |object: &Sighting<'_>| {
+    let find = |object: &ObservedObject<'_>| {
         let alike = object.top_level_texts().filter_map(|text| by_text.get(text));
         let marked = object.identity.digests().filter_map(|mark| by_mark.get(&mark));
         let mut groups: Vec<_> =
@@ -159,8 +162,10 @@ mod tests {
 
     fn is_followed((old_type, old): (&str, &Value), (new_type, new): (&str, Value)) -> bool {
         let [old, new] = [old, &new].map(|value| Json::embedded_in(&value.to_string()).unwrap());
-        follow(&[Sighting::new(old_type, old.node())], &[Sighting::new(new_type, new.node())])
-            == [Some(0)]
+        follow(
+            &[ObservedObject::new(old_type, old.node())],
+            &[ObservedObject::new(new_type, new.node())],
+        ) == [Some(0)]
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use foldhash::HashSet;
 
 use super::Pin;
-use crate::address::{Address, Path, captures, shell_word, split_assignment};
+use crate::address::{Address, Path, Rewrite, shell_word, split_assignment};
 use crate::error::{Error, Result};
 use crate::plan::{Action, Change, Plan};
 use crate::text::BOM;
@@ -26,12 +26,10 @@ impl FromStr for StatedPair {
             return text.parse().map(Self::Exact);
         };
         let literal = from.parse().ok().zip(text.parse().ok());
-        match literal {
-            _ if from.matches('*').count() == to.matches('*').count() => {
-                Ok(Self::Wildcard(Wildcard { from: from.into(), to: to.into(), literal }))
-            }
-            Some((_, pin)) => Ok(Self::Exact(pin)),
-            None => Err(Error::new("write as many * in TO as in FROM")),
+        match (Rewrite::new(from, to), literal) {
+            (Some(rewrite), literal) => Ok(Self::Wildcard(Wildcard { rewrite, literal })),
+            (None, Some((_, pin))) => Ok(Self::Exact(pin)),
+            (None, None) => Err(Error::new("write as many * in TO as in FROM")),
         }
     }
 }
@@ -93,15 +91,14 @@ impl StatedPair {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Wildcard {
-    from: String,
-    to: String,
-    /// Its source and what it states, if each `*` is taken as part of a key.
+    rewrite: Rewrite,
+    /// The source and the pin, if each `*` is taken as part of a key.
     literal: Option<(Path, Pin)>,
 }
 
 impl Wildcard {
     pub(crate) fn fits_nothing(&self) -> Error {
-        let flag = format!("--pair {}", shell_word(&format!("{}={}", self.from, self.to)));
+        let flag = format!("--pair {}", shell_word(&self.rewrite.to_string()));
         Error::new("it takes no address of the state to one that the configuration has")
             .about(flag)
             .next("compare FROM with `state list`, and check the name and the keys in TO")
@@ -130,9 +127,7 @@ impl Wildcard {
     /// The address with its `prefix` renamed, if that matches.
     fn rename(&self, address: &Address, prefix: &Path) -> Option<Path> {
         let (whole, prefix) = (address.to_string(), prefix.to_string());
-        let parts = captures(&self.from, &prefix)?.into_iter().chain([&whole[prefix.len()..]]);
-        let pieces = self.to.split('*').zip(parts).flat_map(<[&str; 2]>::from);
-        pieces.collect::<String>().parse().ok()
+        (self.rewrite.apply(&prefix)? + &whole[prefix.len()..]).parse().ok()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::matching::Pair;
-use crate::graph::items::{Collection, Item};
+use super::pair::Pair;
+use crate::graph::items::{Item, ItemList};
 use crate::graph::{CollectionId, Graph, KeyedStep, KindId, ObjectId, RepetitionId, Side};
 use crate::values::conventions::ITEM_NAMES;
 use crate::values::text::is_amount;
@@ -21,7 +21,7 @@ pub(super) enum ItemName<'g> {
 }
 
 #[derive(Default)]
-pub(super) struct OldCode<'g> {
+pub(super) struct MatchedItems<'g> {
     /// Those that an old and a new item share, for each key of each repetition.
     names: HashMap<KeyedStep, Vec<ItemName<'g>>>,
     /// The old repetitions of which some item lives on.
@@ -30,7 +30,7 @@ pub(super) struct OldCode<'g> {
     stale: HashSet<CollectionId>,
 }
 
-impl<'g> OldCode<'g> {
+impl<'g> MatchedItems<'g> {
     pub(super) fn new(graph: &'g Graph<'g>) -> Self {
         let mut found = Self::default();
         if graph.origins.old_items.is_none() {
@@ -106,8 +106,8 @@ fn names_by_step<'g>(
 }
 
 /// The fields in which no two items agree.
-fn telling_fields(collection: &Collection) -> HashSet<&str> {
-    let Collection::Of(items) = collection else { return HashSet::default() };
+fn telling_fields(collection: &ItemList) -> HashSet<&str> {
+    let ItemList::Of(items) = collection else { return HashSet::default() };
     let mut columns = HashMap::<&str, (usize, HashSet<&str>)>::default();
     for (path, text) in items.iter().flat_map(|item| &item.fields) {
         let (count, texts) = columns.entry(path).or_default();
