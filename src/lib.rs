@@ -41,6 +41,9 @@ mod moves;
 mod semantic;
 mod values;
 
+// The repository
+mod project;
+
 // Decisions
 mod emitter;
 mod importer;

@@ -4,7 +4,8 @@ use crate::address::{Address, Path};
 use crate::error::Result;
 use crate::matcher;
 use crate::plan::Plan;
-use crate::refactor::convert::{self, Baseline, Conversion, Options};
+use crate::refactor::Baseline;
+use crate::refactor::convert::{self, Conversion, Options};
 use crate::report::{Rewrite, Scoped};
 use crate::run::rewrite::Runner;
 use crate::run::session::Session;
@@ -23,7 +24,9 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite>
     let Request { options, destination } = request;
     let session = Session::open_for_planning(settings)?;
     let runner = Runner::open(&session)?;
-    let (config, files) = (&runner.config, session.sources()?);
+    let files = session.sources()?;
+    let project = crate::run::rewrite::project_of(&files, session.engine.dialect()?)?;
+    let config = project.config();
     options.check(config)?;
 
     let workspaces = if convert::needs_values(config) { &runner.workspaces[..] } else { &[] };
@@ -32,14 +35,14 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite>
     })?;
     let baselines =
         workspaces.iter().zip(&plans).map(|(own, plan)| baseline(config, &files, own, plan));
-    let Conversion { change, converted, unconverted, refusals, renamings } =
-        convert::convert(config, &baselines.collect::<Vec<_>>(), options);
+    let Conversion { change, converted, unconverted, refusals } =
+        convert::convert(&project, &baselines.collect::<Vec<_>>(), options);
 
     // Blocks that were asked for by name convert together or not at all.
     if change.is_empty() || !(options.blocks.is_empty() || refusals.is_empty()) {
         return Ok(Rewrite { unconverted, ..runner.refuse(refusals) });
     }
-    let mut report = runner.rekey(change, &plans, &renamings, destination)?;
+    let mut report = runner.rekey(change, &plans, destination)?;
     if report.changes_files() {
         report.converted = converted;
     }
@@ -57,12 +60,26 @@ fn baseline<'a>(
     if workspace.access.backend.is_none() {
         inputs.set_workspace(&workspace.name);
     }
-    let evaluator =
-        Evaluator::of_plan(plan, Some(config), &|_| true).with_inputs(inputs).with_files(files);
+    let evaluator = Evaluator::of_plan(plan, Some(config), &|_| true)
+        .with_inputs(inputs.clone())
+        .with_files(files);
     let options = matcher::Options { files: Some(config), ..matcher::Options::default() };
     let shifted =
         matcher::review(plan, &options).shifted.keys().filter_map(repeated_block).collect();
-    Baseline { plan, evaluator, secrets: Secrets::of(plan), shifted }
+    let declared = plan
+        .live()
+        .filter(|change| change.is_declared())
+        .map(|change| change.address.clone())
+        .collect();
+    Baseline {
+        root: config,
+        objects: Vec::new(),
+        declared,
+        variables: inputs,
+        evaluator,
+        secrets: Secrets::of(plan),
+        shifted,
+    }
 }
 
 /// The innermost block of an address that has a key.

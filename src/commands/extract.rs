@@ -6,7 +6,5 @@ use crate::report::Rewrite;
 use crate::run::{Mode, Settings, rewrite};
 
 pub(crate) fn run(settings: &Settings<'_>, mode: Mode, request: &Request) -> Result<Rewrite> {
-    rewrite::run(settings, mode, |code| {
-        extract(code.config, request, &|dir| code.workdir.has_configuration_in(dir))
-    })
+    rewrite::run(settings, mode, |project, _| extract(project, request))
 }

@@ -7,5 +7,5 @@ use crate::report::Rewrite;
 use crate::run::{Mode, Settings, rewrite};
 
 pub(crate) fn run(settings: &Settings<'_>, mode: Mode, call: &Path) -> Result<Rewrite> {
-    rewrite::run(settings, mode, |code| inline(code.config, call, code.objects))
+    rewrite::run(settings, mode, |project, baselines| inline(project, call, baselines))
 }

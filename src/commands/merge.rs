@@ -6,5 +6,5 @@ use crate::report::Rewrite;
 use crate::run::{Mode, Settings, rewrite};
 
 pub(crate) fn run(settings: &Settings<'_>, mode: Mode, request: &Request) -> Result<Rewrite> {
-    rewrite::run(settings, mode, |code| merge(code.config, request))
+    rewrite::run(settings, mode, |project, _| merge(project, request))
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path as FilePath, PathBuf};
 
+use super::AddressMap;
 use super::history::History;
 use super::text::spelled_in;
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, FileChange, removal, splice};
 use crate::error::Result;
-use crate::moves::{MoveSet, Statement};
+use crate::moves::Statement;
 use crate::semantic::{Config, Module, Unreadable};
 use crate::syntax::{File, layout};
 use crate::text::{is_blank, newline_of};
@@ -39,11 +40,7 @@ impl From<Diagnostic> for Refusal {
 #[derive(Debug, Default)]
 pub(crate) struct SourceChange {
     drafts: BTreeMap<PathBuf, Draft>,
-    /// By the folder of the module that they belong to.
-    blocks: BTreeMap<PathBuf, Vec<Statement>>,
-    /// Moves that need no new block: those of data sources, and those that an older block is
-    /// rewritten to make.
-    unwritten: BTreeMap<PathBuf, Vec<Statement>>,
+    pub addresses: AddressMap,
     histories: BTreeMap<PathBuf, History>,
     /// What was done, a line for each thing, for the report.
     pub done: Vec<String>,
@@ -89,12 +86,38 @@ impl SourceChange {
     /// If older blocks lead from `to` to `from`, the chain is turned so that it ends at `to`.
     /// A data source needs no block, and gets none.
     pub(crate) fn moved(&mut self, module: &Module, from: Path, to: Path) -> Result<(), Refusal> {
+        self.record_move(module, from, to, |addresses| &mut addresses.blocks)
+    }
+
+    /// The same for a move that only some inputs call for. Each root that does gets the block.
+    pub(crate) fn moved_instance(
+        &mut self,
+        module: &Module,
+        from: Path,
+        to: Path,
+    ) -> Result<(), Refusal> {
+        self.record_move(module, from, to, |addresses| &mut addresses.of_instances)
+    }
+
+    /// Says that the moves in a module depend on inputs, even if those known so far give none.
+    pub(crate) fn depends_on_inputs(&mut self, module: &Module) {
+        self.addresses.of_instances.entry(module.dir.clone()).or_default();
+    }
+
+    fn record_move(
+        &mut self,
+        module: &Module,
+        from: Path,
+        to: Path,
+        written: fn(&mut AddressMap) -> &mut BTreeMap<PathBuf, Vec<Statement>>,
+    ) -> Result<(), Refusal> {
         let is_stored = |step: &Step| matches!(step.name.kind, Kind::Managed | Kind::Module);
         let block = Statement::in_root(from, to);
         let history = self.histories.entry(module.dir.clone());
         let edits = history.or_insert_with(|| History::of(module)).edits_for_return(&block)?;
         let needs_block = edits.is_empty() && block.from.last().is_some_and(is_stored);
-        let blocks = if needs_block { &mut self.blocks } else { &mut self.unwritten };
+        let blocks =
+            if needs_block { written(&mut self.addresses) } else { &mut self.addresses.unwritten };
         blocks.entry(module.dir.clone()).or_default().push(block);
         for (end, address) in edits {
             let file = &module.files[end.file];
@@ -110,34 +133,14 @@ impl SourceChange {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.drafts.is_empty() && self.blocks.is_empty()
-    }
-
-    /// The new blocks, by the folder of their module.
-    pub(crate) fn blocks(&self) -> impl Iterator<Item = (&FilePath, &[Statement])> {
-        self.blocks.iter().map(|(dir, blocks)| (&**dir, &**blocks))
-    }
-
-    pub(crate) fn block_count(&self) -> usize {
-        self.blocks.values().map(Vec::len).sum()
-    }
-
-    /// The new blocks, as they apply in each call of their module.
-    pub(crate) fn moves(&self, config: &Config) -> MoveSet {
-        let mut moves = MoveSet::default();
-        for (scope, module) in config.modules() {
-            let blocks = [&self.blocks, &self.unwritten].map(|blocks| blocks.get(&module.dir));
-            let blocks = blocks.into_iter().flatten().flatten();
-            moves.extend(blocks.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
-        }
-        moves
+        self.drafts.is_empty() && self.addresses.blocks.is_empty()
     }
 
     /// The unreadable files, tests included, of the modules that change and of their callers.
     /// They may hold usages.
     pub(crate) fn unreadable(&self, config: &Config) -> Vec<Diagnostic> {
         let changes = |module: &&Module| {
-            self.blocks.contains_key(&module.dir)
+            self.addresses.blocks.contains_key(&module.dir)
                 || module.files.iter().any(|file| self.drafts.contains_key(&file.path))
         };
         let all = config.modules();

@@ -81,9 +81,9 @@ mod tests {
 
     fn blocks_after(older: &[(&str, &str)], from: &str, to: &str) -> Result<Vec<String>, Refusal> {
         let block = |(from, to): &(&str, &str)| format!("moved {{\nfrom = {from}\nto = {to}\n}}\n");
-        let after = Files::main(&older.iter().map(block).collect::<String>()).after(|config| {
+        let after = Files::main(&older.iter().map(block).collect::<String>()).after(|project| {
             let mut change = SourceChange::default();
-            change.moved(&config.module, from.parse().unwrap(), to.parse().unwrap())?;
+            change.moved(&project.config().module, from.parse().unwrap(), to.parse().unwrap())?;
             Ok(change)
         });
         Ok(after?.moved())
@@ -111,10 +111,10 @@ mod tests {
     #[test]
     fn a_block_in_json_is_turned_too() {
         let text = r#"{"moved": [{"from": "t.a[\"x\"]", "to": "t.a[\"y\"]"}]}"#;
-        let after = Files::new(&[("main.tf.json", text)]).after(|config| {
+        let after = Files::new(&[("main.tf.json", text)]).after(|project| {
             let mut change = SourceChange::default();
             let [x, y] = [r#"t.a["x"]"#, r#"t.a["y"]"#].map(|path| path.parse().unwrap());
-            change.moved(&config.module, y, x).map(|()| change)
+            change.moved(&project.config().module, y, x).map(|()| change)
         });
         assert_eq!(after.unwrap().moved(), [r#"t.a["y"] -> t.a["x"]"#]);
     }

@@ -1,5 +1,7 @@
 //! The refactorings. Each is a pure function from the configuration to a change of its files.
 
+mod address_map;
+mod baseline;
 mod boundary;
 mod change;
 pub(crate) mod convert;
@@ -13,4 +15,6 @@ mod target;
 mod testing;
 mod text;
 
+pub(crate) use self::address_map::{AddressMap, Readdressing};
+pub(crate) use self::baseline::Baseline;
 pub(crate) use self::change::{Refusal, SourceChange};

@@ -2,7 +2,8 @@
 
 use super::Refusal;
 use crate::address::{Name, Path, Step};
-use crate::semantic::{Config, Declaration, Definition, Module, OutsideUsage, Role, Usage};
+use crate::project::{OutsideUsage, Project};
+use crate::semantic::{Config, Declaration, Definition, Module, Role, Usage};
 
 /// A block that is the user's to edit. It stands for itself in every call of its module.
 #[derive(Debug, Clone, Copy)]
@@ -45,12 +46,12 @@ pub(super) fn module<'c>(config: &'c Config, calls: &[Step]) -> Result<&'c Modul
 }
 
 /// Refuses an address for a new block of `module` if something there has its name.
-pub(super) fn check_free(config: &Config, module: &Module, path: &Path) -> Result<(), Refusal> {
+pub(super) fn check_free(project: &Project, module: &Module, path: &Path) -> Result<(), Refusal> {
     let Some(Step { name, .. }) = path.last() else { return Ok(()) };
     let is_removal = |usage: &Usage<'_>| usage.role == Role::Removed;
     let own = module.usages(&Definition::Block(name.clone())).into_iter();
     let outside =
-        config.usages_from_outside(&module.dir, name).into_iter().map(|found| found.usage);
+        project.usages_from_outside(&module.dir, name).into_iter().map(|found| found.usage);
     let (message, location) = if let Some(block) = module.declaration(name) {
         (format!("{path} exists already"), block.file.locate(block.block.span.clone()))
     } else if let Some(usage) = own.chain(outside).find(is_removal) {
@@ -77,7 +78,7 @@ fn unknown(module: &Module, calls: &[Step], name: &Name) -> Refusal {
 impl<'c> Target<'c> {
     /// Wherever the block is named, in its own module or from another. `moved` blocks are left
     /// out: they tell of the past, and a new block goes on from where they end.
-    pub(super) fn references(self, config: &'c Config) -> Vec<OutsideUsage<'c>> {
+    pub(super) fn references(self, project: &'c Project) -> Vec<OutsideUsage<'c>> {
         let own = self.module.usages(&Definition::Block(self.block.name.clone()));
         let own = own.into_iter().map(|usage| OutsideUsage {
             step: 0,
@@ -85,11 +86,11 @@ impl<'c> Target<'c> {
             usage,
         });
         let own = own.filter(|found| found.usage.role != Role::Moved);
-        own.chain(self.references_from_outside(config)).collect()
+        own.chain(self.references_from_outside(project)).collect()
     }
 
-    pub(super) fn references_from_outside(self, config: &'c Config) -> Vec<OutsideUsage<'c>> {
-        let mut found = config.usages_from_outside(&self.module.dir, self.block.name);
+    pub(super) fn references_from_outside(self, project: &'c Project) -> Vec<OutsideUsage<'c>> {
+        let mut found = project.usages_from_outside(&self.module.dir, self.block.name);
         found.retain(|found| found.usage.role != Role::Moved);
         found
     }

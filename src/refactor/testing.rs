@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::{Refusal, SourceChange};
+use super::{Baseline, Refusal, SourceChange};
 use crate::emitter;
-use crate::semantic::{Config, Module, source_dir};
+use crate::project::{self, Project};
 use crate::syntax::{File, display_path};
 
 /// The text of each file, by its path from the root module.
@@ -27,29 +26,17 @@ impl Files {
         self.0.get(Path::new(path)).unwrap_or_else(|| panic!("no {path} in\n{self}"))
     }
 
-    pub(super) fn config(&self) -> Config {
-        self.load(Path::new(""))
-    }
-
-    fn load(&self, dir: &Path) -> Config {
-        let is_own =
-            |path: &Path| path.parent().is_some_and(|p| p == dir || p == dir.join("tests"));
-        let own = self.0.iter().filter(|(path, _)| is_own(path));
-        let files = own.map(|(path, text)| File::parse(path.clone(), text.clone()).unwrap());
-        let module = Module::new(dir.to_owned(), files.collect());
-        let children = module.declarations().filter_map(|call| {
-            Some((call.name.clone(), Arc::new(self.load(&source_dir(dir, call.local_source()?)))))
-        });
-        let children = children.collect();
-        Config::new(module, children)
+    pub(super) fn project(&self) -> Project {
+        project::testing::project("", &self.0)
     }
 
     /// The files after a refactoring, with its blocks in the `moved.tf` of their module.
     pub(super) fn after(
         &self,
-        refactoring: impl FnOnce(&Config) -> Result<SourceChange, Refusal>,
+        refactoring: impl FnOnce(&Project) -> Result<SourceChange, Refusal>,
     ) -> Result<Self, Refusal> {
-        let change = refactoring(&self.config())?;
+        let project = self.project();
+        let change = refactoring(&project)?;
         let mut files = self.0.clone();
         for file in change.files(|path| Ok(self.0.get(path).cloned())).unwrap() {
             match file.after {
@@ -57,7 +44,10 @@ impl Files {
                 None => files.remove(&file.path),
             };
         }
-        for (dir, blocks) in change.blocks() {
+        let objects = Baseline::of_defaults(project.config()).objects;
+        let in_root =
+            change.addresses.in_environment(project.config(), None).instance_blocks(&objects);
+        for (dir, blocks) in change.addresses.blocks().chain([(Path::new(""), &*in_root)]) {
             let path = dir.join("moved.tf");
             let file =
                 files.get(&path).map(|text| File::parse(path.clone(), text.clone()).unwrap());
@@ -65,7 +55,7 @@ impl Files {
         }
         let after = Self(files);
         // Whatever was written has to parse.
-        after.config();
+        assert!(after.project().config().skipped().is_empty(), "{after}");
         Ok(after)
     }
 
@@ -81,7 +71,7 @@ impl Files {
 
     /// Each `moved` block of the root and its modules, as `from -> to` relative to its module.
     pub(super) fn moved(&self) -> Vec<String> {
-        let blocks = crate::moves::MoveSet::of(&self.config());
+        let blocks = crate::moves::MoveSet::of(self.project().config());
         blocks.statements().iter().map(|block| format!("{} -> {}", block.from, block.to)).collect()
     }
 }

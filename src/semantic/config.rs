@@ -1,16 +1,11 @@
 //! A tree of modules.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::outside::OutsideUsers;
 use super::{Declaration, Module};
 use crate::address::{Name, Path, Step};
-use crate::error::Result;
-use crate::syntax::File;
 
 /// A module, and the modules that it calls as far as they are at hand.
 #[derive(Debug, Default)]
@@ -19,38 +14,17 @@ pub(crate) struct Config {
     children: IndexMap<Arc<Name>, Arc<Config>>,
     /// Half a module would mislead, so one with an unreadable file is not at hand.
     incomplete: IndexMap<Arc<Name>, Arc<Config>>,
-    pub(super) outside_users: OnceLock<OutsideUsers>,
 }
 
 impl Config {
     pub(crate) fn new(module: Module, children: Vec<(Arc<Name>, Arc<Self>)>) -> Self {
         let (children, incomplete) =
             children.into_iter().partition(|(_, child)| child.module.is_complete());
-        Self { module, children, incomplete, outside_users: OnceLock::new() }
+        Self { module, children, incomplete }
     }
 
     pub(super) fn incomplete_children(&self) -> impl Iterator<Item = (&Arc<Name>, &Module)> {
         self.incomplete.iter().map(|(name, child)| (name, &child.module))
-    }
-
-    /// The same tree with other texts for some files, and without those whose text is `None`.
-    pub(crate) fn with_texts(&self, texts: &BTreeMap<PathBuf, Option<String>>) -> Result<Self> {
-        let Module { dir, files, .. } = &self.module;
-        let mut all: BTreeMap<_, _> =
-            files.iter().map(|file| (&file.path, Some(&file.text))).collect();
-        for (path, text) in texts {
-            if path.parent() == Some(dir) || all.contains_key(path) {
-                all.insert(path, text.as_ref());
-            }
-        }
-        let files = all
-            .into_iter()
-            .filter_map(|(path, text)| Some(File::parse(path.clone(), text?.clone())));
-        let module = Module::new(dir.clone(), files.collect::<Result<_>>()?);
-        let child = |(name, child): (&Arc<Name>, &Arc<Self>)| {
-            Ok((name.clone(), child.with_texts(texts)?.into()))
-        };
-        Ok(Self::new(module, self.children.iter().map(child).collect::<Result<_>>()?))
     }
 
     /// The module that a path of calls leads to. Keys do not matter.

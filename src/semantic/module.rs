@@ -214,12 +214,6 @@ impl Module {
         )
     }
 
-    /// The `run` blocks that test another module, each with the source of that.
-    pub(super) fn runs_of_others(&self) -> impl Iterator<Item = (User, &str)> {
-        let blocks = self.top_blocks();
-        blocks.filter_map(|(block, own)| Some((User { block, local: None }, tested_module(own)?)))
-    }
-
     fn top_blocks(&self) -> impl Iterator<Item = (Position, &Block)> {
         self.files.iter().enumerate().flat_map(|(file, own)| {
             let blocks = own.body.blocks.iter().enumerate();
@@ -277,7 +271,7 @@ fn in_merge_order(files: &[File]) -> impl Iterator<Item = (usize, &File)> {
 }
 
 /// The source of the other module that a test's `run` block is about, if it names one.
-fn tested_module(block: &Block) -> Option<&str> {
+pub(crate) fn tested_module(block: &Block) -> Option<&str> {
     let module = block.body.blocks("module").next().filter(|_| block.keyword == "run")?;
     module.body.value("source")?.as_text().filter(|source| !matches!(*source, "." | "./"))
 }

@@ -133,16 +133,6 @@ fn providers_are_followed_through_calls() {
 }
 
 #[test]
-fn a_caller_s_address_is_a_usage_from_outside() {
-    let root = "module \"m\" {}; import {; to = module.m[\"k\"].t.n[0]; id = module.m.t.n; }";
-    let config =
-        calling("", root, vec![("m", calling("inner", "resource \"t\" \"n\" {}", vec![]))]);
-    let found = config.usages_from_outside("inner".as_ref(), &path("t.n")[0].name);
-    let [only] = &found[..] else { panic!("{found:?}") };
-    assert_eq!((only.step, only.usage.file.source(&only.label_span)), (1, "n"));
-}
-
-#[test]
 fn reads_by_count_index_are_found_in_any_form() {
     let text = r#"resource "t" "n" {; count = var.n; a = var.a.items[count.index].name
         b = element(concat(var.b, var.c), count.index % 2); c = "n-${count.index}"

@@ -35,10 +35,24 @@ pub(crate) enum Dialect {
 }
 
 impl Dialect {
-    /// The least that reads a configuration or override file. `None` for any other name.
-    pub(crate) fn needed_for(name: &str) -> Option<Self> {
-        match split(name) {
-            ("", ..) => None,
+    pub(crate) fn other(self) -> Self {
+        match self {
+            Self::Terraform => Self::OpenTofu,
+            Self::OpenTofu => Self::Terraform,
+        }
+    }
+
+    pub(crate) fn is_for_opentofu_alone(path: &Path) -> bool {
+        matches!(
+            split(&path.file_name().unwrap_or_default().to_string_lossy()),
+            (_, "tofu" | "tofutest", _)
+        )
+    }
+
+    /// The least that reads a configuration or override file. `None` for any other file.
+    pub(crate) fn needed_by(path: &Path) -> Option<Self> {
+        match split(path.file_name()?.to_str()?) {
+            (stem, ..) if stem.is_empty() || stem.starts_with('.') => None,
             (_, "tf", "" | ".json") => Some(Self::Terraform),
             (_, "tofu", "" | ".json") => Some(Self::OpenTofu),
             _ => None,

@@ -1,8 +1,8 @@
 //! The root module's folder: reading it, locking it, and changing it all at once or not at all.
 
 mod backend;
+mod disk;
 mod git;
-mod load;
 mod revision;
 mod stack;
 mod store;
@@ -13,16 +13,14 @@ use std::fs::{self, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::load::Tree;
 pub(crate) use self::revision::{Base, Revision};
 pub(crate) use self::stack::StackUnit;
 pub(crate) use self::trial::{Remains, StateVersions, Trial};
 pub(crate) use self::write::Temporary;
 use crate::error::{Error, Result};
+use crate::project::TEMPORARY_PREFIX;
 use crate::{json, snapshot};
 
-/// Starts the name of every file that tfmoved puts among the user's for the length of a run.
-const TEMPORARY_PREFIX: &str = "tfmoved-tmp-";
 const OWN_DIR: &str = ".tfmoved";
 
 #[derive(Debug, Clone)]

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 use super::git::{Commit, Repository};
-use super::load::{Download, Loader, Tree, every_module};
 use super::{Workdir, io_error};
 use crate::address::{self, Kind, Step};
 use crate::error::{Error, Result};
+use crate::project::{Download, Loader, Tree, every_module};
 use crate::semantic::eval::Files;
 use crate::semantic::{Config, Declaration};
 use crate::syntax::Dialect;

@@ -18,7 +18,8 @@ pub(super) use self::excerpts::{Additions, Excerpts};
 use super::Refusal;
 use crate::address::{Kind, Name, Path, Step};
 use crate::diagnostic::Diagnostic;
-use crate::semantic::{Config, Declaration, Module};
+use crate::project::{Caller, Project};
+use crate::semantic::{Config, Declaration};
 use crate::syntax::{Attribute, File};
 
 pub(super) struct Boundary<'c> {
@@ -67,15 +68,14 @@ impl<'c> Boundary<'c> {
         Path::join(&path_of(&self.name), &path_of(name))
     }
 
-    /// The other calls of the inner module, anywhere in a configuration.
-    pub(super) fn other_calls(&self, config: &Config) -> Vec<Path> {
-        let is_other = |(calls, module): &(Path, &Module)| {
-            let Some((last, above)) = calls.split_last() else { return false };
-            let caller = config.descend(above).map(|caller| &caller.module.dir);
-            module.dir == self.inner.module.dir
-                && (last.name != self.name || caller != Some(&self.outer.module.dir))
-        };
-        config.modules().into_iter().filter(is_other).map(|(calls, _)| calls).collect()
+    /// Whatever else runs the inner module, anywhere in the repository.
+    pub(super) fn other_callers<'p>(&self, project: &'p Project) -> Vec<Caller<'p>> {
+        let mut callers = project.callers(&self.inner.module.dir);
+        callers.retain(|caller| {
+            !matches!(caller, Caller::Call { module, call }
+                if *call.name == self.name && module.dir == self.outer.module.dir)
+        });
+        callers
     }
 
     pub(super) fn refusal(&self, message: String) -> Diagnostic {

@@ -7,10 +7,11 @@ use super::index::{Counted, Inference, Part, Purpose, Repeats, Rows, Term};
 use super::keys::{Chooser, KeyExpr, Objection};
 use super::rewrite::Obstacle;
 use super::snippet::{Snippet, Source};
-use super::values::{Baseline, Values};
+use super::values::Values;
 use super::{Options, OwnModule};
 use crate::address::{Key, Kind, Path, Step};
 use crate::diagnostic::Diagnostic;
+use crate::refactor::Baseline;
 use crate::semantic::eval::Type;
 use crate::syntax::parse;
 
@@ -68,7 +69,7 @@ impl<'c> Decision<'c> {
         options: &Options,
     ) -> Self {
         let module = &own.config.module;
-        let values = Values::new(&own.calls, baselines);
+        let values = Values::new(module, baselines);
         let blocks: Vec<_> = module.declarations().filter_map(|b| Counted::of(module, b)).collect();
         let list =
             |text: &str| Some(Source::of_text(module, text).snippet(&parse::expression(text)?));
@@ -193,12 +194,16 @@ impl<'c> Judge<'_, 'c, '_> {
 
     /// Whether it, or a block that it follows, is out of step with the state.
     fn is_shifted(&self, block: &Counted<'_>) -> bool {
-        let shifted = self.values.places.iter().flat_map(|place| &place.baseline.shifted);
+        let shifted = self.values.places.iter().flat_map(|place| {
+            let own = place.baseline.shifted.iter().filter_map(|address| address.split_last());
+            own.filter(|(_, calls)| **calls == *place.module.without_keys())
+                .map(|(last, _)| &last.name)
+        });
         let mut involved = self
             .blocks
             .iter()
             .filter(|other| other.block.name == block.block.name || block.follows(other));
-        involved.any(|other| shifted.clone().any(|address| self.own.is_named(other.block, address)))
+        involved.any(|other| shifted.clone().any(|name| name == other.block.name))
     }
 
     fn keyed(&self, at: usize, rows: &Rows) -> Result<Keyed<'c>, Objection> {

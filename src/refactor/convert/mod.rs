@@ -16,20 +16,19 @@ mod tests;
 mod values;
 
 use std::str::FromStr;
-use std::sync::Arc;
 
-use foldhash::HashMap;
 use indexmap::IndexMap;
 
 pub(crate) use self::account::{Converted, Unconverted, Use};
 use self::decide::{Decision, Keyed};
 use self::index::Counted;
 pub(crate) use self::keys::KeyOption;
-pub(crate) use self::values::Baseline;
-use super::{Refusal, SourceChange};
-use crate::address::{Key, Path, Step};
+use super::address_map::NewKeys;
+use super::{Baseline, Refusal, SourceChange};
+use crate::address::{Path, Step};
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
+use crate::project::Project;
 use crate::semantic::{Config, Declaration};
 use crate::syntax::parse;
 
@@ -62,26 +61,6 @@ pub(crate) struct Conversion {
     pub unconverted: Vec<Unconverted>,
     /// Counts that should convert and cannot.
     pub refusals: Vec<Diagnostic>,
-    /// One for each baseline.
-    pub renamings: Vec<Renaming>,
-}
-
-/// The keys that the indexes of each converted block become, in each instance of its module.
-#[derive(Default, Clone)]
-pub(crate) struct Renaming(HashMap<Path, Arc<[Key]>>);
-
-impl Renaming {
-    /// An index past the end of its list stays: that object was about to be destroyed anyway.
-    pub(crate) fn apply(&self, path: &Path) -> Path {
-        let step = |(depth, step): (usize, &Step)| {
-            let renamed = || {
-                let keys = self.0.get(&Path::join(&path[..depth], &[step.with_key(None)]))?;
-                keys.get(usize::try_from(step.key.as_ref()?.index()?).ok()?).cloned()
-            };
-            step.with_key(renamed().or_else(|| step.key.clone()))
-        };
-        path.iter().enumerate().map(step).collect()
-    }
 }
 
 impl Options {
@@ -107,17 +86,18 @@ pub(crate) fn needs_values(config: &Config) -> bool {
 }
 
 pub(crate) fn convert<'p>(
-    config: &Config,
+    project: &Project,
     baselines: &'p [Baseline<'p>],
     options: &Options,
 ) -> Conversion {
+    let config = project.config();
     let modules = own_modules(config);
     let decide = |module| Decision::of(module, baselines, options);
     let mut decisions: Vec<Decision<'_>> = modules.iter().map(decide).collect();
 
     // Leaving one block as it is changes the text of the others.
     let mut change = loop {
-        match rewrite::all(config, &decisions, baselines) {
+        match rewrite::all(project, &decisions, baselines) {
             Ok(change) => break change,
             Err(obstacle) => decisions.iter_mut().for_each(|own| own.give_up(&obstacle)),
         }
@@ -132,18 +112,15 @@ pub(crate) fn convert<'p>(
         unconverted.extend(account::from_elsewhere(config));
     }
     let keyed = || decisions.iter().flat_map(|decision| &decision.keyed);
-    Conversion {
-        change,
-        converted: keyed().map(Converted::of).collect(),
-        unconverted,
-        refusals,
-        renamings: (0..baselines.len()).map(|workspace| renaming(keyed(), workspace)).collect(),
+    if keyed().next().is_some() {
+        change.addresses.keys = (0..baselines.len()).map(|own| new_keys(keyed(), own)).collect();
     }
+    Conversion { change, converted: keyed().map(Converted::of).collect(), unconverted, refusals }
 }
 
-fn renaming<'k>(keyed: impl Iterator<Item = &'k Keyed<'k>>, workspace: usize) -> Renaming {
+fn new_keys<'k>(keyed: impl Iterator<Item = &'k Keyed<'k>>, workspace: usize) -> NewKeys {
     let today = keyed.flat_map(|block| &block.today).filter(|own| own.workspace == workspace);
-    Renaming(today.map(|own| (own.block.clone(), own.keys.clone())).collect())
+    NewKeys(today.map(|own| (own.block.clone(), own.keys.clone())).collect())
 }
 
 /// A module whose files are the user's to edit.

@@ -1,24 +1,21 @@
 //! Decisions, from the code and its defaults. The engine judges the code in `tests/it/convert.rs`.
 
-use super::{Baseline, Conversion, Options, Use, convert};
+use super::{Conversion, Options, Use, convert};
 use crate::diagnostic::Code;
+use crate::project::Project;
+use crate::refactor::Baseline;
 use crate::refactor::testing::Files;
-use crate::semantic::Config;
-use crate::semantic::eval::Evaluator;
-use crate::values::Secrets;
 
-fn run(config: &Config, options: &Options) -> Conversion {
-    let plan = crate::testing::plan(&[], &[]);
-    let (evaluator, secrets) = (Evaluator::new(config), Secrets::default());
-    convert(config, &[Baseline { plan: &plan, evaluator, secrets, shifted: Vec::new() }], options)
+fn run(project: &Project, options: &Options) -> Conversion {
+    convert(project, &[Baseline::of_defaults(project.config())], options)
 }
 
 fn all(code: &str) -> Conversion {
-    run(&Files::main(code).config(), &Options::default())
+    run(&Files::main(code).project(), &Options::default())
 }
 
 fn rewritten(code: &str) -> String {
-    let after = Files::main(code).after(|config| Ok(run(config, &Options::default()).change));
+    let after = Files::main(code).after(|project| Ok(run(project, &Options::default()).change));
     after.unwrap().text("main.tf").to_owned()
 }
 
@@ -163,7 +160,7 @@ fn a_nested_block_named_resource_keeps_its_own_count() {
 #[test]
 fn a_list_that_no_block_has_to_do_with_is_refused() {
     let options = Options { over: vec!["var.zone".parse().unwrap()], ..Options::default() };
-    assert_eq!(run(&Files::main(&with_count("2", "1")).config(), &options).refusals.len(), 1);
+    assert_eq!(run(&Files::main(&with_count("2", "1")).project(), &options).refusals.len(), 1);
 }
 
 #[test]

@@ -3,23 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::snippet::Snippet;
-use crate::address::{Name, Path, Step};
-use crate::plan::Plan;
+use crate::address::{Address, Name, Path, Step};
+use crate::refactor::Baseline;
 use crate::semantic::Module;
-use crate::semantic::eval::{Evaluator, Type, Value};
+use crate::semantic::eval::{Type, Value};
 use crate::syntax::parse;
-use crate::values::Secrets;
-
-/// One workspace as it is before the conversion.
-pub(crate) struct Baseline<'a> {
-    pub plan: &'a Plan,
-    /// It takes whatever a provider fills in for unknown: a key has to be known on the day that
-    /// its object is created too.
-    pub evaluator: Evaluator<'a>,
-    pub secrets: Secrets,
-    /// The blocks that an edit of their list has put out of step with the state.
-    pub shifted: Vec<Path>,
-}
 
 /// One instance of a module, in one workspace.
 pub(crate) struct Place<'a> {
@@ -57,11 +45,11 @@ pub(crate) enum CollectionKind {
 }
 
 impl<'a> Values<'a> {
-    /// `calls` are the paths, without keys, that lead to the module.
-    pub(crate) fn new(calls: &[Path], baselines: &'a [Baseline<'a>]) -> Self {
+    pub(crate) fn new(module: &Module, baselines: &'a [Baseline<'a>]) -> Self {
         let mut places = Vec::new();
         for (workspace, baseline) in baselines.iter().enumerate() {
-            let modules = calls.iter().flat_map(|call| instances(baseline.plan, call));
+            let calls = baseline.calls_to(&module.dir);
+            let modules = calls.iter().flat_map(|call| instances(&baseline.declared, call));
             places.extend(modules.map(|module| Place { workspace, baseline, module }));
         }
         Self { places }
@@ -99,11 +87,10 @@ pub(crate) fn items(list: &Value) -> &[Value] {
 }
 
 /// The instances of a call that have objects. If none has, the call itself stands for any.
-fn instances(plan: &Plan, call: &Path) -> Vec<Path> {
+fn instances(declared: &[Address], call: &Path) -> Vec<Path> {
     let is_instance =
         |steps: &&[Step]| steps.iter().zip(call.iter()).all(|(a, b)| a.name == b.name);
-    let declared = plan.live().filter(|change| change.is_declared());
-    let modules = declared.filter_map(|change| change.address.module().get(..call.len()));
+    let modules = declared.iter().filter_map(|address| address.module().get(..call.len()));
     let found: BTreeSet<&[Step]> = modules.filter(is_instance).collect();
     if found.is_empty() { vec![call.clone()] } else { found.into_iter().map(Path::from).collect() }
 }

@@ -21,7 +21,8 @@ use super::boundary::Boundary;
 use super::{Refusal, SourceChange, target};
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::listed;
-use crate::semantic::{Config, Module, source_dir};
+use crate::project::{Caller, Project};
+use crate::semantic::{Config, Module};
 use crate::syntax::display_path;
 
 pub(crate) struct Request {
@@ -33,15 +34,8 @@ pub(crate) struct Request {
     pub source: Option<String>,
 }
 
-/// Whether a folder, given from the root module, has configuration files.
-pub(crate) type HasCode<'a> = &'a dyn Fn(&FilePath) -> bool;
-
 /// Moves blocks into a module that their own module calls, or is going to call.
-pub(crate) fn extract(
-    config: &Config,
-    request: &Request,
-    has_code: HasCode<'_>,
-) -> Result<SourceChange, Refusal> {
+pub(crate) fn extract(project: &Project, request: &Request) -> Result<SourceChange, Refusal> {
     let calls = shared_calls(&request.blocks)?;
     let into = match request.into.split_last() {
         Some((call, above))
@@ -57,20 +51,16 @@ pub(crate) fn extract(
     };
     let pair = |from: &Path| (from.clone(), Path::join(&into, &from[calls.len()..]));
     let pairs: Vec<_> = request.blocks.iter().map(pair).collect();
-    let change = move_in(config, &pairs, &into, request.source.as_deref(), has_code)?;
-    with_moves(change, target::module(config, calls)?, calls.len(), &pairs)
+    let change = move_in(project, &pairs, &into, request.source.as_deref())?;
+    with_moves(change, target::module(project.config(), calls)?, calls.len(), &pairs)
 }
 
 /// Moves blocks of one module to another local one, each to the address that it is paired with.
-pub(crate) fn relocate(
-    config: &Config,
-    pairs: &[(Path, Path)],
-    has_code: HasCode<'_>,
-) -> Result<SourceChange, Refusal> {
+pub(crate) fn relocate(project: &Project, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
     let (from, to) = ends(pairs)?;
-    let change = route::follow(config, pairs, (from, to), has_code)?;
+    let change = route::follow(project, pairs, (from, to))?;
     let depth = route::shared_depth(from, to);
-    with_moves(change, target::module(config, &from[..depth])?, depth, pairs)
+    with_moves(change, target::module(project.config(), &from[..depth])?, depth, pairs)
 }
 
 /// Adds the `moved` blocks to the module that has both ends, which is `depth` calls down.
@@ -89,38 +79,37 @@ fn with_moves(
     Ok(change)
 }
 
-fn cross_one_call(
-    config: &Config,
-    pairs: &[(Path, Path)],
-    has_code: HasCode<'_>,
-) -> Result<SourceChange, Refusal> {
+fn cross_one_call(project: &Project, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
     let (from, to) = ends(pairs)?;
     if to.len() > from.len() {
-        return move_in(config, pairs, to, None, has_code);
+        return move_in(project, pairs, to, None);
     }
-    let boundary = sole_call(config, from)?;
-    let selection = Selection::new(config, pairs, &boundary.outer.module)?;
-    Transfer::new(config, &boundary, Direction::Out, &selection).run()
+    let boundary = sole_call(project, from)?;
+    let selection = Selection::new(project.config(), pairs, &boundary.outer.module)?;
+    Transfer::new(project, &boundary, Direction::Out, &selection).run()
 }
 
 fn move_in(
-    config: &Config,
+    project: &Project,
     pairs: &[(Path, Path)],
     into: &[Step],
     source: Option<&str>,
-    has_code: HasCode<'_>,
 ) -> Result<SourceChange, Refusal> {
     let no_module = || Refusal::reason(format!("{} is not a module call", Path::from(into)));
     let (call, calls) =
         into.split_last().filter(|(call, _)| call.key.is_none()).ok_or_else(no_module)?;
-    let home = target::module(config, calls)?;
+    let home = target::module(project.config(), calls)?;
     let folder = source.map_or_else(|| format!("modules/{}", call.name.label), str::to_owned);
-    let new = Config::new(Module::new(source_dir(&home.dir, &folder), Vec::new()), Vec::new());
+    if FilePath::new(&folder).has_root() {
+        let reason = Refusal::reason(format!("{folder} is not a relative path"));
+        return Err(reason.help("give --source from the module that has the blocks").into());
+    }
+    let new = Config::new(Module::new(project.source_dir(home, &folder), Vec::new()), Vec::new());
     let boundary = if home.declaration(&call.name).is_some() {
-        sole_call(config, into)?
+        sole_call(project, into)?
     } else {
-        check_free(&new.module.dir, has_code)?;
-        let outer = config.descend(calls).ok_or_else(no_module)?;
+        check_free(project, &new.module.dir)?;
+        let outer = project.config().descend(calls).ok_or_else(no_module)?;
         Boundary { outer, inner: &new, name: call.name.clone(), call: None }
     };
     if source.is_some() && boundary.inner.module.dir != new.module.dir {
@@ -130,8 +119,8 @@ fn move_in(
     if pairs.iter().any(|(from, _)| **from == *into) {
         return Err(boundary.refusal(format!("{} cannot move into itself", boundary.name)).into());
     }
-    let selection = Selection::new(config, pairs, &boundary.inner.module)?;
-    Transfer::new(config, &boundary, Direction::In, &selection).run()
+    let selection = Selection::new(project.config(), pairs, &boundary.inner.module)?;
+    Transfer::new(project, &boundary, Direction::In, &selection).run()
 }
 
 /// The calls that lead to the module that is left, and to the one that is entered.
@@ -152,9 +141,12 @@ fn shared_calls<'p>(blocks: impl IntoIterator<Item = &'p Path>) -> Result<&'p [S
 }
 
 /// A call that makes the only instance of its module, so that no other gains or loses a block.
-fn sole_call<'c>(config: &'c Config, path: &[Step]) -> Result<Boundary<'c>, Refusal> {
-    let boundary = Boundary::find(config, path)?;
-    let (name, others) = (&boundary.name, boundary.other_calls(config));
+fn sole_call<'c>(project: &'c Project, path: &[Step]) -> Result<Boundary<'c>, Refusal> {
+    let boundary = Boundary::find(project.config(), path)?;
+    let (name, mut others) = (&boundary.name, boundary.other_callers(project));
+    // A test has no objects to lose.
+    others.retain(|caller| !matches!(caller, Caller::Test { .. }));
+    let others: Vec<_> = others.into_iter().map(|caller| project.describe(caller)).collect();
     let message = if boundary.call.is_some_and(|call| call.repetition().is_some()) {
         format!("{name} has count or for_each, so a block in it is one for each of its instances")
     } else if !others.is_empty() {
@@ -166,14 +158,11 @@ fn sole_call<'c>(config: &'c Config, path: &[Step]) -> Result<Boundary<'c>, Refu
     Err(boundary.refusal(message).help(help).into())
 }
 
-fn check_free(dir: &FilePath, has_code: HasCode<'_>) -> Result<(), Refusal> {
-    let (cause, help) = if dir.has_root() {
-        ("is not a relative path", "give --source from the module that has the blocks")
-    } else if has_code(dir) {
-        ("has code already, which a new call would apply", "choose another folder with --source")
-    } else {
+fn check_free(project: &Project, dir: &FilePath) -> Result<(), Refusal> {
+    if !project.has_code(dir) {
         return Ok(());
-    };
+    }
     let dir = if dir.as_os_str().is_empty() { ".".to_owned() } else { display_path(dir) };
-    Err(Refusal::reason(format!("{dir} {cause}")).help(help).into())
+    let reason = Refusal::reason(format!("{dir} has code already, which a new call would apply"));
+    Err(reason.help("choose another folder with --source").into())
 }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::{Path as FilePath, PathBuf};
 
-use super::{HasCode, cross_one_call};
+use super::cross_one_call;
 use crate::address::{Name, Path, Step};
+use crate::edit::FileChange;
+use crate::project::Project;
 use crate::refactor::boundary::names::Names;
 use crate::refactor::boundary::path_of;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::Config;
-use crate::syntax::File;
 
 /// How many calls two paths start with together.
 pub(super) fn shared_depth(a: &[Step], b: &[Step]) -> usize {
@@ -19,33 +19,40 @@ pub(super) fn shared_depth(a: &[Step], b: &[Step]) -> usize {
 
 /// Takes blocks from the module behind the calls `from` to the one behind `to`.
 pub(super) fn follow(
-    config: &Config,
+    project: &Project,
     pairs: &[(Path, Path)],
     (from, to): (&[Step], &[Step]),
-    has_code: HasCode<'_>,
 ) -> Result<SourceChange, Refusal> {
     let top = shared_depth(from, to);
     let up = (top..from.len()).rev().map(|depth| &from[..depth]);
     let stops: Vec<_> = up.chain((top + 1..=to.len()).map(|depth| &to[..depth])).collect();
     if stops.len() == 1 {
-        return cross_one_call(config, pairs, has_code);
+        return cross_one_call(project, pairs);
     }
     let mut places: Vec<Path> = pairs.iter().map(|(from, _)| from.clone()).collect();
-    let (mut texts, mut total) = (BTreeMap::new(), SourceChange::default());
+    let (mut files, mut total) = (Vec::new(), SourceChange::default());
     for stop in stops {
-        let now = config.with_texts(&texts).map_err(refusal)?;
+        let now = project.with(&files).map_err(refusal)?;
         let place = |(old, goal): &(Path, Path)| {
-            if stop == to { goal.clone() } else { on_the_way(&now, stop, [goal, old]) }
+            if stop == to { goal.clone() } else { on_the_way(now.config(), stop, [goal, old]) }
         };
         let next: Vec<_> = pairs.iter().map(place).collect();
         let hop: Vec<_> =
             std::mem::replace(&mut places, next.clone()).into_iter().zip(next).collect();
-        let change = cross_one_call(&now, &hop, has_code)?;
-        let files = change.files(|path| Ok(file_at(&now, path).map(|file| file.text.clone())));
-        texts.extend(files.map_err(refusal)?.into_iter().map(|file| (file.path, file.after)));
+        let change = cross_one_call(&now, &hop)?;
+        files.extend(change.files(|path| now.files().current(path)).map_err(refusal)?);
         total.done.extend(change.done);
+        total.notes.extend(change.notes);
     }
-    write(config, texts, &mut total);
+    let last = files.into_iter().map(|FileChange { path, after, .. }| (path, after));
+    for (path, text) in last.collect::<BTreeMap<_, _>>() {
+        match (project.file(&path), text) {
+            (Some(file), Some(text)) => total.replace(file, 0..file.text.len(), text),
+            (Some(file), None) => total.delete(file),
+            (None, Some(text)) => total.append(path, text),
+            (None, None) => {}
+        }
+    }
     Ok(total)
 }
 
@@ -59,25 +66,6 @@ fn on_the_way(config: &Config, calls: &[Step], ends: [&Path; 2]) -> Path {
     let wishes: Vec<_> = names.iter().map(|name| name.label.to_string()).collect();
     let label = Names::new(siblings.map(|block| &*block.name.label)).take(&wishes);
     Path::join(calls, &path_of(&Name::new(name.kind, &name.type_name, &label)))
-}
-
-fn write(config: &Config, texts: BTreeMap<PathBuf, Option<String>>, change: &mut SourceChange) {
-    for (path, text) in texts {
-        match (file_at(config, &path), text) {
-            (Some(file), Some(text)) => change.replace(file, 0..file.text.len(), text),
-            (Some(file), None) => change.delete(file),
-            (None, Some(text)) => change.append(path, text),
-            (None, None) => {}
-        }
-    }
-}
-
-fn file_at<'c>(config: &'c Config, path: &FilePath) -> Option<&'c File> {
-    config
-        .modules()
-        .into_iter()
-        .flat_map(|(_, module)| &module.files)
-        .find(|file| file.path == path)
 }
 
 fn refusal(error: impl Display) -> Refusal {

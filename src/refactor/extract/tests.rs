@@ -4,12 +4,12 @@ use crate::refactor::testing::Files;
 fn extracted(files: &Files, blocks: &[&str]) -> Result<Files, Refusal> {
     let blocks = blocks.iter().map(|block| block.parse().unwrap()).collect();
     let request = Request { blocks, into: "module.m".parse().unwrap(), source: None };
-    files.after(|config| extract(config, &request, &|_| false))
+    files.after(|project| extract(project, &request))
 }
 
 fn relocated(files: &Files, from: &str, to: &str) -> Result<Files, Refusal> {
     let pair = (from.parse().unwrap(), to.parse().unwrap());
-    files.after(|config| relocate(config, &[pair], &|_| false))
+    files.after(|project| relocate(project, &[pair]))
 }
 
 #[track_caller]

@@ -12,6 +12,7 @@ use super::selection::{Moving, Selection};
 use crate::address::{Kind, Name};
 use crate::diagnostic::{counted, listed};
 use crate::edit::Edit;
+use crate::project::Project;
 use crate::refactor::boundary::addresses::{readdress, span_of_steps};
 use crate::refactor::boundary::{Additions, Boundary, Excerpts, path_of, paths, phrase};
 use crate::refactor::target::Target;
@@ -28,7 +29,7 @@ pub(super) enum Direction {
 }
 
 pub(super) struct Transfer<'c> {
-    config: &'c Config,
+    project: &'c Project,
     pub boundary: &'c Boundary<'c>,
     pub direction: Direction,
     pub selection: &'c Selection<'c>,
@@ -42,14 +43,14 @@ pub(super) struct Transfer<'c> {
 
 impl<'c> Transfer<'c> {
     pub(super) fn new(
-        config: &'c Config,
+        project: &'c Project,
         boundary: &'c Boundary<'c>,
         direction: Direction,
         selection: &'c Selection<'c>,
     ) -> Self {
         let (change, excerpts, additions) = Default::default();
         let interface = Interface::of(&boundary.inner.module);
-        Self { config, boundary, direction, selection, change, excerpts, additions, interface }
+        Self { project, boundary, direction, selection, change, excerpts, additions, interface }
     }
 
     pub(super) fn run(mut self) -> Result<SourceChange, Refusal> {
@@ -159,7 +160,7 @@ impl<'c> Transfer<'c> {
                 Direction::Out => (self.boundary.inside(moving.block.name), path_of(&moving.name)),
             };
             let target = Target { module: self.selection.module, block: moving.block };
-            for found in target.references(self.config) {
+            for found in target.references(self.project) {
                 let (usage, end) = (&found.usage, found.step + 1);
                 let start = end.checked_sub(from.len()).filter(|_| usage.role.is_address());
                 let span = start.and_then(|start| span_of_steps(&usage.reference, start..end));

@@ -11,7 +11,6 @@ mod tests;
 mod variables;
 
 use std::ops::Range;
-use std::path::Component;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -23,20 +22,21 @@ use super::boundary::names::{Names, joined};
 use super::boundary::providers::Requirements;
 use super::boundary::{Boundary, Excerpts, native_only};
 use super::text::{comments_in, with_comments};
-use super::{Refusal, SourceChange};
-use crate::address::{Address, Name, Path};
+use super::{Baseline, Refusal, SourceChange};
+use crate::address::{Name, Path};
 use crate::diagnostic::listed;
-use crate::semantic::{Config, Declaration, ProviderName, Usage};
+use crate::project::Project;
+use crate::semantic::{Declaration, ProviderName, Usage};
 use crate::syntax::{Block, File, display_path};
 use crate::text::BOM;
 
-/// `objects` give the keys of a call with `count` or `for_each`.
+/// The `baselines` give the keys of a call with `count` or `for_each`.
 pub(crate) fn inline(
-    config: &Config,
+    project: &Project,
     call: &Path,
-    objects: &[Address],
+    baselines: &[Baseline<'_>],
 ) -> Result<SourceChange, Refusal> {
-    let boundary = Boundary::find(config, call)?;
+    let boundary = Boundary::find(project.config(), call)?;
     let mut inlining = Inlining::new(&boundary)?;
     let readers = inlining.find_readers()?;
     let usages = inlining.usages_in_use(&readers);
@@ -45,10 +45,10 @@ pub(crate) fn inline(
     inlining.rewrite_references(&usages)?;
     inlining.rewrite_blocks()?;
     inlining.replace_outputs(&readers)?;
-    inlining.write_moves(config, call, objects)?;
+    inlining.write_moves(project, baselines)?;
     inlining.require_providers()?;
     inlining.replace_call()?;
-    inlining.clear_away(config);
+    inlining.clear_away(project);
     Ok(inlining.change)
 }
 
@@ -172,13 +172,15 @@ impl<'c> Inlining<'c> {
     }
 
     /// Deletes the module's code, unless something else may need it.
-    fn clear_away(&mut self, config: &Config) {
+    fn clear_away(&mut self, project: &Project) {
         let (outer, inner) = (&self.boundary.outer.module, &self.boundary.inner.module);
-        let (folder, others) = (display_path(&inner.dir), self.boundary.other_calls(config));
-        let is_outside =
-            !inner.dir.starts_with(&outer.dir) || inner.dir.starts_with(Component::ParentDir);
+        let (folder, others) = (display_path(&inner.dir), self.boundary.other_callers(project));
+        let is_outside = !project.origin().is_under(&inner.dir, &outer.dir);
         let line = if !others.is_empty() {
-            format!("Left {folder} in place for {}", listed(others))
+            format!(
+                "Left {folder} in place for {}",
+                listed(others.into_iter().map(|caller| project.describe(caller)))
+            )
         } else if is_outside {
             format!("Left {folder} in place, since other configurations may call it")
         } else if inner.files.iter().any(File::is_test) || !inner.unreadable.is_empty() {

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Inlining;
 use super::repetition::combined_key;
-use crate::address::{Address, Key, Path, Step};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::address::{Key, Path, Step};
 use crate::moves::Statement;
-use crate::refactor::Refusal;
+use crate::project::{OutsideUsage, Project};
 use crate::refactor::boundary::addresses::{readdress, span_of_steps};
 use crate::refactor::boundary::path_of;
-use crate::semantic::eval::Evaluator;
-use crate::semantic::{Config, Declaration, Definition, OutsideUsage, Role, Usage};
+use crate::refactor::{Baseline, Refusal, SourceChange};
+use crate::semantic::{Declaration, Definition, Role, Usage};
 
 /// By the key of an instance of the call, the instances of the blocks in it.
 type Instances = BTreeMap<Option<Key>, BTreeSet<Step>>;
@@ -19,30 +18,40 @@ type Instances = BTreeMap<Option<Key>, BTreeSet<Step>>;
 impl Inlining<'_> {
     pub(super) fn write_moves(
         &mut self,
-        config: &Config,
-        call: &Path,
-        objects: &[Address],
+        project: &Project,
+        baselines: &[Baseline<'_>],
     ) -> Result<(), Refusal> {
         let (outer, inner) = (&self.boundary.outer.module, &self.boundary.inner.module);
         let older = inner.blocks("moved");
         let older: Vec<_> =
             older.filter_map(|(file, own)| Statement::read(&Path::default(), file, own)).collect();
-        for (key, steps) in self.instances(config, call, objects) {
+        let moved = if self.repetition.is_some() {
+            self.change.depends_on_inputs(outer);
+            SourceChange::moved_instance
+        } else {
+            SourceChange::moved
+        };
+        for (key, steps) in self.instances(baselines) {
             let instance = path_of(self.call.name).with_key(key.clone());
             // The module's own blocks no longer apply here, and a state may still need them.
             for Statement { from, to, .. } in &older {
-                self.change.moved(outer, Path::join(&instance, from), Path::join(&instance, to))?;
+                moved(
+                    &mut self.change,
+                    outer,
+                    Path::join(&instance, from),
+                    Path::join(&instance, to),
+                )?;
             }
             for block in inner.declarations() {
                 for (from, to) in self.ends(block, key.as_ref(), &steps) {
-                    self.change.moved(outer, Path::join(&instance, &from), to)?;
+                    moved(&mut self.change, outer, Path::join(&instance, &from), to)?;
                 }
             }
         }
         for block in inner.declarations() {
             let (from, to) = (self.boundary.inside(block.name), &self.blocks[block.name]);
             self.change.done.push(format!("Moved {from} to {to}"));
-            for found in config.usages_from_outside(&inner.dir, block.name) {
+            for found in project.usages_from_outside(&inner.dir, block.name) {
                 self.readdress(block, &found)?;
             }
         }
@@ -76,45 +85,25 @@ impl Inlining<'_> {
         own.filter_map(|step| step.key.as_ref()).map(ends).collect()
     }
 
-    fn instances(&mut self, config: &Config, call: &Path, objects: &[Address]) -> Instances {
+    fn instances(&self, baselines: &[Baseline<'_>]) -> Instances {
         if self.repetition.is_none() {
             return [(None, BTreeSet::new())].into();
         }
         let mut instances = Instances::new();
-        for steps in objects.iter().map(Address::path) {
+        let objects =
+            baselines.iter().flat_map(|own| own.objects.iter().map(move |at| (own, at.path())));
+        for (baseline, steps) in objects {
             // The caller may have callers of its own, and its blocks serve them all.
             for (depth, [call, block]) in steps.array_windows().enumerate() {
-                let caller = config.descend(&steps[..depth]).map(|caller| &caller.module.dir);
                 if call.name == *self.call.name
                     && self.call.accepts(call.key.as_ref())
-                    && caller == Some(&self.boundary.outer.module.dir)
+                    && baseline.dir_of(&steps[..depth]) == Some(&self.boundary.outer.module.dir)
                 {
                     instances.entry(call.key.clone()).or_default().insert(block.clone());
                 }
             }
         }
-        if objects.is_empty() { self.instances_by_default(config, call) } else { instances }
-    }
-
-    /// With no state, the defaults of the variables are all that tells the keys.
-    fn instances_by_default(&mut self, config: &Config, call: &Path) -> Instances {
-        let message = format!(
-            "no state was read, so the blocks for {call} have the keys that the variables' defaults give"
-        );
-        self.change.notes.push(Diagnostic::new(Code::NoState, message));
-        let evaluator = Evaluator::new(config);
-        let keys = |module: &[Step], block: Declaration<'_>| {
-            evaluator.keys(module, block.name).unwrap_or_default()
-        };
-        let instance = |key: Key| {
-            let module = call.with_key(Some(key.clone()));
-            let steps = self.boundary.inner.module.declarations().flat_map(|block| {
-                let step = move |key| Step { name: block.name.clone(), key: Some(key) };
-                keys(&module, block).into_iter().map(step)
-            });
-            (Some(key), steps.collect())
-        };
-        keys(&call[..call.len() - 1], self.call).into_iter().map(instance).collect()
+        instances
     }
 
     /// Lets an `import` block or a test follow a block out of the call.

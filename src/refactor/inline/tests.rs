@@ -1,11 +1,14 @@
 use super::*;
+use crate::refactor::Baseline;
 use crate::refactor::testing::Files;
 
 /// The root module with `module.m` inlined. `call` and `rest` are the root's code.
 fn inlined(call: &str, rest: &str, module: &str) -> Result<Files, Refusal> {
     let main = format!("module \"m\" {{\n  source = \"./m\"\n{call}\n}}\n\n{rest}");
     let files = Files::new(&[("main.tf", &main), ("m/main.tf", module)]);
-    files.after(|config| inline(config, &"module.m".parse().unwrap(), &[]))
+    files.after(|project| {
+        inline(project, &"module.m".parse().unwrap(), &[Baseline::of_defaults(project.config())])
+    })
 }
 
 #[track_caller]

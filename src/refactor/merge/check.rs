@@ -6,8 +6,9 @@ use super::Sibling;
 use super::differences::same;
 use crate::address::{Kind, Path};
 use crate::diagnostic::Diagnostic;
+use crate::project::Project;
 use crate::refactor::{Refusal, target};
-use crate::semantic::{Config, Declaration, Definition, Module, Reference, Usage, source_dir};
+use crate::semantic::{Declaration, Definition, Module, Reference, Usage, source_dir};
 use crate::syntax::Body;
 use crate::syntax::expr::{Expr, Form};
 
@@ -15,7 +16,7 @@ const LEAVE_OUT: &str = "leave it out of the merge";
 
 /// `called` is the module that the siblings call, if they do and it is at hand.
 pub(super) fn check(
-    config: &Config,
+    project: &Project,
     module: &Module,
     called: Option<&Module>,
     siblings: &[Sibling<'_>],
@@ -26,7 +27,7 @@ pub(super) fn check(
         return Err(reason.help("give each key after its block, as in ADDRESS=KEY").into());
     }
     if siblings.iter().all(|sibling| sibling.path != into) {
-        target::check_free(config, module, into)?;
+        target::check_free(project, module, into)?;
     }
     let (mut paths, mut keys) = (HashSet::default(), HashSet::default());
     let reasons = siblings.iter().filter_map(|sibling| {

@@ -17,7 +17,8 @@ use super::{Refusal, SourceChange};
 use crate::address::{Key, Path, Step, split_assignment};
 use crate::diagnostic::{counted, listed};
 use crate::error::Error;
-use crate::semantic::{Config, Declaration, Role};
+use crate::project::Project;
+use crate::semantic::{Declaration, Role};
 
 #[derive(Debug)]
 pub(crate) struct Request {
@@ -48,7 +49,8 @@ struct Sibling<'c> {
     key: String,
 }
 
-pub(crate) fn merge(config: &Config, request: &Request) -> Result<SourceChange, Refusal> {
+pub(crate) fn merge(project: &Project, request: &Request) -> Result<SourceChange, Refusal> {
+    let config = project.config();
     let Some((into, calls)) = request.into.split_last() else { return Ok(SourceChange::default()) };
     let module = target::module(config, calls)?;
     let siblings = request.members.iter().map(|Member { path, key }| {
@@ -59,7 +61,7 @@ pub(crate) fn merge(config: &Config, request: &Request) -> Result<SourceChange, 
     let siblings = siblings.collect::<Result<Vec<_>, Refusal>>()?;
     let Some((first, others)) = siblings.split_first() else { return Ok(SourceChange::default()) };
     let called = config.descend(first.path).map(|called| &called.module);
-    check::check(config, module, called, &siblings, &request.into)?;
+    check::check(project, module, called, &siblings, &request.into)?;
     let Folded { text, differences, notes } = fold::fold(&siblings, &into.name, called)?;
 
     let mut change = SourceChange::default();
@@ -71,7 +73,7 @@ pub(crate) fn merge(config: &Config, request: &Request) -> Result<SourceChange, 
     let mut references = 0;
     for Sibling { block, key, .. } in &siblings {
         let instance = into.with_key(Some(Key::name(key)));
-        references += redirect(config, Target { module, block: *block }, &instance, &mut change);
+        references += redirect(project, Target { module, block: *block }, &instance, &mut change);
         let old = Step { name: block.name.clone(), key: None };
         change.moved(module, vec![old].into(), vec![instance].into())?;
     }
@@ -87,12 +89,12 @@ pub(crate) fn merge(config: &Config, request: &Request) -> Result<SourceChange, 
 
 /// Points the references to a block at an instance, and counts them.
 fn redirect(
-    config: &Config,
+    project: &Project,
     target: Target<'_>,
     instance: &Step,
     change: &mut SourceChange,
 ) -> usize {
-    let references = target.references(config);
+    let references = target.references(project);
     for found in &references {
         // A `removed` block takes no keys.
         let key = instance.key.as_ref().filter(|_| found.usage.role != Role::Removed);

@@ -4,7 +4,7 @@ use crate::refactor::testing::Files;
 
 fn merged(files: &Files, members: &[&str], into: &str) -> Result<Files, Refusal> {
     let members = members.iter().map(|member| member.parse().unwrap()).collect();
-    files.after(|config| merge(config, &Request { members, into: into.parse().unwrap() }))
+    files.after(|project| merge(project, &Request { members, into: into.parse().unwrap() }))
 }
 
 /// `t.a` and `t.b` with these bodies, in which `; ` is a line break.

@@ -14,27 +14,26 @@ use super::literals::{
 };
 use crate::address::{Key, Path, Quoted, Step};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::project::Project;
 use crate::refactor::target::{self, Target};
 use crate::refactor::text::{is_identifier, object_key, spelled_in};
 use crate::refactor::{Refusal, SourceChange};
-use crate::semantic::{
-    Config, Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of,
-};
+use crate::semantic::{Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of};
 use crate::syntax::File;
 use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop};
 
 const BY_HAND: &str = "edit the code, then run `tfmoved generate`";
 
 /// Each pair has two keys of one block.
-pub(super) fn rename(config: &Config, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
+pub(super) fn rename(project: &Project, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
     let mut output = Output::default();
     for (from, to) in pairs {
         let (Some(Key::Name(old)), Some(Key::Name(new))) = (from.key(), to.key()) else { continue };
-        let Target { module, block } = target::find(config, from)?;
+        let Target { module, block } = target::find(project.config(), from)?;
         check_written(module, block, from)?;
         let start = Keyed::whole(Definition::Block(block.name.clone()));
         let reached = IndexSet::from([start]);
-        Renaming { config, module, from, old, new, reached, output: &mut output }.spread()?;
+        Renaming { project, module, from, old, new, reached, output: &mut output }.spread()?;
     }
     Ok(output.change)
 }
@@ -71,7 +70,7 @@ struct Output<'c> {
 }
 
 struct Renaming<'c, 'r> {
-    config: &'c Config,
+    project: &'c Project,
     module: &'c Module,
     from: &'r Path,
     old: &'r str,
@@ -232,7 +231,7 @@ impl<'c> Renaming<'c, '_> {
             }
         }
         let target = Target { module: self.module, block };
-        for found in target.references_from_outside(self.config) {
+        for found in target.references_from_outside(self.project) {
             let accesses = found.usage.reference.expr.reference().into_iter().flat_map(|it| it.1);
             let mut after = accesses.skip_while(|access| access.name_span != found.label_span);
             if let Some(index) = after.nth(1).and_then(Access::as_index) {

@@ -11,33 +11,33 @@ use std::path::Path as FilePath;
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::request::Request;
-use super::extract::{HasCode, relocate};
+use super::extract::relocate;
 use super::target::{self, Target};
-use super::{Refusal, SourceChange};
+use super::{Baseline, Refusal, SourceChange};
 use crate::address::{Address, Key, Kind, Name, Path, Quoted, Step, shell_word};
 use crate::diagnostic::counted;
 use crate::moves::implied_target;
+use crate::project::Project;
 use crate::semantic::Config;
 
-/// `objects` are those of the state, as far as it is known.
 pub(crate) fn mv(
-    config: &Config,
-    objects: &[Address],
+    project: &Project,
+    baselines: &[Baseline<'_>],
     request: &Request,
-    has_code: HasCode<'_>,
 ) -> Result<SourceChange, Refusal> {
+    let config = project.config();
     let mut pairs = request.pairs(config)?;
     for (from, to) in &pairs {
         check(config, from, to)?;
     }
     pairs.retain(|(from, to)| from != to);
     if pairs.iter().any(|(from, to)| calls(from) != calls(to)) {
-        return relocate(config, &pairs, has_code);
+        return relocate(project, &pairs);
     }
     if pairs.iter().any(|(from, _)| from.key().is_some()) {
-        return key::rename(config, &pairs);
+        return key::rename(project, &pairs);
     }
-    rename_blocks(config, objects, &pairs)
+    rename_blocks(project, baselines, &pairs)
 }
 
 fn calls(path: &Path) -> &[Step] {
@@ -70,11 +70,13 @@ fn check(config: &Config, from: &Path, to: &Path) -> Result<(), Refusal> {
 }
 
 fn rename_blocks(
-    config: &Config,
-    objects: &[Address],
+    project: &Project,
+    baselines: &[Baseline<'_>],
     pairs: &[(Path, Path)],
 ) -> Result<SourceChange, Refusal> {
-    let implied = implied_moves(config, objects);
+    let config = project.config();
+    let implied: ByBlock<'_, _> =
+        baselines.iter().flat_map(|own| implied_moves(own.root, &own.objects)).collect();
     let mut change = SourceChange::default();
     let (mut renamed, mut taken) = (HashSet::default(), HashSet::default());
     for (from, to) in pairs {
@@ -84,12 +86,12 @@ fn rename_blocks(
         if !renamed.insert((&module.dir, block.name)) {
             continue;
         }
-        target::check_free(config, module, to)?;
+        target::check_free(project, module, to)?;
         if !taken.insert((&module.dir, &new.name)) {
             let reason = Refusal::reason(format!("more than one block would become {to}"));
             return Err(reason.help("narrow the pattern").into());
         }
-        let references = relabel(config, target, &new.name.label, &mut change);
+        let references = relabel(project, target, &new.name.label, &mut change);
         let old = Step { name: block.name.clone(), key: None };
         change.moved(module, Path::from(vec![old]), Path::from(vec![new.clone()]))?;
         if let Some([stored, declared]) = implied.get(&(module.dir.as_path(), &**block.name)) {
@@ -102,7 +104,7 @@ fn rename_blocks(
 }
 
 /// Edits the block's header, those of its overrides, and its references, which it counts.
-fn relabel(config: &Config, target: Target<'_>, label: &str, change: &mut SourceChange) -> usize {
+fn relabel(project: &Project, target: Target<'_>, label: &str, change: &mut SourceChange) -> usize {
     let mut edited = HashSet::default();
     for (file, block) in target.block.body.layers() {
         let Some(old) = block.labels.last() else { continue };
@@ -110,7 +112,7 @@ fn relabel(config: &Config, target: Target<'_>, label: &str, change: &mut Source
             change.replace(file, old.span.clone(), Quoted(label).to_string());
         }
     }
-    let references = target.references(config);
+    let references = target.references(project);
     for found in &references {
         change.replace(found.usage.file, found.label_span.clone(), label);
     }

@@ -1,9 +1,10 @@
 use super::{Request, mv};
+use crate::refactor::Baseline;
 use crate::refactor::Refusal;
 use crate::refactor::testing::Files;
 
 fn renamed(files: &Files, from: &str, to: &str) -> Result<Files, Refusal> {
-    files.after(|config| mv(config, &[], &Request::new(from, to).unwrap(), &|_| false))
+    files.after(|project| mv(project, &[], &Request::new(from, to).unwrap()))
 }
 
 /// In `files`, each `@` is a place that goes from `old` to `new`, and nothing else changes.
@@ -126,9 +127,11 @@ fn a_star_stays_within_one_name() {
 
 #[test]
 fn a_pending_implied_move_is_spelled_out() {
-    let objects = ["t.a".parse().unwrap()];
-    let after = Files::main("resource \"t\" \"a\" { count = 1 }\n")
-        .after(|config| mv(config, &objects, &Request::new("t.a", "t.b").unwrap(), &|_| false));
+    let objects = vec!["t.a".parse().unwrap()];
+    let after = Files::main("resource \"t\" \"a\" { count = 1 }\n").after(|project| {
+        let baseline = Baseline { objects, ..Baseline::of_defaults(project.config()) };
+        mv(project, &[baseline], &Request::new("t.a", "t.b").unwrap())
+    });
     assert_eq!(after.unwrap().moved(), ["t.a -> t.b", "t.b -> t.b[0]"]);
 }
 

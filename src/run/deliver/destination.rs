@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::emitter::LocalModule;
 use crate::error::{Error, Result};
+use crate::project::Tree;
 use crate::run::script_proof::Route;
 use crate::semantic::{Config, Module};
 use crate::syntax::File;
-use crate::workdir::{Tree, Workdir};
+use crate::workdir::Workdir;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {

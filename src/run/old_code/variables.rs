@@ -9,11 +9,12 @@ use crate::engine::split_flag;
 use crate::error::Result;
 use crate::json::{Node, Shape};
 use crate::plan::Plan;
+use crate::project::Tree;
 use crate::run::workspaces::Workspace;
 use crate::semantic::Config;
 use crate::semantic::eval::{Evaluator, Files, Inputs};
 use crate::text;
-use crate::workdir::{Revision, Tree, Workdir};
+use crate::workdir::{Revision, Workdir};
 
 pub(super) type VariableNames = BTreeSet<String>;
 

@@ -16,31 +16,31 @@ use super::session::Session;
 use super::settings::Settings;
 use super::snapshot_policy;
 use super::workspaces::Workspace;
-use crate::address::{Address, Path};
+use crate::address::Address;
 use crate::diagnostic::Diagnostic;
 use crate::edit::FileChange;
 use crate::error::Result;
 use crate::moves::MoveSet;
-use crate::refactor::{Refusal, SourceChange};
+use crate::project::Project;
+use crate::refactor::{Baseline, Refusal, SourceChange};
 use crate::report::{Migration, Rewrite};
 use crate::semantic::Config;
 use crate::workdir::Workdir;
 
-/// What a refactoring works from.
-pub(crate) struct Subject<'a> {
-    pub config: &'a Config,
-    /// The managed objects of every workspace, where the existing blocks put them. A dry run
-    /// reads no state, and so has none.
-    pub objects: &'a [Address],
-    /// The folder that the paths of `config` are relative to.
-    pub workdir: &'a Workdir,
+pub(crate) fn project_of(workdir: &Workdir, dialect: crate::syntax::Dialect) -> Result<Project> {
+    let here = std::fs::canonicalize(&workdir.root).unwrap_or_default();
+    let top = workdir
+        .repository()
+        .filter(|_| !here.to_string_lossy().contains(".terragrunt-cache"))
+        .unwrap_or_else(|| here.clone());
+    workdir.project(crate::project::Origin { top, here }, dialect)
 }
 
 /// Makes a refactoring whose `moved` blocks suit every workspace.
 pub(crate) fn run(
     settings: &Settings<'_>,
     mode: Mode,
-    refactoring: impl FnOnce(&Subject<'_>) -> Result<SourceChange, Refusal>,
+    refactoring: impl FnOnce(&Project, &[Baseline<'_>]) -> Result<SourceChange, Refusal>,
 ) -> Result<Rewrite> {
     let workdir = settings.workdir()?;
     // Only Terragrunt knows what code a unit has.
@@ -49,44 +49,54 @@ pub(crate) fn run(
     }
     let session = Session::open_for_planning(settings)?;
     let runner = Runner::open(&session)?;
-    let (config, objects) = (&runner.config, &runner.objects());
-    let change = match refactoring(&Subject { config, objects, workdir: &session.sources()? }) {
+    let project = project_of(&session.sources()?, session.engine.dialect()?)?;
+    let config = project.config();
+    let baselines = [Baseline { objects: runner.objects(), ..Baseline::of_defaults(config) }];
+    let change = match refactoring(&project, &baselines) {
         Ok(change) => change,
         Err(Refusal(reasons)) => return Ok(runner.refuse(reasons)),
     };
-    let moves = change.moves(config);
-    let expect = |workspace| Expectation::new(workspace, Box::new(|path| routed(&moves, path)));
+    let addresses = change.addresses.clone();
+    let moves = addresses.in_environment(config, None);
+    let in_root = moves.instance_blocks(&baselines[0].objects);
+    let expect = |workspace| Expectation::new(workspace, Box::new(|path| moves.apply(path)));
     let expectations = runner.workspaces.iter().map(expect).collect();
-    let files = runner.sources.files(&change)?;
-    runner.land(Candidate { blocks: change.block_count(), change, files }, expectations, mode)
+    let mut files = runner.sources.files(&change)?;
+    runner.sources.add_blocks(&mut files, "moved.tf".into(), &in_root)?;
+    runner.land(
+        Candidate { blocks: change.addresses.block_count() + in_root.len(), change, files },
+        expectations,
+        mode,
+    )
 }
 
 /// The diff alone, which needs no engine.
 fn preview(
     settings: &Settings<'_>,
     workdir: &Workdir,
-    refactoring: impl FnOnce(&Subject<'_>) -> Result<SourceChange, Refusal>,
+    refactoring: impl FnOnce(&Project, &[Baseline<'_>]) -> Result<SourceChange, Refusal>,
 ) -> Result<Rewrite> {
-    let config = &settings.files(workdir)?;
-    let change = match refactoring(&Subject { config, objects: &[], workdir }) {
+    let project = project_of(workdir, settings.dialect(workdir))?;
+    let config = project.config();
+    let baselines = [Baseline::of_defaults(config)];
+    let change = match refactoring(&project, &baselines) {
         Ok(change) => change,
         Err(Refusal(reasons)) => return Ok(report::refused(reasons, Migration::default())),
     };
     let sources = Sources::of_root(workdir, config);
-    let files = sources.files(&change)?;
+    let mut files = sources.files(&change)?;
+    let in_root =
+        change.addresses.in_environment(config, None).instance_blocks(&baselines[0].objects);
+    sources.add_blocks(&mut files, "moved.tf".into(), &in_root)?;
     Ok(match [change.unreadable(config), sources.objections(&files)].concat() {
         reasons if !reasons.is_empty() => report::refused(reasons, Migration::default()),
         _ => {
-            let candidate = Candidate { blocks: change.block_count(), change, files };
+            let candidate =
+                Candidate { blocks: change.addresses.block_count() + in_root.len(), change, files };
             let basis = Migration { notes: config.skipped_files(), ..Migration::default() };
             report::accepted(candidate, &[], basis)
         }
     })
-}
-
-fn routed(moves: &MoveSet, path: &Path) -> Path {
-    let address = path.clone().into_address();
-    address.map_or_else(|| path.clone(), |address| moves.route(&address).end.path().clone())
 }
 
 /// A change, as the files that it comes to.

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::moves::Statement;
 use crate::moves::{Guesses, Move};
 use crate::plan::{Action, Plan};
+use crate::refactor::Readdressing;
 use crate::refactor::SourceChange;
-use crate::refactor::convert::Renaming;
 use crate::report::Rewrite;
 use crate::run::deliver::{
     ADD_SCRIPT, CrossRootMoves, Delivery, Destination, default_file, no_shared_block,
@@ -25,10 +25,13 @@ impl Runner<'_> {
         &self,
         mut change: SourceChange,
         baselines: &[Plan],
-        renamings: &[Renaming],
         destination: &Destination,
     ) -> Result<Rewrite> {
-        let each = || self.workspaces.iter().zip(baselines).zip(renamings);
+        let addresses = change.addresses.clone();
+        let renamings: Vec<_> = (0..baselines.len())
+            .map(|at| addresses.in_environment(&self.config, Some(at)))
+            .collect();
+        let each = || self.workspaces.iter().zip(baselines).zip(&renamings);
         let solutions: Vec<_> = each().map(|((w, plan), keys)| self.solve(w, plan, keys)).collect();
         let shares: Vec<_> =
             solutions.iter().map(|s| s.share(&self.config, &self.existing)).collect();
@@ -72,7 +75,12 @@ impl Runner<'_> {
         Ok(report)
     }
 
-    fn solve(&self, workspace: &Workspace, baseline: &Plan, renaming: &Renaming) -> Solution {
+    fn solve(
+        &self,
+        workspace: &Workspace,
+        baseline: &Plan,
+        renaming: &Readdressing<'_>,
+    ) -> Solution {
         let mut solution = Solution::new(workspace.clone(), without_blocks(baseline, renaming));
         let moves = planned_moves(baseline, &|path| renaming.apply(path));
         let input = solution.emit_input(Some(&self.config), &self.existing);
@@ -89,7 +97,7 @@ fn stand_in(pair: &Move, shared: &[Statement]) -> Statement {
 }
 
 /// The plan as it would be after the change with no new blocks, as far as the emitter looks.
-fn without_blocks(plan: &Plan, renaming: &Renaming) -> Plan {
+fn without_blocks(plan: &Plan, renaming: &Readdressing<'_>) -> Plan {
     let mut changes = plan.changes.clone();
     changes.retain(|change| change.exists() && change.address.is_managed());
     for change in &mut changes {

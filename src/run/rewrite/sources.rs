@@ -55,7 +55,7 @@ impl<'a> Sources<'a> {
         for file in &mut files {
             file.path = self.locate(&file.path);
         }
-        for (dir, blocks) in change.blocks() {
+        for (dir, blocks) in change.addresses.blocks() {
             self.add_blocks(&mut files, self.blocks_file(dir), blocks)?;
         }
         Ok(files)

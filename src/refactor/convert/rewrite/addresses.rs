@@ -4,9 +4,9 @@ use super::site::Site;
 use super::{Edits, Obstacle, Rewritten};
 use crate::address::{Key, Kind, Path, Step};
 use crate::edit::Edit;
+use crate::refactor::Baseline;
 use crate::refactor::convert::decide::{Decision, Keyed};
 use crate::refactor::convert::index::Overrun;
-use crate::refactor::convert::values::Baseline;
 use crate::refactor::text::spelled_in;
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::semantic::{Config, Role, Usage};
@@ -67,7 +67,7 @@ pub(super) fn fixed<'a>(
         };
         let is_root = here.module.calls[0].is_empty();
         let inputs =
-            baselines.first().filter(|_| is_root).map(|baseline| Inputs::of_plan(baseline.plan));
+            baselines.first().filter(|_| is_root).map(|baseline| baseline.variables.clone());
         let for_test =
             Evaluator::new(config).with_inputs(test_inputs(inputs.unwrap_or_default(), usage));
         let step = |(depth, step): (usize, &Step)| {

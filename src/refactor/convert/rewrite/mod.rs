@@ -15,13 +15,14 @@ use self::own_row::{EachValue, Own};
 use self::site::{Site, Stop};
 use super::decide::{Decision, Keyed};
 use super::snippet::Source;
-use super::values::Baseline;
 use crate::address::{Name, Path};
 use crate::diagnostic::{Code, Diagnostic, Location, listed};
 use crate::edit::Edit;
+use crate::project::Project;
+use crate::refactor::Baseline;
 use crate::refactor::SourceChange;
 use crate::refactor::text::spelled_in;
-use crate::semantic::{Config, Module, Role, Usage, name_of};
+use crate::semantic::{Module, Role, Usage, name_of};
 use crate::syntax::expr::Expr;
 use crate::syntax::{Attribute, Block, File};
 
@@ -45,13 +46,13 @@ type Rewritten<T> = Result<T, Obstacle>;
 type Edits<'a> = Vec<(&'a File, Edit)>;
 
 pub(super) fn all(
-    root: &Config,
+    project: &Project,
     decisions: &[Decision<'_>],
     baselines: &[Baseline<'_>],
 ) -> Rewritten<SourceChange> {
     let mut change = SourceChange::default();
     for decision in decisions {
-        let usages = usages(root, decision);
+        let usages = usages(project, decision);
         let mut edits = addresses::fixed(decisions, decision, &usages, baselines)?;
         if !decision.keyed.is_empty() {
             edits.extend(Rewriter::module(decision, &usages, &mut change)?);
@@ -64,10 +65,10 @@ pub(super) fn all(
 }
 
 /// Those in the module's files, and in the runs of other modules' tests that are about it.
-fn usages<'a>(root: &'a Config, decision: &Decision<'a>) -> Vec<Usage<'a>> {
+fn usages<'a>(project: &'a Project, decision: &Decision<'a>) -> Vec<Usage<'a>> {
     let module = &decision.module.config.module;
     let names = decision.keyed.iter().map(|keyed| keyed.counted.block.name);
-    let outside = names.flat_map(|name| root.usages_from_outside(&module.dir, name));
+    let outside = names.flat_map(|name| project.usages_from_outside(&module.dir, name));
     module
         .all_usages()
         .chain(outside.filter(|found| found.step == 0).map(|found| found.usage))

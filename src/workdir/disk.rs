@@ -1,17 +1,19 @@
 //! The configuration as it is on disk now.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use ignore::{DirEntry, WalkBuilder};
 use serde::Deserialize;
 
-use super::{Download, Loader, Origin, Tree, complete, every_module, is_passed_over};
 use crate::error::{Error, Result};
+use crate::project::{
+    Download, Listing, Loader, Origin, Overlay, Project, Tree, every_module, is_passed_over,
+};
 use crate::semantic::eval::Files;
-use crate::semantic::{Config, Declaration, Module};
+use crate::semantic::{Config, Declaration, Module, normalised};
 use crate::syntax::{Dialect, File};
 use crate::text;
 use crate::workdir::write::edited_meanwhile;
@@ -36,6 +38,18 @@ impl Tree for Workdir {
         }
         fs::read(full).map(text::decode).map_err(|error| io_error("read", path, &error))
     }
+
+    fn real_dir(&self, dir: PathBuf) -> PathBuf {
+        let real = || {
+            let root = fs::canonicalize(&self.root).ok()?;
+            let full = normalised(&root.join(&dir));
+            // A new folder is as real as the one that it is going to be in.
+            let (known, real) =
+                full.ancestors().find_map(|known| Some((known, fs::canonicalize(known).ok()?)))?;
+            pathdiff::diff_paths(real.join(full.strip_prefix(known).ok()?), root)
+        };
+        real().unwrap_or(dir)
+    }
 }
 
 impl Files for Workdir {
@@ -58,15 +72,11 @@ impl Workdir {
 
     /// The root module, without those that it calls.
     pub(crate) fn root_module(&self, dialect: Dialect) -> Result<Module> {
-        complete(self.local_loader(dialect).module(Path::new(""), Origin::Own))
+        self.local_loader(dialect).root_module()
     }
 
     pub(crate) fn has_configuration(&self) -> bool {
-        self.has_configuration_in(Path::new(""))
-    }
-
-    pub(crate) fn has_configuration_in(&self, dir: &Path) -> bool {
-        self.local_loader(Dialect::OpenTofu).planned(dir).next().is_some()
+        self.local_loader(Dialect::OpenTofu).planned(Path::new("")).next().is_some()
     }
 
     /// Fails if a file was edited, added or deleted since `config` was read.
@@ -85,8 +95,13 @@ impl Workdir {
         Loader::new(self, dialect, &|_, _| None)
     }
 
-    /// Where `init` has put the modules from registries and repositories.
     fn downloads(&self) -> impl Fn(&[&str], Declaration<'_>) -> Option<Download> {
+        let dirs = self.installed_modules();
+        move |calls, _| dirs.get(&calls.join(".")).cloned().map(Download::In)
+    }
+
+    /// Where `init` has put the modules from registries and repositories.
+    fn installed_modules(&self) -> BTreeMap<String, PathBuf> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Manifest {
@@ -100,9 +115,37 @@ impl Workdir {
         }
         let json = fs::read(self.data_dir.join("modules/modules.json")).unwrap_or_default();
         let modules = serde_json::from_slice::<Manifest>(&json).map(|manifest| manifest.modules);
-        let dirs: HashMap<String, PathBuf> =
-            modules.into_iter().flatten().map(|module| (module.key, module.dir)).collect();
-        move |calls, _| dirs.get(&calls.join(".")).cloned().map(Download::In)
+        modules.into_iter().flatten().map(|module| (module.key, module.dir)).collect()
+    }
+
+    /// The repository around this folder, with paths that start here.
+    pub(crate) fn project(&self, origin: Origin, dialect: Dialect) -> Result<Project> {
+        // The units of a stack are generated, and have states like any other.
+        let is_entered = |entry: &DirEntry| {
+            let is_cache = || entry.path().join("CACHEDIR.TAG").exists();
+            entry.file_type().is_some_and(|kind| !kind.is_dir())
+                || entry.file_name() == ".terragrunt-stack"
+                || !(is_passed_over(entry.file_name()) || is_cache())
+        };
+        let mut walk = WalkBuilder::new(&origin.top);
+        walk.add(&origin.here)
+            .standard_filters(false)
+            .same_file_system(true)
+            .filter_entry(is_entered);
+        let (mut files, mut links) = (BTreeSet::new(), BTreeMap::new());
+        for entry in walk.build().flatten() {
+            let path = origin.relative(entry.path());
+            if entry.path_is_symlink() {
+                let target = fs::canonicalize(entry.path()).ok().filter(|target| target.is_file());
+                links.extend(target.map(|target| (path.clone(), origin.relative(&target))));
+            }
+            if links.contains_key(&path) || entry.file_type().is_some_and(|kind| kind.is_file()) {
+                files.insert(path);
+            }
+        }
+        let tree = Self { root: origin.here.clone(), data_dir: self.data_dir.clone() };
+        let listing = Listing { origin, files, installed: self.installed_modules() };
+        Project::load(listing, Overlay::over(Arc::new(tree)).with_links(links), dialect)
     }
 
     /// The files at or under the root, without those of folders that hold no module.

@@ -1,27 +1,19 @@
 use super::*;
 use crate::address;
-use crate::error::Error;
+use crate::edit::FileChange;
+use crate::project::Overlay;
 
 const BROKEN: &str = "locals { a = ~> }";
 
-struct Memory<'a>(&'a [(&'a str, &'a str)]);
-
-impl Tree for Memory<'_> {
-    fn file_names(&self, dir: &Path) -> Option<Vec<String>> {
-        let inside = self.0.iter().map(|(path, _)| Path::new(path));
-        let names = inside.filter(|path| path.parent() == Some(dir)).filter_map(Path::file_name);
-        Some(names.map(|name| name.to_string_lossy().into()).collect())
-    }
-
-    fn text(&self, path: &Path) -> Result<String> {
-        let found = self.0.iter().find(|(name, _)| Path::new(name) == path);
-        found.map(|&(_, text)| text.to_owned()).ok_or_else(|| Error::new("no such file"))
-    }
-}
-
 fn load(files: &[(&str, &str)]) -> Result<Config> {
     let downloads: Downloads<'_> = &|calls, _| Some(Download::In(calls.join(".").into()));
-    Loader::new(&Memory(files), Dialect::Terraform, downloads).root()
+    let file = |&(path, text): &(&str, &str)| FileChange {
+        path: path.into(),
+        before: None,
+        after: Some(text.into()),
+    };
+    let tree = Overlay::default().with(&files.iter().map(file).collect::<Vec<_>>());
+    Loader::new(&tree, Dialect::Terraform, downloads).root()
 }
 
 fn path(text: &str) -> address::Path {

@@ -1,6 +1,5 @@
 //! Reads a configuration as the engine would: the same files, and the modules that they call.
 
-mod disk;
 #[cfg(test)]
 mod tests;
 
@@ -11,21 +10,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::TEMPORARY_PREFIX;
+use super::Tree;
 use crate::address::Kind;
 use crate::error::Result;
 use crate::semantic::{Config, Declaration, Module, Unreadable, source_dir};
 use crate::syntax::{Dialect, File, FileKind};
 
+/// Starts the name of every file that tfmoved puts among the user's for the length of a run.
+pub(crate) const TEMPORARY_PREFIX: &str = "tfmoved-tmp-";
+
 const MAX_MODULE_DEPTH: usize = 32;
-
-/// Where files come from. Paths are relative to the root module, and may start with `..`.
-pub(crate) trait Tree {
-    /// The files directly in a folder. `None` if there is no such folder.
-    fn file_names(&self, dir: &Path) -> Option<Vec<String>>;
-
-    fn text(&self, path: &Path) -> Result<String>;
-}
 
 /// Finds the code of a module from a registry or a repository, given the labels of the calls that
 /// lead to it, and the last of those calls.
@@ -39,7 +33,7 @@ pub(crate) enum Download {
 
 /// Whose code a module is. The tests of a download are nobody's concern here.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
+enum Ownership {
     Own,
     Downloaded,
 }
@@ -58,30 +52,77 @@ impl<'a> Loader<'a> {
     }
 
     /// Every command needs the root module whole. A child with an unreadable file is skipped.
-    pub(crate) fn root(mut self) -> Result<Config> {
-        let module = complete(self.module(Path::new(""), Origin::Own))?;
-        Ok(self.with_children(module, &[], Origin::Own))
+    pub(crate) fn root(self) -> Result<Config> {
+        self.whole(Path::new(""), None)
     }
 
-    fn shared(&mut self, dir: &Path, calls: &[&str], origin: Origin) -> Option<Arc<Config>> {
+    /// The same for any folder. That of a Terragrunt unit lies over its `source`.
+    pub(super) fn whole(mut self, dir: &Path, source: Option<&Path>) -> Result<Config> {
+        let module = complete(self.laid_over(dir, source))?;
+        Ok(self.with_children(module, &[], Ownership::Own))
+    }
+
+    /// The root module, without those that it calls.
+    pub(crate) fn root_module(&self) -> Result<Module> {
+        complete(self.module(Path::new(""), Ownership::Own))
+    }
+
+    /// What can be read of a folder. `None` if there is none.
+    pub(super) fn folder(&mut self, dir: &Path, source: Option<&Path>) -> Option<Arc<Config>> {
+        match source {
+            None => self.shared(dir, &[], Ownership::Own),
+            Some(source) if self.planned(dir).next().is_none() => self.folder(source, None),
+            Some(_) => {
+                let module = self.laid_over(dir, source);
+                Some(Arc::new(self.with_children(module, &[], Ownership::Own)))
+            }
+        }
+    }
+
+    /// Saves reading a folder again.
+    pub(super) fn remember(&mut self, dir: &Path, config: &Arc<Config>) {
+        if config.module.dir == dir {
+            self.loaded.insert(dir.to_owned(), Some(config.clone()));
+        }
+    }
+
+    /// A unit's file replaces one of the same name in its source.
+    fn laid_over(&self, dir: &Path, source: Option<&Path>) -> Module {
+        let own = self.module(dir, Ownership::Own);
+        let Some(source) = source else { return own };
+        let Module { mut files, mut unreadable, .. } = self.module(source, Ownership::Own);
+        files.retain(|file| {
+            own.files.iter().all(|own| own.path.file_name() != file.path.file_name())
+        });
+        files.extend(own.files);
+        unreadable.extend(own.unreadable);
+        let mut module = Module::new(source.to_owned(), files);
+        module.unreadable = unreadable;
+        module
+    }
+
+    fn shared(&mut self, dir: &Path, calls: &[&str], ownership: Ownership) -> Option<Arc<Config>> {
         if !self.loaded.contains_key(dir) && self.tree.file_names(dir).is_some() {
             self.loaded.insert(dir.to_owned(), None);
-            let config = self.with_children(self.module(dir, origin), calls, origin);
+            let config = self.with_children(self.module(dir, ownership), calls, ownership);
             self.loaded.insert(dir.to_owned(), Some(Arc::new(config)));
         }
         self.loaded.get(dir).cloned().flatten()
     }
 
-    fn with_children(&mut self, module: Module, calls: &[&str], origin: Origin) -> Config {
+    fn with_children(&mut self, module: Module, calls: &[&str], ownership: Ownership) -> Config {
         let is_followed = |call: &Declaration<'_>| {
             call.name.kind == Kind::Module && calls.len() < MAX_MODULE_DEPTH
         };
         let child = |call: Declaration<'_>| {
             let calls = [calls, &[&*call.name.label]].concat();
             let child = match call.local_source() {
-                Some(source) => self.shared(&source_dir(&module.dir, source), &calls, origin)?,
+                Some(source) => {
+                    let dir = self.tree.real_dir(source_dir(&module.dir, source));
+                    self.shared(&dir, &calls, ownership)?
+                }
                 None => match (self.downloads)(&calls, call)? {
-                    Download::In(dir) => self.shared(&dir, &calls, Origin::Downloaded)?,
+                    Download::In(dir) => self.shared(&dir, &calls, Ownership::Downloaded)?,
                     Download::Loaded(config) => config,
                 },
             };
@@ -91,7 +132,7 @@ impl<'a> Loader<'a> {
         Config::new(module, children)
     }
 
-    fn module(&self, dir: &Path, origin: Origin) -> Module {
+    fn module(&self, dir: &Path, ownership: Ownership) -> Module {
         let (mut files, mut unreadable) = (Vec::new(), Vec::new());
         let mut read = |files: &mut Vec<File>, path: PathBuf| match self
             .tree
@@ -102,7 +143,7 @@ impl<'a> Loader<'a> {
             Err(error) => unreadable.push(Unreadable { path, error }),
         };
         self.planned(dir).for_each(|path| read(&mut files, path));
-        if origin == Origin::Own {
+        if ownership == Ownership::Own {
             let usual = [dir.to_owned(), dir.join("tests")];
             usual.iter().flat_map(|dir| self.tests(dir)).for_each(|path| read(&mut files, path));
             let mocks = mock_dirs(dir, &files).into_iter().filter(|dir| !usual.contains(dir));
@@ -126,7 +167,7 @@ impl<'a> Loader<'a> {
     }
 
     /// The files of a folder that a plan is made from.
-    fn planned(&self, dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    pub(crate) fn planned(&self, dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         self.paths(dir).filter(|path| FileKind::of(path) != FileKind::Test)
     }
 
@@ -136,15 +177,14 @@ impl<'a> Loader<'a> {
 }
 
 /// The configuration of each folder of `files`, with what could be read of it.
-pub(super) fn every_module(
+pub(crate) fn every_module(
     tree: &dyn Tree,
     files: &[PathBuf],
     downloads: Downloads<'_>,
 ) -> Vec<Arc<Config>> {
     let mut dirs = BTreeMap::<&Path, Dialect>::new();
     for file in files.iter().filter(|file| !file.iter().any(is_passed_over)) {
-        let needed = file.file_name().and_then(OsStr::to_str).and_then(Dialect::needed_for);
-        if let Some((dir, needed)) = file.parent().zip(needed) {
+        if let Some((dir, needed)) = file.parent().zip(Dialect::needed_by(file)) {
             let dialect = dirs.entry(dir).or_insert(needed);
             *dialect = needed.max(*dialect);
         }
@@ -152,14 +192,14 @@ pub(super) fn every_module(
     let [mut terraform, mut opentofu] =
         [Dialect::Terraform, Dialect::OpenTofu].map(|each| Loader::new(tree, each, downloads));
     let load = |(dir, dialect)| match dialect {
-        Dialect::Terraform => terraform.shared(dir, &[], Origin::Own),
-        Dialect::OpenTofu => opentofu.shared(dir, &[], Origin::Own),
+        Dialect::Terraform => terraform.shared(dir, &[], Ownership::Own),
+        Dialect::OpenTofu => opentofu.shared(dir, &[], Ownership::Own),
     };
     dirs.into_iter().filter_map(load).collect()
 }
 
 /// Such folders hold downloads and caches.
-fn is_passed_over(name: &OsStr) -> bool {
+pub(crate) fn is_passed_over(name: &OsStr) -> bool {
     name == "node_modules" || name.as_encoded_bytes().starts_with(b".")
 }
 

@@ -1,0 +1,217 @@
+//! Every module of a repository by its real path, and who reads it.
+//!
+//! The unit of editing is a module, while the unit of planning is an environment. This is what
+//! leads from the one to the other.
+
+mod load;
+mod origin;
+mod prediction;
+mod terragrunt;
+#[cfg(test)]
+pub(crate) mod testing;
+mod tree;
+mod usages;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashSet;
+
+pub(crate) use self::load::{Download, Loader, TEMPORARY_PREFIX, every_module, is_passed_over};
+pub(crate) use self::origin::Origin;
+pub(crate) use self::prediction::Prediction;
+pub(crate) use self::terragrunt::Unit;
+pub(crate) use self::tree::{Overlay, Tree};
+pub(crate) use self::usages::{Caller, OutsideUsage};
+use crate::edit::FileChange;
+use crate::error::Result;
+use crate::semantic::{Config, Module};
+use crate::syntax::{Dialect, File};
+
+/// What is known of a repository before any file of it is read.
+pub(crate) struct Listing {
+    pub origin: Origin,
+    pub files: BTreeSet<PathBuf>,
+    /// Where `init` has put the modules from elsewhere that the command's folder calls, by the
+    /// labels of the calls.
+    pub installed: BTreeMap<String, PathBuf>,
+}
+
+/// A folder as one engine reads it. For a Terragrunt unit that is its source, with the unit's own
+/// files laid over it.
+#[derive(Clone)]
+pub(crate) struct View {
+    pub dir: PathBuf,
+    pub dialect: Dialect,
+    pub config: Arc<Config>,
+}
+
+pub(crate) struct Project {
+    listing: Arc<Listing>,
+    files: Overlay,
+    /// What addresses on the command line start from.
+    subject: View,
+    /// Configurations that an earlier version of the project has read, and that are still right.
+    unchanged: Vec<View>,
+    // Many commands need no other folder than their own, so these wait for their first use.
+    views: OnceLock<Vec<View>>,
+    units: OnceLock<BTreeMap<PathBuf, Unit>>,
+    outside_users: OnceLock<usages::Index>,
+}
+
+impl Project {
+    /// Fails only if a file of the command's own folder cannot be read.
+    pub(crate) fn load(listing: Listing, files: Overlay, dialect: Dialect) -> Result<Self> {
+        Self::new(Arc::new(listing), files, (Path::new(""), dialect), Vec::new())
+    }
+
+    fn new(
+        listing: Arc<Listing>,
+        files: Overlay,
+        (dir, dialect): (&Path, Dialect),
+        unchanged: Vec<View>,
+    ) -> Result<Self> {
+        let installed = |calls: &[&str], _: crate::semantic::Declaration<'_>| {
+            let found = listing.installed.get(&calls.join(".")).filter(|_| dir == Path::new(""));
+            found.cloned().map(Download::In)
+        };
+        let unit = Unit::read(&listing, &files, dir);
+        let source = unit.as_ref().and_then(Unit::local_source);
+        let config = Loader::new(&files, dialect, &installed).whole(dir, source)?;
+        let subject = View { dir: dir.to_owned(), dialect, config: Arc::new(config) };
+        let (views, units, outside_users) = Default::default();
+        Ok(Self { listing, files, subject, unchanged, views, units, outside_users })
+    }
+
+    /// The project as it is with some files changed.
+    pub(crate) fn with(&self, changes: &[FileChange]) -> Result<Self> {
+        let changed: Vec<_> = changes.iter().map(|change| self.files.target(change)).collect();
+        let views = self.views.get().into_iter().flatten();
+        let unchanged = views.filter(|view| !self.is_reached(view, &changed)).cloned().collect();
+        let subject = (&*self.subject.dir, self.subject.dialect);
+        Self::new(self.listing.clone(), self.files.with(changes), subject, unchanged)
+    }
+
+    /// The same files, with addresses that start from another folder or engine.
+    pub(crate) fn seen_from(&self, view: &View) -> Result<Self> {
+        let (listing, files) = (self.listing.clone(), self.files.clone());
+        Self::new(listing, files, (&view.dir, view.dialect), self.views().to_vec())
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.listing.origin
+    }
+
+    pub(crate) fn files(&self) -> &Overlay {
+        &self.files
+    }
+
+    pub(crate) fn subject(&self) -> &View {
+        &self.subject
+    }
+
+    /// The module that addresses start from, with those that it calls.
+    pub(crate) fn config(&self) -> &Config {
+        &self.subject.config
+    }
+
+    /// Every folder with code, the subject first. One that the two engines read differently is
+    /// there twice.
+    pub(crate) fn views(&self) -> &[View] {
+        self.views.get_or_init(|| self.load_views())
+    }
+
+    /// A folder as the engine of the subject reads it, or else as the other does.
+    pub(crate) fn view(&self, dir: &Path) -> Option<&View> {
+        if dir == self.subject.dir {
+            return Some(&self.subject);
+        }
+        self.views().iter().find(|view| view.dir == dir)
+    }
+
+    /// The Terragrunt units, by their folders.
+    pub(crate) fn units(&self) -> &BTreeMap<PathBuf, Unit> {
+        self.units.get_or_init(|| Unit::all(&self.listing, &self.files))
+    }
+
+    fn load_views(&self) -> Vec<View> {
+        let paths = || self.listing.files.iter().chain(self.files.unsaved());
+        let code = paths().filter(|path| Dialect::needed_by(path).is_some());
+        let units = self.units().keys().map(PathBuf::as_path);
+        let dirs: BTreeSet<&Path> = code.filter_map(|path| path.parent()).chain(units).collect();
+        let has_twins = paths().any(|path| Dialect::is_for_opentofu_alone(path));
+        let mut dialects = vec![self.subject.dialect];
+        dialects.extend(has_twins.then(|| self.subject.dialect.other()));
+
+        let mut views = vec![self.subject.clone()];
+        let mut seen = HashSet::from_iter([(&*self.subject.dir, file_paths(self.config()))]);
+        for dialect in dialects {
+            let mut loader = Loader::new(&self.files, dialect, &|_, _| None);
+            let known = self.unchanged.iter().filter(|view| view.dialect == dialect);
+            known.for_each(|view| loader.remember(&view.dir, &view.config));
+            for &dir in &dirs {
+                let unit = self.units().get(dir);
+                let Some(config) = loader.folder(dir, unit.and_then(Unit::local_source)) else {
+                    continue;
+                };
+                let Module { files, unreadable, .. } = &config.module;
+                let has_code = unit.is_some() || !files.is_empty() || !unreadable.is_empty();
+                if has_code && seen.insert((dir, file_paths(&config))) {
+                    views.push(View { dir: dir.to_owned(), dialect, config });
+                }
+            }
+        }
+        views
+    }
+
+    /// Whether a folder has configuration files for either engine.
+    pub(crate) fn has_code(&self, dir: &Path) -> bool {
+        let names = self.files.file_names(&self.files.real_dir(dir.to_owned()));
+        names.iter().flatten().any(|name| Dialect::needed_by(name.as_ref()).is_some())
+    }
+
+    /// A configuration or test file of any module.
+    pub(crate) fn file(&self, path: &Path) -> Option<&File> {
+        let own = self.config().modules().into_iter().map(|(_, module)| module);
+        let modules = own.chain(self.views().iter().map(|view| &view.config.module));
+        modules.flat_map(|module| &module.files).find(|file| file.path == path)
+    }
+
+    /// The file itself, if `path` is a link.
+    pub(crate) fn real<'p>(&'p self, path: &'p Path) -> &'p Path {
+        self.files.real(path)
+    }
+
+    /// Whether a file, which may be new or gone, is among those of a module or is linked to there.
+    pub(crate) fn holds(&self, module: &Module, path: &Path) -> bool {
+        let unreadable = module.unreadable.iter().map(|file| &file.path);
+        let mut own = module.files.iter().map(|file| &file.path).chain(unreadable);
+        is_code_in(&module.dir, path) || own.any(|own| own == path || self.real(own) == path)
+    }
+
+    /// Whether a folder reads one of the files, as its own or in a module that it calls.
+    pub(crate) fn is_reached(&self, view: &View, paths: &[PathBuf]) -> bool {
+        let modules = all_modules(&view.config);
+        paths.iter().any(|path| {
+            is_code_in(&view.dir, path) || modules.iter().any(|module| self.holds(module, path))
+        })
+    }
+}
+
+fn is_code_in(dir: &Path, path: &Path) -> bool {
+    path.parent() == Some(dir) && Dialect::needed_by(path).is_some()
+}
+
+/// Each once, those with an unreadable file included.
+fn all_modules(config: &Config) -> Vec<&Module> {
+    let mut seen = HashSet::default();
+    let all = config.modules().into_iter().chain(config.skipped()).map(|(_, module)| module);
+    all.filter(|module| seen.insert(&module.dir)).collect()
+}
+
+/// The files of a module and of the local modules under it.
+fn file_paths(config: &Config) -> BTreeSet<PathBuf> {
+    let local = config.modules().into_iter().filter(|(calls, _)| config.is_local(calls));
+    local.flat_map(|(_, module)| &module.files).map(|file| file.path.clone()).collect()
+}

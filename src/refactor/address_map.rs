@@ -1,0 +1,139 @@
+//! Where a refactoring takes each address. The runner derives from this the blocks of each
+//! environment, and what its plan has to show.
+
+use std::collections::BTreeMap;
+use std::path::{Path as FilePath, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::address::{Address, Key, Path, Step};
+use crate::moves::{MoveSet, Statement};
+use crate::semantic::Config;
+
+/// Moves are relative to their module, and are kept by its folder.
+type ByModule = BTreeMap<PathBuf, Vec<Statement>>;
+
+#[derive(Debug, Default, Clone)]
+pub(crate) struct AddressMap {
+    /// Moves that suit any input. They become blocks of their module, which every caller gets.
+    pub(super) blocks: ByModule,
+    /// Moves that need no new block: those of data sources, and those that an older block is
+    /// rewritten to make.
+    pub(super) unwritten: ByModule,
+    /// Moves of instances that only some inputs give, such as `module.a["x"].t.n -> t.n["x"]`.
+    /// A module is there even if no input gives any today.
+    pub(super) of_instances: ByModule,
+    /// One for each baseline, if instances get new keys.
+    pub(super) keys: Vec<NewKeys>,
+}
+
+/// The keys that the indexes of blocks become in one environment, in each instance of their module.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct NewKeys(pub(super) HashMap<Path, Arc<[Key]>>);
+
+impl NewKeys {
+    /// An index past the end of its list stays: that object was about to be destroyed anyway.
+    pub(crate) fn apply(&self, path: &Path) -> Path {
+        let step = |(depth, step): (usize, &Step)| {
+            let renamed = || {
+                let keys = self.0.get(&Path::join(&path[..depth], &[step.with_key(None)]))?;
+                keys.get(usize::try_from(step.key.as_ref()?.index()?).ok()?).cloned()
+            };
+            step.with_key(renamed().or_else(|| step.key.clone()))
+        };
+        path.iter().enumerate().map(step).collect()
+    }
+}
+
+/// An [`AddressMap`] as one environment meets it.
+pub(crate) struct Readdressing<'m> {
+    moves: MoveSet,
+    of_instances: MoveSet,
+    keys: Option<&'m NewKeys>,
+}
+
+impl AddressMap {
+    /// The new blocks, by the folder of their module.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (&FilePath, &[Statement])> {
+        self.blocks.iter().map(|(dir, blocks)| (&**dir, &**blocks))
+    }
+
+    pub(crate) fn block_count(&self) -> usize {
+        self.blocks.values().map(Vec::len).sum()
+    }
+
+    /// Whether an environment with this root module needs blocks of its own.
+    pub(crate) fn depends_on_inputs(&self, root: &Config) -> bool {
+        let mut modules = root.modules().into_iter();
+        !self.keys.is_empty()
+            || modules.any(|(_, module)| self.of_instances.contains_key(&module.dir))
+    }
+
+    /// `baseline` is the position of the environment among those that the refactoring was given.
+    pub(crate) fn in_environment(
+        &self,
+        root: &Config,
+        baseline: Option<usize>,
+    ) -> Readdressing<'_> {
+        Readdressing {
+            moves: scoped(root, &[&self.blocks, &self.unwritten, &self.of_instances]),
+            of_instances: scoped(root, &[&self.of_instances]),
+            keys: baseline.and_then(|position| self.keys.get(position)),
+        }
+    }
+
+    /// Adds what the same refactoring does to a module that shares files with this one.
+    pub(super) fn absorb(&mut self, other: Self) {
+        let pairs = [
+            (&mut self.blocks, other.blocks),
+            (&mut self.unwritten, other.unwritten),
+            (&mut self.of_instances, other.of_instances),
+        ];
+        for (own, other) in pairs {
+            other.into_iter().for_each(|(dir, moves)| drop(own.entry(dir).or_insert(moves)));
+        }
+        self.keys.resize(self.keys.len().max(other.keys.len()), NewKeys::default());
+        self.keys.iter_mut().zip(other.keys).for_each(|(own, other)| own.0.extend(other.0));
+    }
+}
+
+/// The moves as they apply in each call of their module.
+fn scoped(root: &Config, all: &[&ByModule]) -> MoveSet {
+    let mut moves = MoveSet::default();
+    for (scope, module) in root.modules() {
+        let own = all.iter().filter_map(|moves| moves.get(&module.dir)).flatten();
+        moves.extend(own.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
+    }
+    moves
+}
+
+impl Readdressing<'_> {
+    /// From an address before the change to the address after it.
+    pub(crate) fn apply(&self, path: &Path) -> Path {
+        let moved = path.clone().into_address().map(|address| self.moves.route(&address).end);
+        let moved = moved.as_ref().map_or(path, |address| address.path());
+        self.keys.map_or_else(|| moved.clone(), |keys| keys.apply(moved))
+    }
+
+    pub(crate) fn has_new_keys(&self) -> bool {
+        self.keys.is_some()
+    }
+
+    /// The blocks that the root needs for the instances that it has.
+    pub(crate) fn instance_blocks<'p>(
+        &self,
+        objects: impl IntoIterator<Item = &'p Address>,
+    ) -> Vec<Statement> {
+        let mut blocks = BTreeMap::new();
+        for object in objects {
+            for at in self.of_instances.route(object).via {
+                let block = &self.of_instances.statements()[at];
+                let instance = &object.path()[..block.scope.len()];
+                let [from, to] = [&block.from, &block.to].map(|end| Path::join(instance, end));
+                blocks.insert((Path::from(instance), at), Statement::in_root(from, to));
+            }
+        }
+        blocks.into_values().collect()
+    }
+}
