@@ -32,6 +32,7 @@ pub(crate) enum Kind {
     Managed,
     Data,
     Ephemeral,
+    Action,
     Module,
 }
 
@@ -95,6 +96,7 @@ impl fmt::Display for Name {
             Kind::Managed => "",
             Kind::Data => "data.",
             Kind::Ephemeral => "ephemeral.",
+            Kind::Action => "action.",
             Kind::Module => "module",
         };
         [prefix, &self.type_name, ".", &self.label].iter().try_for_each(|part| f.write_str(part))

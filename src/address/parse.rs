@@ -52,6 +52,7 @@ impl Parser {
             "module" => (Kind::Module, "", second),
             "data" => (Kind::Data, second, attribute(rest)?),
             "ephemeral" => (Kind::Ephemeral, second, attribute(rest)?),
+            "action" if let Some(name) = attribute(rest) => (Kind::Action, second, name),
             "resource" => match attribute(rest) {
                 Some(name) => (Kind::Managed, second, name),
                 None => (Kind::Managed, first, second),

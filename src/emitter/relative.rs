@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 
 use crate::address::{Key, Path, Step};
 use crate::moves::{MoveSet, Statement};
-use crate::semantic::count::Count;
 use crate::semantic::{Config, Declaration, Definition, Module, Reference};
 use crate::syntax::expr::Expr;
 
@@ -104,7 +103,7 @@ fn is_fixed(module: &Module, block: Declaration<'_>, key: &Key) -> bool {
     let Some(repetition) = block.repetition() else { return false };
     module.sources(repetition).is_empty()
         || match key {
-            Key::Index(_) => matches!(module.count_of(block), Some(Count::Switch(_))),
+            Key::Index(_) => module.is_switch(block),
             Key::Name(name) => spells(module, repetition, name),
         }
 }

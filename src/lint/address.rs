@@ -1,8 +1,7 @@
 //! Why the configuration has no place at an address, and the address that it would have one at.
 
 use crate::address::{Key, Path, Step};
-use crate::semantic::count::Count;
-use crate::semantic::{Config, Declaration, Module};
+use crate::semantic::{Config, Declaration};
 
 /// Stands for a key that only the user can choose.
 pub(super) const SOME_KEY: &str = "KEY";
@@ -55,10 +54,4 @@ pub(super) fn repetition_of(block: Declaration<'_>) -> &'static str {
         Some(Key::Name(_)) => "has for_each",
         None => "has neither count nor for_each",
     }
-}
-
-/// Whether its only possible key is `[0]`.
-pub(super) fn is_switch(module: &Module, block: Declaration<'_>) -> bool {
-    block.count().is_some_and(|count| count.as_index() == Some(1))
-        || matches!(module.count_of(block), Some(Count::Switch(_)))
 }

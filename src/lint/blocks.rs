@@ -9,16 +9,15 @@ use super::address::{Misfit, repetition_of, with_fitting_keys};
 use crate::address::{Key, Path};
 use crate::diagnostic::{Code, Diagnostic, Location, listed};
 use crate::moves::{End, MoveSet, Statement};
-use crate::semantic::count::Count;
 use crate::semantic::{Config, Module};
 use crate::syntax::{Block, File};
 
 /// The `from` of every `moved` and `removed` block, relative to each module that it reaches into,
 /// with and without its last key. A chain that starts in a module may go on in its caller.
-pub(super) type Sources = HashSet<(PathBuf, Path)>;
+pub(super) type ChainStarts = HashSet<(PathBuf, Path)>;
 
-pub(super) fn sources_in_modules(configs: &[&Config]) -> Sources {
-    let mut sources = Sources::default();
+pub(super) fn sources_in_modules(configs: &[&Config]) -> ChainStarts {
+    let mut sources = ChainStarts::default();
     for config in configs {
         let blocks = config.module.blocks("moved").chain(config.module.blocks("removed"));
         for from in blocks.filter_map(|(_, block)| block.body.value("from")?.as_path()) {
@@ -37,7 +36,7 @@ pub(super) fn sources_in_modules(configs: &[&Config]) -> Sources {
     sources
 }
 
-pub(super) fn check(config: &Config, sources: &Sources) -> Vec<Diagnostic> {
+pub(super) fn check(config: &Config, sources: &ChainStarts) -> Vec<Diagnostic> {
     if config.module.blocks("moved").next().is_none() {
         return Vec::new();
     }
@@ -93,7 +92,7 @@ fn invalid(module: &Module) -> Vec<Diagnostic> {
 }
 
 /// Whether another block, here or in a caller, takes over from this one's target.
-fn goes_on(config: &Config, set: &MoveSet, sources: &Sources, block: &Statement) -> bool {
+fn goes_on(config: &Config, set: &MoveSet, sources: &ChainStarts, block: &Statement) -> bool {
     let is_other = |&at: &usize| !std::ptr::eq(&raw const set.statements()[at], block);
     let is_own_source = block.from.with_key(None) == block.to;
     let mut removed =
@@ -175,9 +174,10 @@ fn lost_implied_move(config: &Config, set: &MoveSet, block: &Statement) -> Optio
         let (plain, first) = both(&block.to);
         let (module, declared) =
             (&config.descend(&plain[..plain.len() - 1])?.module, config.declaration(&plain)?);
-        let has_one = declared.count()?.as_index() == Some(1)
-            || (matches!(module.count_of(declared)?, Count::Switch(_))
-                && !is_reusable(&config.module));
+        let has_one = match declared.count()?.as_index() {
+            Some(fixed) => fixed == 1,
+            None => module.is_switch(declared) && !is_reusable(&config.module),
+        };
         return (has_one && !is_said(&plain, End::From) && !is_said(&first, End::To))
             .then_some((plain, first));
     }

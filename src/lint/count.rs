@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::collection::{Collection, collection_kind};
 use crate::address::{Kind, Name};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::semantic::count::Count;
-use crate::semantic::{Declaration, Indexing, Module, Reference};
+use crate::semantic::{CollectionKind, Count, Declaration, Indexing, Module, Reference, Term};
 use crate::syntax::display_path;
 use crate::syntax::expr::Form;
 
@@ -30,7 +28,9 @@ pub(super) fn check(module: &Module) -> Vec<Diagnostic> {
 /// The blocks whose indexes stand for the items of a list, their own or another block's.
 fn over_lists(module: &Module) -> HashSet<&Arc<Name>> {
     let (mut found, mut follows) = (HashSet::default(), Vec::new());
-    let counts_list = |block| matches!(module.count_of(block), Some(Count::List(_)));
+    let counts_list = |block| {
+        Count::of(module, block).is_some_and(|count| matches!(count.core(), Term::Length(_)))
+    };
     for block in module.declarations().filter(|&block| may_have_several(module, block)) {
         if counts_list(block) && block.uses_count_index() {
             found.insert(block.name);
@@ -52,13 +52,12 @@ fn over_lists(module: &Module) -> HashSet<&Arc<Name>> {
 }
 
 fn may_have_several(module: &Module, block: Declaration<'_>) -> bool {
-    block.count().is_some_and(|count| count.as_index().is_none_or(|fixed| fixed > 1))
-        && !matches!(module.count_of(block), Some(Count::Switch(_)))
+    block.count().is_some() && !module.is_switch(block)
 }
 
 fn reads_list(module: &Module, read: &Indexing<'_>) -> bool {
     !matches!(read.index.bare().form, Form::Template(_))
-        && collection_kind(module, (read.usage.file, &read.collection())) != Some(Collection::Map)
+        && module.collection_kind(&read.collection()) != Some(CollectionKind::Map)
 }
 
 /// The counted blocks that a collection is made of, unless it draws on anything else.
@@ -73,8 +72,7 @@ fn counted_blocks<'m>(module: &'m Module, read: &Indexing<'_>) -> Option<Vec<Dec
 }
 
 fn how_to_convert(module: &Module, block: Declaration<'_>) -> String {
-    let counts_map = matches!(module.count_of(block), Some(Count::List(listed))
-        if collection_kind(module, listed.list) == Some(Collection::Map));
+    let counts_map = Count::of(module, block).is_some_and(|count| matches!(count.core(), Term::Length(list) if module.collection_kind(&list.collection.meaning) == Some(CollectionKind::Map)));
     match display_path(&module.dir) {
         _ if counts_map => "use for_each over it, then run `tfmoved generate`".into(),
         dir if dir.is_empty() => format!("run `tfmoved convert {}`", block.name),

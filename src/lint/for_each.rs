@@ -1,11 +1,10 @@
 //! The rules on `for_each`.
 
-use super::collection::{Collection, MAX_DEPTH, collection_kind};
 use crate::address::Kind;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::semantic::count::Source;
 use crate::semantic::eval::{Evaluator, Inputs, Late};
-use crate::semantic::{Config, Module};
+use crate::semantic::{CollectionKind, Config, Module};
+use crate::syntax::File;
 use crate::syntax::expr::{Expr, Form, Loop};
 
 pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
@@ -17,7 +16,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
         let has_objects = matches!(block.name.kind, Kind::Managed | Kind::Module);
         let Some((file, attribute)) = block.body.attribute("for_each") else { continue };
         let collection = &attribute.value;
-        if collection_kind(module, (file, collection)) == Some(Collection::List) {
+        if module.collection_kind(collection) == Some(CollectionKind::List) {
             let message =
                 format!("{} gives for_each a list, which takes only a map or a set", block.name);
             let help =
@@ -57,7 +56,12 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
 }
 
 /// The expression that makes keys from positions in a list.
-fn index_key<'m>(module: &'m Module, (file, expr): Source<'m>, depth: usize) -> Option<Source<'m>> {
+fn index_key<'m>(
+    module: &'m Module,
+    (file, expr): (&'m File, &'m Expr),
+    depth: usize,
+) -> Option<(&'m File, &'m Expr)> {
+    const MAX_DEPTH: usize = 8;
     let (file, expr) = Some(module.resolve(file, expr)).filter(|_| depth < MAX_DEPTH)?;
     let is_positions = |list: &Expr| {
         module
@@ -71,9 +75,10 @@ fn index_key<'m>(module: &'m Module, (file, expr): Source<'m>, depth: usize) -> 
         if is_positions(&parts.collection) {
             return Some(parts.value_name.as_str());
         }
-        parts.key_name.as_deref().filter(|_| {
-            collection_kind(module, (file, &parts.collection)) == Some(Collection::List)
-        })
+        parts
+            .key_name
+            .as_deref()
+            .filter(|_| module.collection_kind(&parts.collection) == Some(CollectionKind::List))
     };
     match &expr.form {
         Form::Loop(parts) => {

@@ -3,7 +3,6 @@
 
 mod address;
 mod blocks;
-mod collection;
 mod count;
 mod for_each;
 mod ignore;

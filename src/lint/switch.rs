@@ -3,8 +3,7 @@
 use foldhash::HashSet;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::semantic::count::{Count, Guard};
-use crate::semantic::{Declaration, Module, Role, Subject, Usage, name_of};
+use crate::semantic::{Count, Declaration, Guard, Module, Role, Subject, Term, Usage, name_of};
 use crate::syntax::expr::{Access, BinaryOperator, Expr, Form};
 
 /// A condition under which an expression is evaluated. Its sense is known only for a branch.
@@ -14,9 +13,19 @@ struct Condition<'m> {
     holds: Option<bool>,
 }
 
+impl<'m> Condition<'m> {
+    fn of(guard: &'m Guard) -> Self {
+        Self { expr: &guard.condition.meaning, holds: Some(guard.holds) }
+    }
+
+    fn in_any_sense(expr: &'m Expr) -> Self {
+        Self { expr, holds: None }
+    }
+}
+
 pub(super) fn check(module: &Module) -> Vec<Diagnostic> {
     let is_evaluated = |usage: &Usage<'_>| {
-        usage.role == Role::Value && usage.top.keyword != "import" && !usage.file.is_test()
+        usage.role == Role::Value && usage.top.keyword != "import" && usage.file.kind.is_planned()
     };
     module.all_usages().filter(is_evaluated).filter_map(|usage| finding(module, &usage)).collect()
 }
@@ -24,19 +33,28 @@ pub(super) fn check(module: &Module) -> Vec<Diagnostic> {
 fn finding<'m>(module: &'m Module, usage: &Usage<'m>) -> Option<Diagnostic> {
     let name = usage.reference.block()?;
     usage.reference.key()?.as_index().filter(|&index| index == 0)?;
-    let Count::Switch(guards) = module.count_of(module.declaration(name)?)? else { return None };
-    let mut switches = inputs(module, guards.iter().map(|guard| guard.condition.1));
-    let is_caught = |outer: &&Expr| outer.call("try").or(outer.call("can")).is_some();
-    if switches.is_empty() || usage.scope.ancestors.iter().any(is_caught) {
+    let block = module.declaration(name).filter(|_| !usage.is_in_try())?;
+    let guards = guards_of_switch(module, block)?;
+    let mut switches = inputs(module, block.count());
+    if switches.is_empty() {
         return None;
     }
     switches.insert(usage.reference.subject.clone());
     // Whether one condition implies another is beyond a linter, so any related one will do.
-    let protects = |condition: &Condition<'m>| {
+    let protects = |condition: &Condition<'_>| {
         !guards.iter().any(|guard| is_opposite(module, condition, guard))
             && !inputs(module, [condition.expr]).is_disjoint(&switches)
     };
-    if conditions(module, usage).iter().any(protects) {
+    let owner = name_of(usage.owner()).and_then(|name| module.declaration(&name));
+    let owner = owner.filter(|_| !usage.is_in_repetition());
+    let own_guards = owner.and_then(|owner| guards_of_switch(module, owner)).unwrap_or_default();
+    let mut conditions = conditions_around(usage);
+    conditions.extend(own_guards.iter().map(Condition::of));
+    if own_guards.is_empty() {
+        let switch = owner.and_then(|owner| owner.repetition().or(owner.enabled()));
+        conditions.extend(switch.map(Condition::in_any_sense));
+    }
+    if conditions.iter().any(protects) {
         return None;
     }
     let attributes = usage.reference.rest[1..].iter().map_while(Access::attribute);
@@ -48,19 +66,18 @@ fn finding<'m>(module: &'m Module, usage: &Usage<'m>) -> Option<Diagnostic> {
     Some(finding)
 }
 
-/// Everything that decides whether a usage is evaluated at all.
-fn conditions<'m>(module: &'m Module, usage: &Usage<'m>) -> Vec<Condition<'m>> {
-    let any_sense = |expr| Condition { expr, holds: None };
+/// `None` unless the block's count is 0 or 1.
+fn guards_of_switch(module: &Module, block: Declaration<'_>) -> Option<Vec<Guard>> {
+    let count = Count::of(module, block).filter(|count| count.term.is_switch())?;
+    let (guards, core) = count.term.unguarded();
+    // With more to it than these, they do not say when it is on.
+    Some(if *core == Term::Number(1) { guards } else { Vec::new() })
+}
+
+/// What decides whether a usage is evaluated at all, within an instance of its block.
+fn conditions_around<'m>(usage: &Usage<'m>) -> Vec<Condition<'m>> {
+    let any_sense = Condition::in_any_sense;
     let mut conditions = Vec::new();
-    let owner = name_of(usage.owner()).and_then(|name| module.declaration(&name));
-    if let Some(owner) = owner.filter(|_| !usage.is_in_repetition()) {
-        match module.count_of(owner) {
-            Some(Count::Switch(guards)) => conditions.extend(
-                guards.iter().map(|g| Condition { expr: g.condition.1, holds: Some(g.holds) }),
-            ),
-            _ => conditions.extend(owner.repetition().map(any_sense)),
-        }
-    }
     let dynamic = usage.nested.iter().filter(|block| block.iterator().is_some());
     let collections = dynamic.filter_map(|block| block.body.value("for_each"));
     let is_outer =
@@ -86,14 +103,14 @@ fn conditions<'m>(module: &'m Module, usage: &Usage<'m>) -> Vec<Condition<'m>> {
     conditions
 }
 
-fn is_opposite(module: &Module, condition: &Condition<'_>, guard: &Guard<'_>) -> bool {
-    let (file, needed) = guard.condition;
-    let sense = |expr, holds: bool| match module.resolve(file, expr).1 {
+fn is_opposite<'m>(module: &'m Module, condition: &Condition<'m>, guard: &'m Guard) -> bool {
+    let sense = |expr, holds: bool| match module.follow(expr) {
         Expr { form: Form::Unary(_, inner), .. } => (&**inner, !holds),
         other => (other, holds),
     };
     condition.holds.is_some_and(|holds| {
-        let (here, there) = (sense(condition.expr, holds), sense(needed, guard.holds));
+        let (here, there) =
+            (sense(condition.expr, holds), sense(&guard.condition.meaning, guard.holds));
         here.1 != there.1 && here.0.same_as(there.0)
     })
 }

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use super::{Merged, Usage, usages_in};
 use crate::address::{Key, Kind, Name};
 use crate::diagnostic::Location;
-use crate::syntax::expr::{Expr, Form};
+use crate::syntax::expr::Expr;
 use crate::syntax::{Block, File};
 
-/// The name that a `resource`, `data`, `ephemeral` or `module` block declares.
+/// The name that a `resource`, `data`, `ephemeral`, `action` or `module` block declares.
 pub(crate) fn name_of(block: &Block) -> Option<Arc<Name>> {
     match (block.keyword.as_str(), &block.labels[..]) {
         ("resource", [type_name, label]) => Some(Name::new(Kind::Managed, type_name, label)),
         ("data", [type_name, label]) => Some(Name::new(Kind::Data, type_name, label)),
         ("ephemeral", [type_name, label]) => Some(Name::new(Kind::Ephemeral, type_name, label)),
+        ("action", [type_name, label]) => Some(Name::new(Kind::Action, type_name, label)),
         ("module", [label]) => Some(Name::module(label)),
         _ => None,
     }
@@ -61,6 +62,11 @@ impl<'m> Declaration<'m> {
 
     pub(crate) fn for_each(self) -> Option<&'m Expr> {
         self.body.value("for_each")
+    }
+
+    /// OpenTofu's `lifecycle { enabled }`. While it is false, the block has no instance and is null.
+    pub(crate) fn enabled(self) -> Option<&'m Expr> {
+        self.body.lifecycle("enabled")
     }
 
     pub(crate) fn repetition(self) -> Option<&'m Expr> {
@@ -120,8 +126,7 @@ impl<'m> Declaration<'m> {
     }
 
     pub(crate) fn prevents_destroy(self) -> bool {
-        let setting = self.body.lifecycle("prevent_destroy");
-        setting.is_some_and(|on| !matches!(on.form, Form::Bool(false)))
+        self.body.is_on_in_lifecycle("prevent_destroy")
     }
 
     /// Whether `ignore_changes` covers a top-level attribute, or a part of it.

@@ -38,13 +38,7 @@ impl<'m> Indexing<'m> {
 
     /// The collection as an expression of its own, with the span that it has in the file.
     pub(crate) fn collection(&self) -> Expr {
-        match self.accesses.last() {
-            None => self.base.clone(),
-            Some(last) => Expr {
-                span: self.base.span.start..last.span.end,
-                form: Form::Traversal(Box::new(self.base.clone()), self.accesses.to_vec()),
-            },
-        }
+        self.base.followed_by(self.accesses)
     }
 }
 

@@ -55,6 +55,21 @@ impl<'m> Merged<'m> {
         self.attribute(name).map(|(_, attribute)| &attribute.value)
     }
 
+    /// Whether a flag such as `sensitive` or `ephemeral` is set, or may be.
+    pub(crate) fn is_on(self, flag: &str) -> bool {
+        may_hold(self.value(flag))
+    }
+
+    /// Whether a variable takes null as it is, and does not fall back on its default.
+    pub(crate) fn is_nullable(self) -> bool {
+        self.value("nullable").is_none() || self.is_on("nullable")
+    }
+
+    /// The same as [`Self::is_on`] for a flag of `lifecycle`.
+    pub(crate) fn is_on_in_lifecycle(self, flag: &str) -> bool {
+        may_hold(self.lifecycle(flag))
+    }
+
     /// The attributes that no override replaces.
     pub(crate) fn attributes(self) -> impl Iterator<Item = (&'m File, &'m Attribute)> {
         self.layers().enumerate().flat_map(move |(layer, (file, block))| {
@@ -76,12 +91,17 @@ impl<'m> Merged<'m> {
 
     /// A setting of `lifecycle`.
     pub(crate) fn lifecycle(self, setting: &str) -> Option<&'m Expr> {
-        // To the engine, an empty list in an override is the same as none.
-        let says = |block: &'m Block| {
-            let value = block.body.blocks("lifecycle").find_map(|own| own.body.value(setting))?;
-            (!matches!(&value.form, Form::List(items) if items.is_empty())).then_some(value)
-        };
-        self.layers().rev().find_map(|(_, block)| says(block))
+        self.lifecycle_attribute(setting).map(|(_, attribute)| &attribute.value)
+    }
+
+    pub(crate) fn lifecycle_attribute(self, setting: &str) -> Option<(&'m File, &'m Attribute)> {
+        self.layers().rev().find_map(|(file, block)| {
+            let found =
+                block.body.blocks("lifecycle").find_map(|own| own.body.attribute(setting))?;
+            // To the engine, an empty list in an override is the same as none.
+            let is_empty = matches!(&found.value.form, Form::List(items) if items.is_empty());
+            (!is_empty).then_some((file, found))
+        })
     }
 
     fn is_set_after(self, layer: usize, name: &str) -> bool {
@@ -90,4 +110,8 @@ impl<'m> Merged<'m> {
                 || later.body.blocks.iter().any(|block| block.fills() == name)
         })
     }
+}
+
+fn may_hold(flag: Option<&Expr>) -> bool {
+    flag.is_some_and(|flag| flag.as_bool() != Some(false))
 }

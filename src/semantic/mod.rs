@@ -2,19 +2,24 @@
 //! provider manages a resource, and how a block repeats.
 
 mod config;
-pub(crate) mod count;
 mod declaration;
 pub(crate) mod eval;
 mod indexing;
 mod merged;
 mod module;
 mod outline;
+mod outputs;
 mod provider;
 mod reference;
 mod scope;
+mod signature;
+mod snippet;
+mod term;
 #[cfg(test)]
 mod tests;
+mod typing;
 mod unreadable;
+mod unsupported;
 mod usage;
 
 pub(crate) use self::config::Config;
@@ -22,6 +27,13 @@ pub(crate) use self::declaration::{Declaration, name_of, normalised, source_dir}
 pub(crate) use self::indexing::Indexing;
 pub(crate) use self::merged::Merged;
 pub(crate) use self::module::{Module, tested_module};
+pub(crate) use self::outputs::OutputRead;
 pub(crate) use self::reference::{Definition, ProviderName, Reference, Subject};
+pub(crate) use self::scope::free_names;
+pub(crate) use self::signature::{Content, Returns, Signature};
+pub(crate) use self::snippet::{ModuleText, Snippet};
+pub(crate) use self::term::{Count, Guard, Measured, Operands, Term};
+pub(crate) use self::typing::{CollectionKind, type_of};
 pub(crate) use self::unreadable::Unreadable;
-pub(crate) use self::usage::{Role, Usage, usages_in};
+pub(crate) use self::unsupported::Unsupported;
+pub(crate) use self::usage::{Role, Usage, runs_on_destroy, usages_in};

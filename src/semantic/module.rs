@@ -13,14 +13,14 @@ use super::{
     Declaration, Definition, Merged, ProviderName, Reference, Unreadable, Usage, name_of, usages_in,
 };
 use crate::address::Name;
-use crate::syntax::expr::{Expr, Form};
-use crate::syntax::{Attribute, Block, File};
+use crate::syntax::expr::Expr;
+use crate::syntax::{Attribute, Block, Body, File, FileKind};
 
 #[derive(Debug, Default)]
 pub(crate) struct Module {
     /// Relative to the folder that the command runs in.
     pub dir: PathBuf,
-    /// With its override and test files.
+    /// With its override, test and query files.
     pub files: Vec<File>,
     pub unreadable: Vec<Unreadable>,
     /// Whether Terragrunt may lay these files over a source that is not at hand.
@@ -104,8 +104,7 @@ impl Module {
     }
 
     pub(crate) fn is_sensitive(&self, variable: &str) -> bool {
-        let flag = self.variable(variable).and_then(|block| block.value("sensitive"));
-        flag.is_some_and(|flag| !matches!(flag.form, Form::Bool(false)))
+        self.variable(variable).is_some_and(|block| block.is_on("sensitive"))
     }
 
     pub(crate) fn local(&self, name: &str) -> Option<&Expr> {
@@ -125,6 +124,25 @@ impl Module {
 
     pub(crate) fn local_names(&self) -> impl Iterator<Item = &str> {
         self.locals.keys().map(SmolStr::as_str)
+    }
+
+    /// The variables and locals of query files. No plan sees them, but their names are taken.
+    pub(crate) fn query_definitions(&self) -> Vec<Definition> {
+        let mut found = Vec::new();
+        for Body { blocks, .. } in
+            self.files.iter().filter(|file| file.kind == FileKind::Query).map(|file| &file.body)
+        {
+            for block in blocks {
+                match (block.keyword.as_str(), &block.labels[..]) {
+                    ("variable", [label]) => found.push(Definition::Variable(word(label))),
+                    ("locals", []) => found.extend(
+                        block.body.attributes.iter().map(|own| Definition::Local(word(&own.name))),
+                    ),
+                    _ => {}
+                }
+            }
+        }
+        found
     }
 
     pub(crate) fn output_block(&self, name: &str) -> Option<Merged<'_>> {
@@ -242,6 +260,12 @@ impl Module {
         found
     }
 
+    /// The same where the file does not matter.
+    pub(crate) fn follow<'m>(&'m self, expr: &'m Expr) -> &'m Expr {
+        let local = expr.exactly("local").and_then(|name| self.local_in_file(name));
+        local.map_or(expr.bare(), |(file, value)| self.resolve(file, value).1)
+    }
+
     /// The references of an expression, with those of locals in place of the locals.
     pub(crate) fn sources<'m>(&'m self, expr: &'m Expr) -> Vec<Reference<'m>> {
         let (mut sources, mut seen, mut open) = (Vec::new(), HashSet::default(), vec![expr]);
@@ -265,7 +289,7 @@ fn word(text: &str) -> SmolStr {
 
 /// The files that the engine plans with, and their positions. Overrides apply after all others.
 fn in_merge_order(files: &[File]) -> impl Iterator<Item = (usize, &File)> {
-    let planned = files.iter().enumerate().filter(|(_, file)| !file.is_test());
+    let planned = files.iter().enumerate().filter(|(_, file)| file.kind.is_planned());
     let ordinary = planned.clone().filter(|(_, file)| !file.is_override());
     ordinary.chain(planned.filter(|(_, file)| file.is_override()))
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::scope;
+use super::free_names;
 use crate::address::{Kind, Name};
 use crate::syntax::expr::{Access, By, Expr, Form, leading_name};
 
 /// Something that a module declares, by the name that the module knows it by.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Definition {
-    /// A resource, data source, ephemeral resource or module call.
+    /// A resource, data source, ephemeral resource, action or module call.
     Block(Arc<Name>),
     Variable(SmolStr),
     Local(SmolStr),
@@ -136,9 +136,12 @@ impl<'e> Reference<'e> {
 
     /// Every reference inside an expression, except to names that a loop inside binds.
     pub(crate) fn all_in(expr: &'e Expr) -> Vec<Self> {
-        let mut found = Vec::new();
-        scope::Scope::default().walk(expr, &mut |reference, _| found.push(reference));
-        found
+        free_names(expr).into_iter().filter_map(Self::of).collect()
+    }
+
+    /// The block that an expression names with nothing after the name: all of its instances.
+    pub(crate) fn whole_block(expr: &Expr) -> Option<Arc<Name>> {
+        Reference::of(expr.bare()).filter(|whole| whole.rest.is_empty())?.block().cloned()
     }
 
     pub(crate) fn definition(&self) -> Option<&Definition> {

@@ -1,6 +1,5 @@
 //! The one walk through expressions, which knows the names that loops and `dynamic` blocks bind.
 
-use super::Reference;
 use crate::syntax::expr::{Expr, Form};
 
 /// What surrounds a reference.
@@ -12,24 +11,30 @@ pub(crate) struct Scope<'e> {
     pub ancestors: Vec<&'e Expr>,
 }
 
-pub(super) type Visit<'v, 'e> = &'v mut dyn FnMut(Reference<'e>, &Scope<'e>);
+/// Every name inside an expression that no loop inside binds, each with its accesses. Unlike
+/// [`super::Reference::all_in`], it also gives the variables of loops around the expression.
+pub(crate) fn free_names(expr: &Expr) -> Vec<&Expr> {
+    let mut found = Vec::new();
+    Scope::default().walk(expr, &mut |name, _| found.push(name));
+    found
+}
+
+type NameVisitor<'v, 'e> = &'v mut dyn FnMut(&'e Expr, &Scope<'e>);
 
 impl<'e> Scope<'e> {
     pub(crate) fn binds(&self, name: &str) -> bool {
         self.bound.contains(&name)
     }
 
-    /// Visits every reference that is not to a bound name, in the order of the text.
-    pub(super) fn walk(&mut self, expr: &'e Expr, visit: Visit<'_, 'e>) {
-        if expr.root().is_some_and(|root| !self.binds(root))
-            && let Some(reference) = Reference::of(expr)
-        {
-            visit(reference, self);
+    /// Visits every name that is not bound, with its accesses, in the order of the text.
+    pub(super) fn walk(&mut self, expr: &'e Expr, visit: NameVisitor<'_, 'e>) {
+        if expr.root().is_some_and(|root| !self.binds(root)) {
+            visit(expr, self);
         }
         self.walk_inside(expr, visit);
     }
 
-    pub(super) fn walk_inside(&mut self, expr: &'e Expr, visit: Visit<'_, 'e>) {
+    pub(super) fn walk_inside(&mut self, expr: &'e Expr, visit: NameVisitor<'_, 'e>) {
         self.ancestors.push(expr);
         if let Form::Loop(parts) = &expr.form {
             self.walk(&parts.collection, visit);

@@ -154,3 +154,111 @@ fn json_files_give_the_same_blocks() {
     let (_, moved) = module.blocks("moved").next().unwrap();
     assert_eq!(moved.body.value("from").unwrap().as_path(), Some(path(r#"t.o["$${x}"]"#)));
 }
+
+fn unsupported(text: &str) -> Vec<String> {
+    module("", &[("main.tf", text)]).unsupported().map(|found| found.to_string()).collect()
+}
+
+#[test]
+fn what_a_later_engine_adds_is_named() {
+    for (text, name) in [
+        (r#"policy "p" {}"#, "block type `policy`"),
+        (r#"variable "v" {; transform = 1; }"#, "`transform` means in `variable`"),
+        (r#"output "o" {; value = 1; filter {}; }"#, "`filter` means in `output`"),
+        (
+            r#"resource "t" "n" {; lifecycle {; paused = true; }; }"#,
+            "`paused` means in `lifecycle`",
+        ),
+        (r#"module "m" {; lifecycle {; prevent_destroy = true; }; }"#, "`prevent_destroy`"),
+        (r#"module "m" {; retry {}; }"#, "`retry` means in `module`"),
+        (r#"resource "t" "n" {; _ {; count = 1; }; }"#, "`_` means in `resource`"),
+        (r#"moved {; from = t.a; to = t.b; for_each = []; }"#, "`for_each` means in `moved`"),
+    ] {
+        let [only] = &unsupported(text)[..] else { panic!("not one in {text}") };
+        assert!(only.contains(name), "{only}");
+    }
+    let known = r#"resource "t" "n" {; anything {; lifecycle {; own = 1; }; }; data {; own = 1; }
+        lifecycle {; enabled = true; action_trigger {; events = []; actions = []; }; }; }
+        output "o" {; value = 1; type = number; }; action "t" "n" {; config {; own = 1; }; }"#;
+    assert_eq!(unsupported(known), [""; 0]);
+}
+
+#[test]
+fn an_argument_that_is_for_no_variable_is_a_meta_argument() {
+    let found = |argument: &str| {
+        let root = format!("module \"m\" {{; source = \"./m\"; {argument} = 1; }}");
+        let config = calling("", &root, vec![("m", calling("m", "variable \"a\" {}", vec![]))]);
+        config.unsupported_in(config.module.declarations().next().unwrap()).is_some()
+    };
+    assert_eq!(["a", "count", "when"].map(found), [false, false, true]);
+}
+
+#[test]
+fn actions_and_query_files_use_the_module_s_names() {
+    let main = r#"resource "t" "n" {; lifecycle {; action_trigger {; actions = [action.t.n]; }; }; }
+        action "t" "n" {; config {; id = t.n.id; }; }"#;
+    let query = r#"locals {; wanted = t.n.id; }"#;
+    let module = module("", &[("a.tfquery.hcl", query), ("main.tf", main)]);
+    assert_eq!(usages(&module, &block("action.t.n")), [("action.t.n", Role::ActionTrigger)]);
+    assert_eq!(usages(&module, &block("t.n")), [("t.n", Role::Value); 2]);
+    assert!(module.local("wanted").is_none());
+    assert_eq!(module.query_definitions(), [Definition::Local("wanted".into())]);
+}
+
+#[test]
+fn a_usage_knows_when_it_runs_and_whether_it_may_fail() {
+    let text = r#"resource "t" "n" {; a = try(var.a, var.b); b = can(var.c)
+        connection {; host = var.d; }; provisioner "p" {; a = var.e; }
+        provisioner "p" {; when = destroy; a = var.f; }; }"#;
+    let module = module("", &[("main.tf", text)]);
+    let those = |test: fn(&Usage<'_>) -> bool| -> Vec<_> {
+        let usages = module.all_usages().filter(test);
+        usages.map(|usage| usage.file.source(&usage.reference.label_span())).collect()
+    };
+    assert_eq!(those(|usage| usage.is_in_try()), ["a", "b", "c"]);
+    assert_eq!(those(|usage| usage.is_caught()), ["a", "c"]);
+    assert_eq!(those(|usage| usage.runs_on_destroy()), ["d", "f"]);
+}
+
+#[test]
+fn the_outputs_that_are_read_are_found_behind_any_key() {
+    let read = |repetition: &str, reference: &str| {
+        let text = format!("module \"m\" {{; {repetition}; }}; locals {{; a = {reference}; }}");
+        let module = module("", &[("main.tf", &text)]);
+        let reads = module.output_reads(module.declarations().next().unwrap());
+        reads[0].name().map(str::to_owned)
+    };
+    for (repetition, reference, output) in [
+        ("", "module.m.id.x", Some("id")),
+        ("", r#"module.m["id"]"#, Some("id")),
+        ("", "module.m[*].id", Some("id")),
+        ("", "module.m", None),
+        ("count = 2", "module.m.*.id", Some("id")),
+        ("count = 2", "module.m.*[0]", None),
+        ("count = 2", "module.m[0]", None),
+        ("for_each = {}", "module.m.key.id", Some("id")),
+        ("for_each = {}", "module.m[*].key", None),
+    ] {
+        assert_eq!(read(repetition, reference).as_deref(), output, "{reference}");
+    }
+}
+
+#[test]
+fn the_kind_of_a_collection_is_read_from_the_code() {
+    use CollectionKind::{List, Map, Set};
+    let text = r#"variable "o" {; type = object({ s = set(string), l = list(map(string)) }); }
+        variable "any" {; default = []; }; locals {; k = keys(var.any); }"#;
+    let module = module("", &[("main.tf", text)]);
+    for (text, kind) in [
+        ("var.o.s", Some(Set)),
+        ("var.o.l[0]", Some(Map)),
+        ("var.o.l[*].x", Some(List)),
+        ("var.any", None),
+        ("var.any ? var.o.s : []", Some(Set)),
+        ("var.any ? var.o.s : var.o.l", None),
+        ("try(local.k, [1])", Some(List)),
+        ("nonsensitive(merge(var.any))", Some(Map)),
+    ] {
+        assert_eq!(module.collection_kind(&parse::expression(text).unwrap()), kind, "{text}");
+    }
+}

@@ -18,10 +18,6 @@ pub(crate) struct Unreadable {
 }
 
 impl Unreadable {
-    pub(crate) fn is_test(&self) -> bool {
-        FileKind::of(&self.path) == FileKind::Test
-    }
-
     /// For a command that needs this file.
     pub(crate) fn finding(&self) -> Diagnostic {
         let help = self.error.next_step().map(str::to_owned);
@@ -37,7 +33,7 @@ impl Unreadable {
 impl Module {
     /// The unreadable files that a plan depends on.
     pub(crate) fn missing(&self) -> impl Iterator<Item = &Unreadable> {
-        self.unreadable.iter().filter(|file| !file.is_test())
+        self.unreadable.iter().filter(|file| FileKind::of(&file.path).is_planned())
     }
 
     pub(crate) fn is_complete(&self) -> bool {

@@ -11,6 +11,8 @@ pub(crate) enum Role {
     Value,
     DependsOn,
     ReplaceTriggeredBy,
+    /// An entry of `actions` in an `action_trigger`, which has to be in the same module.
+    ActionTrigger,
     /// `provider`, or a value of `providers`.
     Provider,
     /// The `to` of an `import` block.
@@ -67,6 +69,46 @@ impl<'m> Usage<'m> {
     pub(crate) fn is_count_index(&self) -> bool {
         self.reference.subject == Subject::CountIndex
     }
+
+    /// Whether only `self`, `count.index`, `each.key`, `path` and `terraform` may be used here.
+    pub(crate) fn runs_on_destroy(&self) -> bool {
+        self.nested.first().is_some_and(|nested| runs_on_destroy(self.top, nested))
+    }
+
+    /// Whether it stands in any argument of `try` or `can`, so that its author expects it to fail.
+    pub(crate) fn is_in_try(&self) -> bool {
+        self.attempts().next().is_some()
+    }
+
+    /// Whether an error in it is passed over. One in the last argument of `try` is not.
+    pub(crate) fn is_caught(&self) -> bool {
+        self.attempts().any(|has_fallback| has_fallback)
+    }
+
+    /// For each `try` and `can` around it, whether that has a result if this fails.
+    fn attempts(&self) -> impl Iterator<Item = bool> {
+        self.enclosing().filter_map(|(outer, part)| match &outer.form {
+            Form::Call(function, _) if function == "can" => Some(true),
+            Form::Call(function, arguments) if function == "try" => {
+                Some(arguments.last().is_some_and(|last| !std::ptr::eq(last, part)))
+            }
+            _ => None,
+        })
+    }
+}
+
+/// Whether a block directly inside `resource` is a provisioner with `when = destroy`, or the
+/// `connection` that such a provisioner uses.
+pub(crate) fn runs_on_destroy(resource: &Block, nested: &Block) -> bool {
+    let is_for_destroy = |provisioner: &Block| {
+        let when = provisioner.body.value("when");
+        when.and_then(|when| when.root().or(when.as_text())) == Some("destroy")
+    };
+    match nested.keyword.as_str() {
+        "provisioner" => is_for_destroy(nested),
+        "connection" => resource.body.blocks("provisioner").any(is_for_destroy),
+        _ => false,
+    }
 }
 
 /// The usages in a top-level block, in the order attributes first, then nested blocks.
@@ -120,20 +162,20 @@ impl<'m> Walk<'m> {
     fn attribute(&mut self, attribute: &'m Attribute, scope: &mut Scope<'m>) {
         let Some(role) = self.role_of(&attribute.name) else { return };
         let Self { file, top, nested, found } = self;
-        let mut add = |role, reference, scope: &Scope<'m>| {
-            let (nested, scope) = (nested.clone(), scope.clone());
-            found.push(Usage { file, top, nested, attribute, scope, role, reference });
+        let mut add = |role, name: &'m Expr, scope: &Scope<'m>| {
+            let read = if role == Role::Provider { Reference::to_provider } else { Reference::of };
+            found.extend(read(name).map(|reference| {
+                let (nested, scope) = (nested.clone(), scope.clone());
+                Usage { file, top, nested, attribute, scope, role, reference }
+            }));
         };
         if role == Role::Value {
-            return scope.walk(&attribute.value, &mut |found, scope| add(role, found, scope));
+            return scope.walk(&attribute.value, &mut |name, scope| add(role, name, scope));
         }
         for address in addresses_in(&attribute.value) {
-            let read = if role == Role::Provider { Reference::to_provider } else { Reference::of };
-            if let Some(reference) = read(address) {
-                add(role, reference, scope);
-            }
+            add(role, address, scope);
             // The keys of an address are values.
-            scope.walk_inside(address, &mut |found, scope| add(Role::Value, found, scope));
+            scope.walk_inside(address, &mut |name, scope| add(Role::Value, name, scope));
         }
     }
 
@@ -144,7 +186,7 @@ impl<'m> Walk<'m> {
             ("check", [data @ "data", inside @ ..]) => (*data, inside),
             other => other,
         };
-        let is_resource = matches!(block, "resource" | "data" | "ephemeral" | "action");
+        let is_resource = matches!(block, "resource" | "data" | "ephemeral" | "action" | "list");
         let overrides = |keyword: &str| keyword.starts_with("override_");
         Some(match (block, inside, attribute) {
             ("variable", [], "type")
@@ -152,6 +194,7 @@ impl<'m> Walk<'m> {
             | ("terraform", ["required_providers"], _) => return None,
             (_, ["lifecycle"], "ignore_changes") if is_resource => return None,
             (_, ["lifecycle"], "replace_triggered_by") if is_resource => Role::ReplaceTriggeredBy,
+            (_, ["lifecycle", "action_trigger"], "actions") if is_resource => Role::ActionTrigger,
             (_, [], "depends_on") if is_resource || matches!(block, "module" | "output") => {
                 Role::DependsOn
             }

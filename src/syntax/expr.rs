@@ -70,6 +70,8 @@ pub(crate) struct Access {
     /// For an attribute, its name without the dot.
     pub name_span: Range<usize>,
     pub by: By,
+    /// Whether it starts with a dot, as `.name` and `.0` do.
+    pub is_dotted: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -79,7 +81,7 @@ pub(crate) enum By {
     Index(Expr),
     /// `[*]`: everything after it applies to each element.
     Splat,
-    /// `.*`: only the attributes right after it apply to each element.
+    /// `.*`: only the attributes and legacy indexes right after it apply to each element.
     LegacySplat,
 }
 
@@ -98,15 +100,35 @@ impl Access {
         }
     }
 
+    /// The name in `.name` or `["name"]`.
+    pub(crate) fn fixed_name(&self) -> Option<&str> {
+        self.attribute().or_else(|| self.as_index()?.bare().as_text())
+    }
+
+    pub(crate) fn is_splat(&self) -> bool {
+        matches!(self.by, By::Splat | By::LegacySplat)
+    }
+
     /// If the first access is a splat: those that it applies to each element, and the rest.
     pub(crate) fn split_splat(accesses: &[Self]) -> Option<(&[Self], &[Self])> {
         let (first, rest) = accesses.split_first()?;
         match first.by {
             By::Splat => Some((rest, &[])),
             By::LegacySplat => {
-                Some(rest.split_at(rest.iter().take_while(|a| a.attribute().is_some()).count()))
+                let each = rest.iter().take_while(|next| next.is_dotted && !next.is_splat());
+                Some(rest.split_at(each.count()))
             }
             _ => None,
+        }
+    }
+
+    /// Those before the first splat, and those that it applies to each element. Accesses that do
+    /// not end in a splat's list are all in the first part.
+    pub(crate) fn split_at_splat(accesses: &[Self]) -> (&[Self], &[Self]) {
+        let at = accesses.iter().position(Self::is_splat).unwrap_or(accesses.len());
+        match Self::split_splat(&accesses[at..]) {
+            Some((each, [])) => (&accesses[..at], each),
+            _ => (accesses, &[]),
         }
     }
 }
@@ -142,6 +164,30 @@ impl Expr {
             },
             _ => None,
         }
+    }
+
+    /// A base and the accesses on it, of which there may be none.
+    pub(crate) fn traversal(&self) -> (&Self, &[Access]) {
+        match &self.form {
+            Form::Traversal(base, accesses) => (base, accesses),
+            _ => (self, &[]),
+        }
+    }
+
+    /// The base of a traversal with the first of its accesses, as an expression of its own.
+    pub(crate) fn followed_by(&self, accesses: &[Access]) -> Self {
+        let Some(last) = accesses.last() else { return self.clone() };
+        Self {
+            span: self.span.start..last.span.end,
+            form: Form::Traversal(Box::new(self.clone()), accesses.to_vec()),
+        }
+    }
+
+    /// For `LIST[*].a.b`, the list and what is taken from each of its items.
+    pub(crate) fn without_splat(&self) -> (Self, &[Access]) {
+        let (base, accesses) = self.traversal();
+        let (list, each) = Access::split_at_splat(accesses);
+        (base.followed_by(list), each)
     }
 
     pub(crate) fn root(&self) -> Option<&str> {
@@ -181,6 +227,15 @@ impl Expr {
     pub(crate) fn as_text(&self) -> Option<&str> {
         match &self.form {
             Form::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A literal that the engine converts to a boolean.
+    pub(crate) fn as_bool(&self) -> Option<bool> {
+        match &self.bare().form {
+            Form::Bool(value) => Some(*value),
+            Form::Text(text) => text.parse().ok(),
             _ => None,
         }
     }
@@ -276,6 +331,7 @@ impl Expr {
                 ours.root() == theirs.root()
                     && a.len() == b.len()
                     && a.iter().zip(b).all(same_access)
+                    && splat_reach(a).eq(splat_reach(b))
             }
             (Form::Loop(a), Form::Loop(b)) => {
                 a.names().eq(b.names())
@@ -291,6 +347,11 @@ impl Expr {
     }
 }
 
+/// How many accesses each splat applies to, which tells `a.*.b.0` from `a.*.b[0]`.
+fn splat_reach(accesses: &[Access]) -> impl Iterator<Item = usize> {
+    (0..accesses.len()).filter_map(|at| Some(Access::split_splat(&accesses[at..])?.0.len()))
+}
+
 /// The resource or module call that a first word and its accesses spell, and the accesses left.
 pub(crate) fn leading_name<'e>(
     root: &str,
@@ -301,6 +362,7 @@ pub(crate) fn leading_name<'e>(
         "module" => (Name::module(word(0)?), 1),
         "data" => (Name::new(Kind::Data, word(0)?, word(1)?), 2),
         "ephemeral" => (Name::new(Kind::Ephemeral, word(0)?, word(1)?), 2),
+        "action" if word(1).is_some() => (Name::new(Kind::Action, word(0)?, word(1)?), 2),
         "resource" if word(1).is_some() => (Name::new(Kind::Managed, word(0)?, word(1)?), 2),
         _ => (Name::new(Kind::Managed, root, word(0)?), 1),
     };

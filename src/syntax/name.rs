@@ -10,6 +10,8 @@ pub(crate) enum FileKind {
     Override,
     /// Read by `terraform test` alone: a test, or the mock data of one.
     Test,
+    /// Read by `terraform query` alone. It shares the names of the root module.
+    Query,
     /// Values for the root module's variables.
     Variables,
 }
@@ -19,10 +21,16 @@ impl FileKind {
     pub(crate) fn of(path: &Path) -> Self {
         match split(&path.file_name().unwrap_or_default().to_string_lossy()) {
             (_, "tftest" | "tofutest" | "tfmock", _) => Self::Test,
+            (_, "tfquery", _) => Self::Query,
             (_, "tfvars", _) => Self::Variables,
             (stem, ..) if stem == "override" || stem.ends_with("_override") => Self::Override,
             _ => Self::Configuration,
         }
+    }
+
+    /// Whether its blocks are a part of the module that the engine plans.
+    pub(crate) fn is_planned(self) -> bool {
+        matches!(self, Self::Configuration | Self::Override)
     }
 }
 
@@ -59,7 +67,7 @@ impl Dialect {
         }
     }
 
-    /// The configuration, override and test files among those of one folder, sorted.
+    /// The configuration, override, test and query files among those of one folder, sorted.
     pub(crate) fn select(self, mut names: Vec<String>) -> Vec<String> {
         names.sort();
         let is_read = |name: &&String| match split(name) {
@@ -70,7 +78,7 @@ impl Dialect {
                 self == Self::Terraform || names.binary_search(&twin).is_err()
             }
             (_, "tofu", "" | ".json") | (_, "tofutest", ".hcl" | ".json") => self == Self::OpenTofu,
-            (_, "tfmock", ".hcl" | ".json") => true,
+            (_, "tfmock" | "tfquery", ".hcl" | ".json") => true,
             _ => false,
         };
         names.iter().filter(is_read).cloned().collect()
@@ -94,6 +102,7 @@ mod tests {
             (FileKind::Configuration, ["main.tofu", "override.old.tf", "a.tftest.tf"]),
             (FileKind::Override, ["override.tf", "a.b_override.tf", "x_override.tofu.json"]),
             (FileKind::Test, ["tests/a.tftest.hcl", "a.tofutest.json", "override.tftest.hcl"]),
+            (FileKind::Query, ["a.tfquery.hcl", "a.tfquery.json", "override.tfquery.hcl"]),
             (FileKind::Variables, ["terraform.tfvars", "a.auto.tfvars.json", "override.tfvars"]),
         ];
         for (kind, names) in kinds {

@@ -8,8 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::{Item, ItemField, ItemList, sealed};
 use crate::address::{Key, Path, Step};
 use crate::semantic::eval::{Evaluator, Value};
-use crate::semantic::{Declaration, Definition, Reference};
-use crate::syntax::expr::{Expr, Form};
+use crate::semantic::{Declaration, Definition, ModuleText, Reference, Term};
+use crate::syntax::File;
+use crate::syntax::expr::Expr;
 
 /// Ends locals and module inputs that refer to each other in a circle.
 const MAX_HOPS: usize = 64;
@@ -68,9 +69,9 @@ impl<'e, 'c> ItemReader<'e, 'c> {
     }
 
     fn counted(&self, block: &Path, declared: Declaration<'_>, keys: &[Key]) -> ItemList {
-        let mut count = Count::default();
-        if let (Some(expr), Some((_, module))) = (declared.count(), block.split_last()) {
-            self.trace_count(expr, module, MAX_HOPS, &mut count);
+        let mut count = CountedLists::default();
+        if let Some((_, module)) = block.split_last() {
+            self.trace(declared.repetition_in_file(), module, MAX_HOPS, &mut count);
         }
         let indexings = declared.indexed_by_count();
         let index_uses = declared.usages().iter().filter(|usage| usage.is_count_index()).count();
@@ -112,36 +113,67 @@ impl<'e, 'c> ItemReader<'e, 'c> {
     }
 
     /// Finds the collections whose `length` a count is made from, through locals and inputs.
-    fn trace_count(&self, expr: &Expr, module: &[Step], hops: usize, count: &mut Count) {
-        let expr = expr.bare();
-        let Some(hops) = hops.checked_sub(1) else { return count.is_opaque = true };
-        if let Some([list]) = expr.call("length") {
-            let map = list.call("keys").or(list.call("values")).and_then(<[_]>::first);
-            let value = self.evaluator.evaluate(map.unwrap_or(list), module);
-            return count.lists.push((name_of(list), value));
+    fn trace(
+        &self,
+        value: Option<(&File, &Expr)>,
+        module: &[Step],
+        hops: usize,
+        count: &mut CountedLists,
+    ) {
+        match (value, self.evaluator.module(module), hops.checked_sub(1)) {
+            (Some((file, value)), Some(code), Some(hops)) => {
+                let term = Term::traced(ModuleText::of_file(code, file), value);
+                self.trace_term(&term, module, hops, count);
+            }
+            _ => count.is_opaque = true,
         }
-        if let Form::Conditional(parts) = &expr.form {
-            let branches = match self.evaluator.evaluate(&parts[0], module) {
-                Value::Bool(true) => &parts[1..2],
-                Value::Bool(false) => &parts[2..],
-                _ => &parts[1..],
-            };
-            return branches.iter().for_each(|part| self.trace_count(part, module, hops, count));
-        }
-        let Some(reference) = Reference::of(expr) else {
-            return expr.children().iter().for_each(|e| self.trace_count(e, module, hops, count));
+    }
+
+    fn trace_term(&self, term: &Term, module: &[Step], hops: usize, count: &mut CountedLists) {
+        let inside = match term {
+            Term::Length(measured) => {
+                let list = &*measured.collection.written;
+                let map = list.call("keys").or(list.call("values")).and_then(<[_]>::first);
+                let value = self.evaluator.evaluate(map.unwrap_or(list), module);
+                return count.lists.push((name_of(list), value));
+            }
+            Term::If(condition, arms) => {
+                match self.evaluator.evaluate(&condition.written, module) {
+                    Value::Bool(true) => &arms[..1],
+                    Value::Bool(false) => &arms[1..],
+                    _ => &arms[..],
+                }
+            }
+            Term::Item(named, _) | Term::Other(named, _)
+                if let Some(reference) = Reference::of(&named.meaning) =>
+            {
+                return self.trace_reference(&reference, module, hops, count);
+            }
+            Term::Other(whole, operands) => {
+                count.is_opaque |= operands.len() < whole.meaning.children().len();
+                operands
+            }
+            _ => term.parts(),
         };
+        inside.iter().for_each(|part| self.trace_term(part, module, hops, count));
+    }
+
+    fn trace_reference(
+        &self,
+        reference: &Reference<'_>,
+        module: &[Step],
+        hops: usize,
+        count: &mut CountedLists,
+    ) {
         match (reference.definition(), module.split_last()) {
             (Some(Definition::Local(name)), _) => {
-                match self.evaluator.module(module).and_then(|module| module.local(name)) {
-                    Some(value) => self.trace_count(value, module, hops, count),
-                    None => count.is_opaque = true,
-                }
+                let value = self.evaluator.module(module).and_then(|code| code.local_in_file(name));
+                self.trace(value, module, hops, count);
             }
             (Some(Definition::Variable(name)), Some((_, caller))) => {
                 let call = self.evaluator.declaration(module);
-                if let Some(argument) = call.and_then(|call| call.body.value(name)) {
-                    self.trace_count(argument, caller, hops, count);
+                if let Some((file, argument)) = call.and_then(|call| call.body.attribute(name)) {
+                    self.trace(Some((file, &argument.value)), caller, hops, count);
                 }
             }
             (Some(Definition::Variable(_)), None) => {}
@@ -213,7 +245,7 @@ impl<'e, 'c> ItemReader<'e, 'c> {
 
 /// What a `count` is made from.
 #[derive(Default)]
-struct Count {
+struct CountedLists {
     /// The collections whose length it takes, with their names.
     lists: Vec<(String, Value)>,
     /// Whether it may be the length of something else.

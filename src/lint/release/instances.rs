@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use crate::address::{Address, Key, Kind, Name, Path, Step};
-use crate::lint::address::is_switch;
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::semantic::{Config, Declaration, Module};
 use crate::syntax::expr::{Expr, Form, Loop};
@@ -45,7 +44,7 @@ impl<'c> Version<'c> {
                     match block.name.kind {
                         Kind::Managed => addresses.push(Address::new(&calls, step)),
                         Kind::Module => open.push_back(Path::join(&calls, &[step])),
-                        Kind::Data | Kind::Ephemeral => {}
+                        Kind::Data | Kind::Ephemeral | Kind::Action => {}
                     }
                 }
             }
@@ -59,7 +58,7 @@ impl<'c> Version<'c> {
             return vec![None];
         }
         let keys = self.for_any_caller.keys(calls, block.name).unwrap_or_else(|| {
-            if is_switch(module, block) {
+            if module.is_switch(block) {
                 return vec![Key::Index(0)];
             }
             let mut keys = self.with_defaults.keys(calls, block.name).unwrap_or_default();
@@ -77,7 +76,7 @@ impl<'c> Version<'c> {
             return !keys.contains(key);
         }
         let declared = self.config.descend(calls).zip(self.config.declaration(path));
-        if declared.is_some_and(|(inside, block)| is_switch(&inside.module, block)) {
+        if declared.is_some_and(|(inside, block)| inside.module.is_switch(block)) {
             return *key != Key::Index(0);
         }
         // The same key at an earlier step is this block's, perhaps under an earlier name.

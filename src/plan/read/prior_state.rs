@@ -147,7 +147,7 @@ impl PlanReader {
                 (_, Some(position)) => self.complete(position, &details),
                 (Kind::Managed, None) => unplanned.push(Unplanned { address, values, sensitive }),
                 (Kind::Data, None) => data.push((address, values)),
-                (Kind::Ephemeral | Kind::Module, None) => {}
+                (Kind::Ephemeral | Kind::Action | Kind::Module, None) => {}
             }
         }
         (unplanned, data)

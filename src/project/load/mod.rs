@@ -168,11 +168,11 @@ impl<'a> Loader<'a> {
 
     /// The files of a folder that a plan is made from.
     pub(crate) fn planned(&self, dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-        self.paths(dir).filter(|path| FileKind::of(path) != FileKind::Test)
+        self.paths(dir).filter(|path| FileKind::of(path).is_planned())
     }
 
     fn tests(&self, dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-        self.paths(dir).filter(|path| FileKind::of(path) == FileKind::Test)
+        self.paths(dir).filter(|path| !FileKind::of(path).is_planned())
     }
 }
 

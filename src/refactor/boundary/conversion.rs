@@ -247,7 +247,7 @@ impl Converter<'_> {
             || "null".to_owned(),
             |default| self.or_default(self.file.source(&default.span), None, ty, None),
         );
-        let given = self.computed(&format!("{}.{name}", operand(object)), &Type::Untold, ty);
+        let given = self.computed(&format!("{}.{name}", operand(object)), &Type::Unresolved, ty);
         format!("{name} = {found} == null ? {} : {given}", operand(&default))
     }
 
@@ -258,7 +258,7 @@ impl Converter<'_> {
             Constraint::Collection(kind, element) => {
                 let known = match typing::as_collection(from).as_ref().unwrap_or(from) {
                     Type::List(ty) | Type::Set(ty) | Type::Map(ty) => Type::clone(ty),
-                    _ => Type::Untold,
+                    _ => Type::Unresolved,
                 };
                 let (items, item) =
                     (closed(value), self.or_default("item", Some(&known), element, None));
@@ -284,7 +284,7 @@ impl Converter<'_> {
                             None => ("null".to_owned(), &Type::Any),
                         },
                         _ if field.is_optional => return self.optional_entry(field, value),
-                        _ => (attribute, &Type::Untold),
+                        _ => (attribute, &Type::Unresolved),
                     };
                     self.entry(field, &value, Some(ty))
                 };

@@ -8,7 +8,6 @@ use crate::refactor::Refusal;
 use crate::refactor::boundary::names::{joined, noun, plural};
 use crate::refactor::boundary::phrase;
 use crate::refactor::boundary::typing::{self, Types};
-use crate::semantic::count::Count;
 use crate::semantic::eval::Type;
 use crate::semantic::{Declaration, Definition, Module, Role, Subject, Usage};
 use crate::syntax::expr::{Access, By, Expr};
@@ -71,7 +70,7 @@ fn part_read<'c>(module: &'c Module, block: Declaration<'c>, usage: &Usage<'c>) 
     let picks = reference.rest.first().map(|access| &access.by);
     let is_tried = |around: &&Expr| around.call("try").or(around.call("can")).is_some();
     let is_only = reference.key().and_then(Expr::as_index) == Some(0)
-        && matches!(module.count_of(block), Some(Count::Switch(_)))
+        && module.is_switch(block)
         && !usage.scope.ancestors.iter().any(is_tried);
     match (picks, reference.attribute()) {
         // OpenTofu's `enabled` can make the block null.

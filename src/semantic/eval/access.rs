@@ -59,10 +59,10 @@ impl Evaluator<'_> {
             Type::Object(fields) => {
                 key.text().and_then(|name| Some(fields.get(&name)?.ty.clone())).unwrap_or_default()
             }
-            _ => Type::Untold,
+            _ => Type::Unresolved,
         };
         let element = self.picked(&sample, [value]).after([value.late_keys(), key.late()]);
-        let element = element.typed(if ty.is_exact() { ty } else { Type::Untold });
+        let element = element.typed(if ty.is_exact() { ty } else { Type::Unresolved });
         match value {
             // Any part of what comes from one object comes from that object.
             Value::Unknown(whole) if whole.sources.objects.len() == 1 => {
@@ -78,7 +78,7 @@ impl Evaluator<'_> {
             Value::Invalid | Value::Null(Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
                 Value::Invalid
             }
-            Value::Null(Type::Untold) => Value::unrelated(),
+            Value::Null(Type::Unresolved) => Value::unrelated(),
             Value::Null(_) => Value::tuple([]),
             Value::Unknown(whole) => {
                 let like = Value::tuple([each(&value.sample_item())]);

@@ -12,13 +12,13 @@ impl Value {
     pub(super) fn convert(&self, ty: &Type) -> Outcome {
         match (self, ty) {
             (_, Type::Any) => Ok(self.clone()),
-            (_, Type::Untold) => self.convert_blindly(),
+            (_, Type::Unresolved) => self.convert_blindly(),
             (Self::Null(from), _) if !may_convert(from, ty) => Err(Failure::Unknown),
-            (Self::Null(_), _) if ty.contains(&Type::Any) => Ok(Self::Null(Type::Untold)),
+            (Self::Null(_), _) if ty.contains(&Type::Any) => Ok(Self::Null(Type::Unresolved)),
             (Self::Null(_), _) => Ok(Self::Null(ty.clone())),
             (Self::Unknown(unknown), _) if unknown.ty == *ty => Ok(self.clone()),
             (Self::Unknown(unknown), _) if !matches!(ty, Type::Set(_)) => {
-                let ty = if ty.is_exact() { ty.clone() } else { Type::Untold };
+                let ty = if ty.is_exact() { ty.clone() } else { Type::Unresolved };
                 Ok(Unknown::clone(unknown).typed(ty).into())
             }
             (_, Type::String) => self.to_text().map(Self::Text),
@@ -38,7 +38,7 @@ impl Value {
             }
             (Self::List(list), Type::Tuple(types))
                 if list.len() == types.len()
-                    && matches!(list.kind, ListKind::Tuple | ListKind::Untold) =>
+                    && matches!(list.kind, ListKind::Tuple | ListKind::Unresolved) =>
             {
                 let items = list.iter().zip(types.iter()).map(|(item, ty)| item.convert(ty));
                 Ok(Self::tuple(items.collect::<Outcome<Vec<_>>>()?))
@@ -54,18 +54,18 @@ impl Value {
     fn convert_blindly(&self) -> Outcome {
         let part = |part: &Self| part.convert_blindly().unwrap_or_else(|_| Self::opaque());
         Ok(match self {
-            Self::Null(_) => Self::Null(Type::Untold),
+            Self::Null(_) => Self::Null(Type::Unresolved),
             Self::Bool(_) | Self::Number(_) => Self::unrelated(),
             Self::List(list) => match list.kind {
                 ListKind::Tuple if list.len() > 1 => return Err(Failure::Unknown),
                 ListKind::List(_) => {
-                    Self::list(ListKind::List(Type::Untold), list.iter().map(part))
+                    Self::list(ListKind::List(Type::Unresolved), list.iter().map(part))
                 }
-                _ => Self::list(ListKind::Untold, list.iter().map(part)),
+                _ => Self::list(ListKind::Unresolved, list.iter().map(part)),
             },
             Self::Map(map) => {
                 let entries = map.entries.iter().map(|(key, value)| (key.clone(), part(value)));
-                Self::map(MapKind::Untold, entries)
+                Self::map(MapKind::Unresolved, entries)
             }
             _ => self.clone(),
         })
@@ -75,8 +75,8 @@ impl Value {
 /// The engine looks at the types even where there is no value to convert.
 fn may_convert(from: &Type, to: &Type) -> bool {
     match (from, to) {
-        (Type::Any | Type::Untold, _)
-        | (_, Type::Any | Type::Untold)
+        (Type::Any | Type::Unresolved, _)
+        | (_, Type::Any | Type::Unresolved)
         | (Type::Object(_), Type::Object(_)) => true,
         (Type::List(from) | Type::Set(from), Type::List(to) | Type::Set(to))
         | (Type::Map(from), Type::Map(to)) => may_convert(from, to),
@@ -97,7 +97,7 @@ fn elements(items: &[Value], collection: &Value, wanted: &Type) -> Outcome<(Type
                 _ if !may_convert(&own, wanted) => return Err(Failure::Unknown),
                 _ => wanted.clone(),
             },
-            Type::Untold if !wanted.is_exact() => Type::Untold,
+            Type::Unresolved if !wanted.is_exact() => Type::Unresolved,
             _ => wanted.clone(),
         };
         return Ok((element, Vec::new()));

@@ -153,7 +153,7 @@ impl Evaluator<'_> {
         let is_empty = |ty: &Type| matches!(ty, Type::Tuple(items) if items.is_empty());
         match (&ours, &theirs) {
             (_, Type::Any) => Ok(value.clone()),
-            (Type::Untold, _) if is_empty(&theirs) => Ok(value.clone()),
+            (Type::Unresolved, _) if is_empty(&theirs) => Ok(value.clone()),
             _ if ours == theirs && ours.is_exact() => Ok(value.clone()),
             (Type::Any, _) => Ok(Value::Null(theirs)),
             _ => value.convert(&Type::unify(&[&ours, &theirs]).ok_or(Failure::Unknown)?),

@@ -20,11 +20,14 @@ impl Evaluator<'_> {
             else {
                 return Value::opaque();
             };
+            if self.is_unsupported(module, declared) {
+                return Value::opaque();
+            }
             let path = |key| Path::join(&module.path, &[Step { name: name.clone(), key }]);
             let instance = |key| Value::Instance(path(key));
             let recorded = self.objects.as_ref().map(|objects| objects.keys(&path(None)));
             if declared.repetition().is_none() && recorded.is_none_or(<[Key]>::is_empty) {
-                return instance(None);
+                return self.if_enabled(module, declared, instance(None));
             }
             let recorded = || {
                 let fits =
@@ -55,10 +58,26 @@ impl Evaluator<'_> {
         })
     }
 
+    /// The one instance of a block, or null while OpenTofu's `enabled` is false.
+    fn if_enabled(&self, module: &ModuleInstance, block: Declaration<'_>, only: Value) -> Value {
+        let Some(enabled) = block.enabled() else { return only };
+        match self.eval_in(module, Some(enabled)).to_bool() {
+            Ok(true) => only,
+            Ok(false) => Value::Null(Type::Any),
+            Err(_) => Unknown::like(&only).made_from(self.sources(&only)).into(),
+        }
+    }
+
+    fn is_unsupported(&self, module: &ModuleInstance, block: Declaration<'_>) -> bool {
+        let config = self.config.and_then(|config| config.descend(&module.path));
+        config.is_some_and(|config| config.unsupported_in(block).is_some())
+    }
+
     /// The value of a block's `count` or `for_each`.
     pub(super) fn repetition(&self, module: &ModuleInstance, name: &Arc<Name>) -> Value {
         self.remembered(module, Named::Repetition(name.clone()), || {
             let declared = self.module(&module.path).and_then(|code| code.declaration(name));
+            let declared = declared.filter(|&declared| !self.is_unsupported(module, declared));
             self.eval_in(module, declared.and_then(Declaration::repetition))
         })
     }
@@ -159,8 +178,11 @@ impl Evaluator<'_> {
                 Unknown::default().after([name.clone().map(late)])
             }
         };
-        let ty =
-            if matches!(name.as_deref(), Some("id" | "arn")) { Type::String } else { Type::Untold };
+        let ty = if matches!(name.as_deref(), Some("id" | "arn")) {
+            Type::String
+        } else {
+            Type::Unresolved
+        };
         let objects = vec![(address.clone(), name)];
         let sources = Sources { objects, opaque: false, text: Some(PLACEHOLDER.into()) };
         timing.made_from(sources).typed(ty).into()

@@ -20,7 +20,7 @@ impl Value {
     pub(super) fn of_json(node: Node<'_>, typing: Typing) -> Self {
         let (null, list, map) = match typing {
             Typing::Literal => (Type::Any, ListKind::Tuple, MapKind::Object),
-            Typing::Schema => (Type::Untold, ListKind::Untold, MapKind::Untold),
+            Typing::Schema => (Type::Unresolved, ListKind::Unresolved, MapKind::Unresolved),
         };
         match node.shape() {
             Shape::Null => Self::Null(null),

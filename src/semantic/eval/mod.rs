@@ -39,7 +39,7 @@ use self::budget::Budget;
 pub(crate) use self::inputs::{Files, Inputs};
 use self::objects::{Objects, Source};
 use self::scope::{ModuleInstance, Scope};
-pub(crate) use self::types::Type;
+pub(crate) use self::types::{Field, Type};
 pub(crate) use self::unknown::{Late, MAX_SOURCES, PLACEHOLDER, Sources};
 pub(crate) use self::value::Value;
 use super::{Config, Declaration, Module};
@@ -86,6 +86,11 @@ impl<'a> Evaluator<'a> {
 
     pub(crate) fn of_state(config: &'a Config, state: &'a State) -> Self {
         Self::with(Some(config), Some(Source::State(state)))
+    }
+
+    /// The value of an expression that refers to nothing.
+    pub(crate) fn constant(expr: &Expr) -> Value {
+        Self::with(None, None).evaluate(expr, &[])
     }
 
     fn with(config: Option<&'a Config>, source: Option<Source<'a>>) -> Self {

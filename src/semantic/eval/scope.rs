@@ -108,12 +108,6 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn output_of(&self, module: &ModuleInstance, name: &str) -> Value {
-        self.remembered(module, Named::Output(name.into()), || {
-            self.eval_in(module, self.module(&module.path).and_then(|code| code.output(name)))
-        })
-    }
-
     /// An expression that stands outside any repeated block, if it is at hand.
     pub(super) fn eval_in(&self, module: &ModuleInstance, expr: Option<&Expr>) -> Value {
         expr.map_or_else(Value::opaque, |expr| self.eval(expr, Scope::new(module, None)))

@@ -68,7 +68,7 @@ fn write_hashed(value: &Value, out: &mut String) -> Outcome<()> {
         Value::List(list) => {
             let (open, close) = match list.kind {
                 ListKind::Tuple => ('<', '>'),
-                ListKind::Untold => return Err(Failure::Unknown),
+                ListKind::Unresolved => return Err(Failure::Unknown),
                 _ => ('[', ']'),
             };
             out.push(open);

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::Evaluator;
 use super::value::{ListKind, MapKind, Value};
-use crate::semantic::Module;
 use crate::syntax::expr::{Expr, Form};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) enum Type {
     /// The engine knows it, and the evaluator does not.
     #[default]
-    Untold,
+    Unresolved,
     Any,
     String,
     Number,
@@ -28,6 +28,8 @@ pub(crate) struct Field {
     pub ty: Type,
     /// What an `optional` field is when it is left out or null.
     pub default: Option<Value>,
+    /// The second argument of `optional`, with its span in the file of the constraint.
+    pub written_default: Option<Rc<Expr>>,
 }
 
 impl PartialEq for Field {
@@ -37,17 +39,23 @@ impl PartialEq for Field {
 }
 
 impl Type {
-    /// Reads the `type` of a variable. `constant` evaluates the defaults of `optional`.
-    pub(super) fn declared(expr: &Expr, constant: &dyn Fn(&Expr) -> Value) -> Option<Self> {
-        let inner = |expr: &Expr| Self::declared(expr, constant);
+    /// Reads the `type` of a variable or an output. One that is not understood is unresolved.
+    pub(crate) fn of_constraint(expr: &Expr) -> Self {
+        Self::declared(expr).unwrap_or_default()
+    }
+
+    fn declared(expr: &Expr) -> Option<Self> {
+        let inner = Self::declared;
         let field = |(name, expr): &(Expr, Expr)| {
             let (ty, default) = match expr.call("optional") {
                 None => (expr, None),
                 Some([ty]) => (ty, Some(Value::Null(Self::Any))),
-                Some([ty, default]) => (ty, Some(constant(default))),
+                Some([ty, default]) => (ty, Some(Evaluator::constant(default))),
                 Some(_) => return None,
             };
-            Some((name.as_text()?.into(), Field { ty: inner(ty)?, default }))
+            let written_default = expr.call("optional").and_then(|all| all.get(1).cloned());
+            let written_default = written_default.map(Rc::new);
+            Some((name.as_text()?.into(), Field { ty: inner(ty)?, default, written_default }))
         };
         Some(match &expr.bare().form {
             Form::Variable(name) => match name.as_str() {
@@ -75,15 +83,31 @@ impl Type {
         })
     }
 
-    /// The declared type of a variable, or of a field of one, as in `var.network.zones`.
-    pub(crate) fn of_reference(module: &Module, reference: &Expr) -> Option<Self> {
-        let (name, accesses) = reference.bare().member_of("var")?;
-        let whole = Self::declared(module.variable(name)?.value("type")?, &|_| Value::unrelated())?;
-        accesses.iter().try_fold(whole, |ty, access| match ty {
-            Self::Object(fields) => Some(fields.get(access.attribute()?)?.ty.clone()),
-            Self::Map(element) => Some((*element).clone()),
-            _ => None,
-        })
+    pub(crate) fn of_reference(module: &crate::semantic::Module, reference: &Expr) -> Option<Self> {
+        module.declared_type(reference)
+    }
+
+    /// Whether converting to this type leaves every value of type `given` as it is.
+    pub(crate) fn preserves(&self, given: &Self) -> bool {
+        match (self, given) {
+            (Self::Any, _) => true,
+            (Self::List(ours), Self::List(theirs))
+            | (Self::Set(ours), Self::Set(theirs))
+            | (Self::Map(ours), Self::Map(theirs)) => ours.preserves(theirs),
+            (Self::Tuple(ours), Self::Tuple(theirs)) => {
+                ours.len() == theirs.len()
+                    && ours.iter().zip(theirs.iter()).all(|(ours, theirs)| ours.preserves(theirs))
+            }
+            (Self::Object(ours), Self::Object(theirs)) => {
+                let is_filled =
+                    |field: &Field| field.default.as_ref().is_some_and(|v| !v.is_null());
+                ours.keys().eq(theirs.keys())
+                    && ours.values().zip(theirs.values()).all(|(ours, theirs)| {
+                        ours.ty.preserves(&theirs.ty) && (!is_filled(ours) || is_filled(theirs))
+                    })
+            }
+            _ => self.is_primitive() && self == given,
+        }
     }
 
     pub(crate) fn of(value: &Value) -> Self {
@@ -96,22 +120,24 @@ impl Type {
                 ListKind::Tuple => Self::Tuple(list.iter().map(Self::of).collect()),
                 ListKind::List(element) => Self::List(element.clone().into()),
                 ListKind::Set(element, ..) => Self::Set(element.clone().into()),
-                ListKind::Untold => Self::Untold,
+                ListKind::Unresolved => Self::Unresolved,
             },
             Value::Map(map) => match &map.kind {
                 MapKind::Object => {
                     Self::object(map.entries.iter().map(|(name, v)| (name.clone(), Self::of(v))))
                 }
                 MapKind::Map(element) => Self::Map(element.clone().into()),
-                MapKind::Untold => Self::Untold,
+                MapKind::Unresolved => Self::Unresolved,
             },
             Value::Unknown(unknown) => unknown.ty.clone(),
-            Value::Instance(_) | Value::Invalid => Self::Untold,
+            Value::Instance(_) | Value::Invalid => Self::Unresolved,
         }
     }
 
     fn object(fields: impl IntoIterator<Item = (Rc<str>, Self)>) -> Self {
-        let fields = fields.into_iter().map(|(name, ty)| (name, Field { ty, default: None }));
+        let fields = fields
+            .into_iter()
+            .map(|(name, ty)| (name, Field { ty, default: None, written_default: None }));
         Self::Object(Rc::new(fields.collect()))
     }
 
@@ -135,7 +161,7 @@ impl Type {
 
     /// Whether nothing in it is left open.
     pub(super) fn is_exact(&self) -> bool {
-        !self.contains(&Self::Untold) && !self.contains(&Self::Any)
+        !self.contains(&Self::Unresolved) && !self.contains(&Self::Any)
     }
 
     /// The type that the engine converts values of all these types to. `None` if it may find none.
@@ -150,8 +176,8 @@ impl Type {
             let parts: Vec<_> = types.iter().flat_map(|ty| ty.parts()).collect();
             Self::unify(&parts).filter(|ty| !ty.hides_differences(&parts)).map(Rc::new)
         };
-        if has(|ty| *ty == Self::Untold) {
-            Some(if has(|ty| *ty == Self::String) { Self::String } else { Self::Untold })
+        if has(|ty| *ty == Self::Unresolved) {
+            Some(if has(|ty| *ty == Self::String) { Self::String } else { Self::Unresolved })
         } else if all(|ty| ty.is_primitive() || *ty == Self::Any) {
             match (has(|ty| *ty == Self::Number), has(|ty| *ty == Self::Bool)) {
                 _ if has(|ty| *ty == Self::String) => Some(Self::String),

@@ -54,7 +54,7 @@ pub(super) enum ListKind {
     /// With its items in the order in which they were given.
     Set(Type, Rc<[Value]>),
     /// An array of a plan or a state, which could be any of the three.
-    Untold,
+    Unresolved,
 }
 
 #[derive(Debug)]
@@ -71,7 +71,7 @@ pub(crate) type Entries = IndexMap<Rc<str>, Value, foldhash::fast::RandomState>;
 pub(super) enum MapKind {
     Object,
     Map(Type),
-    Untold,
+    Unresolved,
 }
 
 /// What a walk through a whole value would find. Parts are shared, so a value that is cheap to
@@ -304,7 +304,8 @@ impl Value {
             return Ok(map.sorted().into_iter().map(pair).collect());
         }
         let list = self.to_list()?;
-        let may_be_set = matches!(list.kind, ListKind::Untold) && super::set::could_be_one(list);
+        let may_be_set =
+            matches!(list.kind, ListKind::Unresolved) && super::set::could_be_one(list);
         let key = |(position, item): (usize, &Self)| match list.kind {
             ListKind::Set(..) => item.clone(),
             _ if may_be_set => Self::unrelated(),

@@ -1,4 +1,4 @@
-//! Input variables: what was given or the default, converted to the declared type.
+//! Variables and outputs: what was given, converted to the declared type.
 
 use std::rc::Rc;
 
@@ -7,33 +7,48 @@ use foldhash::HashMap;
 use super::inputs::Given;
 use super::json::Typing;
 use super::objects::Source;
-use super::scope::{ModuleInstance, Named, Scope};
+use super::scope::{ModuleInstance, Named};
 use super::types::Type;
 use super::unknown::Unknown;
 use super::value::{ListKind, Value};
 use super::{Evaluator, set};
-use crate::syntax::expr::Form;
+use crate::semantic::Merged;
 use crate::syntax::parse;
 
 impl Evaluator<'_> {
     pub(super) fn variable(&self, module: &ModuleInstance, name: &str) -> Value {
         self.remembered(module, Named::Variable(name.into()), || {
-            let setting = |setting| self.module(&module.path)?.variable(name)?.value(setting);
-            let constant = |expr: &_| self.eval(expr, Scope::new(module, None));
-            let ty = setting("type").map(|ty| Type::declared(ty, &constant).unwrap_or_default());
-            let is_nullable = !matches!(setting("nullable"), Some(flag) if matches!(flag.form, Form::Bool(false)));
+            let block = self.module(&module.path).and_then(|code| code.variable(name));
+            let ty = block.and_then(Merged::declared_type);
             let given = self.given(module, name, ty.as_ref());
+            let is_nullable = block.is_none_or(Merged::is_nullable);
             let given = given.filter(|given| is_nullable || !given.is_null());
-            let default = || setting("default").map(constant);
+            let default = || Some(self.eval_in(module, Some(block?.value("default")?)));
             let value = given.or_else(default).unwrap_or_else(Value::unrelated);
-            let Some(ty) = ty else { return value };
-            let value = self.unfold(&value, &ty);
-            let value = value.convert(&ty).unwrap_or_else(|_| self.set_or_unknown(&value, &ty));
+            let value = self.as_declared(value, block, ty.as_ref());
             if module.path.is_empty() && self.has_plan() {
                 return in_order_of_default(&value, default().as_ref()).unwrap_or(value);
             }
             value
         })
+    }
+
+    pub(super) fn output_of(&self, module: &ModuleInstance, name: &str) -> Value {
+        self.remembered(module, Named::Output(name.into()), || {
+            let block = self.module(&module.path).and_then(|code| code.output_block(name));
+            let value = self.eval_in(module, block.and_then(|block| block.value("value")));
+            self.as_declared(value, block, block.and_then(Merged::declared_type).as_ref())
+        })
+    }
+
+    /// What a variable or an output makes of the value that it is given.
+    fn as_declared(&self, value: Value, block: Option<Merged<'_>>, ty: Option<&Type>) -> Value {
+        if block.and_then(Merged::unsupported).is_some() {
+            return Value::opaque();
+        }
+        let Some(ty) = ty else { return value };
+        let value = self.unfold(&value, ty);
+        value.convert(ty).unwrap_or_else(|_| self.set_or_unknown(&value, ty))
     }
 
     fn has_plan(&self) -> bool {

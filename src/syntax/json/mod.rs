@@ -19,7 +19,7 @@ pub(super) fn file(text: &str, kind: FileKind) -> Result<(Body, Vec<Range<usize>
         return Err(Problem::new("this is not a JSON object", root.span.start));
     }
     let schema = match kind {
-        FileKind::Configuration | FileKind::Override => Schema::Configuration,
+        FileKind::Configuration | FileKind::Override | FileKind::Query => Schema::Configuration,
         FileKind::Test => Schema::TestFile,
         FileKind::Variables => Schema::Constants,
     };

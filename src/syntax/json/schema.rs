@@ -66,7 +66,7 @@ impl Schema {
     fn block(self, name: &str) -> Option<(usize, Self)> {
         use Schema::*;
         Some(match (self, name) {
-            (Configuration, "resource" | "ephemeral" | "action") | (Configuration | Check, "data") => {
+            (Configuration, "resource" | "ephemeral" | "action" | "list") | (Configuration | Check, "data") => {
                 (2, Resource)
             }
             (Configuration, "module") => (1, Module),
@@ -76,7 +76,7 @@ impl Schema {
             (Configuration, "check") => (1, Check),
             (Configuration, "moved" | "import" | "removed") => (0, Statement),
             (Configuration, "terraform") => (0, Terraform),
-            (Resource | Statement, "lifecycle") | (Lifecycle, "action_trigger") => (0, Lifecycle),
+            (Resource | Module | Statement, "lifecycle") | (Lifecycle, "action_trigger") => (0, Lifecycle),
             (Resource | Statement, "provisioner") => (1, Provisioner),
             (Resource | Provider | Provisioner, "dynamic") => (1, Dynamic),
             (Dynamic, "content") => (0, Provider),

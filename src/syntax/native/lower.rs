@@ -151,7 +151,11 @@ impl Lowering<'_> {
             TraversalOperator::GetAttr(name) => self.span(name),
             _ => self.span(access),
         };
-        Access { span: self.span(access), name_span, by }
+        let is_dotted = !matches!(
+            access.value(),
+            TraversalOperator::Index(_) | TraversalOperator::FullSplat(_)
+        );
+        Access { span: self.span(access), name_span, by, is_dotted }
     }
 
     fn parts(&self, template: &Template) -> Vec<Expr> {

@@ -20,7 +20,7 @@ pub(crate) struct Items {
 #[derive(Debug, Clone, Default)]
 pub(crate) enum Shape {
     #[default]
-    Untold,
+    Unresolved,
     /// The code does not say, and today's items are strings or numbers.
     Scalars,
     /// The type that a variable gives all its items.
@@ -51,7 +51,7 @@ impl Items {
         let items = tracer.list(Source::of_text(module, &list.text), &expr);
         let today = values.items_of(list);
         match items.shape {
-            Shape::Untold
+            Shape::Unresolved
                 if !today.is_empty() && today.iter().all(|item| item.text().is_some()) =>
             {
                 Self { shape: Shape::Scalars, ..items }
@@ -96,7 +96,7 @@ impl Items {
             {
                 Shape::Known(a)
             }
-            _ => Shape::Untold,
+            _ => Shape::Unresolved,
         };
         let must_repeat = |repeats: &Repeats| matches!(repeats, Repeats::ByConstruction(_));
         let is_bound_to = must_repeat(&self.repeats) || must_repeat(&other.repeats);
@@ -166,7 +166,7 @@ impl Tracer<'_, '_> {
             }
             _ if nest.is_position(body) => Shape::Positions,
             Form::Template(_) => Shape::Known(Type::String),
-            _ => Shape::Untold,
+            _ => Shape::Unresolved,
         };
         let repeats = match (nest.idle_loop(body), loops) {
             (Some(idle), [_, _, ..]) if !matches!(shape, Shape::Built(_)) => {

@@ -135,7 +135,7 @@ impl<'a> Rewriter<'a> {
             _ if is_own && usage.is_in_repetition() => false,
             Role::Value => is_about_target || (is_own && usage.is_count_index()),
             Role::DependsOn => is_about_target,
-            Role::ReplaceTriggeredBy => is_about_target || is_own,
+            Role::ReplaceTriggeredBy | Role::ActionTrigger => is_about_target || is_own,
             Role::ImportTarget => {
                 is_about_target && usage.reference.key().is_some_and(|key| key.as_key().is_none())
             }

@@ -54,7 +54,7 @@ fn alike(model: &List, items: impl IntoIterator<Item = Value>) -> Value {
     let kind = match &model.kind {
         ListKind::Tuple => ListKind::Tuple,
         ListKind::List(element) | ListKind::Set(element, ..) => ListKind::List(element.clone()),
-        ListKind::Untold => ListKind::List(Type::Untold),
+        ListKind::Unresolved => ListKind::List(Type::Unresolved),
     };
     Value::list(kind, items)
 }
@@ -91,7 +91,7 @@ fn lookup(map: &Value, key: &Value, default: &Value) -> Outcome {
             sure(!element.contains(&Type::Any))?;
             Ok(default.convert(element).map_err(|_| Failure::Unknown)?)
         }
-        MapKind::Untold => default.convert(&Type::Untold),
+        MapKind::Unresolved => default.convert(&Type::Unresolved),
     };
     map.entries.get(&key).cloned().map_or(default, Ok)
 }
@@ -102,7 +102,7 @@ fn one(list: &Value) -> Outcome {
         ([only], _) => Ok(only.clone()),
         ([], ListKind::Tuple) => Ok(Value::Null(Type::Any)),
         ([], ListKind::List(ty) | ListKind::Set(ty, ..)) => Ok(Value::Null(ty.clone())),
-        ([], ListKind::Untold) => Ok(Value::Null(Type::Untold)),
+        ([], ListKind::Unresolved) => Ok(Value::Null(Type::Unresolved)),
         _ => Err(Failure::Invalid),
     }
 }
@@ -162,7 +162,7 @@ fn concat(lists: &[Value]) -> Outcome {
     }
     let types: Vec<Type> = lists.iter().map(Type::of).collect();
     match Type::unify(&types.iter().collect::<Vec<_>>()).ok_or(Failure::Unknown)? {
-        Type::Untold => joined.convert(&Type::List(Type::Untold.into())),
+        Type::Unresolved => joined.convert(&Type::List(Type::Unresolved.into())),
         common => joined.convert(&common).map_err(|_| Failure::Unknown),
     }
 }
@@ -240,7 +240,7 @@ fn kind_taken_from(kind: &MapKind, element: impl FnOnce(&Type) -> Type) -> ListK
     match kind {
         MapKind::Object => ListKind::Tuple,
         MapKind::Map(ty) => ListKind::List(element(ty)),
-        MapKind::Untold => ListKind::List(Type::Untold),
+        MapKind::Unresolved => ListKind::List(Type::Unresolved),
     }
 }
 
@@ -262,7 +262,7 @@ fn zipmap(keys: &Value, values: &Value) -> Outcome {
     let kind = match &values.kind {
         ListKind::Tuple => MapKind::Object,
         ListKind::List(element) => MapKind::Map(element.clone()),
-        _ => MapKind::Untold,
+        _ => MapKind::Unresolved,
     };
     let keys = all(&keys, Value::to_text)?;
     Ok(Value::map(kind, keys.into_iter().zip(values.iter().cloned())))
@@ -271,7 +271,7 @@ fn zipmap(keys: &Value, values: &Value) -> Outcome {
 fn merge(maps: &[Value]) -> Outcome {
     let types: Vec<Type> = maps.iter().map(Type::of).collect();
     let is_odd_null = |(map, ty): (&Value, &Type)| {
-        map.is_null() && !matches!(ty, Type::Any | Type::Untold | Type::Map(_))
+        map.is_null() && !matches!(ty, Type::Any | Type::Unresolved | Type::Map(_))
     };
     sure(!maps.iter().zip(&types).any(is_odd_null))?;
     let present = maps.iter().filter(|map| !map.is_null());
@@ -282,7 +282,7 @@ fn merge(maps: &[Value]) -> Outcome {
             MapKind::Map(Type::clone(element))
         }
         _ if types.iter().any(|ty| matches!(ty, Type::Object(_))) => MapKind::Object,
-        _ => MapKind::Untold,
+        _ => MapKind::Unresolved,
     };
     let entries = present.iter().flat_map(|map| &map.entries);
     Ok(Value::map(kind, entries.map(|(key, value)| (key.clone(), value.clone()))))

@@ -89,7 +89,7 @@ impl Evaluator<'_> {
                 (Value::Invalid, _) => {}
                 (value, false) => return value,
                 (Value::Unknown(unknown), true) => {
-                    return Unknown::clone(&unknown).typed(Type::Untold).into();
+                    return Unknown::clone(&unknown).typed(Type::Unresolved).into();
                 }
                 (value, true) => {
                     return Unknown::like(&value).made_from(self.sources(&value)).into();

@@ -49,7 +49,7 @@ fn product(arguments: &[Value]) -> Outcome {
     let (mut rows, mut types, mut is_set) = (vec![Vec::new()], Vec::new(), false);
     for argument in arguments {
         let list = argument.to_list()?;
-        sure(!matches!(list.kind, ListKind::Untold) || !set::could_be_one(list))?;
+        sure(!matches!(list.kind, ListKind::Unresolved) || !set::could_be_one(list))?;
         is_set |= list.is_set();
         let factor = argument.convert(&Type::List(Type::Any.into()))?;
         let Type::List(element) = Type::of(&factor) else { return Err(Failure::Unknown) };

@@ -139,7 +139,9 @@ fn compile(pattern: &str, text: &str) -> Outcome<Regex> {
 /// The match itself, or its groups: a tuple if they have no names, and an object if they do.
 fn captured(regex: &Regex, captures: &Captures<'_>) -> Outcome {
     let group = |at: usize| {
-        captures.get(at).map_or(Value::Null(Type::Untold), |found| Value::string(found.as_str()))
+        captures
+            .get(at)
+            .map_or(Value::Null(Type::Unresolved), |found| Value::string(found.as_str()))
     };
     let names: Vec<_> = regex.capture_names().skip(1).flatten().collect();
     match regex.captures_len() - 1 {
@@ -164,7 +166,7 @@ fn all_matches(pattern: &str, text: &str) -> Outcome {
     // The type of a match does not depend on the text.
     let groups = vec![Type::String; regex.captures_len() - 1];
     let without_match = match regex.capture_names().flatten().next() {
-        Some(_) => Type::Untold,
+        Some(_) => Type::Unresolved,
         None if groups.is_empty() => Type::String,
         None => Type::Tuple(groups.into()),
     };

@@ -1,7 +1,7 @@
 //! What can be said of a call whose result is unknown.
 
+use crate::semantic::Signature;
 use crate::semantic::eval::Evaluator;
-use crate::semantic::eval::types::Type;
 use crate::semantic::eval::unknown::{Late, Unknown};
 use crate::semantic::eval::value::Value;
 
@@ -19,7 +19,7 @@ impl Evaluator<'_> {
             }
         };
         let encodes = arguments.first().filter(|_| name == "jsonencode").cloned();
-        Unknown { encodes, ..result.typed(result_type(name)) }
+        Unknown { encodes, ..result.typed(Signature::of(name).result_type()) }
     }
 }
 
@@ -60,16 +60,5 @@ fn add_leaves(value: &Value, leaves: &mut Vec<Value>, causes: &mut Vec<Option<La
         list.iter().for_each(|item| add_leaves(item, leaves, causes));
     } else {
         leaves.push(value.clone());
-    }
-}
-
-fn result_type(name: &str) -> Type {
-    match name {
-        "length" | "index" | "max" | "min" | "sum" | "floor" | "ceil" | "tonumber" => Type::Number,
-        "contains" | "alltrue" | "anytrue" | "startswith" | "endswith" | "tobool" => Type::Bool,
-        "format" | "join" | "lower" | "upper" | "replace" | "substr" | "tostring"
-        | "jsonencode" | "cidrsubnet" | "trimprefix" | "trimsuffix" => Type::String,
-        "compact" | "sort" | "split" | "formatlist" => Type::List(Type::String.into()),
-        _ => Type::Untold,
     }
 }

@@ -208,3 +208,45 @@ fn says_which_attribute_keeps_the_keys_from_a_plan() {
     }
     assert!(!value(&evaluator, "a_server.web.size").late().unwrap().is_certain());
 }
+
+#[test]
+fn the_type_of_an_output_converts_its_value() {
+    let child = "output \"all\" {\ntype = set(string)\nvalue = [\"web\", \"api\", 1]\n}";
+    let config = with_child("module \"child\" {}", child);
+    let all = known(&Evaluator::new(&config), "tolist(module.child.all)");
+    assert_eq!(all, Some(json!(["1", "api", "web"])));
+}
+
+#[test]
+fn a_block_that_is_not_enabled_is_null() {
+    let root = "variable \"on\" {}\nmodule \"child\" {\nlifecycle {\nenabled = var.on\n}\n}";
+    let config = with_child(root, "output \"name\" { value = \"a\" }");
+    let name = |on: Option<&str>| {
+        let mut inputs = Inputs::unknown();
+        on.inspect(|on| inputs.add_text("on", on));
+        known(&Evaluator::new(&config).with_inputs(inputs), "try(module.child.name, \"off\")")
+    };
+    assert_eq!(
+        [Some("true"), Some("false"), None].map(name),
+        [Some(json!("a")), Some(json!("off")), None]
+    );
+}
+
+#[test]
+fn what_the_model_does_not_know_makes_a_value_unknown() {
+    let root = "variable \"v\" {\ndefault = 1\ntransform = 2\n}\nmodule \"child\" {}\n\
+                resource \"t\" \"n\" {\ncount = 2\nlifecycle {\nskip = [0]\n}\n}";
+    let config = with_child(root, "output \"o\" {\nvalue = 1\nsorted = true\n}");
+    let evaluator = Evaluator::new(&config);
+    for text in ["var.v", "module.child.o", "length(t.n)"] {
+        assert_eq!(known(&evaluator, text), None, "{text}");
+    }
+    assert_eq!(evaluator.keys(&[], &path("t.n")[0].name), None);
+}
+
+#[test]
+fn a_legacy_index_belongs_to_each_element_of_a_legacy_splat() {
+    let config = config("locals { a = [{ b = [1, 2] }, { b = [3, 4] }] }");
+    let both = known(&Evaluator::new(&config), "[local.a.*.b.0, local.a.*.b[0]]");
+    assert_eq!(both, Some(json!([[1, 3], [1, 2]])));
+}
