@@ -1,6 +1,7 @@
 //! Problems as collected data, so that one run reports them all.
 
 mod code;
+mod reason;
 
 use std::fmt;
 
@@ -8,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) use self::code::Code;
+pub(crate) use self::reason::Reason;
 use crate::address::Address;
 pub(crate) use crate::location::Location;
 
@@ -17,6 +19,10 @@ pub(crate) struct Diagnostic {
     /// A stable name for the kind of problem.
     #[schemars(with = "String")]
     pub code: Code,
+    /// For `refused`, a stable name for why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Reason>,
     pub message: String,
     /// The object that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,7 +36,14 @@ pub(crate) struct Diagnostic {
 
 impl Diagnostic {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), address: None, location: None, help: None }
+        let message = message.into();
+        Self { code, reason: None, message, address: None, location: None, help: None }
+    }
+
+    /// Why a refactoring is not made. Unless [`Self::help`] has a better way on, it is by hand.
+    pub(crate) fn refusal(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason: Some(reason), ..Self::new(Code::Refused, message) }
+            .help("make this change by hand, then run `tfmoved generate`")
     }
 
     pub(crate) fn about(mut self, address: &Address) -> Self {

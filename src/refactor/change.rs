@@ -6,13 +6,13 @@ use std::path::{Path as FilePath, PathBuf};
 
 use super::AddressMap;
 use super::history::History;
-use super::text::spelled_in;
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::edit::{Edit, FileChange, removal, splice};
+use crate::edit::{Edit, FileChange};
 use crate::error::Result;
 use crate::moves::Statement;
 use crate::semantic::{Config, Module, Unreadable};
+use crate::syntax::make::{Edits, SourceText, with_newline};
 use crate::syntax::{File, layout};
 use crate::text::{is_blank, newline_of};
 
@@ -52,24 +52,25 @@ pub(crate) struct SourceChange {
 struct Draft {
     /// The text that the ranges refer to. `None` if the file is only added to.
     original: Option<String>,
-    edits: Vec<Edit>,
-    removed: Vec<Range<usize>>,
+    edits: Edits,
     appended: Vec<String>,
 }
 
 impl SourceChange {
     pub(crate) fn replace(&mut self, file: &File, span: Range<usize>, text: impl Into<String>) {
-        self.draft(file).edits.push(Edit::new(span, text));
+        self.edit(file, [Edit::new(span, text)]);
     }
 
+    /// Text that lands inside a string of a JSON file is escaped.
     pub(crate) fn edit(&mut self, file: &File, edits: impl IntoIterator<Item = Edit>) {
-        self.draft(file).edits.extend(edits);
+        let buffer = &mut self.draft(file).edits;
+        edits.into_iter().for_each(|edit| buffer.push(SourceText::of(file), edit));
     }
 
     /// Takes a block or an argument out, with its lines and a blank line that it leaves over.
     /// Edits inside it are dropped, and a file that is left blank is deleted.
     pub(crate) fn remove(&mut self, file: &File, span: Range<usize>) {
-        self.draft(file).removed.push(span);
+        self.draft(file).edits.remove(span);
     }
 
     pub(crate) fn delete(&mut self, file: &File) {
@@ -121,7 +122,7 @@ impl SourceChange {
         blocks.entry(module.dir.clone()).or_default().push(block);
         for (end, address) in edits {
             let file = &module.files[end.file];
-            self.replace(file, end.span, spelled_in(file, &address.to_string()));
+            self.replace(file, end.span, address.to_string());
         }
         Ok(())
     }
@@ -185,17 +186,7 @@ impl Draft {
             Some(first) if original.is_empty() => first,
             _ => original,
         });
-        let mut edits = removal(original, self.removed.clone());
-        let is_removed = |span: &Range<usize>| {
-            let around = edits.get(edits.partition_point(|gap| gap.range.end <= span.start));
-            around.is_some_and(|gap| gap.range.start < span.end && span.end <= gap.range.end)
-        };
-        let kept = self.edits.iter().filter(|edit| !is_removed(&edit.range));
-        let kept: Vec<Edit> = kept
-            .map(|edit| Edit::new(edit.range.clone(), with_newline(&edit.text, newline)))
-            .collect();
-        edits.extend(kept);
-        let mut text = splice(original, 0..original.len(), edits)?;
+        let mut text = self.edits.apply(original, newline)?;
         for addition in &self.appended {
             let line_breaks = text[text.trim_end().len()..].matches('\n').count();
             if !is_blank(&text) {
@@ -205,13 +196,5 @@ impl Draft {
             text += newline;
         }
         Ok(text)
-    }
-}
-
-fn with_newline(text: &str, newline: &str) -> String {
-    if newline == "\n" {
-        text.to_owned()
-    } else {
-        text.replace("\r\n", "\n").replace('\n', newline)
     }
 }

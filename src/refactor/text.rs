@@ -19,15 +19,6 @@ pub(super) fn object_key(key: &str) -> String {
     if is_plain { key.to_owned() } else { Quoted(key).to_string() }
 }
 
-/// Native syntax as it has to be spelled inside an expression of `file`.
-pub(super) fn spelled_in(file: &File, native: &str) -> String {
-    if file.is_json() {
-        native.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
-    } else {
-        native.to_owned()
-    }
-}
-
 /// The comments that lie within a span.
 pub(super) fn comments_in<'f>(file: &'f File, span: &Range<usize>) -> &'f [Range<usize>] {
     let first = file.comments.partition_point(|comment| comment.start < span.start);

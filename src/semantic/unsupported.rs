@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::{Config, Declaration, Merged, Module, Usage};
 use crate::address::Step;
-use crate::diagnostic::{Code, Diagnostic, Location};
+use crate::diagnostic::{Diagnostic, Location, Reason};
 use crate::syntax::{Block, File};
 
 #[rustfmt::skip]
@@ -101,7 +101,7 @@ impl<'m> Unsupported<'m> {
 
     /// For a refactoring that depends on it. `outcome` is such as "module.db cannot be inlined".
     pub(crate) fn refusal(&self, outcome: &str) -> Diagnostic {
-        Diagnostic::new(Code::Refused, format!("{outcome}: {self}"))
+        Diagnostic::refusal(Reason::UnknownSyntax, format!("{outcome}: {self}"))
             .at(self.location())
             .help("try a newer tfmoved, or make the change by hand and run `tfmoved generate`")
     }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::address::Kind;
-use crate::refactor::text::spelled_in;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::{Reference, Role, Usage};
 
@@ -36,7 +35,7 @@ pub(crate) fn readdress(
         let location = usage.file.locate(usage.reference.expr.span.clone());
         return Err(reason.at(location).help("take that part out of the test first").into());
     };
-    change.replace(usage.file, span, spelled_in(usage.file, address));
+    change.replace(usage.file, span, address);
     // The block names its provider itself, by a name that the `import` may not know.
     let provider = usage.top.body.attribute("provider").filter(|_| !usage.file.is_json());
     if let Some(provider) = provider.filter(|_| usage.role == Role::ImportTarget) {

@@ -7,7 +7,6 @@ use indexmap::IndexSet;
 use crate::address::{Kind, Quoted};
 use crate::edit::{Edit, splice};
 use crate::refactor::Refusal;
-use crate::refactor::text::spelled_in;
 use crate::semantic::{Reference, Role, Usage};
 use crate::syntax::expr::{By, Expr, Form};
 use crate::syntax::{File, parse};
@@ -75,12 +74,6 @@ pub(crate) fn substitute(
     Ok(Edit::new(span, if is_loose { operand(text) } else { text.to_owned() }))
 }
 
-/// Edits to a usage, as its file has to spell them. Entries of `depends_on` have their quotes.
-pub(crate) fn spelled(usage: &Usage<'_>, edits: Vec<Edit>) -> Vec<Edit> {
-    let spell = |Edit { range, text }| Edit::new(range, spelled_in(usage.file, &text));
-    if usage.role == Role::DependsOn { edits } else { edits.into_iter().map(spell).collect() }
-}
-
 /// Refuses text that a loop around the usage would give another meaning.
 pub(crate) fn check_unshadowed(usage: &Usage<'_>, text: &str) -> Result<(), Refusal> {
     let Some(expr) = read(text) else { return Ok(()) };
@@ -139,5 +132,5 @@ pub(crate) fn replace_entry(usage: &Usage<'_>, entries: &[String]) -> Edit {
     let starts_line = text[..start].trim_end_matches([' ', '\t']).ends_with('\n');
     let separator = if starts_line && quote.is_empty() { ",\n" } else { ", " };
     let separator = format!("{quote}{separator}{quote}");
-    Edit::new(usage.reference.expr.span.clone(), entries.join(&separator))
+    Edit::new(start..end, format!("{quote}{}{quote}", entries.join(&separator)))
 }

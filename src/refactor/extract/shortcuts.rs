@@ -110,7 +110,7 @@ impl<'c> Transfer<'c> {
         let value = self.excerpts.text(file, attribute.value.span.clone())?;
         for reader in &passage.readers {
             let edit = phrase::substitute(reader, span_read(reader), &value)?;
-            self.change.edit(reader.file, phrase::spelled(reader, vec![edit.clone()]));
+            self.change.edit(reader.file, [edit.clone()]);
             // The reader may itself be the value of a passage in the other direction.
             self.excerpts.edit(reader.file, [edit]);
         }

@@ -80,7 +80,7 @@ impl<'c> Transfer<'c> {
         if self.selection.carries(usage) {
             self.excerpts.edit(usage.file, edits);
         } else {
-            self.change.edit(usage.file, phrase::spelled(usage, edits));
+            self.change.edit(usage.file, edits);
         }
     }
 

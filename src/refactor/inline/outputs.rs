@@ -182,7 +182,7 @@ impl<'c> Inlining<'c> {
         if std::ptr::eq(usage.top, self.call.block) {
             self.excerpts.edit(usage.file, edits);
         } else {
-            self.change.edit(usage.file, phrase::spelled(usage, edits));
+            self.change.edit(usage.file, edits);
         }
     }
 }

@@ -12,7 +12,7 @@ use std::str::FromStr;
 
 use self::fold::Folded;
 use super::target::{self, Target};
-use super::text::{spelled_in, with_comments};
+use super::text::with_comments;
 use super::{Refusal, SourceChange};
 use crate::address::{Key, Path, Step, split_assignment};
 use crate::diagnostic::{counted, listed};
@@ -100,7 +100,7 @@ fn redirect(
         let key = instance.key.as_ref().filter(|_| found.usage.role != Role::Removed);
         let text = instance.name.label.to_string() + &key.map(Key::to_string).unwrap_or_default();
         let file = found.usage.file;
-        change.replace(file, found.label_span.clone(), spelled_in(file, &text));
+        change.replace(file, found.label_span.clone(), text);
     }
     references.len()
 }

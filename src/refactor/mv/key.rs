@@ -16,7 +16,7 @@ use crate::address::{Key, Path, Quoted, Step};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::project::Project;
 use crate::refactor::target::{self, Target};
-use crate::refactor::text::{is_identifier, object_key, spelled_in};
+use crate::refactor::text::{is_identifier, object_key};
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::{Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of};
 use crate::syntax::File;
@@ -348,7 +348,7 @@ impl<'c> Renaming<'c, '_> {
             let template = self.new.replace("${", "$${").replace("%{", "%%{");
             serde_json::Value::from(template).to_string()
         } else {
-            spelled_in(file, native)
+            native.to_owned()
         };
         self.output.change.replace(file, span.clone(), text);
     }

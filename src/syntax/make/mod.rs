@@ -183,6 +183,11 @@ fn fits_on_a_line(text: &str) -> bool {
     text.len() <= ONE_LINE && !text.contains('\n')
 }
 
+/// An expression as a whole value of a JSON file: `"${…}"`.
+pub(crate) fn json_template(expression: &impl Display) -> String {
+    serde_json::Value::from(format!("${{{expression}}}")).to_string()
+}
+
 /// `name = value`, with nothing after it on its line.
 pub(crate) fn argument(name: &str, value: &Fragment) -> String {
     format!("{name} = {}", value.text())

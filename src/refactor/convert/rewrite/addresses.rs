@@ -7,7 +7,6 @@ use crate::edit::Edit;
 use crate::refactor::Baseline;
 use crate::refactor::convert::decide::{Decision, Keyed};
 use crate::refactor::convert::index::Overrun;
-use crate::refactor::text::spelled_in;
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::semantic::{Config, Role, Usage};
 use crate::syntax::parse;
@@ -87,10 +86,7 @@ pub(super) fn fixed<'a>(
         if renamed != path {
             edits.push((
                 usage.file,
-                Edit::new(
-                    usage.reference.expr.span.clone(),
-                    spelled_in(usage.file, &renamed.to_string()),
-                ),
+                Edit::new(usage.reference.expr.span.clone(), renamed.to_string()),
             ));
         }
     }

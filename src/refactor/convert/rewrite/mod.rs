@@ -21,7 +21,6 @@ use crate::edit::Edit;
 use crate::project::Project;
 use crate::refactor::Baseline;
 use crate::refactor::SourceChange;
-use crate::refactor::text::spelled_in;
 use crate::semantic::{Module, Role, Usage, name_of};
 use crate::syntax::expr::Expr;
 use crate::syntax::{Attribute, Block, File};
@@ -182,8 +181,7 @@ impl<'a> Rewriter<'a> {
                 Ok(edits) => edits,
                 Err(Stop::NeedsMore) => return Ok(None),
             };
-            let spelled = |edit: Edit| Edit::new(edit.range, spelled_in(file, &edit.text));
-            all.extend(edits.into_iter().map(|edit| (file, spelled(edit))));
+            all.extend(edits.into_iter().map(|edit| (file, edit)));
         }
         Ok(Some(all))
     }

@@ -8,7 +8,7 @@ use crate::refactor::convert::decide::Keyed;
 use crate::refactor::convert::index::{Count, Rows, Term};
 use crate::refactor::convert::names::{keys_name, list_name, loop_variable};
 use crate::refactor::convert::snippet::Snippet;
-use crate::refactor::text::{is_identifier, spelled_in};
+use crate::refactor::text::is_identifier;
 use crate::semantic::Reference;
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{Attribute, File, parse};
@@ -142,7 +142,7 @@ impl<'a> Rewriter<'a> {
             };
             for (file, count) in counts(target.keyed) {
                 let (name, value) = if file.is_json() {
-                    (r#""for_each""#, format!("\"${{{}}}\"", spelled_in(file, &collection)))
+                    (r#""for_each""#, crate::syntax::make::json_template(&collection))
                 } else {
                     ("for_each", collection.clone())
                 };

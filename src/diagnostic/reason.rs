@@ -1,0 +1,37 @@
+//! The stable names of the reasons for which a refactoring is refused.
+
+use serde::Serialize;
+
+/// Prints in kebab case, as in `name-taken`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Reason {
+    /// The code has no such block or key.
+    NotFound,
+    /// The addresses ask for something that the command does not do.
+    BadRequest,
+    NameTaken,
+    /// The code is not the user's to edit, or cannot be read.
+    NotEditable,
+    WrittenInJson,
+    Overridden,
+    /// Another call or another instance of the module would change too.
+    SharedModule,
+    /// The code uses a part of the language that tfmoved does not know.
+    UnknownSyntax,
+    /// The language cannot say the same thing in the new place.
+    NoEquivalent,
+    /// A loop's variable would hide a name.
+    Shadowed,
+    Cycle,
+    /// A data source would be read earlier or later than before.
+    ReadTiming,
+    /// The key of an instance is used for more than its address.
+    KeyInUse,
+    /// Blocks differ in something that cannot vary by key.
+    CannotVary,
+    /// The result would be right, but nobody would want to read it.
+    HardToRead,
+    /// The result would not load.
+    InvalidResult,
+}
