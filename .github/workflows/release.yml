@@ -8,6 +8,14 @@ defaults:
   run:
     shell: bash
 jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
+      - run: .ci/run
+        env:
+          TFMOVED_TEST_ALL_ENGINES: "1"
   build:
     strategy:
       matrix:
@@ -35,7 +43,7 @@ jobs:
           name: ${{ matrix.target }}
           path: dist/*.tar.gz
   publish:
-    needs: build
+    needs: [test, build]
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -13,6 +13,7 @@ pub const ENCRYPTION: &str = r#"terraform {
     key_provider "pbkdf2" "k" {
       passphrase = "correct horse battery staple"
       iterations = 200000
+      hash_function = "sha256"
     }
     method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
     state { method = method.aes_gcm.m }

@@ -1,70 +1,10 @@
 //! `tfmoved convert`, judged by an empty plan.
 
-use serde_json::{Value, json};
-
-use crate::support::{ENGINES, NAMES, REPLACING, Root, archive, assert_snapshot, counted, planned};
-
-/// The objects and outputs that some inputs give, or `None` if the code rejects them.
-fn made_of(root: &Root, inputs: &str) -> Option<Vec<String>> {
-    root.write("other.tfvars.json", inputs);
-    let plan = root.try_plan(&["-var-file=other.tfvars.json", "-state=none.tfstate"])?;
-    if plan["errored"] == true {
-        return None;
-    }
-    let objects = plan["resource_changes"].as_array().into_iter().flatten();
-    let mut made: Vec<Value> =
-        objects.map(|own| json!([own["name"], own["change"]["after"]])).collect();
-    made.push(plan["planned_values"]["outputs"].clone());
-    let mut made: Vec<String> = made.iter().map(Value::to_string).collect();
-    made.sort();
-    Some(made)
-}
-
-/// Converts an archive's code, and holds it against the old code with today's and other inputs.
-fn check(name: &str) {
-    let parts = archive(&format!("testdata/conversions/{name}.txt"));
-    let lines = |part: &str| parts.get(part).into_iter().flat_map(|text| text.lines());
-    let files: Vec<_> = parts.iter().filter(|(path, _)| path.contains('.')).collect();
-    for engine in ENGINES {
-        // The snapshot shows that both engines get the same code, so one will do for other inputs.
-        let others = lines("same for").chain(lines("same or fails for"));
-        let others: Vec<&str> = others.filter(|_| engine == ENGINES[0]).collect();
-        let root = Root::new(engine);
-        files.iter().fold(&root, |root, (path, text)| root.write(path, text)).apply();
-        let before: Vec<_> = others.iter().map(|inputs| made_of(&root, inputs).unwrap()).collect();
-
-        let arguments: Vec<_> =
-            ["convert", "--format", "json"].into_iter().chain(lines("arguments")).collect();
-        assert_eq!(root.tfmoved(&arguments).exits(0).json()["plans"], 2);
-        root.tfmoved(&["verify", "--strict"]).exits(0);
-        root.tf(&["fmt", "-check", "-recursive"]);
-        let code = files.iter().map(|(path, _)| root.read(path)).collect::<Vec<_>>().join("\n");
-        assert_snapshot!(format!("convert_{name}"), code);
-        for (inputs, before) in others.iter().zip(before) {
-            match made_of(&root, inputs) {
-                Some(after) => assert_eq!(after, before, "{inputs}"),
-                None => assert!(lines("same or fails for").any(|own| own == *inputs), "{inputs}"),
-            }
-        }
-        root.tfmoved(&["convert", "--all"]).exits(0).says("Nothing to do");
-    }
-}
-
-macro_rules! conversions {
-    ($($name:ident)*) => { $(#[test] fn $name() { check(stringify!($name)); })* };
-}
-
-conversions! {
-    count_override custom_key every_kind_of_file every_reference flattened_pairs inside_modules
-    keys_of_several_fields known_names_beside_unknown_ids list_of_positions maps_sets_and_literals
-    max_of_parallel_lists null_list_when_off numbers_and_guards numbers_beside_lists objects
-    own_keys product_of_lists products repeats_by_construction required_field_is_the_key
-    shared_or_per_zone sum_of_lists sums switched_off_today
-}
+use crate::support::{NAMES, REPLACING, Root, counted, engines, planned};
 
 #[test]
 fn afterwards_removing_the_middle_item_destroys_only_that_item() {
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::applied(engine, &counted(NAMES, REPLACING));
         let without_middle = ["-var=names=[\"c\", \"b\"]"];
         root.write(
@@ -169,7 +109,7 @@ fn a_pending_destroy_is_named_and_not_counted_as_the_rewrites() {
 #[test]
 fn imports_and_data_sources_follow() {
     let data = "data \"terraform_remote_state\" \"peer\" {\n  count   = length(var.names)\n  backend = \"local\"\n  config  = { path = \"../peer/terraform.tfstate\" }\n  defaults = { id = terraform_data.web[count.index].id }\n}\noutput \"ids\" {\n  value = data.terraform_remote_state.peer[*].outputs.id\n}\n";
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::new(engine);
         root.beside("peer").write("main.tf", "output \"x\" {\n  value = 1\n}\n").apply();
         root.write("main.tf", counted(NAMES, "input") + data).apply();

@@ -32,9 +32,13 @@ fn the_published_schema_is_current() {
 fn every_command_has_an_example_a_section_of_the_man_page_and_completions() {
     let root = Root::new("no-engine-is-needed");
     let man = root.tfmoved(&["man"]).exits(0).stdout;
-    let commands =
-        "snapshot generate verify explain convert mv extract inline merge lint prune completions";
-    for command in commands.split(' ') {
+    let help = root.tfmoved(&["--help"]).exits(0).stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let entries = listed.map_while(|line| line.strip_prefix("  "));
+    let names = entries.filter_map(|entry| entry.split(' ').next());
+    let commands: Vec<_> = names.filter(|name| !["", "help"].contains(name)).collect();
+    assert!(commands.contains(&"verify") && commands.contains(&"completions"), "{help}");
+    for command in commands {
         root.tfmoved(&[command, "--help"]).exits(0).says("Example");
         assert!(man.contains(&format!("TFMOVED {}", command.to_uppercase())));
         root.tfmoved(&["completions", "bash"]).exits(0).says(command);

@@ -1,7 +1,7 @@
 //! `tfmoved generate`: the walk from start to end, its flags, and its use of the engine.
 
 use crate::support::{
-    ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, keyed, planned, refactored,
+    ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, engines, keyed, planned, refactored,
 };
 
 #[test]
@@ -185,7 +185,7 @@ fn interactive_asks_on_a_terminal_only() {
 
 #[test]
 fn tainted_objects_move_and_their_replacement_is_reported() {
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::applied(engine, &counted(NAMES, REPLACING));
         root.tf(&["taint", "terraform_data.web[1]"]);
         root.write("main.tf", keyed(NAMES, REPLACING))

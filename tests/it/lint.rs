@@ -59,5 +59,8 @@ fn with_a_plan_it_names_a_shift_before_it_happens() {
         .exits(2)
         .says("removing b also rebuilds c and d");
     root.write("main.tf", counted(r#"["a", "b", "c"]"#, REPLACING)).plan(&[]);
-    root.tfmoved(&["lint", "--plan", "plan.json"]).never_says("index-shift");
+    root.tfmoved(&["lint", "--plan", "plan.json"])
+        .exits(2)
+        .says("count-over-list")
+        .never_says("index-shift");
 }

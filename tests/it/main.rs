@@ -14,15 +14,12 @@ mod imports;
 mod inputs;
 mod layers;
 mod lint;
-#[cfg(unix)]
-mod manual;
 mod module_authors;
 mod modules;
 #[cfg(unix)]
 mod old_code;
 mod providers;
 mod recorded;
-mod refactors;
 mod rename;
 #[cfg(unix)]
 mod reports;

@@ -1,6 +1,6 @@
 //! What a module's author does: ship blocks inside the module, and check a release.
 
-use crate::support::{ENGINES, Root, Run, blocks, planned};
+use crate::support::{ENGINES, Root, Run, blocks, engines, planned};
 
 fn codes(run: &Run, list: &str) -> Vec<String> {
     let report = run.json();
@@ -27,7 +27,7 @@ const INTO_MODULE: [&str; 5] = ["generate", "--out", "store/moved.tf", "--format
 
 #[test]
 fn blocks_in_a_module_serve_a_caller_that_generate_never_saw() {
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::new(engine);
         root.write("store/main.tf", store(&[resource("volume", OWN_VALUE)]));
         root.write("main.tf", call("a", "./store", "1") + &call("b", "./store", "2")).apply();

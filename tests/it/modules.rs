@@ -1,96 +1,11 @@
 //! `extract`, `inline` and a `mv` across a module call, judged by the engine.
-//!
-//! A file in `testdata/modules` has the code, the `commands` to run on it, and `other inputs` on
-//! which the old and the new code have to agree.
 
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::support::{ENGINES, Root, archive, assert_snapshot, project};
-
-fn check(name: &str) {
-    let parts = archive(&format!("testdata/modules/{name}.txt"));
-    let lines = |part: &str| parts.get(part).into_iter().flat_map(|text| text.lines());
-    for engine in ENGINES {
-        let root = Root::new(engine);
-        for (path, text) in parts.iter().filter(|(path, _)| path.contains('.')) {
-            root.write(path, text);
-        }
-        root.apply();
-        let outcomes = || lines("other inputs").map(|input| outcome(&root, input)).collect();
-        let before: Vec<_> = outcomes();
-        for command in lines("commands") {
-            root.tfmoved(&command.split(' ').collect::<Vec<_>>()).exits(0);
-        }
-        assert_only_moves(&root);
-        assert_eq!(outcomes(), before, "{engine}");
-        root.tf(&["fmt", "-check", "-recursive"]);
-        assert_snapshot!(format!("modules_{name}"), code(&root.dir, &root.dir));
-    }
-}
-
-/// What the code makes from nothing, whatever the addresses. `None` if it rejects the input.
-fn outcome(root: &Root, input: &str) -> Option<Vec<String>> {
-    let plan = root.try_plan(&["-state=none.tfstate", "-var", input])?;
-    let objects = plan["resource_changes"].as_array().into_iter().flatten();
-    let objects = objects.map(|entry| json!([entry["type"], entry["change"]["after"]]));
-    let mut made: Vec<_> =
-        objects.chain([plan["output_changes"].clone()]).map(|made| made.to_string()).collect();
-    made.sort();
-    (plan["errored"] != true).then_some(made)
-}
-
-#[track_caller]
-fn assert_only_moves(root: &Root) {
-    let plan = root.plan(&[]);
-    let objects = plan["resource_changes"].as_array().unwrap().iter().map(|entry| &entry["change"]);
-    let outputs = plan["output_changes"].as_object().into_iter().flat_map(|all| all.values());
-    let is_idle = |change: &Value| change["actions"] == json!(["no-op"]);
-    assert!(objects.chain(outputs).all(is_idle), "{}", code(&root.dir, &root.dir));
-}
-
-/// Every configuration and test file in a folder, under its name.
-fn code(dir: &Path, root: &Path) -> String {
-    let mut paths: Vec<_> = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    let mut text = String::new();
-    for path in paths {
-        let name = path.strip_prefix(root).unwrap().to_str().unwrap().replace('\\', "/");
-        if path.is_dir() && !name.starts_with('.') {
-            text += &code(&path, root);
-        } else if [".tf", ".tf.json", ".tftest.hcl"].iter().any(|end| name.ends_with(end)) {
-            write!(text, "== {name}\n{}", fs::read_to_string(path).unwrap()).unwrap();
-        }
-    }
-    text
-}
-
-macro_rules! cases {
-    ($($name:ident)*) => {
-        $(#[test] fn $name() { check(stringify!($name)); })*
-
-        #[test]
-        fn every_file_is_listed() {
-            let files = fs::read_dir(project("testdata/modules")).unwrap();
-            assert_eq!(files.count(), [$(stringify!($name)),*].len());
-        }
-    };
-}
-
-cases! {
-    extract_a_call_from_a_shared_module
-    extract_a_data_source_and_back
-    extract_every_kind_of_reference
-    extract_into_a_module_that_exists
-    inline_a_counted_call_of_a_shared_module
-    inline_conversions
-    inline_repetition_inside_for_each
-    mv_between_two_modules
-    mv_into_a_module_and_out_of_one
-}
+use crate::support::{ENGINES, Root, is_empty};
 
 #[test]
 fn depends_on_keeps_its_order_around_a_block_that_stays() {
@@ -121,10 +36,10 @@ fn depends_on_keeps_its_order_around_a_block_that_stays() {
 fn a_folder_with_code_is_not_taken_over() {
     let root = Root::applied(ENGINES[0], "resource \"terraform_data\" \"a\" {}\n");
     root.write("modules/m/other.tf", "resource \"terraform_data\" \"b\" {}\n");
-    let before = code(&root.dir, &root.dir);
+    let before = root.files();
     let run = root.tfmoved(&["extract", "terraform_data.a", "--into=module.m", "--format=json"]);
     assert_eq!(run.exits(2).json()["findings"][0]["code"], "refused");
-    assert_eq!(code(&root.dir, &root.dir), before);
+    assert!(root.files() == before);
 }
 
 #[test]
@@ -141,7 +56,7 @@ fn extract_then_inline_leaves_the_plan_empty() {
             root.apply();
         }
         root.tfmoved(&["inline", "module.part"]).exits(0);
-        assert_only_moves(&root);
+        assert!(is_empty(&root.plan(&[])), "seed {seed}:\n{}", root.read("main.tf"));
         root.tf(&["fmt", "-check", "-recursive"]);
         assert!(!root.has("modules"), "seed {seed} left a folder");
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{ENGINES, Root, blocks, moves_in, planned};
+use crate::support::{ENGINES, Root, blocks, engines, moves_in, planned};
 
 const SITES: &str = r#"variable "zones" {
   default = ["a"]
@@ -102,7 +102,7 @@ output \"keys\" {\n  value = keys(terraform_data.web)\n}\n";
 fn a_state_from_before_any_number_of_renames_arrives() {
     let main =
         "module \"a\" {\n  source = \"./m\"\n}\n\nresource \"terraform_data\" \"one\" {\n}\n";
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::new(engine);
         root.write("m/main.tf", "resource \"terraform_data\" \"x\" {\n  for_each = { k = 1 }\n}\n");
         root.write("main.tf", main).apply();

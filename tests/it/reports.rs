@@ -20,7 +20,7 @@ fn twenty_moves_fit_thirty_lines_and_the_diff_is_there_when_asked_for() {
     root.write("main.tf", twenty("new")).plan(&[]);
     let saved = |flag| root.tfmoved(&["generate", "--plan", "plan.json", "--out", "x.txt", flag]);
     saved("--dry-run").says("+moved {").says("without --dry-run");
-    saved("--check").never_says("+moved {").never_says("--dry-run");
+    saved("--check").exits(2).never_says("+moved {").never_says("--dry-run");
     saved("--full").says("+moved {");
     for command in ["generate", "verify"] {
         let run = root.tfmoved(&[command]).exits(0).says("old_29").never_says("moved {");

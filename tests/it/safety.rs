@@ -297,11 +297,9 @@ fn no_output_shows_a_secret_or_a_copy_of_one() {
                 &["explain", "terraform_data.web[0]"],
                 &["lint"],
             ] {
-                root.tfmoved(
-                    &[command, &["--plan", "plan.json", "--format", format, "--full"]].concat(),
-                )
-                .never_says("s3cr3t")
-                .never_says("Error");
+                let flags = ["--plan", "plan.json", "--format", format, "--full"];
+                let run = root.tfmoved(&[command, &flags].concat()).never_says("s3cr3t");
+                assert!(matches!(run.code, 0 | 2) && !run.stdout.is_empty(), "{}", run.output());
             }
         }
         root.write("main.tf", after + failing);

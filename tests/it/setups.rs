@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::support::{
-    ENGINES, NAMES, REPLACING, RIGHT, Root, Run, blocks, counted, keyed, planned, refactored,
+    NAMES, REPLACING, RIGHT, Root, Run, blocks, counted, engines, keyed, planned, refactored,
 };
 
 /// The codes of the findings in a report, wherever they stand.
@@ -23,6 +23,7 @@ terraform {
     key_provider "pbkdf2" "k" {
       passphrase = var.passphrase
       iterations = 200000
+      hash_function = "sha256"
     }
     method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
     state { method = method.aes_gcm.m }
@@ -52,11 +53,7 @@ fn a_passphrase_reaches_every_call_from_every_source_and_stays_out_of_a_script()
     root.tfmoved(&["verify", "--allow-destroy", "terraform_data.web[1]"]).exits(0);
 }
 
-fn minor_version(root: &Root) -> u32 {
-    root.tf(&["version"]).split('.').nth(1).unwrap().parse().unwrap()
-}
-
-/// Terraform allows that from 1.15 on. Before, its refusal is passed on.
+/// Terraform allows that from 1.15 on.
 #[test]
 fn a_variable_in_a_module_source_works_on_a_fresh_checkout() {
     for (engine, setting) in [("terraform", "const = true"), ("tofu", "")] {
@@ -64,10 +61,6 @@ fn a_variable_in_a_module_source_works_on_a_fresh_checkout() {
         let call = "module \"app\" { source = \"./${var.size}\" }";
         root.write("main.tf", format!("variable \"size\" {{ {setting} }}\n{call}\n"));
         root.write("small/main.tf", counted(NAMES, REPLACING));
-        if engine == "terraform" && minor_version(&root) < 15 {
-            root.tfmoved(&["generate", "--var", "size=small"]).exits(1);
-            continue;
-        }
         root.tf(&["init", "-var=size=small"]);
         root.tf(&["apply", "-auto-approve", "-var=size=small"]);
         std::fs::remove_dir_all(root.dir.join(".terraform")).unwrap();
@@ -92,7 +85,7 @@ fn a_call_that_refuses_variables_is_made_without_them() {
 fn backends_are_treated_like_workspaces_and_leave_the_users_own_alone() {
     const BOTH: [&str; 4] =
         ["--backend", "dev=dev.hcl,dev.tfvars", "--backend", "prod=path=prod.tfstate,prod.tfvars"];
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::new(engine);
         root.write("backend.tf", "terraform {\n  backend \"local\" {}\n}\n");
         root.write("main.tf", counted("[]", REPLACING));

@@ -112,12 +112,7 @@ fn stored_snapshots_of_every_format_version_open_whole() {
             root.tfmoved(&["verify", "--plan", plan.to_str().unwrap(), "--format", "json"]).json();
         let result = &report["results"][0];
         assert_eq!((&result["snapshot"], &result["before"]), (&name.into(), &3.into()));
-        assert!(
-            result["findings"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .all(|finding| finding["code"] == "destroyed")
-        );
+        let findings = result["findings"].as_array().unwrap().iter();
+        assert_eq!(findings.map(|finding| &finding["code"]).collect::<Vec<_>>(), ["destroyed"; 3]);
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::imports::id_of;
-use crate::support::{ENGINES, NAMES, Root, keyed};
+use crate::support::{NAMES, Root, engines, keyed};
 
 const ALSO: [&str; 4] = ["--also", "../new", "--format", "json"];
 
@@ -23,7 +23,7 @@ fn codes(diagnostics: &Value) -> Vec<&str> {
 
 #[test]
 fn a_split_by_blocks_is_green_at_every_step() {
-    for engine in ENGINES {
+    for engine in engines() {
         let old = Root::applied(engine, &keyed(NAMES, "input"));
         let new = old.beside("new");
         old.tfmoved(&["snapshot"]).exits(0);

@@ -9,20 +9,26 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+/// For a test of something in which the engines may differ. Every run tries both.
 pub const ENGINES: [&str; 2] = ["terraform", "tofu"];
+
+/// For any other test: the first engine, and both if `TFMOVED_TEST_ALL_ENGINES` is set.
+pub fn engines() -> Vec<&'static str> {
+    let all = std::env::var_os("TFMOVED_TEST_ALL_ENGINES").is_some();
+    ENGINES[..if all { ENGINES.len() } else { 1 }].to_vec()
+}
 
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// The user's PATH, then the installed engines and the binary under test.
+/// The binary under test, then what `.ci/engines` installed, then the user's PATH.
 fn search_path() -> OsString {
     let binary = Path::new(env!("CARGO_BIN_EXE_tfmoved")).parent().unwrap().to_owned();
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let dirs = [binary]
+    let dirs = [binary, project("target/engines/bin")]
         .into_iter()
-        .chain(std::env::split_paths(&inherited))
-        .chain([project("target/engines/bin")]);
+        .chain(std::env::split_paths(&inherited));
     std::env::join_paths(dirs).unwrap()
 }
 
@@ -103,6 +109,9 @@ pub fn known_moves(report: &Value) -> Moves {
     moves_in(&all.filter(|pair| pair["guess"] == false).cloned().collect(), "from", "to")
 }
 
+/// The bytes of each file, by its path.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
 pub struct Root {
     home: std::sync::Arc<tempfile::TempDir>,
     pub dir: PathBuf,
@@ -157,17 +166,18 @@ impl Root {
         self.dir.join(path).exists()
     }
 
-    /// The top-level files and their bytes.
-    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
-        let entries = fs::read_dir(&self.dir)
-            .unwrap()
-            .map(Result::unwrap)
-            .filter(|entry| entry.path().is_file());
-        entries
-            .map(|entry| {
-                (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())
-            })
-            .collect()
+    /// Every file at any depth, but for those in the folders that tools keep for themselves.
+    pub fn files(&self) -> Files {
+        const TOOLS: [&str; 4] = [".git", ".terraform", ".terragrunt-cache", ".tfmoved"];
+        let mut walk = ignore::WalkBuilder::new(&self.dir);
+        walk.standard_filters(false)
+            .filter_entry(|entry| TOOLS.iter().all(|name| entry.file_name() != *name));
+        let paths = walk.build().map(|entry| entry.unwrap().into_path());
+        let file = |path: PathBuf| {
+            let name = path.strip_prefix(&self.dir).unwrap().to_str().unwrap().replace('\\', "/");
+            (name, fs::read(path).unwrap())
+        };
+        paths.filter(|path| path.is_file()).map(file).collect()
     }
 
     /// A command that inherits nothing of the user's set-up.
@@ -182,6 +192,8 @@ impl Root {
             .env("TF_CLI_CONFIG_FILE", self.home.path().join("cli.tfrc"))
             .env("CHECKPOINT_DISABLE", "1");
         command.env("AWS_EC2_METADATA_DISABLED", "true");
+        // An engine's call is nearly all start-up, to which collections and more threads only add.
+        command.env("GOGC", "400").env("GOMAXPROCS", "1");
         command.env("TFMOVED_ENGINE", self.engine).envs(self.env.iter().cloned());
         command
     }
@@ -190,6 +202,7 @@ impl Root {
         self.command(name, arguments).output().unwrap().into()
     }
 
+    #[must_use = "a run that nothing looks at checks nothing"]
     pub fn tfmoved(&self, arguments: &[&str]) -> Run {
         self.run("tfmoved", arguments)
     }
@@ -211,10 +224,17 @@ impl Root {
         self.run(self.engine, arguments).exits(0).stdout
     }
 
+    /// Initialises only if the engine asks for that, as most tests have nothing to install.
     #[track_caller]
     pub fn apply(&self) -> &Self {
-        self.tf(&["init", "-no-color"]);
-        self.tf(&["apply", "-auto-approve", "-no-color"]);
+        let apply = ["apply", "-auto-approve", "-no-color"];
+        let run = self.run(self.engine, &apply);
+        if run.code != 0 && run.stderr.contains("init") {
+            self.tf(&["init", "-no-color"]);
+            self.tf(&apply);
+        } else {
+            run.exits(0);
+        }
         self
     }
 
@@ -268,22 +288,17 @@ pub fn planned(plan: &Value, action: &str) -> Vec<String> {
     addresses
 }
 
+/// Whether a plan changes no object and no output. It may move objects.
+pub fn is_empty(plan: &Value) -> bool {
+    let objects = plan["resource_changes"].as_array().unwrap().iter().map(|entry| &entry["change"]);
+    let outputs = plan["output_changes"].as_object().into_iter().flat_map(|all| all.values());
+    objects.chain(outputs).all(|change| change["actions"] == serde_json::json!(["no-op"]))
+}
+
 /// The fenced blocks of some Markdown, each with the words after its opening fence.
 pub fn code_blocks(text: &str) -> Vec<(String, String)> {
     let parts = text.split("\n```").skip(1).step_by(2).map(|part| part.split_once('\n').unwrap());
     parts.map(|(info, code)| (info.into(), format!("{code}\n"))).collect()
-}
-
-/// The parts of a file in which `-- NAME --` lines start each part.
-pub fn archive(path: &str) -> BTreeMap<String, String> {
-    let (mut parts, mut name) = (BTreeMap::<String, String>::new(), String::new());
-    for line in fs::read_to_string(project(path)).unwrap().lines() {
-        match line.strip_prefix("-- ").and_then(|line| line.strip_suffix(" --")) {
-            Some(next) => next.clone_into(&mut name),
-            None => parts.entry(name.clone()).or_default().extend([line, "\n"]),
-        }
-    }
-    parts
 }
 
 /// `terraform_data.web`, with one instance for each name. `argument` holds the name.

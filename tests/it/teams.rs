@@ -2,7 +2,7 @@
 
 use crate::backends::HttpBackend;
 use crate::support::{
-    ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, keyed, planned, refactored,
+    ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, engines, keyed, planned, refactored,
 };
 
 const BOTH: [&str; 4] = ["--workspace", "blue=blue.tfvars", "--workspace", "green=green.tfvars"];
@@ -28,7 +28,7 @@ fn with_both(root: &Root, arguments: &[&str]) -> crate::support::Run {
 
 #[test]
 fn only_blocks_that_are_safe_everywhere_are_written_and_a_script_does_the_rest() {
-    for engine in ENGINES {
+    for engine in engines() {
         let root = two_workspaces(engine, r#"["c", "b"]"#);
         with_both(&root, &["snapshot", "--name", "s"]).exits(0);
         with_both(&root, &["convert", "--all"]).exits(2).says("every file is as it was");
@@ -149,7 +149,7 @@ fn a_script_rotates_keys_that_a_shell_would_expand() {
             entries.join(", ")
         )
     };
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::applied(engine, &code(["ssd", "hdd", "tape"]));
         root.write("main.tf", code(["hdd", "tape", "ssd"]))
             .tfmoved(&["generate"])

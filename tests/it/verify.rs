@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, keyed, refactored};
+use crate::support::{
+    ENGINES, NAMES, REPLACING, RIGHT, Root, blocks, counted, engines, keyed, refactored,
+};
 
 const SWAPPED: [(&str, &str); 3] =
     [("web[0]", "web[\"a\"]"), ("web[1]", "web[\"c\"]"), ("web[2]", "web[\"b\"]")];
@@ -18,7 +20,7 @@ fn fails(root: &Root, texts: &[&str]) {
 
 #[test]
 fn nineteen_of_twenty_fails_before_and_after_the_apply() {
-    for engine in ENGINES {
+    for engine in engines() {
         let names =
             json!((0..20).map(|n| format!("s{}", n * 7 % 20)).collect::<Vec<_>>()).to_string();
         let root = Root::applied(engine, &counted(&names, REPLACING));
@@ -70,7 +72,7 @@ fn mistyped_blocks_are_pointed_at() {
 fn a_target_without_its_index_and_an_occupied_one_fail() {
     let resource =
         |name, body| format!("resource \"terraform_data\" \"{name}\" {{\n  {body}\n}}\n");
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::applied(engine, &(resource("a", "") + &resource("taken", "")));
         root.write(
             "main.tf",
@@ -100,7 +102,7 @@ fn swapped_targets_fail_however_they_show() {
         .replace("key\n", "key]\n")
         .replace("index]\n", "index]]\n")
     };
-    for engine in ENGINES {
+    for engine in engines() {
         for (before, after) in [
             (counted(NAMES, REPLACING), keyed(NAMES, REPLACING)),
             (counted(NAMES, "input"), keyed(NAMES, "input")),
@@ -134,7 +136,7 @@ fn a_hidden_swap_shows_in_a_plan_without_its_files_and_after_the_apply() {
 
 #[test]
 fn swapped_twins_show_in_what_uses_them() {
-    for engine in ENGINES {
+    for engine in engines() {
         for wrap in ["tostring", "sha256"] {
             let code = |repetition: &str, key: &str| {
                 let users = format!(
@@ -201,7 +203,7 @@ fn order_in_one_text_counts_only_where_words_give_each_place_a_role() {
 
 #[test]
 fn a_swap_made_with_state_mv_fails_against_the_snapshot() {
-    for engine in ENGINES {
+    for engine in engines() {
         let root = Root::applied(engine, &counted(NAMES, "input"));
         root.tfmoved(&["snapshot"]).exits(0);
         root.write("main.tf", keyed(NAMES, "input"));
