@@ -1,6 +1,7 @@
 //! Real providers, from the mirror that `.ci/providers` fills, and moto in place of AWS.
 
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
 use crate::support::{Root, project};
@@ -31,15 +32,17 @@ const AWS: &str = r#"provider "aws" {
 }
 "#;
 
-/// A private server, which stops when this is dropped.
-pub struct Moto(Child);
+/// A private server and the AWS provider that talks to it, which stop when this is dropped.
+pub struct Moto(Vec<Child>);
 
 impl Moto {
     /// Starts it on a free port, and points the AWS provider of `root` at it.
     pub fn serve(root: &mut Root) -> Self {
         let mut command = root.command("moto_server", &["-H", "127.0.0.1", "-p", "0"]);
-        let mut moto = Self(command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
-        let mut log = BufReader::new(moto.0.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let mut moto =
+            Self(vec![command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()]);
+        let mut log =
+            BufReader::new(moto.0[0].stderr.take().unwrap()).lines().map_while(Result::ok);
         let port = log.find_map(|line| {
             let (_, rest) = line.split_once("127.0.0.1:")?;
             rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u16>().ok()
@@ -53,13 +56,31 @@ impl Moto {
             ("AWS_SECRET_ACCESS_KEY", "test".into()),
         ]);
         root.write("provider.tf", AWS);
+        moto.attach_provider(root);
         moto
+    }
+
+    /// The provider takes seconds to start and to be checksummed, so one process serves every call.
+    fn attach_provider(&mut self, root: &mut Root) {
+        let only_entry =
+            |folder: PathBuf| folder.read_dir().unwrap().next().unwrap().unwrap().path();
+        let versions = project("target/engines/plugins/registry.terraform.io/hashicorp/aws");
+        let binary = only_entry(only_entry(only_entry(versions)));
+        let mut command = root.command(binary.to_str().unwrap(), &["-debug"]);
+        let mut provider = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut lines =
+            BufReader::new(provider.stdout.take().unwrap()).lines().map_while(Result::ok);
+        self.0.push(provider);
+        let address = lines.find_map(|line| Some(line.split('\'').nth(1)?.to_owned()));
+        std::thread::spawn(move || lines.for_each(drop));
+        root.env.push(("TF_REATTACH_PROVIDERS", address.unwrap()));
     }
 }
 
 impl Drop for Moto {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        for process in &mut self.0 {
+            let _ = process.kill().and_then(|()| process.wait());
+        }
     }
 }
