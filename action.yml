@@ -47,6 +47,7 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_DIRECTORY: ${{ inputs.directory }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_MATRIX: ${{ toJSON(matrix) }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_VERSION: ${{ inputs.version }}
