@@ -15,6 +15,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
+      - if: runner.os == 'macOS'
+        run: brew install shellcheck
       - run: .ci/run
   windows:
     runs-on: windows-latest
