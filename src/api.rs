@@ -5,7 +5,7 @@ use crate::emitter::{self, EmitInput, Grouping};
 use crate::matcher::{self, Options, ProofFeedback};
 use crate::moves::{Move, MoveSet, Statement};
 use crate::plan::Plan;
-use crate::verifier::{self, Policy};
+use crate::verifier::{self, Policy, Surroundings};
 
 /// The moves that a plan calls for.
 #[derive(Debug)]
@@ -83,7 +83,7 @@ impl std::fmt::Display for Finding {
 /// This is `tfmoved verify --plan` with no snapshot.
 #[must_use]
 pub fn verify(plan: &Plan) -> Vec<Finding> {
-    verifier::judge(plan, &Options::default(), None, &Policy::default())
+    verifier::judge(plan, &Options::default(), Surroundings::default(), &Policy::default())
         .findings
         .into_iter()
         .map(Finding)

@@ -1,19 +1,22 @@
 //! A snapshot: what a state held before the refactor. `docs/snapshots.md` gives the format.
 
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
-use crate::json::Json;
-use crate::state::{Identity, ObservedObject, State};
+use crate::json::{Json, Node};
+use crate::plan::Plan;
+use crate::state::{Identity, ObservedObject, State, StateObject, is_stored_as};
 use crate::text::{BOM, decode};
 
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const CODE: &str = "code.json";
+pub(crate) const APPLIED_MOVES: &str = "applied-moves.json";
 const LIST: &str = "state-list.txt";
 const STATE: &str = "terraform.tfstate";
 const ENCRYPTED_STATE: &str = "encrypted.tfstate";
@@ -63,6 +66,11 @@ impl Manifest {
         serde_json::from_str(text).map_err(|_| damaged(MANIFEST))
     }
 
+    /// Whether nothing has been applied to `state` since the snapshot.
+    pub(crate) fn is_of(&self, state: &State) -> bool {
+        (&self.lineage, self.serial) == (&state.lineage, state.serial)
+    }
+
     /// The file that [`Snapshot::open`] needs.
     pub(crate) fn objects_file(&self) -> &'static str {
         if self.encrypted { IDENTITIES } else { STATE }
@@ -100,6 +108,7 @@ impl SnapshotDraft<'_> {
         self,
         name: String,
         now: jiff::Timestamp,
+        is_secret: &dyn Fn(&str) -> bool,
     ) -> Result<(Manifest, Vec<(&'static str, String)>)> {
         let unwritable = |_| Error::new("the snapshot cannot be written as JSON");
         let mut files = vec![(LIST, self.list)];
@@ -108,8 +117,13 @@ impl SnapshotDraft<'_> {
             StateStorage::Clear => (STATE, format!("{}\n", self.state.json())),
             StateStorage::Encrypted(original) => {
                 files.extend(original.map(|text| (ENCRYPTED_STATE, text)));
-                let objects = Recorded::all(self.state);
-                let rows: Vec<_> = objects.iter().map(|o| (&o.address, &o.identity)).collect();
+                let row = |object: &StateObject| {
+                    (
+                        object.address.clone(),
+                        Identity::without_secrets(object.attributes.node(), is_secret),
+                    )
+                };
+                let rows: Vec<_> = self.state.live().map(row).collect();
                 (IDENTITIES, serde_json::to_string(&rows).map_err(unwritable)?)
             }
         };
@@ -144,6 +158,8 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
 pub(crate) struct Recorded {
     pub address: Address,
     pub identity: Identity,
+    /// Where a later run has seen the object, once its move was applied.
+    pub moved_to: Option<Address>,
     /// `null` where the state is encrypted.
     attributes: Json,
     /// The address whose type the attributes have, if an import has read them as another.
@@ -157,6 +173,7 @@ impl Recorded {
             identity: Identity::of(attributes.node()),
             attributes,
             read_as: None,
+            moved_to: None,
         }
     }
 
@@ -166,6 +183,10 @@ impl Recorded {
 
     pub(crate) fn all(state: &State) -> Vec<Self> {
         state.live().map(|object| Self::new(&object.address, object.attributes.clone())).collect()
+    }
+
+    pub(crate) fn attributes(&self) -> Node<'_> {
+        self.attributes.node()
     }
 
     pub(crate) fn observed(&self) -> ObservedObject<'_> {
@@ -181,6 +202,8 @@ impl Recorded {
 pub(crate) struct Snapshot {
     pub manifest: Manifest,
     pub objects: Vec<Recorded>,
+    /// `null` where the state is encrypted.
+    outputs: Json,
 }
 
 impl Snapshot {
@@ -189,7 +212,7 @@ impl Snapshot {
         if sha256(&content) != manifest.sha256 {
             return Err(damaged(manifest.objects_file()));
         }
-        let objects = if manifest.encrypted {
+        let (objects, outputs) = if manifest.encrypted {
             let rows: Vec<(String, Identity)> =
                 serde_json::from_slice(&content).map_err(|_| damaged(IDENTITIES))?;
             let mut parser = Parser::default();
@@ -198,14 +221,42 @@ impl Snapshot {
                     address: parser.address(&address)?,
                     identity,
                     read_as: None,
+                    moved_to: None,
                     attributes: Json::default(),
                 })
             };
-            rows.into_iter().map(record).collect::<Result<_>>()?
+            (rows.into_iter().map(record).collect::<Result<_>>()?, Json::default())
         } else {
-            Recorded::all(&State::from_json(content)?)
+            let state = State::from_json(content)?;
+            (Recorded::all(&state), state.outputs)
         };
-        Ok(Self { manifest, objects })
+        Ok(Self { manifest, objects, outputs })
+    }
+
+    /// Adds the content of [`APPLIED_MOVES`].
+    pub(crate) fn read_applied_moves(&mut self, content: &[u8]) -> Result<()> {
+        let moves: Vec<(Address, Address)> =
+            serde_json::from_slice(content).map_err(|_| damaged(APPLIED_MOVES))?;
+        let mut moves: HashMap<_, _> = moves.into_iter().collect();
+        self.objects.iter_mut().for_each(|object| object.moved_to = moves.remove(&object.address));
+        Ok(())
+    }
+
+    /// Whether a saved plan, which has no serial, starts from the very values of this snapshot.
+    pub(crate) fn is_start_of(&self, plan: &Plan) -> bool {
+        let stored = plan.live().filter(|change| change.exists());
+        let stored: HashMap<_, _> =
+            stored.map(|change| (change.origin(), change.before())).collect();
+        let is_unchanged = |object: &Recorded| {
+            stored.get(&object.address).is_some_and(|&now| is_stored_as(now, object.attributes()))
+        };
+        let outputs = self.outputs.node();
+        stored.len() == self.objects.len()
+            && self.objects.iter().all(is_unchanged)
+            && plan
+                .outputs
+                .iter()
+                .all(|own| is_stored_as(own.before(), outputs.get(&own.name).get("value")))
     }
 }
 

@@ -26,6 +26,11 @@ impl Key {
         }
     }
 
+    /// The index, also where `{ for i, x in list : i => x }` has made a string of it.
+    pub(crate) fn position(&self) -> Option<u64> {
+        self.index().or_else(|| self.as_name()?.parse().ok())
+    }
+
     pub(crate) fn as_name(&self) -> Option<&str> {
         match self {
             Self::Index(_) => None,

@@ -42,7 +42,7 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
             [current] if !request.recursive => {
                 vec![revision.config(settings.dialect(&workdir), current)?.into()]
             }
-            _ => revision.configs(),
+            _ => revision.configs()?,
         };
         let earlier: Vec<&Config> = earlier.iter().map(|config| &**config).collect();
         let release = Release { base, earlier: &earlier, current: &configs };

@@ -63,6 +63,7 @@ pub(crate) enum Code {
     Strict,
     Swapped,
     OtherProvider,
+    UncheckedMove,
     UncheckedWorkspaces,
     UnconfirmedGuess,
     UndeclaredTarget,

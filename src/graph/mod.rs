@@ -33,7 +33,7 @@ pub(crate) use self::ids::{
 use self::linker::Linker;
 use self::membership::Membership;
 pub(crate) use self::membership::{ItemId, KeyedStep};
-pub(crate) use self::origins::Origins;
+pub(crate) use self::origins::{Doubts, Origins};
 use self::planned::{ArgumentReader, KnownValues};
 use self::providers::ProviderId;
 use self::references::References;

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::matching::Matching;
 use super::objections::changes_provider;
 use super::pair::{Basis, Certainty, Pair};
-use crate::address::Address;
-use crate::graph::{ObjectId, Referrer, Side};
+use crate::address::{Address, Path};
+use crate::graph::{KeyedStep, ObjectId, Referrer, Side};
 use crate::moves::Evidence;
 
 /// What is wrong with the moves of a plan, and which it lacks.
@@ -20,6 +20,8 @@ pub(crate) struct Review {
     pub likely: HashMap<Address, Address>,
     /// The objects that keep their address, and are known to belong at another.
     pub shifted: HashMap<Address, Address>,
+    /// The moved objects that only the old code could check, and why it does not.
+    pub unchecked: HashMap<Address, String>,
 }
 
 /// A move of the plan that the evidence speaks against.
@@ -64,6 +66,9 @@ impl Matching<'_, '_> {
         for old in graph.ids(Side::Old).filter(|&old| !graph[old].is_in_place()) {
             let Some(new) = graph[old].given else { continue };
             let cause = self.cause(old, new).or_else(|| swaps.remove(&old));
+            review
+                .unchecked
+                .extend(self.lacking_old_code(old, new).map(|why| (address(old), why.into())));
             review.faults.extend(cause.map(|cause| WrongMove {
                 from: address(old),
                 to: address(new),
@@ -71,6 +76,25 @@ impl Matching<'_, '_> {
             }));
         }
         review
+    }
+
+    /// For a move from an index that no evidence bears out: why the old code is in doubt.
+    fn lacking_old_code(&self, old: ObjectId, new: ObjectId) -> Option<&str> {
+        let graph = self.graph;
+        let [from, to] = [old, new].map(|id| graph[id].address());
+        if self.certainty_of(old) == Certainty::Known || from.keys().eq(to.keys()) {
+            return None;
+        }
+        let gains_name =
+            to.keys().any(|key| key.index().is_none() && from.keys().all(|own| own != key));
+        let is_open = |step: &&KeyedStep| {
+            graph.key(**step).as_name().is_none()
+                && (gains_name || graph.repetition(**step).len() > 1)
+        };
+        let mut lists = graph.keyed_steps(old).iter().filter(is_open);
+        lists.find_map(|&step| {
+            graph.origins.doubt(&Path::from(graph.repetition(step).path).with_key(None))
+        })
     }
 
     /// Why an old object does not belong where the plan moves it.

@@ -166,6 +166,11 @@ impl Change {
         self.action != Action::Create && !self.importing
     }
 
+    /// Whether the object outlasts the apply.
+    pub(crate) fn is_kept(&self) -> bool {
+        matches!(self.action, Action::Keep | Action::Update)
+    }
+
     /// Whether the configuration declares the address.
     pub(crate) fn is_declared(&self) -> bool {
         !matches!(self.action, Action::Delete | Action::Forget)

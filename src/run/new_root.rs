@@ -2,7 +2,7 @@
 
 use super::settings::{EmptyState, Settings};
 use super::workspaces::Workspace;
-use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::diagnostic::counted;
 use crate::error::Result;
 use crate::semantic::Config;
 use crate::workdir::Workdir;
@@ -25,22 +25,8 @@ impl NewRoot<'_> {
         self.objection(workspace)?.map_or(Ok(()), |step| Err(missing.next(step)))
     }
 
-    /// Withdraws the finding that a plan starts from nothing if the root is new, or says why not.
-    pub(crate) fn review(
-        &self,
-        workspace: &Workspace,
-        findings: &mut Vec<Diagnostic>,
-    ) -> Result<()> {
-        let Some(at) = findings.iter().position(|f| f.code == Code::NoState) else { return Ok(()) };
-        match self.objection(workspace)? {
-            Some(step) => findings[at].help = Some(step),
-            None => drop(findings.remove(at)),
-        }
-        Ok(())
-    }
-
     /// What to do about an empty state, unless it is accepted.
-    fn objection(&self, workspace: &Workspace) -> Result<Option<String>> {
+    pub(crate) fn objection(&self, workspace: &Workspace) -> Result<Option<String>> {
         const CHECK: &str =
             "check the folder, the backend, the workspace and your right to read it";
         Ok(match (self.sign_of_objects(workspace)?, self.settings.empty_state) {

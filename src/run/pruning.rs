@@ -34,6 +34,9 @@ pub(crate) fn decide(
         return Err(Error::new(finding.message).next(finding.help.unwrap_or_default()));
     }
 
+    for workspace in workspaces {
+        super::snapshot_policy::note_applied_moves(&session.workdir, workspace, &blocks);
+    }
     let mut pending = Pending::new(session, workspaces, &blocks);
     let mut report = Pruning {
         engine: session.engine.name.clone(),

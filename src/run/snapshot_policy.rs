@@ -7,9 +7,9 @@ use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::error::{Error, Result};
 use crate::moves::MoveSet;
-use crate::snapshot::{Manifest, Recorded, Snapshot, SnapshotDraft, StateStorage};
+use crate::snapshot::{Manifest, Snapshot, SnapshotDraft, StateStorage};
 use crate::state::write_list;
-use crate::verifier::missing;
+use crate::verifier::Progress;
 use crate::workdir::Workdir;
 
 /// With several workspaces, one name stands for a snapshot of each.
@@ -74,6 +74,24 @@ pub(crate) fn copy(session: &Session<'_>, workspace: &Workspace) -> Result<State
     })
 }
 
+/// Remembers which moves have been applied since an automatic snapshot. A later replacement at the
+/// new address is then known to be no failed move, even once the blocks are pruned.
+/// If the note cannot be written, such a replacement counts as a loss, which is the safe side.
+pub(crate) fn note_applied_moves(workdir: &Workdir, workspace: &Workspace, blocks: &MoveSet) {
+    let note = || {
+        let latest =
+            workdir.snapshots().ok()?.into_iter().rfind(|own| own.workspace == workspace.name)?;
+        let state = workspace.state.as_ref().filter(|now| {
+            latest.automatic && now.lineage == latest.lineage && !latest.is_of(now)
+        })?;
+        let snapshot = workdir.open_snapshot(latest).ok()?;
+        let moved =
+            Some(Progress::since(&snapshot, state, blocks).moved).filter(|all| !all.is_empty())?;
+        workdir.save_applied_moves(&snapshot.manifest, &moved).ok()
+    };
+    note();
+}
+
 /// Takes a snapshot if the latest does not cover the state, but never one that would hide a loss.
 pub(crate) fn ensure(
     session: &Session<'_>,
@@ -93,8 +111,9 @@ pub(crate) fn ensure(
         if latest.serial == state.serial {
             return Ok(None);
         }
-        let (snapshot, present) = (session.workdir.open_snapshot(latest)?, Recorded::all(state));
-        if let lost @ [_, ..] = &missing(&snapshot.objects, &present, blocks)[..] {
+        let snapshot = session.workdir.open_snapshot(latest)?;
+        let Progress { lost, .. } = Progress::since(&snapshot, state, blocks);
+        if !lost.is_empty() {
             let message = format!(
                 "{} of snapshot {} no longer in the state: {}",
                 counted(lost.len(), "object"),
@@ -106,7 +125,8 @@ pub(crate) fn ensure(
                     .help("`tfmoved verify` fails until you accept that with `tfmoved snapshot`"),
             ));
         }
-        if snapshot.objects.len() == present.len() {
+        if snapshot.objects.len() == state.live().count() {
+            note_applied_moves(&session.workdir, workspace, blocks);
             return Ok(None);
         }
     }

@@ -32,17 +32,16 @@ pub(crate) fn of_file(
     let _lock = workdir.lock()?;
     let workspace = settings.offline_workspace(&workdir, workspace);
     // Code that cannot be read is no reason to keep no copy of the state.
-    let kept = settings
-        .files(&workdir)
-        .ok()
-        .and_then(|config| SnapshotCode::of(&workdir, &config, &workspace, &state));
+    let kept = settings.files(&workdir).ok().and_then(|config| {
+        SnapshotCode::of(&workdir, &config, &workspace, &state, &StateStorage::Clear)
+    });
     let draft = SnapshotDraft {
         workspace: &workspace.name,
         engine: None,
         automatic: false,
         list: write_list(&state),
         state: &state,
-        code: kept.map(|kept| kept.into_json(&StateStorage::Clear)).transpose()?,
+        code: kept.map(|kept| kept.to_json()).transpose()?,
         copy: StateStorage::Clear,
     };
     workdir.save_snapshot(draft, name)
@@ -78,15 +77,16 @@ pub(crate) fn of_workspaces(
     let mut manifests = Vec::new();
     for (workspace, (name, list, copy)) in workspaces.iter().zip(drafts) {
         let state = workspace.require_state()?;
-        let kept =
-            config.as_ref().and_then(|config| SnapshotCode::of(&sources, config, workspace, state));
+        let kept = config
+            .as_ref()
+            .and_then(|config| SnapshotCode::of(&sources, config, workspace, state, &copy));
         let draft = SnapshotDraft {
             workspace: &workspace.name,
             engine: Some(session.engine.name.clone()),
             automatic: false,
             list,
             state,
-            code: kept.map(|kept| kept.into_json(&copy)).transpose()?,
+            code: kept.map(|kept| kept.to_json()).transpose()?,
             copy,
         };
         manifests.push(session.workdir.save_snapshot(draft, name.as_deref())?);

@@ -18,7 +18,7 @@ use crate::plan::Plan;
 use crate::report::{Judged, Prunable, Verification};
 use crate::semantic::Config;
 use crate::snapshot::Snapshot;
-use crate::verifier::{self, OtherRoot, Policy};
+use crate::verifier::{self, IfEmpty, OtherRoot, Policy, Surroundings};
 use crate::workdir::{Workdir, leftovers};
 
 /// What a plan is held against, and what may pass.
@@ -81,14 +81,14 @@ impl<'a> Verifier<'a> {
         if snapshot.is_none() && self.others.is_empty() {
             self.root.require_state(workspace)?;
         }
+        snapshot_policy::note_applied_moves(self.root.workdir, workspace, &self.blocks);
         let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
         let (mut judged, evidence) = match &plan {
             Some(plan) => self.judge(workspace, plan, snapshot)?,
             // The blocks are what is under test, so their rejection is a finding.
             None if errors.iter().all(Message::rejects_block) => {
-                let mut judged =
+                let judged =
                     Judged { workspace: Some(workspace.name.clone()), ..Judged::default() };
-                self.root.review(workspace, &mut judged.verdict.findings)?;
                 (judged, OldCodeEvidence::default())
             }
             None => return Err(session.engine.failure("plan", &errors)),
@@ -141,13 +141,16 @@ impl<'a> Verifier<'a> {
         let mismatch =
             snapshot.as_ref().and_then(|it| snapshot_policy::mismatch(&it.manifest, workspace));
         let snapshot = snapshot.filter(|_| mismatch.is_none());
-        let recorded = snapshot.as_ref().map(|snapshot| &snapshot.objects[..]);
-        let mut verdict = verifier::judge(plan, &options, recorded, &self.criteria.policy);
-        for (dir, other) in &self.others {
-            verdict.follow_into(OtherRoot { dir, plan: other }, plan, recorded.unwrap_or_default());
-        }
+        let others = self.others.iter().map(|(dir, plan)| OtherRoot { dir, plan });
+        let objection = self.root.objection(workspace)?;
+        let around = Surroundings {
+            snapshot: snapshot.as_ref(),
+            state: workspace.state.as_ref(),
+            other_roots: &others.collect::<Vec<_>>(),
+            if_empty: objection.as_deref().map_or(IfEmpty::Pass, |help| IfEmpty::Fail { help }),
+        };
+        let mut verdict = verifier::judge(plan, &options, around, &self.criteria.policy);
         verdict.findings.splice(0..0, mismatch);
-        self.root.review(workspace, &mut verdict.findings)?;
         verdict.findings.extend(stack::check(self.root.workdir, plan, &self.blocks));
         let snapshot = snapshot.map(|snapshot| snapshot.manifest.name);
         Ok((Judged { workspace: Some(workspace.name.clone()), snapshot, verdict }, evidence))

@@ -32,6 +32,16 @@ const ARN_OF_NAME: &str = "arn_of_name";
 /// What tells objects apart where there is no id.
 const WITHOUT_ID: [&str; 3] = ["result", "base64", "name"];
 
+/// Attributes that hold random bytes, such as the salt of a password's hash. Nobody can guess so
+/// many, so a digest of these identifies an object and tells nothing of its secret.
+const RANDOM: [&str; 2] = ["bcrypt_hash", "base64"];
+/// 128 bits in Base64.
+const SHORTEST_RANDOM: usize = 22;
+/// The mark of such an attribute.
+const SALTED: &str = "salted";
+/// The only mark of an object that nothing but secrets identify.
+const WITHHELD: &str = "withheld";
+
 /// Digests of the attributes that identify an object, each under the name of its attribute.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Identity(Vec<(String, u64)>);
@@ -59,6 +69,11 @@ impl Identity {
         marks.extend(in_metadata(attributes));
         if marks.is_empty() {
             marks = pick(&WITHOUT_ID);
+            let random = RANDOM.iter().find_map(|name| value(name));
+            let random = random.filter(|text| text.len() >= SHORTEST_RANDOM && !marks.is_empty());
+            marks.extend(
+                random.map(|text| (SALTED.into(), fingerprint(&format!("{SALTED} {text}")))),
+            );
         }
         if marks.is_empty() {
             marks =
@@ -74,15 +89,37 @@ impl Identity {
         id.is_some() && id == attributes.get("name").scalar() && Self::of(attributes).0.len() == 1
     }
 
+    /// The same without any digest against which a guess at a secret could be tested.
+    pub(crate) fn without_secrets(attributes: Node<'_>, is_secret: impl Fn(&str) -> bool) -> Self {
+        let Self(mut marks) = Self::of(attributes);
+        marks.retain(|(name, _)| {
+            let attribute = if name == ARN_OF_NAME { "arn" } else { name };
+            let is_public = CREATION_ATTRIBUTES.contains(&attribute)
+                || name == "name"
+                || name.starts_with("metadata.");
+            name == SALTED
+                || (is_public && !attributes.get(attribute).scalar().is_some_and(&is_secret))
+        });
+        if marks.is_empty() {
+            marks.push((WITHHELD.to_owned(), 0));
+        }
+        Self(marks)
+    }
+
+    /// Whether only secrets identify the object, so that this matches no other identity.
+    pub(crate) fn is_withheld(&self) -> bool {
+        self.mark(WITHHELD).is_some()
+    }
+
     /// The strongest mark, by which to look an object up.
     pub(crate) fn handle(&self) -> Option<u64> {
-        self.0.first().map(|(_, digest)| *digest)
+        self.digests().next().filter(|_| !self.is_withheld())
     }
 
     /// Whether the marks that both have agree, leaving out the id, whose form depends on the type.
     /// `None` if they have no other in common.
     pub(super) fn agrees_apart_from_id(&self, other: &Self) -> Option<bool> {
-        let others = self.0.iter().filter(|(name, _)| name != "id");
+        let others = self.0.iter().filter(|(name, _)| name != "id" && name != SALTED);
         let theirs = |name: &str| match name {
             "arn" | ARN_OF_NAME => other.mark("arn").or(other.mark(ARN_OF_NAME)),
             _ => other.mark(name),
@@ -91,7 +128,7 @@ impl Identity {
         shared.reduce(|all, agrees| all && agrees)
     }
 
-    pub(super) fn digests(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn digests(&self) -> impl Iterator<Item = u64> {
         self.0.iter().map(|&(_, digest)| digest)
     }
 
@@ -112,11 +149,12 @@ impl Identity {
         if is_unlike(self, other) || is_unlike(other, self) {
             return false;
         }
-        let lasting = self.0.iter().filter(|(name, _)| name != ARN_OF_NAME);
+        // A provider may salt a password anew, so that mark counts only where no other is left.
+        let lasting = self.0.iter().filter(|(name, _)| name != ARN_OF_NAME && name != SALTED);
         let mut shared = lasting.filter_map(|(name, _)| agrees(name));
         match shared.next() {
             Some(first) => first && shared.all(|agrees| agrees),
-            None => self.0.is_empty() && other.0.is_empty(),
+            None => agrees(SALTED).unwrap_or(self.0.is_empty() && other.0.is_empty()),
         }
     }
 }
@@ -169,6 +207,25 @@ mod tests {
         assert!(same(r#"{"id":"db-A1","arn":"db:orders"}"#, r#"{"id":"db-A1","arn":"db:shop"}"#));
         assert!(same(r#"{"id":"ann","unique_id":"A"}"#, r#"{"id":"anne","unique_id":"A"}"#));
         assert!(!same(r#"{"id":"web","arn":"1/web"}"#, r#"{"id":"web","arn":"2/web"}"#));
+    }
+
+    #[test]
+    fn without_secrets_a_password_is_known_by_its_salt_and_a_pin_by_nothing() {
+        let json = |text: &str| crate::json::Json::embedded_in(text).unwrap();
+        let sealed =
+            |text: &str| Identity::without_secrets(json(text).node(), |text| text == "1234");
+        let password = |salt: &str| {
+            format!(r#"{{"id":"none","result":"1234","bcrypt_hash":"{}"}}"#, salt.repeat(60))
+        };
+        let kept = sealed(&password("a"));
+        assert!(kept.digests().all(|digest| digest != fingerprint("1234")));
+        assert!(kept.matches(&Identity::of(json(&password("a")).node())));
+        assert!(!kept.matches(&Identity::of(json(&password("b")).node())));
+        assert!(same(&password("a"), &password("b")), "in clear, the result decides");
+        for pin in [r#"{"id":"1234"}"#, r#"{"id":"none","result":"5678"}"#, r#"{"code":"5678"}"#] {
+            assert!(sealed(pin).is_withheld(), "{pin}");
+        }
+        assert!(!sealed(r#"{"id":"1234","arn":"door"}"#).is_withheld());
     }
 
     #[test]

@@ -14,7 +14,7 @@ pub(crate) use self::observed::{ObservedObject, follow};
 pub(crate) use self::relocate::{Destinations, Relocation};
 use crate::address::{Address, ProviderAddress};
 use crate::error::Result;
-use crate::json::Json;
+use crate::json::{Json, Node, Shape};
 use crate::text;
 
 /// What `state pull` prints.
@@ -37,6 +37,29 @@ pub(crate) struct StateObject {
     /// The paths of sensitive attributes.
     pub sensitive: Json,
     pub provider: Option<Arc<ProviderAddress>>,
+}
+
+/// Whether a value of a plan is that of a state, which wraps the value of a dynamically typed
+/// attribute as `{"type": …, "value": …}`.
+pub(crate) fn is_stored_as(planned: Node<'_>, stored: Node<'_>) -> bool {
+    let (planned, stored) = (unwrapped(planned), unwrapped(stored));
+    match (planned.shape(), stored.shape()) {
+        (Shape::Object, Shape::Object) => {
+            stored.members().all(|(name, value)| is_stored_as(planned.get(name), value))
+                && planned.members().all(|(name, own)| own.is_null() || !stored.get(name).is_null())
+        }
+        (Shape::Array, Shape::Array) => {
+            planned.items().len() == stored.items().len()
+                && planned.items().zip(stored.items()).all(|(own, value)| is_stored_as(own, value))
+        }
+        _ => planned.same_as(stored),
+    }
+}
+
+/// The value inside `{"type": …, "value": …}`, or any other value as it is.
+pub(crate) fn unwrapped(value: Node<'_>) -> Node<'_> {
+    let is_wrapped = value.members().map(|(name, _)| name).eq(["type", "value"]);
+    if is_wrapped { value.get("value") } else { value }
 }
 
 impl State {

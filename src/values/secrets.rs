@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::address::Quoted;
 use crate::json::{Json, MAX_DEPTH, Node, Shape};
 use crate::plan::Plan;
-use crate::state::State;
+use crate::state::{State, unwrapped};
 
 const HIDDEN: &str = "(sensitive)";
 /// Shorter secrets are hidden as whole values only, or they would blot out ordinary words.
@@ -22,6 +22,12 @@ impl Secrets {
     pub(crate) fn of(plan: &Plan) -> Self {
         let mut secrets = Self::default();
         secrets.add_plan(plan);
+        secrets
+    }
+
+    pub(crate) fn of_state(state: &State) -> Self {
+        let mut secrets = Self::default();
+        secrets.add_state(state);
         secrets
     }
 
@@ -130,8 +136,5 @@ fn step_into<'a>(node: Node<'a>, step: Node<'_>) -> Node<'a> {
         return node;
     };
     let item = name.parse().ok().and_then(|index: usize| node.item(index));
-    let inner = item.unwrap_or_else(|| node.get(name));
-    // The state wraps a dynamically typed value together with its type.
-    let is_wrapped = inner.members().map(|(name, _)| name).eq(["type", "value"]);
-    if is_wrapped { inner.get("value") } else { inner }
+    unwrapped(item.unwrap_or_else(|| node.get(name)))
 }

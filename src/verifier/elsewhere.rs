@@ -2,11 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Fate, Verdict};
+use super::tracking::{Tracked, Whereabouts};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::plan::{Action, Change, Plan};
-use crate::snapshot::Recorded;
 use crate::state::{ObservedObject, follow};
 
 /// The root module that `--also` names.
@@ -16,14 +15,28 @@ pub(crate) struct OtherRoot<'a> {
     pub plan: &'a Plan,
 }
 
+impl OtherRoot<'_> {
+    /// A finding if the plan of this root is partial.
+    pub(super) fn gap(&self) -> Option<Diagnostic> {
+        self.plan.is_partial().then(|| {
+            let message = format!("the plan of {} is partial, so it proves nothing", self.dir);
+            let help = format!("run `tfmoved verify` in {} to see why", self.dir);
+            Diagnostic::new(Code::OtherRoot, message).help(help)
+        })
+    }
+}
+
+/// An object's entry in the plan of another root module.
+#[derive(Clone, Copy)]
+pub(super) struct Elsewhere<'a> {
+    pub dir: &'a str,
+    pub change: &'a Change,
+}
+
 /// The objects that a state has, or is about to import.
 fn residents(plan: &Plan) -> (Vec<&Change>, Vec<ObservedObject<'_>>) {
     let present = plan.live().filter(|change| change.exists() || change.importing);
     present.map(|change| (change, change.observed())).unzip()
-}
-
-fn is_kept(change: &Change) -> bool {
-    matches!(change.action, Action::Keep | Action::Update)
 }
 
 /// Each object that `source` lets go of and that `destination` has too, with its entry in both.
@@ -43,7 +56,7 @@ pub(crate) fn departures<'p>(
 
 /// Whether one plan forgets an object and the other keeps it.
 pub(crate) fn is_handed_over((left, arrived): (&Change, &Change)) -> bool {
-    left.action == Action::Forget && is_kept(arrived)
+    left.action == Action::Forget && arrived.is_kept()
 }
 
 /// The imports go first, so that no object is ever in neither state.
@@ -53,82 +66,89 @@ pub(crate) fn apply_order(source: &str, destination: &str, objects: usize) -> Di
     Diagnostic::new(Code::ApplyOrder, message)
 }
 
-impl Verdict {
-    /// Counts as moved what has gone to `other`, and adds what either plan would destroy of the
-    /// other's.
-    pub(crate) fn follow_into(&mut self, other: OtherRoot<'_>, plan: &Plan, recorded: &[Recorded]) {
-        let (outgoing, incoming) = (departures(plan, other.plan), departures(other.plan, plan));
-        let forgotten = outgoing.iter().filter(|&&both| is_handed_over(both));
-        let mut arrivals: Vec<_> = forgotten.map(|&(left, there)| (left.origin(), there)).collect();
-        let gone = self.already_in(other.plan, recorded, &outgoing);
-        arrivals.extend(gone.iter().filter(|(_, there)| is_kept(there)));
-        self.count_as_moved(&arrivals, other.dir);
+/// The objects that this root module has in common with others.
+#[derive(Default)]
+pub(super) struct Handovers<'a> {
+    /// Those that this plan forgets and another keeps, by their address in this state.
+    forgotten: HashMap<&'a Address, Elsewhere<'a>>,
+    /// Those that this state no longer has, by their address in the snapshot.
+    missing: HashMap<&'a Address, Elsewhere<'a>>,
+    /// Those that another plan lets go of, by their address in this plan.
+    incoming: HashMap<&'a Address, Elsewhere<'a>>,
+    /// The source, the destination and the number of objects of the imports still to be applied.
+    imports: Vec<(&'a str, &'a str, usize)>,
+}
 
-        let doomed = incoming.iter().filter(|&&(there, _)| there.action != Action::Forget);
-        let doomed = doomed.map(|&(there, here)| (&here.address, there));
-        for (address, there) in doomed.chain(gone.iter().copied().filter(|(_, it)| !is_kept(it))) {
-            self.findings.push(destroyed_there(address, there, other.dir));
+impl<'a> Handovers<'a> {
+    pub(super) fn new(plan: &'a Plan, tracked: &[Tracked<'a>], others: &[OtherRoot<'a>]) -> Self {
+        let mut handovers = Self::default();
+        for &other in others {
+            handovers.add(plan, tracked, other);
         }
-        if other.plan.is_partial() {
-            let message = format!("the plan of {} is partial, so it proves nothing", other.dir);
-            let help = format!("run `tfmoved verify` in {} to see why", other.dir);
-            self.findings.push(Diagnostic::new(Code::OtherRoot, message).help(help));
-        }
-        if !incoming.is_empty() {
-            self.findings.retain(|finding| finding.code != Code::NoState);
-        }
-
-        let leaving = arrivals.iter().filter(|(_, there)| there.importing).count();
-        let arriving = incoming.iter().filter(|(_, here)| here.importing).count();
-        let orders = [("this root", other.dir, leaving), (other.dir, "this root", arriving)];
-        let pending = orders.into_iter().filter(|&(.., objects)| objects > 0);
-        self.notes.extend(pending.map(|(from, to, objects)| apply_order(from, to, objects)));
+        handovers
     }
 
-    /// The recorded objects that this state no longer has and the other does, with their entries.
-    fn already_in<'a>(
+    fn add(&mut self, plan: &'a Plan, tracked: &[Tracked<'a>], other: OtherRoot<'a>) {
+        const HERE: &str = "this root";
+        let elsewhere = |change| Elsewhere { dir: other.dir, change };
+        let (outgoing, incoming) = (departures(plan, other.plan), departures(other.plan, plan));
+        let missing = self.search_missing(tracked, other.plan, &outgoing);
+        let forgotten = outgoing.into_iter().filter(|&both| is_handed_over(both));
+        let forgotten: Vec<_> = forgotten.map(|(here, there)| (here.origin(), there)).collect();
+
+        let arrivals = forgotten.iter().chain(&missing).map(|(_, there)| there);
+        let leaving = arrivals.filter(|there| there.importing && there.is_kept()).count();
+        let arriving = incoming.iter().filter(|(_, here)| here.importing).count();
+        self.imports.extend([(HERE, other.dir, leaving), (other.dir, HERE, arriving)]);
+        self.forgotten.extend(forgotten.into_iter().map(|(at, there)| (at, elsewhere(there))));
+        self.missing.extend(missing.into_iter().map(|(at, there)| (at, elsewhere(there))));
+        self.incoming
+            .extend(incoming.iter().map(|(there, here)| (&here.address, elsewhere(there))));
+    }
+
+    /// The objects of the snapshot that only the `other` plan has, each with its entry there.
+    fn search_missing(
         &self,
+        tracked: &[Tracked<'a>],
         other: &'a Plan,
-        recorded: &'a [Recorded],
         claimed: &[(&Change, &Change)],
     ) -> Vec<(&'a Address, &'a Change)> {
-        let dropped = self.ledger.objects.iter().filter(|account| account.fate == Fate::Dropped);
-        let lost: HashSet<_> = dropped.filter(|it| it.at.is_none()).map(|it| &it.address).collect();
-        let lost: Vec<_> =
-            recorded.iter().filter(|object| lost.contains(&object.address)).collect();
+        let sought = |object: &Tracked<'a>| match object.now {
+            Whereabouts::Missing(own, _) if !self.missing.contains_key(&own.address) => {
+                Some((&own.address, own.observed()))
+            }
+            _ => None,
+        };
+        let (addresses, sought): (Vec<_>, Vec<_>) = tracked.iter().filter_map(sought).unzip();
         let claimed: HashSet<_> = claimed.iter().map(|(_, there)| &there.address).collect();
         let (entries, objects) = residents(other);
         let is_free = |(entry, _): &(&Change, _)| !claimed.contains(&entry.address);
         let (entries, objects): (Vec<_>, Vec<_>) =
             entries.into_iter().zip(objects).filter(is_free).unzip();
-        let found = follow(&lost.iter().map(|it| it.observed()).collect::<Vec<_>>(), &objects);
-        lost.into_iter()
-            .zip(found)
-            .filter_map(|(it, at)| Some((&it.address, entries[at?])))
-            .collect()
+        let found = addresses.into_iter().zip(follow(&sought, &objects));
+        found.filter_map(|(address, at)| Some((address, entries[at?]))).collect()
     }
 
-    /// `arrivals` go by the address in the present state, or else by that in the snapshot.
-    fn count_as_moved(&mut self, arrivals: &[(&Address, &Change)], dir: &str) {
-        let arrivals: HashMap<_, _> = arrivals.iter().copied().collect();
-        for account in self.ledger.objects.iter_mut().filter(|it| it.fate == Fate::Dropped) {
-            if let Some(there) = arrivals.get(account.at.as_ref().unwrap_or(&account.address)) {
-                self.moves_pending |= account.at.is_some() || there.importing;
-                (account.fate, account.allowed) = (Fate::Moved, false);
-                (account.to, account.root) = (Some(there.address.clone()), Some(dir.into()));
-            }
-        }
-        self.findings.retain(|finding| {
-            !matches!(finding.code, Code::Forgotten | Code::Lost)
-                || finding.address.as_ref().is_none_or(|address| !arrivals.contains_key(address))
-        });
+    pub(super) fn of_forgotten(&self, change: &Change) -> Option<Elsewhere<'a>> {
+        self.forgotten.get(change.origin()).copied().filter(|_| !change.deposed)
     }
-}
 
-fn destroyed_there(address: &Address, there: &Change, dir: &str) -> Diagnostic {
-    let message = format!("{address} is {} in {dir}, whose plan would lose it", there.address);
-    Diagnostic::new(Code::OtherRoot, message).about(address).help(format!(
-        "the root that gives it up needs a `removed` block with `destroy = false`; \
-         `tfmoved verify` in {dir} says more"
-    ))
+    pub(super) fn of_missing(&self, recorded: &Address) -> Option<Elsewhere<'a>> {
+        self.missing.get(recorded).copied()
+    }
+
+    /// The entry by which another plan would destroy an object that this plan keeps.
+    pub(super) fn destroying(&self, change: &Change) -> Option<Elsewhere<'a>> {
+        let there = self.incoming.get(&change.address).copied();
+        there.filter(|there| there.change.action != Action::Forget)
+    }
+
+    pub(super) fn has_incoming(&self) -> bool {
+        !self.incoming.is_empty()
+    }
+
+    pub(super) fn apply_orders(&self) -> Vec<Diagnostic> {
+        let pending = self.imports.iter().filter(|&&(.., objects)| objects > 0);
+        pending.map(|&(from, to, objects)| apply_order(from, to, objects)).collect()
+    }
 }

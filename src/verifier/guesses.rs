@@ -5,6 +5,7 @@ use crate::moves::{Guess, MoveSet, Statement};
 use crate::plan::{Change, Plan};
 
 /// An object that a plan moves by a marked block.
+#[derive(Clone, Copy)]
 pub(crate) struct Marked<'a> {
     pub change: &'a Change,
     pub block: &'a Statement,

@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use super::losses::allow;
-use super::{Ledger, ObjectOutcome, Policy, Verdict};
+use super::{Ledger, ObjectOutcome, Policy, Verdict, wording};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{MoveSet, implied_target};
@@ -61,10 +61,8 @@ pub(crate) fn compare_lists(
         );
     }
     let ledger = Ledger::new(objects, after.iter().filter(|address| address.is_managed()));
-    let mut verdict = Verdict { ledger, findings, ..Verdict::default() };
     if policy.strict {
-        let created = verdict.ledger.created.clone();
-        verdict.apply_strictness(&created.iter().collect::<Vec<_>>());
+        findings.extend(wording::strict(&[], ledger.created.iter(), &[]));
     }
-    verdict
+    Verdict { ledger, findings, ..Verdict::default() }
 }

@@ -5,77 +5,47 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use super::{Edits, VerifyInput};
+use super::VerifyInput;
+use super::edits::Edits;
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{End, Statement, implied_target};
 use crate::plan::{Action, Change};
 
-const SCRIPT: &str = "`tfmoved generate --script moves.sh` moves each to its place";
+pub(super) const SCRIPT: &str = "`tfmoved generate --script moves.sh` moves each to its place";
 
 pub(super) fn allow(address: &Address) -> String {
     format!("if that is intended: --allow-destroy {}", address.shell_word())
 }
 
-pub(super) fn unknown_action(change: &Change) -> Diagnostic {
-    let message =
-        format!("{} has an action that this version of tfmoved does not know", change.address);
-    Diagnostic::new(Code::UnknownAction, message)
-        .about(change.origin())
-        .help("read the plan yourself, and upgrade tfmoved")
-}
-
-pub(super) fn vanished(address: &Address) -> Diagnostic {
-    let message = format!("{address} is DROPPED: it was deleted outside the engine");
-    Diagnostic::new(Code::Vanished, message).about(address).help(allow(address))
-}
-
 pub(super) struct Explainer<'a> {
-    case: VerifyInput<'a>,
+    input: VerifyInput<'a>,
     /// For each block, an object that stands at its target and did not get there by it.
     occupants: OnceCell<HashMap<usize, &'a Address>>,
     /// The blocks that move nothing though their target is about to be created.
     idle: OnceCell<Vec<&'a Statement>>,
-    /// For an address, the object that probably belongs there.
-    claimants: OnceCell<HashMap<&'a Address, &'a Address>>,
     imported: HashMap<&'a Address, &'a Address>,
     edits: Edits<'a>,
 }
 
 impl<'a> Explainer<'a> {
-    pub(super) fn new(case: VerifyInput<'a>) -> Self {
-        let (occupants, idle, claimants) = Default::default();
-        let (imported, edits) = (case.plan.imported_and_destroyed(), Edits::of(case.plan));
-        Self { case, occupants, idle, claimants, imported, edits }
+    pub(super) fn new(input: VerifyInput<'a>) -> Self {
+        let (occupants, idle) = Default::default();
+        let (imported, edits) = (input.plan.imported_and_destroyed(), Edits::of(input.plan));
+        Self { input, occupants, idle, imported, edits }
     }
 
-    /// For an object that stays, while its index under `count` now stands for its neighbour.
-    pub(super) fn shifted(&self, change: &Change) -> Option<Diagnostic> {
-        let address = &change.address;
-        if change.previous.is_some() || address.keys().all(|key| key.index().is_none()) {
-            return None;
-        }
-        let claimants = self
-            .claimants
-            .get_or_init(|| self.case.review.shifted.iter().map(|(from, to)| (to, from)).collect());
-        let cause = match (claimants.get(address), change.action) {
-            (Some(other), Action::Keep) => format!("would stand in for {other}"),
-            (Some(other), _) => format!("would be rewritten with the values of {other}"),
-            (None, _) => format!("belongs at {}", self.case.review.shifted.get(address)?),
-        };
-        let message = format!("{address} {cause}: the indexes have shifted");
-        Some(
-            Diagnostic::new(Code::IndexShift, message)
-                .about(address)
-                .help(format!("{SCRIPT}; {}", allow(address))),
-        )
-    }
-
-    pub(super) fn explain(&self, change: &Change) -> Diagnostic {
+    /// `before` is the object's address in the snapshot.
+    pub(super) fn explain(&self, change: &Change, before: Option<&Address>) -> Diagnostic {
         let address = change.origin();
-        let simple = |code, what: &str| {
-            Diagnostic::new(code, format!("{address} {what}")).help(allow(address))
+        // A script parks an object that is to go. Only its address in the snapshot still means
+        // that object after the apply.
+        let consent = match before.filter(|before| *before != address) {
+            Some(before) => format!("it was {before} before; {}", allow(before)),
+            None => allow(address),
         };
+        let simple =
+            |code, what: &str| Diagnostic::new(code, format!("{address} {what}")).help(&consent);
         let finding = match change.action {
             _ if change.deposed => {
                 simple(Code::Destroyed, "has a deposed object, which would be destroyed")
@@ -95,7 +65,7 @@ impl<'a> Explainer<'a> {
                     .help(format!(
                         "no `import` block reads this object; if another root module has it, \
                      add --also DIR; {}",
-                        allow(address)
+                        consent
                     ))
             }
             Action::Replace if change.tainted => {
@@ -110,22 +80,22 @@ impl<'a> Explainer<'a> {
                     &format!("would be {}replaced{cause}", after_move.unwrap_or_default()),
                 )
                 .at(self
-                    .case
+                    .input
                     .blocks
                     .last_block(address)
                     .and_then(|block| block.location.clone()))
             }
-            _ => self.deletion(change),
+            _ => self.deletion(change, consent),
         };
         finding.about(address)
     }
 
-    fn deletion(&self, change: &Change) -> Diagnostic {
-        let (blocks, address) = (self.case.blocks, change.origin());
+    fn deletion(&self, change: &Change, consent: String) -> Diagnostic {
+        let (blocks, address) = (self.input.blocks, change.origin());
         let dropped = |code, cause: String| {
             Diagnostic::new(code, format!("{address} would be DROPPED: {cause}"))
         };
-        let likely = self.case.review.likely.get(address);
+        let likely = self.input.review.likely.get(address);
 
         if let Some(&at) = blocks.route(&change.address).via.first() {
             let block = &blocks.statements()[at];
@@ -153,7 +123,7 @@ impl<'a> Explainer<'a> {
             let cause = format!("it is moved to {}, which is not declared", change.address);
             return dropped(Code::UndeclaredTarget, cause)
                 .at(block.and_then(|block| block.location.clone()))
-                .help(suggestion.map_or_else(|| allow(address), correction));
+                .help(suggestion.map_or(consent, correction));
         }
         let implied = implied_target(address).filter(|to| self.is_created(to));
         if let Some((to, block)) =
@@ -179,22 +149,22 @@ impl<'a> Explainer<'a> {
                 format!("it belongs at {to}, which is taken; {SCRIPT}")
             }
             Some(to) => format!("it belongs at {to}; `tfmoved generate` writes the block"),
-            None => allow(address),
+            None => consent,
         })
     }
 
     fn is_created(&self, address: &Address) -> bool {
-        self.case.plan.change(address.path()).is_some_and(|change| change.action == Action::Create)
+        self.input.plan.change(address.path()).is_some_and(|change| change.action == Action::Create)
     }
 
     fn occupant(&self, block: usize) -> Option<&'a Address> {
         let occupants = self.occupants.get_or_init(|| {
-            let plan = self.case.plan;
+            let plan = self.input.plan;
             let residents =
                 plan.live().filter(|c| c.exists() && c.previous.is_none()).map(|c| &c.address);
             let mut occupants = HashMap::default();
             for address in residents.chain(plan.data.iter().map(|(address, _)| address)) {
-                for at in self.case.blocks.covering(address.path(), End::To) {
+                for at in self.input.blocks.covering(address.path(), End::To) {
                     occupants.entry(at).or_insert(address);
                 }
             }
@@ -211,9 +181,9 @@ impl<'a> Explainer<'a> {
     ) -> Option<(&'a Statement, Path)> {
         // Each spelling is compared with each, which is fine for typing mistakes.
         const MAX_COMPARED: usize = 50;
-        let blocks = self.case.blocks;
+        let blocks = self.input.blocks;
         let idle = self.idle.get_or_init(|| {
-            let (mut idle, plan) = (IndexSet::new(), self.case.plan);
+            let (mut idle, plan) = (IndexSet::new(), self.input.plan);
             let created = plan.live().filter(|change| change.action == Action::Create);
             idle.extend(created.flat_map(|change| blocks.covering(change.address.path(), End::To)));
             let used: HashSet<_> =
@@ -241,7 +211,7 @@ impl<'a> Explainer<'a> {
         let with_index = target.path().with_key(Some(Key::Index(0))).into_address();
         with_index.filter(|address| self.is_created(address)).or_else(|| {
             let spelled = target.to_string();
-            let first_entries = self.case.plan.live().take(50 * MAX_COMPARED);
+            let first_entries = self.input.plan.live().take(50 * MAX_COMPARED);
             let created = first_entries.filter(|c| {
                 c.action == Action::Create && c.address.type_name() == target.type_name()
             });

@@ -13,7 +13,7 @@ use std::fs::{self, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::revision::{Base, Revision};
+pub(crate) use self::revision::{Base, History, Revision, StandIns};
 pub(crate) use self::stack::StackUnit;
 pub(crate) use self::trial::{Remains, StateVersions, Trial};
 pub(crate) use self::write::Temporary;

@@ -3,11 +3,11 @@
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, fs};
 
-use super::git::{Commit, Repository};
-use super::{Workdir, io_error};
+use super::Workdir;
+use super::git::{Branches, Commit, Repository};
 use crate::address::{self, Kind, Step};
 use crate::error::{Error, Result};
 use crate::project::{Download, Loader, Tree, every_module};
@@ -33,31 +33,50 @@ impl FromStr for Base {
 }
 
 /// An earlier version of a root module, and of the files around it.
-pub(crate) struct Revision(RevisionKind);
+#[derive(Clone)]
+pub(crate) struct Revision {
+    kind: RevisionKind,
+    /// The first thing that git could not read. A folder or file is then missing, and not absent.
+    failure: OnceLock<Error>,
+}
 
+#[derive(Clone)]
 enum RevisionKind {
     Commit(Arc<Repository>, Commit),
     Folder { old: Workdir, name: String, current: PathBuf },
+}
+
+/// Which of today's downloads may stand in for the old code's, since nothing is downloaded.
+#[derive(Clone, Copy)]
+pub(crate) enum StandIns {
+    SameVersion,
+    /// Good enough to doubt another version of the code, never to believe this one.
+    SameSource,
+}
+
+/// The commits that change a root module, or anything that its [`Revision`]s have read.
+pub(crate) struct History {
+    repository: Arc<Repository>,
+    head: Commit,
 }
 
 impl Workdir {
     /// What [`Base::Named`] names.
     pub(crate) fn revision(&self, name: &str) -> Result<Revision> {
         let old = Self::at(self.locate(Path::new(name)));
-        let repository = || Repository::around(&self.root).map(Arc::new);
-        let commit = || {
-            let repository = repository()?;
-            repository.commit(name).map(|commit| Revision(RevisionKind::Commit(repository, commit)))
-        };
+        let repository = Repository::around(&self.root).map(|found| found.map(Arc::new));
         // A branch may have the name of a folder that holds something else.
-        if let Some(commit) = (!old.has_configuration()).then(commit).flatten() {
-            return Ok(commit);
+        if let Ok(Some(repository)) = &repository
+            && !old.has_configuration()
+            && let Some(commit) = repository.commit(name)
+        {
+            return Ok(Revision::of(RevisionKind::Commit(repository.clone(), commit)));
         }
         if old.root.is_dir() && !name.is_empty() {
             let current = self.root.clone();
-            return Ok(Revision(RevisionKind::Folder { old, name: name.to_owned(), current }));
+            return Ok(Revision::of(RevisionKind::Folder { old, name: name.to_owned(), current }));
         }
-        let step = match repository() {
+        let step = match repository.map_err(|error| error.about(format!("--base {name}")))? {
             None => "this is no git repository, so give --base the folder that has the old code",
             Some(repository) if repository.is_shallow() => {
                 "this clone is shallow; fetch that commit, or all with `git fetch --unshallow`"
@@ -67,57 +86,105 @@ impl Workdir {
         Err(Error::new(format!("--base {name} is neither a folder nor a git commit")).next(step))
     }
 
-    pub(crate) fn is_ignored_by_git(&self, path: &Path) -> bool {
-        Repository::around(&self.root).is_some_and(|repository| repository.ignores(path))
+    /// `None` outside a repository, and before its first commit.
+    pub(crate) fn history(&self) -> Result<Option<History>> {
+        let Some(repository) = Repository::around(&self.root)? else { return Ok(None) };
+        repository.watch_folder(Path::new(""));
+        Ok(repository.commit("HEAD").map(|head| History { repository: repository.into(), head }))
+    }
+}
+
+impl History {
+    pub(crate) fn head(&self) -> Revision {
+        self.revision(self.head.clone())
     }
 
-    /// `HEAD`, then the commit before each of the last `changes` to this folder or to `paths`.
-    pub(crate) fn revisions(&self, paths: &[&Path], changes: usize) -> Vec<Revision> {
-        let Some(repository) = Repository::around(&self.root).map(Arc::new) else {
-            return Vec::new();
-        };
-        let earlier = repository.before_changes_to(&[paths, &[Path::new("")]].concat(), changes);
-        let commits = repository.commit("HEAD").into_iter().chain(earlier);
-        commits.map(|commit| Revision(RevisionKind::Commit(repository.clone(), commit))).collect()
+    /// Newest first.
+    pub(crate) fn of_current_branch(&self, limit: usize) -> Result<Vec<Revision>> {
+        self.log(Branches::Current, limit)
+    }
+
+    pub(crate) fn of_other_branches(&self, limit: usize) -> Result<Vec<Revision>> {
+        self.log(Branches::Others, limit)
+    }
+
+    fn log(&self, branches: Branches, limit: usize) -> Result<Vec<Revision>> {
+        Ok(self.repository.log(branches, limit)?.into_iter().map(|id| self.revision(id)).collect())
+    }
+
+    fn revision(&self, commit: Commit) -> Revision {
+        Revision::of(RevisionKind::Commit(self.repository.clone(), commit))
+    }
+
+    /// Grows when a revision reads a folder or file that no other has, whose changes then count.
+    pub(crate) fn breadth(&self) -> usize {
+        self.repository.watched()
     }
 }
 
 impl Revision {
-    /// Nothing is downloaded. A module from a registry or a repository is at hand only if the
-    /// `current` code calls the same source in the same version.
+    fn of(kind: RevisionKind) -> Self {
+        Self { kind, failure: OnceLock::new() }
+    }
+
+    /// A module from a registry or a repository is at hand only if the `current` code calls the
+    /// same source in the same version.
     pub(crate) fn config(&self, dialect: Dialect, current: &Config) -> Result<Config> {
-        let downloads = |_: &[&str], call: Declaration<'_>| same_download(current, call);
+        self.config_with(dialect, current, StandIns::SameVersion)
+    }
+
+    pub(crate) fn config_with(
+        &self,
+        dialect: Dialect,
+        current: &Config,
+        stand_ins: StandIns,
+    ) -> Result<Config> {
+        let downloads = |_: &[&str], call: Declaration<'_>| download(current, call, stand_ins);
         let config = Loader::new(self, dialect, &downloads).root();
+        self.check_read()?;
         config.map_err(|error| error.about(self))
     }
 
-    /// For a commit that has not reached the default branch, the last one before it that has.
-    pub(crate) fn last_merged(&self) -> Option<Self> {
-        let RevisionKind::Commit(repository, commit) = &self.0 else { return None };
-        let fork = repository.fork_point().filter(|fork| !repository.is_ancestor(commit, fork))?;
-        Some(Self(RevisionKind::Commit(repository.clone(), fork)))
-    }
-
     /// The configuration of every folder, as [`Workdir::configs`] gives today's.
-    pub(crate) fn configs(&self) -> Vec<Arc<Config>> {
-        let files = match &self.0 {
-            RevisionKind::Commit(repository, commit) => repository.files(commit),
+    pub(crate) fn configs(&self) -> Result<Vec<Arc<Config>>> {
+        let files = match &self.kind {
+            RevisionKind::Commit(repository, commit) => repository.files(commit)?,
             RevisionKind::Folder { old, .. } => old.files(),
         };
-        every_module(self, &files, &|_, _| None)
+        let configs = every_module(self, &files, &|_, _| None);
+        self.check_read().map(|()| configs)
     }
 
-    pub(crate) fn is_in_shallow_clone(&self) -> bool {
-        matches!(&self.0, RevisionKind::Commit(repository, _) if repository.is_shallow())
+    /// Fails if git could not give something that was asked for so far.
+    pub(crate) fn check_read(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Whether a shallow clone lacks the commits before this one.
+    pub(crate) fn is_cut_off(&self) -> Result<bool> {
+        match &self.kind {
+            RevisionKind::Commit(repository, commit) => repository.is_cut_off_at(commit),
+            RevisionKind::Folder { .. } => Ok(false),
+        }
+    }
+
+    fn noting_failure<T>(&self, answer: Result<Option<T>>) -> Option<T> {
+        answer.map_err(|error| self.failure.set(error)).ok()?
     }
 }
 
-fn same_download(current: &Config, old: Declaration<'_>) -> Option<Download> {
+fn download(current: &Config, old: Declaration<'_>, stand_ins: StandIns) -> Option<Download> {
+    // The version of a module from a repository is in its source, as in `?ref=v1`.
+    fn unversioned(call: Declaration<'_>) -> Option<&str> {
+        call.origin()[0]?.split('?').next()
+    }
     old.origin()[0]?;
+    let is_same = |call: &Declaration<'_>| match stand_ins {
+        _ if call.name.kind != Kind::Module => false,
+        StandIns::SameVersion => call.origin() == old.origin(),
+        StandIns::SameSource => unversioned(*call) == unversioned(old),
+    };
     current.modules().into_iter().find_map(|(calls, module)| {
-        let is_same = |call: &Declaration<'_>| {
-            call.name.kind == Kind::Module && call.origin() == old.origin()
-        };
         let call = Step { name: module.declarations().find(is_same)?.name.clone(), key: None };
         current.shared(&address::Path::join(&calls, &[call])).map(Download::Loaded)
     })
@@ -125,7 +192,7 @@ fn same_download(current: &Config, old: Declaration<'_>) -> Option<Download> {
 
 impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
+        match &self.kind {
             RevisionKind::Commit(_, commit) => write!(f, "commit {}", commit.abbreviated()),
             RevisionKind::Folder { name, .. } => write!(f, "folder {name}"),
         }
@@ -134,17 +201,21 @@ impl fmt::Display for Revision {
 
 impl Tree for Revision {
     fn file_names(&self, dir: &Path) -> Option<Vec<String>> {
-        match &self.0 {
-            RevisionKind::Commit(repository, commit) => repository.file_names(commit, dir),
+        match &self.kind {
+            RevisionKind::Commit(repository, commit) => {
+                self.noting_failure(repository.file_names(commit, dir))
+            }
             RevisionKind::Folder { old, .. } => old.file_names(dir),
         }
     }
 
     fn text(&self, path: &Path) -> Result<String> {
-        match &self.0 {
+        match &self.kind {
             RevisionKind::Commit(repository, commit) => {
-                let bytes = repository.read(commit, path);
-                bytes.map(text::decode).map_err(|error| io_error("read", path, &error))
+                let bytes = self.noting_failure(repository.read(commit, path));
+                bytes
+                    .map(text::decode)
+                    .ok_or_else(|| Error::new(format!("cannot read {}", path.display())))
             }
             RevisionKind::Folder { old, .. } => old.text(path),
         }
@@ -153,8 +224,11 @@ impl Tree for Revision {
 
 impl Files for Revision {
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        match &self.0 {
-            RevisionKind::Commit(repository, commit) => repository.read(commit, path).ok(),
+        match &self.kind {
+            RevisionKind::Commit(repository, commit) => {
+                repository.watch_file(path);
+                self.noting_failure(repository.read(commit, path))
+            }
             RevisionKind::Folder { old, current, .. } => {
                 // A path that leads both versions to one file gives the new content.
                 let [then, now] =

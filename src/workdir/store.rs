@@ -5,26 +5,30 @@ use std::{fs, io};
 
 use super::write::{Readers, staged};
 use super::{OWN_DIR, StackUnit, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
+use crate::address::Address;
 use crate::error::{Error, Result};
 use crate::snapshot::{self, Manifest, Snapshot, SnapshotDraft};
+use crate::values::Secrets;
 
-/// The folder in `.tfmoved` for copies of a state. A remote run uploads the configuration with all
-/// that lies around it, and leaves out only folders of this name, wherever the upload starts.
-const NEVER_UPLOADED: &str = ".terraform";
+/// The folder in `.tfmoved` for copies of a state. A remote run uploads all that lies around the
+/// configuration, except folders called `.terraform` or `.git`, and clean-ups delete the former.
+const NEVER_UPLOADED: &str = ".git";
+/// Where in `.tfmoved` earlier releases kept those copies.
+const EARLIER_PLACES: [&str; 2] = ["", ".terraform"];
 const SNAPSHOTS: &str = "snapshots";
 /// What a script of `state mv` commands saves.
 const BACKUPS: &str = "backups";
 
 impl Workdir {
     pub(super) fn snapshots_dir(&self) -> PathBuf {
-        self.store().1
+        self.store(NEVER_UPLOADED).1
     }
 
     /// The folder whose `.tfmoved` has the snapshots, and where in that they are. Those of a
     /// stack's unit stay with the stack, since the unit's own folder comes and goes.
-    fn store(&self) -> (Self, PathBuf) {
-        let private = |dir: &Path| dir.join(OWN_DIR).join(NEVER_UPLOADED);
-        match self.stack_unit().as_ref().and_then(StackUnit::home) {
+    fn store(&self, place: &str) -> (Self, PathBuf) {
+        let private = |dir: &Path| dir.join(OWN_DIR).join(place);
+        match self.stack_unit().as_ref().and_then(StackUnit::home).filter(|_| !place.is_empty()) {
             Some((stack, unit)) => {
                 (Self::at(stack.into()), private(stack).join("units").join(unit).join(SNAPSHOTS))
             }
@@ -32,28 +36,24 @@ impl Workdir {
         }
     }
 
-    /// Where the first release kept them.
-    fn earlier_snapshots_dir(&self) -> PathBuf {
-        self.root.join(OWN_DIR).join(SNAPSHOTS)
+    fn earlier_snapshots_dirs(&self) -> [PathBuf; 2] {
+        EARLIER_PLACES.map(|place| self.store(place).1)
     }
 
     fn snapshot_dir(&self, name: &str) -> PathBuf {
-        let earlier = Some(self.earlier_snapshots_dir().join(name)).filter(|dir| dir.exists());
-        earlier.unwrap_or_else(|| self.snapshots_dir().join(name))
+        let mut earlier = self.earlier_snapshots_dirs().into_iter().map(|dir| dir.join(name));
+        earlier.find(|dir| dir.exists()).unwrap_or_else(|| self.snapshots_dir().join(name))
     }
 
-    /// Moves the copies of a state that the first release left where an upload would take them.
+    /// Moves the copies of a state that earlier releases left to an upload or a clean-up.
     pub(super) fn keep_out_of_uploads(&self) -> Result<()> {
-        let own = self.root.join(OWN_DIR);
-        let (owner, snapshots) = self.store();
-        for (kind, to) in
-            [(SNAPSHOTS, snapshots), (BACKUPS, own.join(NEVER_UPLOADED).join(BACKUPS))]
-        {
-            let from = own.join(kind);
-            if from.is_dir() {
-                owner.own_dir()?;
-                move_entries(&from, &to).map_err(|error| io_error("move", &from, &error))?;
-            }
+        let (owner, snapshots) = self.store(NEVER_UPLOADED);
+        let backups = |place: &str| self.root.join(OWN_DIR).join(place).join(BACKUPS);
+        let of_snapshots = self.earlier_snapshots_dirs().map(|from| (from, snapshots.clone()));
+        let of_backups = EARLIER_PLACES.map(|place| (backups(place), backups(NEVER_UPLOADED)));
+        for (from, to) in of_snapshots.iter().chain(&of_backups).filter(|(from, _)| from.is_dir()) {
+            owner.own_dir()?;
+            move_entries(from, to).map_err(|error| io_error("move", from, &error))?;
         }
         Ok(())
     }
@@ -63,7 +63,7 @@ impl Workdir {
         let top = self.repository().unwrap_or_else(|| self.root.clone());
         let is_entered = |entry: &ignore::DirEntry| {
             entry.file_type().is_some_and(|kind| kind.is_dir())
-                && [".git", NEVER_UPLOADED].iter().all(|name| entry.file_name() != *name)
+                && [".git", ".terraform"].iter().all(|name| entry.file_name() != *name)
         };
         let folders =
             ignore::WalkBuilder::new(top).standard_filters(false).filter_entry(is_entered).build();
@@ -75,7 +75,8 @@ impl Workdir {
     /// Oldest first. One that cannot be read is an error: it may be the one that matters.
     pub(crate) fn snapshots(&self) -> Result<Vec<Manifest>> {
         let mut manifests = Vec::new();
-        let all = entries(&self.snapshots_dir()).chain(entries(&self.earlier_snapshots_dir()));
+        let dirs = [self.snapshots_dir()].into_iter().chain(self.earlier_snapshots_dirs());
+        let all = dirs.flat_map(|dir| entries(&dir));
         for entry in all.filter(|entry| entry.path().is_dir()) {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.') {
@@ -98,7 +99,29 @@ impl Workdir {
             format!("snapshot {}", manifest.name),
         );
         let content = fs::read(&path).map_err(|error| io_error("read", &path, &error))?;
-        Snapshot::open(manifest, content).map_err(|error| error.about(subject))
+        let open = || {
+            let mut snapshot = Snapshot::open(manifest, content)?;
+            if let Ok(moves) = fs::read(path.with_file_name(snapshot::APPLIED_MOVES)) {
+                snapshot.read_applied_moves(&moves)?;
+            }
+            Ok(snapshot)
+        };
+        open().map_err(|error: Error| error.about(subject))
+    }
+
+    /// Notes beside a snapshot where its objects have been seen since, as `(from, to)`.
+    pub(crate) fn save_applied_moves(
+        &self,
+        manifest: &Manifest,
+        moves: &[(&Address, &Address)],
+    ) -> Result<()> {
+        let dir = self.snapshot_dir(&manifest.name);
+        let path = dir.join(snapshot::APPLIED_MOVES);
+        let write = || {
+            staged(&dir, &serde_json::to_string(moves)?, Readers::Owner)?.persist(&path)?;
+            Ok(())
+        };
+        write().map_err(|error| io_error("write", &path, &error))
     }
 
     /// The content of its `code.json`.
@@ -140,9 +163,10 @@ impl Workdir {
         let name = name.unwrap_or(stamp);
         self.check_snapshot_name(&name)?;
         let target = self.snapshot_dir(&name);
-        let (manifest, files) = draft.finish(name, now)?;
+        let secrets = Secrets::of_state(draft.state);
+        let (manifest, files) = draft.finish(name, now, &|text| secrets.hides_value(text))?;
 
-        let (owner, parent) = self.store();
+        let (owner, parent) = self.store(NEVER_UPLOADED);
         owner.own_dir()?;
         let write = || {
             fs::create_dir_all(&parent)?;

@@ -122,7 +122,7 @@ fn no_snapshot_is_uploaded_whenever_and_wherever_it_was_taken() {
     root.tf(&["init"]);
     root.tf(&["plan"]);
     // As the first release left them, here and in a root module below.
-    let script = "mv .tfmoved/.terraform/snapshots .tfmoved && mkdir inner && cp -r .tfmoved inner";
+    let script = "mv .tfmoved/.git/snapshots .tfmoved && mkdir inner && cp -r .tfmoved inner";
     root.run("sh", &["-c", script]).exits(0);
     let report = root.tfmoved(&["verify", "--format", "json"]).exits(0).json();
     assert_eq!(report["results"][0]["snapshot"], "early");

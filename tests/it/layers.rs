@@ -10,8 +10,7 @@ use regex_lite::Regex;
 use crate::support::project;
 
 /// The modules whose parts still import each other in a circle. Add none.
-const TANGLED: [&str; 7] = [
-    "matcher",
+const TANGLED: [&str; 6] = [
     "refactor::convert",
     "refactor::convert::rewrite",
     "refactor::extract",

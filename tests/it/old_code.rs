@@ -53,9 +53,9 @@ fn assert_not_known(report: &Value) {
 }
 
 #[test]
-fn the_newest_commit_that_fits_is_read_and_a_shallow_clone_says_what_it_lacks() {
+fn the_only_commit_that_fits_is_read_and_a_shallow_clone_says_what_it_lacks() {
     let root = Root::new("terraform");
-    commit(root.write("main.tf", counted(r#"["globex", "initech", "acme"]"#)));
+    commit(root.write("main.tf", counted(r#"["globex", "initech", "acme", "hooli"]"#)));
     let applied = commit(root.write("main.tf", counted(OLD)).apply());
     commit(root.write("main.tf", counted(r#"["globex", "acme"]"#)));
     commit(root.write("main.tf", keyed(NEW)));
@@ -100,13 +100,19 @@ fn a_list_that_only_a_branch_has_edited_may_never_have_been_applied() {
 }
 
 #[test]
-fn a_snapshot_from_before_the_last_apply_has_to_agree_with_git() {
+fn a_snapshot_from_before_the_last_apply_counts_only_with_git() {
     let root = Root::applied("terraform", &counted(OLD));
     root.tfmoved(&["snapshot", "--name=early"]).exits(0);
-    commit(root.write("main.tf", counted(NEW)));
     assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), "snapshot early");
-    root.write("main.tf", counted(NEW) + "output \"x\" {\n  value = 1\n}\n").apply();
-    assert_not_known(&preview(root.write("main.tf", keyed(NEW)), &[]));
+    root.plan(&[]);
+    assert_known(&preview(&root, &["--plan=plan.json"]), "snapshot early");
+
+    let later = counted(OLD) + "output \"x\" {\n  value = 1\n}\n";
+    root.write("main.tf", &later).apply().write("main.tf", keyed(NEW)).plan(&[]);
+    assert_not_known(&preview(&root, &[]));
+    assert_not_known(&preview(&root, &["--plan=plan.json"]));
+    let applied = commit(root.write("main.tf", later));
+    assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), &applied);
 }
 
 #[test]
@@ -196,14 +202,13 @@ fn stored_snapshots_give_their_old_code() {
         let root = Root::new("terraform");
         for entry in std::fs::read_dir(project(&format!("testdata/snapshots/{name}"))).unwrap() {
             let entry = entry.unwrap();
-            let path =
-                format!(".tfmoved/.terraform/snapshots/{name}/{}", entry.file_name().display());
+            let path = format!(".tfmoved/.git/snapshots/{name}/{}", entry.file_name().display());
             root.write(&path, std::fs::read(entry.path()).unwrap());
         }
         let state = std::fs::read(project("testdata/snapshots/v2/terraform.tfstate")).unwrap();
         root.write("terraform.tfstate", state).write("main.tf", keyed(NEW));
         assert_known(&preview(&root, &[]), name);
-        root.write(&format!(".tfmoved/.terraform/snapshots/{name}/code.json"), "{}");
+        root.write(&format!(".tfmoved/.git/snapshots/{name}/code.json"), "{}");
         root.tfmoved(&["generate"]).exits(1).says("damaged");
     }
 }

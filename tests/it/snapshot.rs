@@ -23,7 +23,7 @@ fn it_keeps_the_list_verbatim_and_a_private_copy() {
         .exits(0);
         for name in ["first", "file"] {
             assert_eq!(
-                root.read(&format!(".tfmoved/.terraform/snapshots/{name}/state-list.txt")),
+                root.read(&format!(".tfmoved/.git/snapshots/{name}/state-list.txt")),
                 root.tf(&["state", "list"])
             );
         }
@@ -31,7 +31,7 @@ fn it_keeps_the_list_verbatim_and_a_private_copy() {
         #[cfg(unix)]
         {
             use std::os::unix::fs::PermissionsExt;
-            let copy = root.dir.join(".tfmoved/.terraform/snapshots/first/terraform.tfstate");
+            let copy = root.dir.join(".tfmoved/.git/snapshots/first/terraform.tfstate");
             assert_eq!(copy.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         }
         root.tfmoved(&["snapshot", "--name", "first"]).exits(1).says("never overwritten");
@@ -65,29 +65,27 @@ fn an_encrypted_state_is_not_copied_in_clear_and_still_verifies() {
         .write("main.tf", "resource \"terraform_data\" \"a\" {\n  input = \"hunter22\"\n}\n")
         .apply();
     root.tfmoved(&["snapshot", "--name", "sealed"]).exits(0).says("no copy in clear");
-    for entry in std::fs::read_dir(root.dir.join(".tfmoved/.terraform/snapshots/sealed")).unwrap() {
+    for entry in std::fs::read_dir(root.dir.join(".tfmoved/.git/snapshots/sealed")).unwrap() {
         assert!(!std::fs::read_to_string(entry.unwrap().path()).unwrap().contains("hunter22"));
     }
     root.tfmoved(&["verify"]).exits(0);
     root.tf(&["apply", "-auto-approve", "-replace=terraform_data.a"]);
     root.tfmoved(&["verify"]).exits(2).says("not the same object");
     root.tfmoved(&["snapshot", "--name", "open", "--decrypt"]).exits(0);
-    assert!(root.read(".tfmoved/.terraform/snapshots/open/terraform.tfstate").contains("hunter22"));
+    assert!(root.read(".tfmoved/.git/snapshots/open/terraform.tfstate").contains("hunter22"));
 }
 
 #[test]
 fn a_damaged_or_newer_snapshot_is_never_passed_over() {
     let root = refactored("terraform");
     root.tfmoved(&["snapshot", "--name", "s"]).exits(0);
-    let (state, manifest) = (
-        ".tfmoved/.terraform/snapshots/s/terraform.tfstate",
-        ".tfmoved/.terraform/snapshots/s/manifest.json",
-    );
+    let (state, manifest) =
+        (".tfmoved/.git/snapshots/s/terraform.tfstate", ".tfmoved/.git/snapshots/s/manifest.json");
     root.write(state, root.read(state).replace("\"web\"", "\"wab\""))
         .tfmoved(&["verify"])
         .exits(1)
         .says("damaged");
-    root.write(manifest, "{\"format_version\": 3}")
+    root.write(manifest, "{\"format_version\": 4}")
         .tfmoved(&["verify"])
         .exits(1)
         .says("newer tfmoved");

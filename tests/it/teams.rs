@@ -263,7 +263,7 @@ remote_state {
         .write("moved.tf", blocks(&[("old", "new")]));
     root.engine = "";
     root.tfmoved(&["snapshot", "--name", "s"]).exits(0).says("read with terragrunt");
-    assert_eq!(root.read(".tfmoved/.terraform/snapshots/s/state-list.txt").lines().count(), 4);
+    assert_eq!(root.read(".tfmoved/.git/snapshots/s/state-list.txt").lines().count(), 4);
     root.tfmoved(&["generate"]).exits(0).says("4 moved, 0 destroyed");
     assert_eq!(root.read("moved_unit.tf"), blocks(&RIGHT));
     std::fs::remove_dir_all(root.dir.join(".terragrunt-cache")).unwrap();

@@ -29,7 +29,7 @@ save() {
   exit 1
 }
 
-# A remote run uploads this folder, except for what lies under a .terraform.
-backups=$PWD/.tfmoved/.terraform/backups/$(date -u +%Y%m%dT%H%M%SZ)-$$
+# A remote run uploads this folder, except for what lies under a .git or a .terraform.
+backups=$PWD/.tfmoved/.git/backups/$(date -u +%Y%m%dT%H%M%SZ)-$$
 mkdir -p "$backups"
 [ -e .tfmoved/.gitignore ] || echo '*' >.tfmoved/.gitignore

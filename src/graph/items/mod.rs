@@ -3,6 +3,7 @@
 //! An index says nothing by itself. The code says that `db[1]` stands for `"globex"`, and that
 //! holds however the list is edited or keyed later.
 
+mod agreement;
 mod read;
 mod seal;
 #[cfg(test)]
@@ -31,6 +32,10 @@ pub(crate) struct Item {
 }
 
 impl Item {
+    pub(crate) fn field(&self, path: &str) -> Option<&str> {
+        self.fields.iter().find(|(own, _)| **own == *path).map(|(_, text)| &**text)
+    }
+
     fn has(&self, text: &str) -> bool {
         self.fields.iter().any(|(_, own)| **own == *text)
     }
@@ -60,21 +65,10 @@ impl ItemList {
             Self::Plain | Self::Unknown => &[],
         }
     }
-
-    /// Whether an index may stand for another item there. A field that one of them lacks is no sign.
-    fn contradicts(&self, other: &Self) -> bool {
-        let differs = |(ours, theirs): (&Item, &Item)| {
-            let is_other = |(path, text): &ItemField| {
-                theirs.fields.iter().any(|field| field.0 == *path && field.1 != *text)
-            };
-            ours.key.index().is_some() && ours.fields.iter().any(is_other)
-        };
-        self.items().iter().zip(other.items()).any(differs)
-    }
 }
 
 /// The collections of the old code, as far as it fits the state.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct OldItems(HashMap<Path, ItemList>);
 
 impl OldItems {
@@ -83,17 +77,27 @@ impl OldItems {
         self.0.get(&Path::from(block).with_key(None)).unwrap_or(&ItemList::Unknown)
     }
 
-    /// Forgets the collections about which a rival says something else, and gives their blocks.
-    pub(crate) fn forget_disputed(&mut self, rival: &Self) -> Vec<Path> {
-        let disputed = self.0.extract_if(|block, own| own.contradicts(rival.of(block)));
-        let mut blocks: Vec<_> = disputed.map(|(block, _)| block).collect();
-        blocks.sort_unstable();
-        blocks
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Path, &ItemList)> {
+        self.0.iter()
+    }
+
+    /// `block` has no key.
+    pub(crate) fn get(&self, block: &Path) -> Option<&ItemList> {
+        self.0.get(block)
     }
 }
 
 impl FromIterator<(Path, ItemList)> for OldItems {
     fn from_iter<I: IntoIterator<Item = (Path, ItemList)>>(blocks: I) -> Self {
         Self(blocks.into_iter().collect())
+    }
+}
+
+impl IntoIterator for OldItems {
+    type Item = (Path, ItemList);
+    type IntoIter = std::collections::hash_map::IntoIter<Path, ItemList>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }

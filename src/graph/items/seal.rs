@@ -3,13 +3,21 @@
 //! An old item matters only where the new code spells it again. So digests are enough to keep:
 //! the new code gives back the text of those that matter, and the others equal nothing.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::ItemList;
 use crate::text::fingerprint;
 
+const SEAL: &str = "sha256:";
+
 pub(super) fn sealed(text: &str) -> Box<str> {
-    format!("sha256:{:012x}", fingerprint(text)).into()
+    format!("{SEAL}{:012x}", fingerprint(text)).into()
+}
+
+/// Either text may be sealed.
+pub(super) fn is_same_text(a: &str, b: &str) -> bool {
+    let seals = |digest: &str, text| digest.starts_with(SEAL) && *sealed(text) == *digest;
+    a == b || seals(a, b) || seals(b, a)
 }
 
 /// Texts by their sealed forms.
@@ -39,8 +47,17 @@ impl Vocabulary {
 }
 
 impl ItemList {
-    /// The keys stay, since they are part of the addresses.
-    pub(crate) fn seal(&mut self) {
+    /// The keys stay, since they are part of the addresses. A field that is secret in any item goes
+    /// from all, since a guess could be tested against its digest.
+    pub(crate) fn seal(&mut self, is_secret: &dyn Fn(&str) -> bool) {
+        if let Self::Of(items) = self {
+            let fields = items.iter().flat_map(|item| &item.fields);
+            let secret = fields.filter(|(_, text)| text.starts_with(SEAL) || is_secret(text));
+            let secret: HashSet<_> = secret.map(|(path, _)| path.clone()).collect();
+            items
+                .iter_mut()
+                .for_each(|item| item.fields.retain(|(path, _)| !secret.contains(path)));
+        }
         self.texts().for_each(|text| *text = sealed(text));
     }
 

@@ -80,7 +80,7 @@ fn a_count_is_plain_only_if_its_indexes_surely_stand_for_nothing() {
 #[test]
 fn sealed_items_come_back_as_far_as_the_new_code_spells_them() {
     let mut sealed = collection("count = length(var.names)");
-    sealed.seal();
+    sealed.seal(&|_| false);
     assert!(!shown(&sealed).contains("web"));
     let mut vocabulary = Vocabulary::default();
     vocabulary.learn("prod-web-1");
@@ -89,10 +89,32 @@ fn sealed_items_come_back_as_far_as_the_new_code_spells_them() {
 }
 
 #[test]
-fn lists_contradict_each_other_only_in_what_both_say() {
+fn a_field_that_is_secret_in_one_item_is_not_sealed_but_dropped() {
+    let mut sealed = collection("count = length(local.disks)");
+    sealed.seal(&|text| text == "logs");
+    assert!(sealed.items().iter().all(|item| item.fields.len() == 1));
+}
+
+#[test]
+fn only_what_a_rival_version_bears_out_is_kept() {
     let list = |items: &str| collection(&format!("count = length([{items}])"));
-    let names = list(r#""a", "b""#);
-    assert!(names.contradicts(&list(r#""b", "a""#)) && names.contradicts(&list(r#""a", "c""#)));
-    assert!(!names.contradicts(&names) && !names.contradicts(&ItemList::Unknown));
-    assert!(!list(r#"{ name = "a" }"#).contradicts(&list(r#"{ name = "a", size = 1 }"#)));
+    let (names, disks) = (r#""a", "b""#, r#"{ name = "a", size = 1 }, { name = "b", size = 2 }"#);
+    let whole = "0 name=a size=1; 1 name=b size=2";
+    for (own, rival, expected) in [
+        (names, names, "0 =a; 1 =b"),
+        (names, r#""b", "a""#, ""),
+        (names, r#""a", "c""#, ""),
+        (disks, names, whole),
+        (disks, r#""b", "a""#, ""),
+        (disks, r#"{ name = "a", size = 8 }, { name = "b", size = 1 }"#, whole),
+        (disks, r#"{ name = "b", size = 1 }, { name = "a", size = 2 }"#, "0 size=1; 1 size=2"),
+    ] {
+        let mut own = list(own);
+        assert_eq!(own.keep_agreed(&list(rival)), expected != whole && rival != names, "{rival}");
+        assert_eq!(shown(&own), expected, "{rival}");
+    }
+    assert!(
+        list(names).keep_agreed(&ItemList::Unknown) && ItemList::Plain.keep_agreed(&list(names))
+    );
+    assert!(!list(names).keep_agreed(&ItemList::Plain));
 }

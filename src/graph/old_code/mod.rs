@@ -8,13 +8,13 @@ mod fit;
 #[cfg(test)]
 mod tests;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use self::claims::Claim;
 pub(crate) use self::fit::{Applied, Fit};
-use super::items::{ItemList, ItemReader, Vocabulary};
+use super::items::{ItemList, ItemReader, OldItems, Vocabulary};
 use super::providers::{self, Configuration};
 use crate::address::{Address, Key, Kind, Path, ProviderAddress, Step};
 use crate::semantic::eval::Evaluator;
@@ -43,6 +43,17 @@ struct DeclaredInstance {
 impl OldCode {
     /// Where the code alone does not tell a block's keys, the `applied` objects do.
     pub(crate) fn read(config: &Config, evaluator: &Evaluator<'_>, applied: &Applied<'_>) -> Self {
+        let mut code = Self::without_claims(config, evaluator, applied);
+        claims::add(&mut code.instances, &code.collections, evaluator);
+        code
+    }
+
+    /// Much cheaper, and enough for [`Self::lists`].
+    pub(crate) fn without_claims(
+        config: &Config,
+        evaluator: &Evaluator<'_>,
+        applied: &Applied<'_>,
+    ) -> Self {
         let mut expansion = Expansion {
             config,
             evaluator,
@@ -51,14 +62,42 @@ impl OldCode {
             code: Self { providers: Configuration::all(config, evaluator), ..Self::default() },
         };
         expansion.add_module(&Path::default());
-        let mut code = expansion.code;
-        claims::add(&mut code.instances, &code.collections, evaluator);
-        code
+        expansion.code
     }
 
-    /// Leaves no value in clear.
-    pub(crate) fn seal(&mut self) {
-        self.collections.iter_mut().for_each(|(_, collection)| collection.seal());
+    /// The resources that have instances, without keys.
+    pub(crate) fn resources(&self) -> HashSet<Path> {
+        self.instances.iter().map(|instance| instance.address.path().without_keys()).collect()
+    }
+
+    /// The lists that have just the keys of the state, and so could have been applied. Those in a
+    /// module that is not at hand are unknown.
+    pub(crate) fn lists(&self, applied: &Applied<'_>) -> OldItems {
+        let mut declared = keys_by_block(self.instances.iter().map(|instance| &instance.address));
+        let lists: HashMap<_, _> = self.collections.iter().map(|(at, list)| (at, list)).collect();
+        let list = |(block, keys): (Path, IndexSet<&Key>)| {
+            let is_around =
+                |module: &Path| block.starts_with(module) || module.with_key(None) == block;
+            let has_keys = match lists.get(&block) {
+                Some(ItemList::Of(items)) => {
+                    items.len() == keys.len() && items.iter().all(|item| keys.contains(&item.key))
+                }
+                _ => false,
+            };
+            if has_keys || declared.remove(&block) == Some(keys) {
+                Some((block.clone(), (*lists.get(&block)?).clone()))
+            } else {
+                self.unread.iter().any(is_around).then_some((block, ItemList::Unknown))
+            }
+        };
+        keys_by_block(applied.addresses()).into_iter().filter_map(list).collect()
+    }
+
+    /// Leaves no value in clear, and no digest of a secret.
+    pub(crate) fn seal(&mut self, is_secret: &dyn Fn(&str) -> bool) {
+        self.collections.iter_mut().for_each(|(_, collection)| collection.seal(is_secret));
+        self.instances.iter_mut().for_each(|instance| instance.claims.clear());
+        self.providers.iter_mut().for_each(Configuration::seal);
     }
 
     pub(crate) fn unseal(&mut self, vocabulary: &Vocabulary) {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, Key, ProviderAddress, Step};
 use crate::semantic::eval::Evaluator;
-use crate::semantic::{Config, ProviderName};
+use crate::semantic::{Config, ProviderName, Reference};
 use crate::syntax::{Attribute, Block, File};
 use crate::text::fingerprint;
 
@@ -59,6 +59,9 @@ struct Setting {
     expression: u64,
     /// Of its value, if that is known.
     value: Option<u64>,
+    /// Whether a guess at a secret could be tested against the digests.
+    #[serde(skip)]
+    may_be_secret: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +93,13 @@ impl Configuration {
     /// A configuration that has no `provider` block, or whose block is not at hand.
     pub(crate) fn unset(address: ProviderAddress) -> Self {
         Self { address, settings: BTreeMap::new() }
+    }
+
+    /// For the snapshot of an encrypted state. A setting without digests equals no other for sure.
+    pub(crate) fn seal(&mut self) {
+        for setting in self.settings.values_mut().filter(|setting| setting.may_be_secret) {
+            (setting.expression, setting.value) = (0, None);
+        }
     }
 
     pub(super) fn is_unset(&self) -> bool {
@@ -150,7 +160,10 @@ impl Configuration {
         // Another role in the same account reaches the same objects.
         let value = value.as_deref().map(|text| text.split(":role/").next().unwrap_or(text));
         let expression = fingerprint(file.source(&expr.span));
-        self.settings.insert(path, Setting { expression, value: value.map(fingerprint) });
+        let is_place = PLACES.contains(&&*attribute.name);
+        let may_be_secret = !is_place && (value.is_some() || Reference::all_in(expr).is_empty());
+        let value = value.map(fingerprint);
+        self.settings.insert(path, Setting { expression, value, may_be_secret });
     }
 
     fn add_block(

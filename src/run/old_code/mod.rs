@@ -1,22 +1,27 @@
-//! Finds the old code: from `--base`, else in a snapshot, else in git. It takes no plan of its own
-//! and no engine. `docs/guesses.md` has the rules.
+//! Finds the old code: the version that `--base` names, or else every version in snapshots and in
+//! git. `belief` decides what of it counts. It takes no plan of its own and no engine.
 
-mod candidate;
-mod search;
+mod belief;
+mod commits;
+mod reading;
 mod snapshot_code;
+mod snapshots;
 mod variables;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use self::candidate::Candidate;
-use self::search::Search;
+use self::belief::{Belief, Standing, Versions, Witness};
+use self::commits::Commits;
+use self::reading::RevisionReader;
 pub(crate) use self::snapshot_code::SnapshotCode;
+use self::snapshots::Snapshots;
+use self::variables::Variables;
 use super::session::Session;
 use super::workspaces::Workspace;
-use crate::address::Address;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::address::Path;
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::error::{Error, Result};
 use crate::graph::Origins;
 use crate::graph::old_code::{Applied, Fit};
@@ -28,7 +33,7 @@ use crate::semantic::eval::Evaluator;
 use crate::syntax::Dialect;
 use crate::workdir::{Base, Revision, Workdir};
 
-/// The past of one root module.
+/// Finds the old code of one root module.
 pub(crate) struct OldCodeFinder<'a> {
     workdir: &'a Workdir,
     /// Where the engine reads `config`, which under Terragrunt is a copy.
@@ -41,8 +46,8 @@ pub(crate) struct OldCodeFinder<'a> {
 enum Choice {
     None,
     Given(Revision, Box<Config>),
-    /// The newest that fits. With a name, no other snapshot is looked at.
-    Newest {
+    /// With a name, no other snapshot is looked at.
+    Search {
         snapshot: Option<String>,
     },
 }
@@ -80,7 +85,7 @@ impl<'a> OldCodeFinder<'a> {
         base: Option<&Base>,
     ) -> Result<Self> {
         let choice = match base {
-            None => Choice::Newest { snapshot: None },
+            None => Choice::Search { snapshot: None },
             Some(Base::None) => Choice::None,
             Some(Base::Named(name)) => {
                 let revision = workdir.revision(name)?;
@@ -97,7 +102,7 @@ impl<'a> OldCodeFinder<'a> {
     }
 
     pub(crate) fn with_snapshot(mut self, name: Option<&str>) -> Self {
-        if let Choice::Newest { snapshot } = &mut self.choice {
+        if let Choice::Search { snapshot } = &mut self.choice {
             *snapshot = name.map(str::to_owned);
         }
         self
@@ -105,34 +110,62 @@ impl<'a> OldCodeFinder<'a> {
 
     /// `plan` is the one without new blocks.
     pub(crate) fn evidence(&self, workspace: &Workspace, plan: &Plan) -> Result<OldCodeEvidence> {
-        let is_affected = |change: &&Change| {
-            change.exists() && (change.action != Action::Keep || change.previous.is_some())
-        };
-        let affected: Vec<&Address> = plan.live().filter(is_affected).map(Change::origin).collect();
         let files = Some(Arc::new(self.sources.clone()) as Arc<_>);
-        if affected.is_empty() && !plan.is_partial() {
-            return Ok(OldCodeEvidence {
-                origins: Origins { files, ..Origins::default() },
-                note: None,
-            });
-        }
         let applied =
             workspace.state.as_ref().map_or_else(|| Applied::of_plan(plan), Applied::of_state);
+        let wanted = in_question(plan, &applied);
+        if wanted.is_empty() {
+            let origins = Origins { files, ..Origins::default() };
+            return Ok(OldCodeEvidence { origins, note: None });
+        }
         let evaluator =
             Evaluator::of_plan(plan, Some(self.config), &|_| false).with_files(&self.sources);
-        let mut search = Search::new(self, workspace, plan, &applied, &affected);
-        let note = match &self.choice {
-            Choice::None => None,
-            Choice::Given(revision, old) => search.given(revision, old)?,
-            Choice::Newest { snapshot } => search.newest(snapshot.as_deref(), &evaluator)?,
+        let variables = Variables::new(self.workdir, workspace).for_plan(self.config, plan);
+        let reader = RevisionReader {
+            config: self.config,
+            dialect: self.dialect,
+            state: workspace.state.as_ref(),
+            applied: &applied,
+            variables: &variables,
         };
-        let best = search.into_best();
-        let note = best.as_ref().map(Candidate::note).or(note);
-        let fit = best.map(|candidate| candidate.fit);
+        let mut versions = Versions::default();
+        let if_none_fits = match &self.choice {
+            Choice::None => None,
+            Choice::Given(revision, old) => Some(given(&mut versions, &reader, revision, old)?),
+            Choice::Search { snapshot } => {
+                let snapshots = Snapshots::new(self.workdir, workspace, plan, snapshot.as_deref())?;
+                let passed_over =
+                    snapshots.add_to(&mut versions, &applied, &variables, &evaluator)?;
+                self.search_git(&mut versions, &reader, &wanted, &snapshots)?;
+                Some(none_found(passed_over.iter().chain(&versions.gap)))
+            }
+        };
+        let Belief { items, doubts, best, note } = versions.belief();
         let providers =
-            Providers::new(&old_side(&applied, fit.as_ref()), &self.new_side(plan, &evaluator));
-        let origins = Origins { old_items: fit.map(|fit| fit.items), providers, files };
-        Ok(OldCodeEvidence { origins, note })
+            Providers::new(&old_side(&applied, best.as_ref()), &self.new_side(plan, &evaluator));
+        let origins = Origins { old_items: best.map(|_| items), doubts, providers, files };
+        Ok(OldCodeEvidence { origins, note: note.or(if_none_fits) })
+    }
+
+    /// What git cannot read is a gap in the evidence, which matters only where the evidence does.
+    fn search_git(
+        &self,
+        versions: &mut Versions,
+        reader: &RevisionReader<'_>,
+        wanted: &HashSet<Path>,
+        snapshots: &Snapshots<'_>,
+    ) -> Result<()> {
+        let searched = match self.workdir.history() {
+            Ok(Some(history)) => {
+                let displaced = snapshots.displaced(reader.applied)?;
+                Commits::new(reader).add_to(versions, &history, wanted, &displaced)
+            }
+            other => other.map(drop),
+        };
+        if let Err(error) = searched {
+            versions.gap = Some(error.to_string());
+        }
+        Ok(())
     }
 
     fn new_side(&self, plan: &Plan, evaluator: &Evaluator<'_>) -> ProviderUsage {
@@ -152,6 +185,51 @@ impl<'a> OldCodeFinder<'a> {
         }
         side
     }
+}
+
+/// The resources of the state, without keys, that old code could say something of use about.
+fn in_question(plan: &Plan, applied: &Applied<'_>) -> HashSet<Path> {
+    let is_active = |change: &&Change| change.action != Action::Keep || change.previous.is_some();
+    let active: Vec<&Change> = plan.live().filter(is_active).collect();
+    let mut wanted: HashSet<Path> =
+        active.iter().map(|it| it.origin().path().without_keys()).collect();
+    // A shift can show in a mere output, or in a resource that reads the shifted objects.
+    let may_show_shift = active.iter().any(|change| change.exists())
+        || plan.outputs.iter().any(|output| output.action == Action::Update);
+    let mut in_state = HashSet::default();
+    for address in applied.addresses() {
+        let resource = address.path().without_keys();
+        let is_counted = address.keys().any(|key| key.position().is_some());
+        // A plan that stopped early does not show what it affects.
+        if plan.is_partial() || (may_show_shift && is_counted) {
+            wanted.insert(resource.clone());
+        }
+        in_state.insert(resource);
+    }
+    &wanted & &in_state
+}
+
+/// Gives what to say if the version does not fit.
+fn given(
+    versions: &mut Versions,
+    reader: &RevisionReader<'_>,
+    revision: &Revision,
+    old: &Config,
+) -> Result<Diagnostic> {
+    let fit = reader.fit(revision, old, &HashSet::default())?;
+    let misfit = format!("{revision} does not fit the state at {}", listed(&fit.misfits));
+    versions.gap = (!fit.misfits.is_empty()).then_some(misfit);
+    versions.add_witness(Witness { name: revision.to_string(), standing: Standing::Stated, fit });
+    let silent = || format!("{revision} says nothing about the objects that change");
+    Ok(Diagnostic::new(Code::BaseUnused, versions.gap.clone().unwrap_or_else(silent))
+        .help("give --base the code as it was last applied"))
+}
+
+fn none_found<'r>(reasons: impl Iterator<Item = &'r String>) -> Diagnostic {
+    let step = "give --base the commit or the folder that was last applied";
+    let help: Vec<&str> = reasons.map(String::as_str).chain([step]).collect();
+    let message = "found no old code that fits the state, in a snapshot or in git";
+    Diagnostic::new(Code::OldCodeMissing, message).help(help.join("; "))
 }
 
 /// The state says which configuration each object had. For a saved plan, only the old code can.

@@ -10,6 +10,7 @@ use crate::semantic::Config;
 use crate::semantic::eval::Evaluator;
 use crate::snapshot::{self, StateStorage};
 use crate::state::State;
+use crate::values::Secrets;
 use crate::workdir::Workdir;
 
 #[derive(Serialize, Deserialize)]
@@ -24,32 +25,39 @@ pub(crate) struct SnapshotCode {
 impl SnapshotCode {
     /// The configuration in `sources` as it is now, evaluated with the workspace's variables, its
     /// data files and the data sources of its state. `None` if there is none, or if a variable
-    /// file cannot be read.
+    /// file cannot be read. It is as private as the `storage` of the state.
     pub(crate) fn of(
         sources: &Workdir,
         config: &Config,
         workspace: &Workspace,
         state: &State,
+        storage: &StateStorage,
     ) -> Option<Self> {
         config.module.declarations().next()?;
         let variables = Variables::new(sources, workspace);
-        let evaluator = Evaluator::of_state(config, state)
-            .with_inputs(variables.current().ok()?)
-            .with_files(sources);
-        let declared = config.module.variables().map(|(name, _)| name.to_owned());
-        let valued: VariableNames = declared.filter(|n| evaluator.input(n).is_known()).collect();
-        Some(Self {
-            code: OldCode::read(config, &evaluator, &Applied::of_state(state)),
-            defaulted: &valued - &variables.set_by_caller(),
-        })
+        let (mut inputs, applied) = (variables.current().ok()?, Applied::of_state(state));
+        let declared = || config.module.variables().map(|(name, _)| name);
+        let evaluator = if let StateStorage::Clear = storage {
+            Evaluator::of_state(config, state)
+        } else {
+            // What is never evaluated cannot turn up in a digest, however the code disguises it.
+            let sensitive = declared().filter(|name| config.module.is_sensitive(name));
+            sensitive.for_each(|name| inputs.add_unknown(name));
+            Evaluator::new(config)
+        };
+        let evaluator = evaluator.with_inputs(inputs).with_files(sources);
+        let mut code = OldCode::read(config, &evaluator, &applied);
+        if let StateStorage::Encrypted(_) = storage {
+            let secrets = Secrets::of_state(state);
+            code.seal(&|text| secrets.hides_value(text));
+        }
+        let valued = declared().filter(|name| evaluator.input(name).is_known());
+        let valued: VariableNames = valued.map(str::to_owned).collect();
+        Some(Self { code, defaulted: &valued - &variables.set_by_caller() })
     }
 
-    /// As private as that copy of the state.
-    pub(crate) fn into_json(mut self, copy: &StateStorage) -> Result<String> {
-        if let StateStorage::Encrypted(_) = copy {
-            self.code.seal();
-        }
-        serde_json::to_string(&self).map_err(|_| Error::new("the code cannot be written as JSON"))
+    pub(crate) fn to_json(&self) -> Result<String> {
+        serde_json::to_string(self).map_err(|_| Error::new("the code cannot be written as JSON"))
     }
 
     pub(super) fn from_json(json: &[u8]) -> Result<Self> {

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::split_flag;
 use crate::error::Result;
-use crate::json::{Node, Shape};
 use crate::plan::Plan;
 use crate::project::Tree;
 use crate::run::workspaces::Workspace;
-use crate::semantic::Config;
 use crate::semantic::eval::{Evaluator, Files, Inputs};
+use crate::semantic::{Config, Definition};
 use crate::text;
 use crate::workdir::{Revision, Workdir};
 
@@ -36,6 +35,10 @@ pub(super) struct Variables<'a> {
     inherited: Vec<VariableSource>,
     /// `-var` and `-var-file`, which override everything before them.
     flags: Vec<VariableSource>,
+    /// Those whose value in the plan comes from somewhere else, such as HCP Terraform or Terragrunt.
+    set_elsewhere: VariableNames,
+    /// Those that today's code reads.
+    in_use: VariableNames,
 }
 
 impl<'a> Variables<'a> {
@@ -59,14 +62,9 @@ impl<'a> Variables<'a> {
             workspace: workspace.engine_name(),
             inherited: inherited.collect(),
             flags: workspace.access.variables.iter().filter_map(flag).collect(),
+            set_elsewhere: VariableNames::new(),
+            in_use: VariableNames::new(),
         }
-    }
-
-    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.flags.iter().filter_map(|source| match source {
-            VariableSource::File(path) => Some(&**path),
-            VariableSource::Text { .. } => None,
-        })
     }
 
     pub(super) fn current(&self) -> Result<Inputs> {
@@ -84,45 +82,62 @@ impl<'a> Variables<'a> {
         sources.flat_map(|source| names(&source.read(self.workdir).unwrap_or_default())).collect()
     }
 
-    /// Those whose value in the plan comes from somewhere else, such as HCP Terraform or Terragrunt.
-    pub(super) fn set_elsewhere(&self, config: &Config, plan: &Plan) -> VariableNames {
+    /// Adds what today's code and its plan show.
+    pub(super) fn for_plan(self, config: &Config, plan: &Plan) -> Self {
         let here = Evaluator::new(config).with_inputs(self.current().unwrap_or_default());
-        let planned = Inputs::of_plan(plan);
-        let given = names(&planned);
-        let planned = Evaluator::new(config).with_inputs(planned);
+        let given = names(&Inputs::of_plan(plan));
+        let planned = Evaluator::new(config).with_inputs(Inputs::of_plan(plan));
         let differs =
             |name: &String| here.input(name).known_json() != planned.input(name).known_json();
-        given.into_iter().filter(differs).collect()
+        let is_read =
+            |name: &&str| !config.module.usages(&Definition::Variable((*name).into())).is_empty();
+        let in_use = config.module.variables().map(|(name, _)| name).filter(is_read);
+        Self {
+            set_elsewhere: given.into_iter().filter(differs).collect(),
+            in_use: in_use.map(str::to_owned).collect(),
+            ..self
+        }
     }
 
-    /// What a revision does not hold may have changed with the refactor, so a list from there is
-    /// unknown. A plain setting, such as a switch or the name of the environment, is taken as it is.
-    pub(super) fn at(
-        &self,
-        revision: &Revision,
-        plan: &Plan,
-        elsewhere: &VariableNames,
-    ) -> Result<Inputs> {
+    /// What a revision holds itself. A value from anywhere else may have changed with the refactor,
+    /// so it is unknown.
+    pub(super) fn at(&self, revision: &Revision, old: &Config) -> Inputs {
         let automatic = automatic_files(&[revision, self.workdir]);
         let (mut inputs, mut outside) = (self.blank(), VariableNames::new());
         for source in self.inherited.iter().chain(&automatic).chain(&self.flags) {
-            if matches!(source, VariableSource::File(path) if revision.read(path).is_some()) {
-                let held = source.read(revision)?;
+            let is_held =
+                matches!(source, VariableSource::File(path) if revision.read(path).is_some());
+            if let Some(held) = is_held.then(|| source.read(revision).ok()).flatten() {
                 outside = &outside - &names(&held);
                 inputs.extend(held);
             } else {
-                outside.extend(names(&source.read(self.workdir)?));
+                outside.extend(names(&source.read(self.workdir).unwrap_or_default()));
             }
         }
-        for name in outside.union(elsewhere) {
-            match plan.variables.node().get(name).get("value") {
-                value if is_plain_setting(value) => {
-                    inputs.add_json(name, plan.variables.part(value));
-                }
-                _ => inputs.add_unknown(name),
-            }
-        }
-        Ok(inputs)
+        outside.extend(self.set_elsewhere.iter().cloned());
+        let declared: VariableNames =
+            old.module.variables().map(|(name, _)| name.to_owned()).collect();
+        let renamed = self.maybe_renamed(&declared, &outside);
+        outside.iter().chain(renamed).for_each(|name| inputs.add_unknown(name));
+        inputs
+    }
+
+    /// One of a snapshot's `defaulted` variables that a plan gives a value, under any name.
+    pub(super) fn forgotten<'n>(&self, defaulted: &'n VariableNames) -> Option<&'n String> {
+        let given = &self.set_elsewhere | &self.set_by_caller();
+        let same_name = defaulted.iter().find(|name| given.contains(*name));
+        same_name.or_else(|| self.maybe_renamed(defaulted, &given).next())
+    }
+
+    /// If `TF_VAR_tenants` sets a variable that is new, `TF_VAR_customers` may have set one that
+    /// is no longer used, whatever its default was.
+    fn maybe_renamed<'s, 'n>(
+        &'s self,
+        old: &'n VariableNames,
+        given: &VariableNames,
+    ) -> impl Iterator<Item = &'n String> + use<'s, 'n> {
+        let has_new = given.iter().any(|name| self.in_use.contains(name) && !old.contains(name));
+        old.iter().filter(move |name| has_new && !self.in_use.contains(*name))
     }
 
     fn blank(&self) -> Inputs {
@@ -159,13 +174,4 @@ fn automatic_files(roots: &[&dyn Tree]) -> Vec<VariableSource> {
     let sorted: BTreeSet<String> = all.filter(is_automatic).collect();
     let first = ["terraform.tfvars", "terraform.tfvars.json"].map(str::to_owned);
     first.into_iter().chain(sorted).map(|name| VariableSource::File(name.into())).collect()
-}
-
-/// Not a collection, and not text that could be split or decoded into one.
-fn is_plain_setting(value: Node<'_>) -> bool {
-    match value.shape() {
-        Shape::Literal(_) => true,
-        Shape::Text(text) => !text.contains([',', ';', ' ', '\n', '[', '{']),
-        Shape::Null | Shape::Array | Shape::Object => false,
-    }
 }
