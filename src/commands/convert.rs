@@ -27,9 +27,8 @@ pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Rewrite>
     let files = session.sources()?;
     let project = crate::run::rewrite::project_of(&files, session.engine.dialect()?)?;
     let config = project.config();
-    options.check(config)?;
 
-    let workspaces = if convert::needs_values(config) { &runner.workspaces[..] } else { &[] };
+    let workspaces = if options.need_values(config) { &runner.workspaces[..] } else { &[] };
     let plans = session.side_by_side(workspaces, |workspace| {
         session.clean_plan(workspace, &[], Refresh::No, "to read the lists")
     })?;

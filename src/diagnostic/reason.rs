@@ -32,6 +32,13 @@ pub(crate) enum Reason {
     CannotVary,
     /// The result would be right, but nobody would want to read it.
     HardToRead,
+    /// A `count` is a switch or a plain number.
+    RightAsItIs,
+    /// Nothing gives keys that are unique, last, and are known at plan time.
+    NoKey,
+    SensitiveKey,
+    /// A list was edited since the last apply, so the indexes in the state are out of step.
+    PendingShift,
     /// The result would not load.
     InvalidResult,
 }

@@ -2,7 +2,7 @@
 
 use crate::address::Kind;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::semantic::eval::{Evaluator, Inputs, Late};
+use crate::semantic::eval::{Evaluator, Inputs, KnownAfterApply};
 use crate::semantic::{CollectionKind, Config, Module};
 use crate::syntax::File;
 use crate::syntax::expr::{Expr, Form, Loop};
@@ -10,7 +10,8 @@ use crate::syntax::expr::{Expr, Form, Loop};
 pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
     let module = &config.module;
     let evaluator = Evaluator::new(config).with_inputs(Inputs::unknown());
-    let late_key = |keys| evaluator.evaluate(keys, &[]).late_keys().filter(Late::is_certain);
+    let awaited =
+        |keys| evaluator.evaluate(keys, &[]).awaited_by_keys().filter(KnownAfterApply::is_certain);
     let mut findings = Vec::new();
     for block in module.declarations() {
         let has_objects = matches!(block.name.kind, Kind::Managed | Kind::Module);
@@ -26,7 +27,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
                     .at(block.locate_repetition())
                     .help(help),
             );
-        } else if let Some(attribute) = late_key(collection) {
+        } else if let Some(attribute) = awaited(collection) {
             let message = format!(
                 "the keys of {} come from {attribute}, which is known only after apply",
                 block.name
@@ -41,7 +42,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
             index_key(module, (file, collection), 0).filter(|_| has_objects)
         {
             let message = format!(
-                "the keys of {} are made from an index, so they shift like count",
+                "the keys of {} are made from an index, so they shift shape count",
                 block.name
             );
             let help = "make keys from the items themselves, then run `tfmoved generate`";

@@ -31,7 +31,6 @@ fn traps_in_resources_are_found() {
             "count-over-list",
         ),
         ("count = var.other; a = var.list[count.index]", "count-over-list"),
-        ("count = 3; a = element(concat(var.list, [1]), count.index % 2)", "count-over-list"),
         ("count = nonsensitive(length(var.list)); a = var.list[count.index]", "count-over-list"),
         ("for_each = var.list", "for-each-list"),
         ("for_each = var.on ? [\"a\"] : []", "for-each-list"),
@@ -53,6 +52,8 @@ fn traps_in_resources_are_found() {
 fn good_uses_raise_no_alarm() {
     for body in [
         "count = 3; a = count.index",
+        "count = 3; a = element(var.list, count.index)",
+        "count = min(1, length(var.list)); a = var.list[count.index]",
         "count = 3; a = var.map[count.index]; b = var.other[\"n${count.index}\"]",
         "count = var.on ? 1 : 0; a = var.list[count.index]",
         "count = 2; a = element(concat(t.switch[*].id, [\"\"]), count.index)",
@@ -105,7 +106,7 @@ fn blocks_that_cannot_work_are_found() {
 
 #[test]
 fn a_block_that_follows_another_by_index_is_flagged_with_it() {
-    let follower = resource("count = var.other; a = element(t.lead[*].id, count.index)");
+    let follower = resource("count = var.other; a = t.lead[count.index].id");
     let leader = |body| format!("{follower}\nresource \"t\" \"lead\" {{\ncount = 3\n{body}\n}}");
     assert_eq!(codes(&leader("a = var.list[count.index]")), ["count-over-list"; 2]);
     assert_eq!(codes(&leader("a = count.index")), [""; 0]);

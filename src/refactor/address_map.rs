@@ -28,9 +28,9 @@ pub(crate) struct AddressMap {
     pub(super) keys: Vec<NewKeys>,
 }
 
-/// The keys that the indexes of blocks become in one environment, in each instance of their module.
+/// The keys that the old keys of blocks become in one environment, in each instance of their module.
 #[derive(Debug, Default, Clone)]
-pub(crate) struct NewKeys(pub(super) HashMap<Path, Arc<[Key]>>);
+pub(crate) struct NewKeys(pub(super) HashMap<Path, Arc<HashMap<Key, Key>>>);
 
 impl NewKeys {
     /// An index past the end of its list stays: that object was about to be destroyed anyway.
@@ -38,7 +38,7 @@ impl NewKeys {
         let step = |(depth, step): (usize, &Step)| {
             let renamed = || {
                 let keys = self.0.get(&Path::join(&path[..depth], &[step.with_key(None)]))?;
-                keys.get(usize::try_from(step.key.as_ref()?.index()?).ok()?).cloned()
+                keys.get(step.key.as_ref()?).cloned()
             };
             step.with_key(renamed().or_else(|| step.key.clone()))
         };

@@ -30,7 +30,7 @@ pub(crate) struct Module {
     outputs: Blocks<SmolStr>,
     providers: Blocks<ProviderName>,
     locals: IndexMap<SmolStr, (Position, usize)>,
-    users: OnceLock<HashMap<Definition, Vec<User>>>,
+    users: OnceLock<HashMap<Definition, Vec<UsingBlock>>>,
 }
 
 /// Each block by its name, followed by its overrides.
@@ -38,7 +38,7 @@ type Blocks<K> = IndexMap<K, Vec<Position>, foldhash::fast::RandomState>;
 
 /// A top-level block that refers to something, or for `locals` one attribute of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct User {
+pub(super) struct UsingBlock {
     block: Position,
     local: Option<usize>,
 }
@@ -209,8 +209,8 @@ impl Module {
         self.users().flat_map(|user| self.usages_of(user))
     }
 
-    fn index_users(&self) -> HashMap<Definition, Vec<User>> {
-        let mut index = HashMap::<Definition, Vec<User>>::default();
+    fn index_users(&self) -> HashMap<Definition, Vec<UsingBlock>> {
+        let mut index = HashMap::<Definition, Vec<UsingBlock>>::default();
         for user in self.users() {
             for usage in self.usages_of(user) {
                 let Some(definition) = usage.reference.definition() else { continue };
@@ -222,12 +222,12 @@ impl Module {
     }
 
     /// Without the `run` blocks that test another module.
-    pub(super) fn users(&self) -> impl Iterator<Item = User> {
+    pub(super) fn users(&self) -> impl Iterator<Item = UsingBlock> {
         self.top_blocks().filter(|(_, own)| tested_module(own).is_none()).flat_map(
             |(block, own)| {
                 let is_locals = own.keyword == "locals";
                 let parts = if is_locals { own.body.attributes.len() } else { 1 };
-                (0..parts).map(move |at| User { block, local: is_locals.then_some(at) })
+                (0..parts).map(move |at| UsingBlock { block, local: is_locals.then_some(at) })
             },
         )
     }
@@ -239,7 +239,7 @@ impl Module {
         })
     }
 
-    pub(super) fn usages_of(&self, user: User) -> Vec<Usage<'_>> {
+    pub(super) fn usages_of(&self, user: UsingBlock) -> Vec<Usage<'_>> {
         let (file, block) = user.block.find(&self.files);
         match user.local {
             Some(at) => usages_in_attribute(file, block, &block.body.attributes[at]),

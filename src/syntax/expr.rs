@@ -58,6 +58,11 @@ impl Loop {
         self.key_name.iter().chain([&self.value_name]).map(String::as_str)
     }
 
+    /// Whether the result is the same for any keys and any order of the collection.
+    pub(crate) fn ignores_order(&self) -> bool {
+        self.key_name.is_none() && self.new_key.is_some() && !self.groups
+    }
+
     /// The parts in which the loop's names are bound.
     pub(crate) fn inside(&self) -> impl Iterator<Item = &Expr> {
         self.new_key.iter().chain([&self.body]).chain(&self.filter)
@@ -133,9 +138,6 @@ impl Access {
     }
 }
 
-/// Roots that name something other than a resource.
-const BUILT_IN: [&str; 7] = ["var", "local", "each", "count", "path", "terraform", "self"];
-
 impl Expr {
     /// An expression that stands in no file.
     pub(crate) fn synthetic(form: Form) -> Self {
@@ -208,12 +210,6 @@ impl Expr {
 
     pub(crate) fn is_count_index(&self) -> bool {
         self.exactly("count") == Some("index")
-    }
-
-    /// The resource, data source or module call that a reference starts with, and the rest.
-    pub(crate) fn declared_name(&self) -> Option<(Arc<Name>, &[Access])> {
-        let (root, accesses) = self.reference().filter(|(root, _)| !BUILT_IN.contains(root))?;
-        leading_name(root, accesses)
     }
 
     /// The arguments, if this is a call of `function`.
@@ -297,19 +293,6 @@ impl Expr {
             Form::Binary(_, parts) => parts.iter().collect(),
             Form::Loop(parts) => [&parts.collection].into_iter().chain(parts.inside()).collect(),
         }
-    }
-
-    /// Every reference inside, except to names that a loop inside binds.
-    pub(crate) fn references(&self) -> Vec<&Self> {
-        let mut found: Vec<&Self> = self.reference().map(|_| self).into_iter().collect();
-        if let Form::Loop(parts) = &self.form {
-            let is_free = |inner: &&Self| parts.names().all(|name| inner.root() != Some(name));
-            found.extend(parts.collection.references());
-            found.extend(parts.inside().flat_map(Self::references).filter(is_free));
-        } else {
-            found.extend(self.children().into_iter().flat_map(Self::references));
-        }
-        found
     }
 
     /// Whether two expressions say the same, wherever and however they are written.

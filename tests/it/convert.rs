@@ -78,7 +78,9 @@ fn what_cannot_be_done_safely_is_refused_whole() {
 #[test]
 fn pending_changes_are_told_apart_but_a_pending_shift_is_refused() {
     let root = Root::applied("terraform", &counted(NAMES, "input"));
-    root.tfmoved(&["convert", "terraform_data.wbe"]).exits(1).says("has no terraform_data.wbe");
+    root.tfmoved(&["convert", "terraform_data.wbe"])
+        .exits(2)
+        .says("did you mean terraform_data.web");
     root.write("main.tf", counted(r#"["c", "b"]"#, "input"))
         .tfmoved(&["convert", "--all"])
         .exits(2)

@@ -10,14 +10,7 @@ use regex_lite::Regex;
 use crate::support::project;
 
 /// The modules whose parts still import each other in a circle. Add none.
-const TANGLED: [&str; 6] = [
-    "refactor::convert",
-    "refactor::convert::rewrite",
-    "refactor::extract",
-    "report::outline",
-    "semantic::eval",
-    "semantic::eval::functions",
-];
+const TANGLED: [&str; 2] = ["refactor::extract", "report::outline"];
 
 /// The names in a path such as `graph::items::Item`.
 type Path = Vec<String>;

@@ -2,47 +2,51 @@
 
 use std::sync::Arc;
 
-use super::account::{self, Unconverted, Use};
-use super::index::{Counted, Inference, Part, Purpose, Repeats, Rows, Term};
-use super::keys::{Chooser, KeyExpr, Objection};
-use super::rewrite::Obstacle;
-use super::snippet::{Snippet, Source};
-use super::values::Values;
+use super::deployments::Deployments;
+use super::index::{CountPurpose, Counted, Inference, Repeats, RowList, Rows};
+use super::keys::{Chooser, KeyExpr, KeyProblem};
+use super::new_keys::{BlockKeys, Unconvertible};
+use super::report::{self, Converted, Unconverted, Use};
 use super::{Options, OwnModule};
-use crate::address::{Key, Kind, Path, Step};
-use crate::diagnostic::Diagnostic;
+use crate::address::{Key, Kind, Name};
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::refactor::Baseline;
 use crate::semantic::eval::Type;
-use crate::syntax::parse;
+use crate::semantic::{Snippet, Term};
+use crate::syntax::display_path;
+use crate::syntax::make::{self, Fragment};
 
-/// A block that converts.
-pub(super) struct Keyed<'c> {
+/// A counted block that converts.
+pub(super) struct ConvertedCount<'c> {
     pub counted: Counted<'c>,
-    /// What a user calls it.
-    pub path: Path,
     pub rows: Rows,
     pub key: KeyExpr,
-    pub today: Vec<Instances>,
+    pub keys: BlockKeys<'c>,
+    /// Whether the blocks that were asked for can do without it.
+    is_optional: bool,
 }
 
-/// The keys of a block in one instance of its module, in the order of its indexes.
-pub(super) struct Instances {
-    pub workspace: usize,
-    pub block: Path,
-    pub keys: Arc<[Key]>,
-}
+impl ConvertedCount<'_> {
+    pub(super) fn summary(&self) -> Converted {
+        let block = self.counted.block;
+        Converted {
+            block: block.name.to_string(),
+            file: display_path(&block.file.path),
+            over: self.rows.names().map(ToString::to_string).collect(),
+            key: self.key.to_string(),
+        }
+    }
 
-impl Keyed<'_> {
     /// Whether each row is a string and its own key, so that `each.key` can stand for it.
     pub(super) fn is_keyed_by_itself(&self) -> bool {
-        let holds_strings = |part: &Part| part.items.item_type() == Some(&Type::String);
-        self.key.is_whole_item() && self.rows.only_part().is_some_and(holds_strings)
+        let holds_strings = |part: &RowList| part.items.item_type() == Some(&Type::String);
+        self.key.is_whole_item() && self.rows.only_list().is_some_and(holds_strings)
     }
 
     /// Whether no input can give two rows the same key.
     pub(super) fn cannot_repeat(&self) -> bool {
         self.is_keyed_by_itself()
-            && self.rows.only_part().is_some_and(|part| {
+            && self.rows.only_list().is_some_and(|part| {
                 matches!(part.items.repeats, Repeats::Never) && part.position == Term::Index
             })
     }
@@ -53,70 +57,90 @@ impl Keyed<'_> {
     }
 }
 
-pub(super) struct Decision<'c> {
+pub(super) struct ModuleDecision<'c> {
     pub module: &'c OwnModule<'c>,
-    pub keyed: Vec<Keyed<'c>>,
+    pub converted: Vec<ConvertedCount<'c>>,
     pub unconverted: Vec<Unconverted>,
     pub refusals: Vec<Diagnostic>,
     /// The lists of `--over` that some block has to do with.
-    pub used_lists: Vec<String>,
+    pub used_lists: Vec<Fragment>,
 }
 
-impl<'c> Decision<'c> {
+impl<'c> ModuleDecision<'c> {
     pub(super) fn of<'p>(
         own: &'c OwnModule<'c>,
         baselines: &'p [Baseline<'p>],
         options: &Options,
     ) -> Self {
         let module = &own.config.module;
-        let values = Values::new(module, baselines);
+        let deployments = &Deployments::new(module, baselines);
         let blocks: Vec<_> = module.declarations().filter_map(|b| Counted::of(module, b)).collect();
-        let list =
-            |text: &str| Some(Source::of_text(module, text).snippet(&parse::expression(text)?));
-        let over: Vec<Snippet> = options.over.iter().filter_map(|over| list(&over.0)).collect();
-        let inference = Inference::new(module, &values, &blocks, &over);
-        let purposes: Vec<Purpose> = blocks.iter().map(|block| inference.purpose(block)).collect();
-        let is_used = |text: &String| {
-            list(text).is_some_and(|list| blocks.iter().any(|block| block.has_to_do_with(&list)))
-        };
-        let used_lists = options.over.iter().map(|over| over.0.clone()).filter(is_used).collect();
+        let over: Vec<Snippet> = options.over.iter().map(|over| module.snippet(&over.0)).collect();
+        let inference = Inference::new(module, deployments, &blocks, &over);
+        let purposes: Vec<_> = blocks.iter().map(|block| inference.purpose(block)).collect();
+        let used = over.iter().zip(&options.over);
+        let used = used.filter(|(list, _)| blocks.iter().any(|block| block.has_to_do_with(list)));
+        let used_lists = used.map(|(_, given)| given.0.clone()).collect();
 
-        let judge = Judge { own, options, values: &values, blocks: &blocks, purposes: &purposes };
+        let judge = Judge { own, options, deployments, blocks: &blocks, purposes: &purposes };
         let mut decision = Self {
             module: own,
-            keyed: Vec::new(),
+            converted: Vec::new(),
             unconverted: Vec::new(),
             refusals: Vec::new(),
             used_lists,
         };
-        let chosen = judge.chosen();
+        let (required, chosen) = (judge.chosen(false), judge.chosen(true));
         for (at, block) in blocks.iter().enumerate() {
-            let is_asked_for = judge.is_asked_for(block);
-            match judge.verdict(at, &chosen) {
-                _ if !chosen[at] && !options.blocks.is_empty() => {}
-                Verdict::Converts(keyed) => decision.keyed.push(*keyed),
-                Verdict::Refused(refusal) => decision.refusals.push(refusal),
-                Verdict::Stays(stays) if is_asked_for => {
+            let is_optional = !required[at];
+            match judge.verdict(at, chosen[at]) {
+                CountVerdict::Converts(block) => {
+                    decision.converted.push(ConvertedCount { is_optional, ..*block });
+                }
+                _ if is_optional && !options.blocks.is_empty() => {}
+                CountVerdict::Refused(refusal) => decision.refusals.push(refusal),
+                CountVerdict::Stays(stays) if judge.is_asked_for(block) => {
                     decision.refusals.push(stays.refusal(own, block.block));
                 }
-                Verdict::Stays(stays) => decision.unconverted.push(stays),
+                CountVerdict::Stays(stays) => decision.unconverted.push(stays),
             }
         }
         decision
     }
 
-    /// Leaves a block as it is after all, if the obstacle is in the way of one of this module.
-    pub(super) fn give_up(&mut self, obstacle: &Obstacle) {
-        for keyed in self.keyed.extract_if(.., |keyed| keyed.path == obstacle.block) {
-            let refusal = self.module.refusal(keyed.counted.block, obstacle.reason);
+    /// Those of each block that gets new keys.
+    pub(super) fn block_keys(&self) -> impl Iterator<Item = &BlockKeys<'c>> {
+        self.converted.iter().map(|block| &block.keys)
+    }
+
+    /// An expression of the old code for the key that an instance gets, with any inputs.
+    pub(super) fn new_key(&self, block: &Name, old: &Key) -> Option<Fragment> {
+        let block = self.converted.iter().find(|own| **own.keys.block.name == *block)?;
+        let rows = block.rows.first(&make::name(old.index()?.checked_add(1)?));
+        Some(block.key.of(&rows.index(&make::name(old.index()?))))
+    }
+
+    /// The new key of a block whose old keys are those of `items`, for one of the items.
+    pub(super) fn key_of_items(&self, block: &Name, items: &Snippet) -> Option<&KeyExpr> {
+        let block = self.converted.iter().find(|own| **own.keys.block.name == *block)?;
+        let list = block.rows.only_list().filter(|own| own.position == Term::Index)?;
+        (list.list == *items).then_some(&block.key)
+    }
+
+    /// Leaves a block as it is after all, if it is one of this module.
+    pub(super) fn give_up(&mut self, obstacle: &Unconvertible) {
+        let left = self.converted.extract_if(.., |block| block.keys.path == obstacle.block);
+        for block in left.filter(|block| !block.is_optional) {
+            let refusal =
+                self.module.refusal(block.keys.block, Reason::NoEquivalent, &obstacle.reason);
             let help = "change that, or write the for_each yourself and run `tfmoved generate`";
             self.refusals.push(refusal.at(obstacle.location.clone()).help(help));
         }
     }
 }
 
-enum Verdict<'c> {
-    Converts(Box<Keyed<'c>>),
+enum CountVerdict<'c> {
+    Converts(Box<ConvertedCount<'c>>),
     Stays(Unconverted),
     Refused(Diagnostic),
 }
@@ -124,10 +148,10 @@ enum Verdict<'c> {
 struct Judge<'a, 'c, 'p> {
     own: &'c OwnModule<'c>,
     options: &'a Options,
-    values: &'a Values<'p>,
+    deployments: &'a Deployments<'p>,
     blocks: &'a [Counted<'c>],
     /// One for each block.
-    purposes: &'a [Purpose],
+    purposes: &'a [CountPurpose],
 }
 
 impl<'c> Judge<'_, 'c, '_> {
@@ -137,13 +161,14 @@ impl<'c> Judge<'_, 'c, '_> {
 
     fn rows(&self, at: usize) -> Option<&Rows> {
         match &self.purposes[at] {
-            Purpose::Rows(rows) => Some(rows),
+            CountPurpose::Rows(rows) => Some(rows),
             _ => None,
         }
     }
 
-    /// For each block, whether it was asked for or goes with one that was.
-    fn chosen(&self) -> Vec<bool> {
+    /// For each block, whether it was asked for or goes with one that was. A sibling is a block
+    /// over the same list that such a one reads by its own index.
+    fn chosen(&self, with_siblings: bool) -> Vec<bool> {
         let is_all = self.options.blocks.is_empty();
         let has_objects =
             |block: &Counted<'_>| matches!(block.block.name.kind, Kind::Managed | Kind::Module);
@@ -154,9 +179,11 @@ impl<'c> Judge<'_, 'c, '_> {
             // A data source has no object to move, and left behind it would need the index.
             let serves = !has_objects(block)
                 && (lead.follows(block) || (is_all && self.rows(at) == self.rows(leader)));
+            let is_sibling =
+                with_siblings && lead.follows(block) && self.rows(at) == self.rows(leader);
             self.rows(at).is_some()
                 && self.rows(leader).is_some()
-                && (block.follows(lead) || serves)
+                && (block.follows(lead) || serves || is_sibling)
         };
         let all = || 0..self.blocks.len();
         while let Some(next) = all()
@@ -167,26 +194,29 @@ impl<'c> Judge<'_, 'c, '_> {
         chosen
     }
 
-    fn verdict(&self, at: usize, chosen: &[bool]) -> Verdict<'c> {
+    fn verdict(&self, at: usize, is_chosen: bool) -> CountVerdict<'c> {
         let block = &self.blocks[at];
         let stays = |used_as, lists: &[Snippet]| {
-            Verdict::Stays(Unconverted::of(self.own, block.block, used_as, lists))
+            CountVerdict::Stays(Unconverted::of(self.own, block.block, used_as, lists))
         };
         match &self.purposes[at] {
-            Purpose::Switch => stays(Use::Switch, &[]),
-            Purpose::Number(lists) => stays(Use::Number, lists),
-            _ if !chosen[at] => stays(Use::Lookup, &[]),
-            Purpose::Choice(lists) => {
-                Verdict::Refused(account::choice(self.own, block.block, lists))
+            CountPurpose::Switch => stays(Use::Switch, &[]),
+            CountPurpose::Number(lists) => stays(Use::Number, lists),
+            _ if !is_chosen => stays(Use::Lookup, &[]),
+            _ if let Some(unsupported) = self.own.config.unsupported_in(block.block) => {
+                CountVerdict::Refused(self.own.unsupported(block.block, &unsupported))
             }
-            Purpose::Unclear => Verdict::Refused(account::unclear(self.own, block.block)),
-            Purpose::Rows(_) if self.is_shifted(block) => {
-                Verdict::Refused(account::shifted(self.own, block.block))
+            CountPurpose::Choice(lists) => {
+                CountVerdict::Refused(report::choice(self.own, block.block, lists))
             }
-            Purpose::Rows(rows) => match self.keyed(at, rows) {
-                Ok(keyed) => Verdict::Converts(keyed.into()),
+            CountPurpose::Unclear => CountVerdict::Refused(report::unclear(self.own, block.block)),
+            CountPurpose::Rows(_) if self.is_shifted(block) => {
+                CountVerdict::Refused(report::shifted(self.own, block.block))
+            }
+            CountPurpose::Rows(rows) => match self.converted(at, rows) {
+                Ok(block) => CountVerdict::Converts(block.into()),
                 Err(objection) => {
-                    Verdict::Refused(account::objection(self.own, block, rows, &objection))
+                    CountVerdict::Refused(report::objection(self.own, block, rows, &objection))
                 }
             },
         }
@@ -194,46 +224,35 @@ impl<'c> Judge<'_, 'c, '_> {
 
     /// Whether it, or a block that it follows, is out of step with the state.
     fn is_shifted(&self, block: &Counted<'_>) -> bool {
-        let shifted = self.values.places.iter().flat_map(|place| {
-            let own = place.baseline.shifted.iter().filter_map(|address| address.split_last());
-            own.filter(|(_, calls)| **calls == *place.module.without_keys())
-                .map(|(last, _)| &last.name)
-        });
-        let mut involved = self
-            .blocks
-            .iter()
-            .filter(|other| other.block.name == block.block.name || block.follows(other));
-        involved.any(|other| shifted.clone().any(|name| name == other.block.name))
+        let mut involved = block.leaders().chain([block.block.name]);
+        involved.any(|name| self.deployments.is_shifted(name))
     }
 
-    fn keyed(&self, at: usize, rows: &Rows) -> Result<Keyed<'c>, Objection> {
-        let counted = &self.blocks[at];
-        let chooser =
-            Chooser { module: &self.own.config.module, values: self.values, blocks: self.blocks };
-        let key = self.given_key(at).map_or_else(|| chooser.choose(rows), |key| Ok(key.clone()))?;
-        let step = [Step { name: counted.block.name.clone(), key: None }];
-        let today = self.values.places.iter().zip(chooser.keys(counted, rows, &key)?);
-        let today = today.map(|(place, keys)| Instances {
-            workspace: place.workspace,
-            block: Path::join(&place.module, &step),
-            keys,
-        });
-        Ok(Keyed {
-            counted: counted.clone(),
-            path: self.own.path_of(counted.block),
-            rows: rows.clone(),
-            key,
-            today: today.collect(),
-        })
+    fn converted(&self, at: usize, rows: &Rows) -> Result<ConvertedCount<'c>, KeyProblem> {
+        let (counted, deployments) = (self.blocks[at].clone(), self.deployments);
+        let is_sensitive = rows.lists.iter().any(|own| deployments.hide_keys_of(&own.list));
+        let rows = Rows { is_sensitive, ..rows.clone() };
+        let chooser = Chooser { deployments, blocks: self.blocks, other_uses: &[] };
+        let key =
+            self.given_key(at).map_or_else(|| chooser.choose(&rows), |key| Ok(key.clone()))?;
+        let by_index = |keys: Vec<Key>| Arc::new((0..).map(Key::Index).zip(keys).collect());
+        let today = chooser.keys(&counted, &rows, &key)?.into_iter().map(by_index);
+        let keys =
+            BlockKeys::new(counted.block, self.own.path_of(counted.block), deployments, today);
+        Ok(ConvertedCount { counted, rows, key, keys, is_optional: false })
     }
 
-    /// Its own `--key`, or that of the nearest block that it follows, or the one for all.
+    /// Its own `--key`, or that of the nearest block that takes it along, or the one for all.
     fn given_key(&self, at: usize) -> Option<&KeyExpr> {
         let mut line = vec![at];
         let mut next = 0;
         while let Some(&own) = line.get(next) {
             let leads = |&other: &usize| {
-                self.blocks[own].follows(&self.blocks[other]) && self.rows(other) == self.rows(at)
+                let (own, block) = (&self.blocks[own], &self.blocks[other]);
+                let is_led_by_name = block.follows(own)
+                    && !self.is_asked_for(&self.blocks[at])
+                    && !self.options.blocks.is_empty();
+                (own.follows(block) || is_led_by_name) && self.rows(other) == self.rows(at)
             };
             let leaders: Vec<_> = (0..self.blocks.len())
                 .filter(leads)

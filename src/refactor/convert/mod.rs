@@ -3,34 +3,36 @@
 //! [`index`] works out the row that each index stands for, [`keys`] makes a key of each row,
 //! [`decide`] settles every counted block of a module, and [`rewrite`] finds the edits.
 
-mod account;
 mod decide;
+mod deployments;
 mod index;
 mod keys;
 mod names;
+mod new_keys;
 mod notes;
+mod report;
 mod rewrite;
-mod snippet;
 #[cfg(test)]
 mod tests;
-mod values;
 
 use std::str::FromStr;
 
 use indexmap::IndexMap;
 
-pub(crate) use self::account::{Converted, Unconverted, Use};
-use self::decide::{Decision, Keyed};
-use self::index::Counted;
+use self::decide::{ConvertedCount, ModuleDecision};
+use self::deployments::Deployments;
+use self::index::{CountPurpose, Counted, Inference};
 pub(crate) use self::keys::KeyOption;
+use self::new_keys::BlockKeys;
+pub(crate) use self::report::{Converted, Unconverted, Use};
 use super::address_map::NewKeys;
-use super::{Baseline, Refusal, SourceChange};
+use super::{Baseline, SourceChange};
 use crate::address::{Path, Step};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::semantic::{Config, Declaration};
-use crate::syntax::parse;
+use crate::semantic::{Config, Declaration, Module, Unsupported};
+use crate::syntax::make::Fragment;
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -42,13 +44,13 @@ pub(crate) struct Options {
 
 /// `--over`: an expression, which is read in the module of each block.
 #[derive(Debug, Clone)]
-pub(crate) struct ListOption(String);
+pub(crate) struct ListOption(Fragment);
 
 impl FromStr for ListOption {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let list = parse::expression(text.trim()).map(|_| Self(text.trim().to_owned()));
+        let list = Fragment::parse(text.trim()).map(Self);
         list.ok_or_else(|| Error::new("write the list as the code does, such as var.zones"))
     }
 }
@@ -64,25 +66,30 @@ pub(crate) struct Conversion {
 }
 
 impl Options {
-    /// Fails on an address that the configuration does not have.
-    pub(crate) fn check(&self, config: &Config) -> Result<()> {
-        let mut named = self.blocks.iter().chain(self.keys.iter().flat_map(|key| &key.block));
-        named.find(|path| config.declaration(path).is_none()).map_or(Ok(()), |path| {
-            Err(Error::new(format!("the configuration has no {path}")).next(
-                "name a resource or module call, such as aws_instance.web; \
-                 `tfmoved lint` lists those to convert",
-            ))
-        })
+    /// Whether [`convert`] needs baselines. It does not for switches, or for a wrong address.
+    pub(crate) fn need_values(&self, config: &Config) -> bool {
+        let has_work = |OwnModule { config, .. }: &OwnModule<'_>| {
+            let mut blocks = config.module.declarations();
+            blocks.any(|block| block.count().is_some() && !config.module.is_switch(block))
+        };
+        report::misdirected(config, self).is_empty() && own_modules(config).iter().any(has_work)
     }
 }
 
-/// Whether any count is more than a switch. If none is, [`convert`] needs no baselines.
-pub(crate) fn needs_values(config: &Config) -> bool {
-    own_modules(config).iter().any(|OwnModule { config, .. }| {
-        let mut blocks =
-            config.module.declarations().filter_map(|b| Counted::of(&config.module, b));
-        blocks.any(|block| !block.count.term.is_switch())
-    })
+/// The blocks whose indexes stand for the items of a list, as far as the code alone shows. Every
+/// other `count` is a switch or a plain number, and is right as it is.
+pub(crate) fn counted_over_lists(module: &Module) -> Vec<Declaration<'_>> {
+    let blocks: Vec<_> = module.declarations().filter_map(|b| Counted::of(module, b)).collect();
+    let nowhere = Deployments::default();
+    let inference = Inference::new(module, &nowhere, &blocks, &[]);
+    // Look-alikes get their identity from a block that reads them by its own index.
+    let has_identity = |block: &Counted<'_>| {
+        block.block.uses_count_index() || blocks.iter().any(|other| other.reads_by_index(block))
+    };
+    let over_lists = blocks.iter().filter(|block| {
+        !matches!(inference.purpose(block), CountPurpose::Switch | CountPurpose::Number(_))
+    });
+    over_lists.filter(|block| has_identity(block)).map(|block| block.block).collect()
 }
 
 pub(crate) fn convert<'p>(
@@ -91,9 +98,13 @@ pub(crate) fn convert<'p>(
     options: &Options,
 ) -> Conversion {
     let config = project.config();
+    let refusals = report::misdirected(config, options);
+    if !refusals.is_empty() {
+        return Conversion { refusals, ..Conversion::default() };
+    }
     let modules = own_modules(config);
-    let decide = |module| Decision::of(module, baselines, options);
-    let mut decisions: Vec<Decision<'_>> = modules.iter().map(decide).collect();
+    let decide = |module| ModuleDecision::of(module, baselines, options);
+    let mut decisions: Vec<ModuleDecision<'_>> = modules.iter().map(decide).collect();
 
     // Leaving one block as it is changes the text of the others.
     let mut change = loop {
@@ -104,22 +115,25 @@ pub(crate) fn convert<'p>(
     };
     change.notes.extend(decisions.iter().flat_map(notes::of));
 
-    let mut refusals = account::misdirected(config, &decisions, options);
+    let used: Vec<_> = decisions.iter().flat_map(|own| own.used_lists.clone()).collect();
+    let mut refusals = report::idle_lists(&used, options);
     refusals.extend(decisions.iter().flat_map(|decision| decision.refusals.clone()));
     let mut unconverted: Vec<_> =
         decisions.iter().flat_map(|own| own.unconverted.clone()).collect();
     if options.blocks.is_empty() {
-        unconverted.extend(account::from_elsewhere(config));
+        unconverted.extend(report::from_elsewhere(config));
     }
-    let keyed = || decisions.iter().flat_map(|decision| &decision.keyed);
-    if keyed().next().is_some() {
-        change.addresses.keys = (0..baselines.len()).map(|own| new_keys(keyed(), own)).collect();
+    let keys = || decisions.iter().flat_map(ModuleDecision::block_keys);
+    if keys().next().is_some() {
+        change.addresses.keys = (0..baselines.len()).map(|own| new_keys(keys(), own)).collect();
     }
-    Conversion { change, converted: keyed().map(Converted::of).collect(), unconverted, refusals }
+    let converted =
+        decisions.iter().flat_map(|own| &own.converted).map(ConvertedCount::summary).collect();
+    Conversion { change, converted, unconverted, refusals }
 }
 
-fn new_keys<'k>(keyed: impl Iterator<Item = &'k Keyed<'k>>, workspace: usize) -> NewKeys {
-    let today = keyed.flat_map(|block| &block.today).filter(|own| own.workspace == workspace);
+fn new_keys<'k>(blocks: impl Iterator<Item = &'k BlockKeys<'k>>, environment: usize) -> NewKeys {
+    let today = blocks.flat_map(|block| &block.today).filter(|own| own.environment == environment);
     NewKeys(today.map(|own| (own.block.clone(), own.keys.clone())).collect())
 }
 
@@ -143,8 +157,12 @@ impl OwnModule<'_> {
         })
     }
 
-    fn refusal(&self, block: Declaration<'_>, reason: &str) -> Diagnostic {
-        Refusal::reason(format!("{} is not converted: {reason}", self.path_of(block)))
+    fn unsupported(&self, block: Declaration<'_>, found: &Unsupported<'_>) -> Diagnostic {
+        found.refusal(&format!("{} is not converted", self.path_of(block)))
+    }
+
+    fn refusal(&self, block: Declaration<'_>, reason: Reason, why: &str) -> Diagnostic {
+        Diagnostic::refusal(reason, format!("{} is not converted: {why}", self.path_of(block)))
             .at(block.locate_repetition())
     }
 }

@@ -3,7 +3,7 @@
 use crate::address::Name;
 use crate::refactor::boundary::names::{self, is_generic, plural};
 use crate::syntax::expr::{Access, Expr, Form};
-use crate::syntax::parse;
+use crate::syntax::make::{self, Fragment};
 
 /// Names that a loop variable must not hide, or that the language keeps.
 #[rustfmt::skip]
@@ -13,9 +13,8 @@ const RESERVED: [&str; 17] = [
 ];
 
 /// What one item of a list is called: `server` for `var.web_servers`.
-pub(super) fn noun_of(list: &str) -> String {
-    let name = parse::expression(list).and_then(|list| last_name(&list));
-    let noun = name.and_then(|name| name.rsplit(['_', '-']).find_map(singular));
+pub(super) fn noun_of(list: &Expr) -> String {
+    let noun = last_name(list).and_then(|name| name.rsplit(['_', '-']).find_map(singular));
     noun.filter(|noun| !RESERVED.contains(&noun.as_str())).unwrap_or_else(|| "item".into())
 }
 
@@ -30,29 +29,20 @@ pub(super) fn last_name(list: &Expr) -> Option<String> {
     }
 }
 
-/// `wanted`, or another name if a loop variable of that name would hide something in `texts`.
-pub(super) fn loop_variable(wanted: &str, texts: &[&str]) -> String {
+/// `wanted`, or another name if `code` has that one: a loop variable would hide it, or be hidden.
+pub(super) fn loop_variable<'c>(
+    wanted: &str,
+    code: impl IntoIterator<Item = &'c Fragment>,
+) -> Fragment {
+    fn has(expr: &Expr, name: &str) -> bool {
+        expr.root() == Some(name)
+            || matches!(&expr.form, Form::Loop(parts) if parts.names().any(|own| own == name))
+            || expr.children().into_iter().any(|part| has(part, name))
+    }
+    let trees: Vec<Expr> = code.into_iter().filter_map(Fragment::expr).collect();
     let numbered = (2..usize::MAX).map(|number| format!("{wanted}{number}"));
     let mut names = std::iter::once(wanted.to_owned()).chain(numbered);
-    names.find(|name| !texts.iter().any(|text| starts_reference(name, text))).unwrap_or_default()
-}
-
-/// Whether a word occurs other than as an attribute. It may be inside a string, which is harmless.
-fn starts_reference(word: &str, text: &str) -> bool {
-    text.match_indices(word).any(|(at, _)| {
-        !text[..at].ends_with(|c| is_in_word(c) || c == '.' || c == '"')
-            && !text[at + word.len()..].starts_with(is_in_word)
-    })
-}
-
-/// Whether text has a reference such as `local.zones`, and not just the start of a longer one.
-pub(super) fn mentions(text: &str, reference: &str) -> bool {
-    let mut rests = text.match_indices(reference).map(|(at, _)| &text[at + reference.len()..]);
-    rests.any(|rest| !rest.starts_with(is_in_word))
-}
-
-fn is_in_word(c: char) -> bool {
-    c == '-' || unicode_ident::is_xid_continue(c)
+    make::name(names.find(|name| !trees.iter().any(|tree| has(tree, name))).unwrap_or_default())
 }
 
 /// What a block is called in the names of locals: by its label alone if that says enough.
@@ -62,8 +52,8 @@ pub(super) fn stem_of<'n>(block: &Name, mut others: impl Iterator<Item = &'n Nam
 }
 
 /// `slot_keys` for the keys of `local.slots`.
-pub(super) fn keys_name(list: &str) -> Option<String> {
-    let name = last_name(&parse::expression(list)?)?;
+pub(super) fn keys_name(list: &Expr) -> Option<String> {
+    let name = last_name(list)?;
     Some(format!("{}_keys", singular(&name).unwrap_or(name)))
 }
 

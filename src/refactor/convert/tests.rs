@@ -1,7 +1,7 @@
 //! Decisions, from the code and its defaults. The engine judges the code in `tests/it/convert.rs`.
 
 use super::{Conversion, Options, Use, convert};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Reason};
 use crate::project::Project;
 use crate::refactor::Baseline;
 use crate::refactor::testing::Files;
@@ -60,9 +60,9 @@ fn each_refusal_has_its_own_reason_and_next_step() {
             "values(item)",
         ),
         (
-            over_variable("default = [{ a = \"x\", b = \"y\" }, { a = \"x\", b = \"y\" }]", ITEM),
+            over_variable("default = [{ a = \"x\", size = 1 }, { a = \"x\", size = 2 }]", ITEM),
             "no two",
-            "${item.a}/${item.b}",
+            "=item.size",
         ),
         (over_local("[x.other.id]"), "the id of x.other", "known before"),
         (over_local("[for i in range(var.n) : element(var.zones, i)]"), "built to repeat", "loop"),
@@ -168,4 +168,176 @@ fn locals_in_a_circle_or_that_double_come_to_an_end() {
     let doubling = (1..60).map(|n| format!("l{n} = local.l{0} + local.l{0}\n", n - 1));
     let locals = format!("locals {{\nl0 = local.l59\n{}}}\n", doubling.collect::<String>());
     assert!(all(&(locals + &with_count("local.l59", "1"))).change.is_empty());
+}
+
+fn with_key(code: &str, key: &str) -> Conversion {
+    let options = Options { keys: vec![key.parse().unwrap()], ..Options::default() };
+    run(&Files::main(code).project(), &options)
+}
+
+fn reasons(conversion: &Conversion) -> Vec<Option<Reason>> {
+    conversion.refusals.iter().map(|refusal| refusal.reason).collect()
+}
+
+#[test]
+fn lint_asks_for_just_what_convert_does_not_call_right() {
+    let counts = [
+        "3",
+        "var.n",
+        "length(var.list)",
+        "var.n > 0 ? length(var.list) : 0",
+        "min(1, length(var.list))",
+        "max(1, length(var.list))",
+        "signum(length(var.list))",
+        "var.n > 1 ? 1 : var.n > 0 ? 1 : 0",
+        "1 - (var.n > 0 ? 1 : 0)",
+        "length(var.n > 0 ? [1] : [])",
+        "length(var.list) * length(var.zones)",
+        "coalesce(var.n, length(var.list))",
+    ];
+    let reads = ["var.list[count.index]", "element(var.zones, count.index)", "count.index"];
+    for (count, read) in counts.iter().flat_map(|count| reads.map(|read| (count, read))) {
+        let project = Files::main(&with_count(count, read)).project();
+        let findings = crate::lint::check(&[project.config()]);
+        let is_flagged = findings.iter().any(|finding| finding.code == Code::CountOverList);
+        let is_right = !run(&project, &Options::default()).unconverted.is_empty();
+        assert_ne!(is_flagged, is_right, "{count}, {read}");
+    }
+}
+
+#[test]
+fn no_key_is_made_from_a_sensitive_value() {
+    const SECRET: &str = "default = [\"s3cret\"]\nsensitive = true";
+    let over = |made| module(SECRET, made, "length(local.made)", "local.made[count.index]");
+    for made in [
+        "[for t in var.list : upper(t)]",
+        "[for z in var.zones : \"${z}${var.list[0]}\"]",
+        "[for z in var.zones : { name = md5(\"${z}${var.list[0]}\") }]",
+        "flatten([for z in var.zones : [{ name = sensitive(z) }]])",
+    ] {
+        assert_eq!(reasons(&all(&over(made))), [Some(Reason::SensitiveKey)], "{made}");
+    }
+    let beside = over("[for z in var.zones : { name = z, login = var.list[0] }]");
+    assert_eq!(all(&beside).converted[0].key, "item.name");
+    let key = "\"${nonsensitive(item.name)}/${item.login}\"";
+    assert_eq!(reasons(&with_key(&beside, key)), [Some(Reason::SensitiveKey)]);
+}
+
+#[test]
+fn a_value_is_sensitive_if_its_caller_s_is() {
+    let root = "variable \"t\" {\ndefault = [\"s3cret\"]\nsensitive = true\n}\n\
+                module \"m\" {\nsource = \"./m\"\nlist = [for t in var.t : upper(t)]\n}\n";
+    let inner = over_variable("", "var.list[count.index]");
+    let files = Files::new(&[("main.tf", root), ("m/main.tf", &inner)]);
+    assert_eq!(reasons(&run(&files.project(), &Options::default())), [Some(Reason::SensitiveKey)]);
+}
+
+#[test]
+fn a_field_that_goes_only_into_a_sensitive_attribute_is_no_key() {
+    let list = "default = [{ user = \"a\", pin = \"p1\" }, { user = \"a\", pin = \"p2\" }]";
+    let project = Files::main(&over_variable(list, "upper(var.list[count.index].pin)")).project();
+    let mut baseline = Baseline::of_defaults(project.config());
+    baseline.secrets.add_text("P1");
+    let conversion = convert(&project, &[baseline], &Options::default());
+    let [refusal] = &conversion.refusals[..] else { panic!("not refused once") };
+    assert!(!format!("{refusal:?}").contains("item.pin"), "{refusal:?}");
+}
+
+#[test]
+fn a_key_in_nonsensitive_leaves_the_items_sensitive() {
+    let list = "default = [{ name = \"a\", v = 1 }]\nsensitive = true";
+    let files = Files::main(&over_variable(list, "var.list[count.index].v"));
+    let code = files.text("main.tf");
+    let after = files.after(|_| Ok(with_key(code, "nonsensitive(item.name)").change)).unwrap();
+    let rows = "[for i in range(nonsensitive(length(var.list))) : var.list[i]]";
+    assert!(after.text("main.tf").contains(rows), "{after}");
+}
+
+#[test]
+fn a_type_joins_a_name_and_an_optional_field_is_never_proposed() {
+    let list = |fields: &str| {
+        let items = r#"[{ name = "a", type = "A", alias = "x" }, { name = "a", type = "MX" }]"#;
+        over_variable(&format!("type = list(object({{ {fields} }}))\ndefault = {items}"), "1")
+    };
+    let conversion = all(&list("alias = optional(string), name = string, type = string"));
+    assert_eq!(conversion.converted[0].key, r#""${item.name}/${item.type}""#);
+    let refusals = all(&list(r#"alias = optional(string, "y"), name = string"#)).refusals;
+    assert!(!refusals[0].help.as_ref().unwrap().contains("alias"), "{refusals:?}");
+}
+
+#[test]
+fn a_sibling_that_is_read_by_the_same_index_is_taken_along() {
+    let block = |name: &str, value: &str| {
+        format!("resource \"x\" \"{name}\" {{\ncount = length(var.list)\nvalue = {value}\n}}\n")
+    };
+    let code = with_count("length(var.list)", "x.read[count.index].id")
+        + &block("read", "var.list[count.index]")
+        + &block("apart", "var.list[count.index]");
+    let keys = vec!["x.a=upper(item)".parse().unwrap()];
+    let options = Options { blocks: vec!["x.a".parse().unwrap()], keys, ..Options::default() };
+    let converted = run(&Files::main(&code).project(), &options).converted;
+    let converted: Vec<_> = converted.iter().map(|own| (&*own.block, &*own.key)).collect();
+    assert_eq!(converted, [("x.a", "upper(item)"), ("x.read", "upper(item)")]);
+}
+
+#[test]
+fn a_list_behind_a_switch_is_not_worked_out_while_that_is_off() {
+    let list = "[for x in var.list : upper(x)]";
+    let code =
+        with_count(&format!("var.n > 0 ? length({list}) : 0"), &format!("{list}[count.index]"));
+    assert!(!rewritten(&code).contains(&format!("= {list}")), "{}", rewritten(&code));
+}
+
+#[test]
+fn an_address_that_is_mistyped_gets_a_suggestion() {
+    let options = Options { blocks: vec!["x.othre".parse().unwrap()], ..Options::default() };
+    let refusals = run(&Files::main(&with_count("2", "1")).project(), &options).refusals;
+    assert_eq!(refusals[0].help.as_deref(), Some("did you mean x.other?"));
+}
+
+#[test]
+fn syntax_that_the_model_does_not_know_stops_a_conversion() {
+    let code = with_count("length(var.list)", "var.list[count.index]");
+    for code in [
+        code.replace("  value =", "  lifecycle {\n    skip = [0]\n  }\n  value ="),
+        code.clone() + "policy \"p\" {\n  covers = [x.a[0]]\n}\n",
+        code.replace("variable \"list\" {", "variable \"list\" {\n  sorted = true"),
+    ] {
+        let conversion = all(&code);
+        assert!(conversion.change.is_empty() && conversion.refusals.len() == 1, "{code}");
+    }
+}
+
+#[test]
+fn fixed_addresses_follow_in_modules_actions_and_other_folders() {
+    let call = |source: &str, list: &str| {
+        format!("module \"m\" {{\n  source = \"{source}\"\n  list   = {list}\n}}\n")
+    };
+    let import = |to: &str| format!("import {{\n  to = {to}\n  id = \"i\"\n}}\n");
+    let trigger = "  lifecycle {\n    action_trigger {\n      actions = [action.x.b[count.index]]\n    }\n  }\n";
+    let inner = over_variable("", "var.list[count.index]")
+        .replace("  value =", &format!("{trigger}  value ="))
+        + "action \"x\" \"b\" {\n  count = length(var.list)\n}\n";
+    let root = call("./m", r#"["p", "q"]"#);
+    let example = call("../m", r#"["e"]"#) + &import("module.m.x.a[0]");
+    let convert_all = |project: &Project| Ok(run(project, &Options::default()).change);
+
+    let files =
+        Files::new(&[("main.tf", &root), ("m/main.tf", &inner), ("example/main.tf", &example)]);
+    let after = files.after(convert_all).unwrap();
+    assert!(after.text("example/main.tf").contains(r#"to = module.m.x.a["e"]"#), "{after}");
+    assert!(after.text("m/main.tf").contains("[action.x.b[each.key]]"), "{after}");
+
+    let files = Files::new(&[("main.tf", &root), ("m/main.tf", &(inner + &import("x.a[1]")))]);
+    assert!(files.after(convert_all).unwrap().text("m/main.tf").contains(r#"to = x.a["q"]"#));
+}
+
+#[test]
+fn an_import_with_for_each_follows_if_it_has_the_same_items() {
+    let importing = |for_each: &str| {
+        with_count("length(var.list)", "1")
+            + &format!("import {{\n  for_each = {for_each}\n  to       = x.a[each.key]\n}}\n")
+    };
+    assert!(rewritten(&importing("var.list")).contains("x.a[each.value]"));
+    assert_eq!(reasons(&all(&importing("var.zones"))), [Some(Reason::NoEquivalent)]);
 }

@@ -1,10 +1,10 @@
 //! Attributes, indexes and splats.
 
 use super::Evaluator;
-use super::scope::Scope;
-use super::types::Type;
-use super::unknown::Unknown;
-use super::value::{Failure, ListKind, Value};
+use super::scope::EvalScope;
+use super::value::types::Type;
+use super::value::unknown::Unknown;
+use super::value::{ListKind, NoValue, Value};
 use crate::syntax::expr::{Access, By};
 
 impl Evaluator<'_> {
@@ -12,7 +12,7 @@ impl Evaluator<'_> {
         &self,
         mut value: Value,
         mut accesses: &[Access],
-        scope: Scope<'_>,
+        scope: EvalScope<'_>,
     ) -> Value {
         while let Some((access, rest)) = accesses.split_first() {
             (value, accesses) = match (&access.by, Access::split_splat(accesses)) {
@@ -40,18 +40,18 @@ impl Evaluator<'_> {
         }
         match value.to_element(key) {
             Ok(element) => element,
-            Err(Failure::Unknown) if !key.is_invalid() => self.unknown_element(value, key).into(),
+            Err(NoValue::Unknown) if !key.is_invalid() => self.unknown_element(value, key).into(),
             Err(_) => Value::Invalid,
         }
     }
 
     fn unknown_element(&self, value: &Value, key: &Value) -> Unknown {
-        let sample = match (value.likeness(), key.text()) {
+        let sample = match (value.shape(), key.text()) {
             (Value::Instance(path), Some(name)) => self.attribute(path, &name),
-            (like @ Value::Map(_), Some(_)) => {
-                like.element(key).unwrap_or_else(|| like.sample_item())
+            (shape @ Value::Map(_), Some(_)) => {
+                shape.element(key).unwrap_or_else(|| shape.sample_item())
             }
-            (like, _) if self.budget.spend(like.summary().weight) => like.sample_item(),
+            (shape, _) if self.budget.spend(shape.summary().weight) => shape.sample_item(),
             _ => Value::opaque(),
         };
         let ty = match Type::of(value) {
@@ -61,7 +61,7 @@ impl Evaluator<'_> {
             }
             _ => Type::Unresolved,
         };
-        let element = self.picked(&sample, [value]).after([value.late_keys(), key.late()]);
+        let element = self.picked(&sample, [value]).after([value.awaited_by_keys(), key.awaited()]);
         let element = element.typed(if ty.is_exact() { ty } else { Type::Unresolved });
         match value {
             // Any part of what comes from one object comes from that object.
@@ -72,7 +72,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn splat(&self, value: &Value, accesses: &[Access], scope: Scope<'_>) -> Value {
+    fn splat(&self, value: &Value, accesses: &[Access], scope: EvalScope<'_>) -> Value {
         let each = |item: &Value| self.follow(item.clone(), accesses, scope);
         match value {
             Value::Invalid | Value::Null(Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
@@ -81,10 +81,10 @@ impl Evaluator<'_> {
             Value::Null(Type::Unresolved) => Value::unrelated(),
             Value::Null(_) => Value::tuple([]),
             Value::Unknown(whole) => {
-                let like = Value::tuple([each(&value.sample_item())]);
-                Unknown::like(&like)
+                let shape = Value::tuple([each(&value.sample_item())]);
+                Unknown::shaped_as(&shape)
                     .made_from(whole.sources.clone())
-                    .after([value.late_keys()])
+                    .after([value.awaited_by_keys()])
                     .into()
             }
             Value::List(list) if !self.budget.spend(list.len()) => Value::opaque(),

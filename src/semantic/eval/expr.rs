@@ -1,15 +1,16 @@
 //! Literals, templates, operators and conditionals.
 
-use super::scope::Scope;
-use super::types::Type;
-use super::unknown::Unknown;
-use super::value::{Failure, MapKind, Outcome, Value};
-use super::{Evaluator, number};
+use super::Evaluator;
+use super::scope::EvalScope;
+use super::value::number;
+use super::value::types::Type;
+use super::value::unknown::Unknown;
+use super::value::{Evaluated, MapKind, NoValue, Value};
 use crate::semantic::Reference;
 use crate::syntax::expr::{BinaryOperator, Expr, Form, UnaryOperator};
 
 impl Evaluator<'_> {
-    pub(super) fn eval(&self, expr: &Expr, scope: Scope<'_>) -> Value {
+    pub(super) fn eval(&self, expr: &Expr, scope: EvalScope<'_>) -> Value {
         let value = self.budget.step(|| self.eval_form(expr, scope)).unwrap_or_else(Value::opaque);
         if let Value::Unknown(unknown) = &value {
             // Text around the ids of objects is sure to come out; of anything else nobody knows.
@@ -26,7 +27,7 @@ impl Evaluator<'_> {
         (value, self.may_fail.replace(outside))
     }
 
-    fn eval_form(&self, expr: &Expr, scope: Scope<'_>) -> Value {
+    fn eval_form(&self, expr: &Expr, scope: EvalScope<'_>) -> Value {
         let eval = |inner| self.eval(inner, scope);
         match &expr.form {
             Form::Null => Value::Null(Type::Any),
@@ -69,10 +70,10 @@ impl Evaluator<'_> {
     }
 
     /// The result of an operation that has the type `ty`.
-    fn settle(&self, outcome: Outcome, operands: &[Value], ty: Type) -> Value {
+    fn settle(&self, outcome: Evaluated, operands: &[Value], ty: Type) -> Value {
         match outcome {
             Ok(value) => value,
-            Err(Failure::Unknown) if !operands.iter().any(Value::is_invalid) => {
+            Err(NoValue::Unknown) if !operands.iter().any(Value::is_invalid) => {
                 self.derived(operands).typed(ty).into()
             }
             Err(_) => Value::Invalid,
@@ -81,10 +82,10 @@ impl Evaluator<'_> {
 
     pub(super) fn object(&self, rows: Vec<(Value, Value)>) -> Value {
         let entries = rows.iter().map(|(key, value)| Ok((key.to_text()?, value.clone())));
-        match entries.collect::<Outcome<Vec<_>>>() {
+        match entries.collect::<Evaluated<Vec<_>>>() {
             Ok(entries) => Value::map(MapKind::Object, entries),
-            Err(Failure::Invalid) => Value::Invalid,
-            Err(Failure::Unknown) => self.unknown_object(rows).into(),
+            Err(NoValue::Invalid) => Value::Invalid,
+            Err(NoValue::Unknown) => self.unknown_object(rows).into(),
         }
     }
 
@@ -92,15 +93,15 @@ impl Evaluator<'_> {
     pub(super) fn unknown_object(&self, rows: Vec<(Value, Value)>) -> Unknown {
         let (keys, values): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let sample = Value::object([("".into(), Value::latest(values.iter().cloned()))]);
-        self.picked(&sample, keys.iter().chain(&values)).after(keys.iter().map(Value::late))
+        self.picked(&sample, keys.iter().chain(&values)).after(keys.iter().map(Value::awaited))
     }
 
     pub(super) fn join(&self, separator: &str, parts: &[Value]) -> Value {
         let texts: Vec<_> = parts.iter().map(Value::to_text).collect();
-        if texts.contains(&Err(Failure::Invalid)) {
+        if texts.contains(&Err(NoValue::Invalid)) {
             return Value::Invalid;
         }
-        let Ok(texts) = texts.into_iter().collect::<Outcome<Vec<_>>>() else {
+        let Ok(texts) = texts.into_iter().collect::<Evaluated<Vec<_>>>() else {
             return self.joined(separator, parts).into();
         };
         let bytes: usize = texts.iter().map(|text| text.len() + separator.len()).sum();
@@ -110,18 +111,18 @@ impl Evaluator<'_> {
         Value::string(&texts.join(separator))
     }
 
-    fn conditional(&self, [condition, then, otherwise]: &[Expr; 3], scope: Scope<'_>) -> Value {
+    fn conditional(&self, [condition, then, otherwise]: &[Expr; 3], scope: EvalScope<'_>) -> Value {
         let condition = self.eval(condition, scope);
         let (taken, other) = match condition.to_bool() {
             Ok(true) => (then, otherwise),
             Ok(false) => (otherwise, then),
-            Err(Failure::Invalid) => return Value::Invalid,
-            Err(Failure::Unknown) => {
+            Err(NoValue::Invalid) => return Value::Invalid,
+            Err(NoValue::Unknown) => {
                 let arms = [then, otherwise].map(|arm| self.eval(arm, scope));
                 let types = arms.each_ref().map(Type::of);
                 let ty = Type::unify(&types.each_ref()).filter(Type::is_exact).unwrap_or_default();
                 let either = self.picked(&Value::latest(arms.clone()), &arms);
-                return either.typed(ty).after([condition.late()]).into();
+                return either.typed(ty).after([condition.awaited()]).into();
             }
         };
         let value = self.eval(taken, scope);
@@ -141,13 +142,13 @@ impl Evaluator<'_> {
             return value;
         }
         self.unify(&value, &unused)
-            .unwrap_or_else(|_| Unknown::like(&value).made_from(self.sources(&value)).into())
+            .unwrap_or_else(|_| Unknown::shaped_as(&value).made_from(self.sources(&value)).into())
     }
 
     /// `value` in the type that it has in common with `other`.
-    fn unify(&self, value: &Value, other: &Value) -> Outcome {
+    fn unify(&self, value: &Value, other: &Value) -> Evaluated {
         if !self.budget.spend(value.summary().weight + other.summary().weight) {
-            return Err(Failure::Unknown);
+            return Err(NoValue::Unknown);
         }
         let (ours, theirs) = (Type::of(value), Type::of(other));
         let is_empty = |ty: &Type| matches!(ty, Type::Tuple(items) if items.is_empty());
@@ -156,7 +157,7 @@ impl Evaluator<'_> {
             (Type::Unresolved, _) if is_empty(&theirs) => Ok(value.clone()),
             _ if ours == theirs && ours.is_exact() => Ok(value.clone()),
             (Type::Any, _) => Ok(Value::Null(theirs)),
-            _ => value.convert(&Type::unify(&[&ours, &theirs]).ok_or(Failure::Unknown)?),
+            _ => value.convert(&Type::unify(&[&ours, &theirs]).ok_or(NoValue::Unknown)?),
         }
     }
 
@@ -164,7 +165,7 @@ impl Evaluator<'_> {
         let (outcome, ty) = match operator {
             UnaryOperator::Not => (operand.to_bool().map(|value| Value::Bool(!value)), Type::Bool),
             UnaryOperator::Neg => {
-                let negated = |n: f64| if n == 0.0 { Err(Failure::Unknown) } else { Ok(-n) };
+                let negated = |n: f64| if n == 0.0 { Err(NoValue::Unknown) } else { Ok(-n) };
                 (operand.to_number().and_then(negated).map(Value::Number), Type::Number)
             }
         };

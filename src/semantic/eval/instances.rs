@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::objects::{Reading, SetBy, Source};
-use super::scope::{ModuleInstance, Named, Scope};
-use super::types::Type;
-use super::unknown::{Late, PLACEHOLDER, Sources, Unknown};
+use super::objects::{ObjectReading, ObjectSource, SetBy};
+use super::scope::{EvalScope, ModuleInstance, Named};
 use super::value::Value;
+use super::value::types::Type;
+use super::value::unknown::{KnownAfterApply, PLACEHOLDER, Sources, Unknown};
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::semantic::Declaration;
 
@@ -37,7 +37,7 @@ impl Evaluator<'_> {
             // A plan has the last word on the instances of its code. A state can be out of date.
             let keys: Option<Vec<Key>> = match self.objects.as_ref().map(|objects| &objects.source)
             {
-                Some(Source::Plan(..)) => recorded(),
+                Some(ObjectSource::Plan(..)) => recorded(),
                 _ => self.expand(module, declared).or_else(recorded),
             };
             match keys {
@@ -48,11 +48,11 @@ impl Evaluator<'_> {
                     keys.into_iter().map(|key| (key.text().into(), instance(Some(key)))),
                 ),
                 None => {
-                    let like = match declared.count() {
+                    let shape = match declared.count() {
                         Some(_) => Value::tuple([instance(None)]),
                         None => Value::object([("".into(), instance(None))]),
                     };
-                    Unknown::like(&like).made_from(Sources::opaque()).into()
+                    Unknown::shaped_as(&shape).made_from(Sources::opaque()).into()
                 }
             }
         })
@@ -64,7 +64,7 @@ impl Evaluator<'_> {
         match self.eval_in(module, Some(enabled)).to_bool() {
             Ok(true) => only,
             Ok(false) => Value::Null(Type::Any),
-            Err(_) => Unknown::like(&only).made_from(self.sources(&only)).into(),
+            Err(_) => Unknown::shaped_as(&only).made_from(self.sources(&only)).into(),
         }
     }
 
@@ -128,7 +128,7 @@ impl Evaluator<'_> {
         let is_wanted = |name: &str| Declaration::is_argument(name) && wanted(name);
         let attributes = declared.body.attributes().map(|(_, attribute)| attribute);
         let nested = declared.body.nested().map(|(_, block)| block);
-        self.eval_body(attributes, nested, Scope::new(&module, Some(last)), &is_wanted)
+        self.eval_body(attributes, nested, EvalScope::new(&module, Some(last)), &is_wanted)
     }
 
     /// An output of a module instance, or an attribute of a resource instance.
@@ -146,12 +146,12 @@ impl Evaluator<'_> {
         let attribute = name.map(|name| (name, set_by(name)));
         let work = || {
             let reading = self.objects.as_ref().map(|objects| objects.read(address, attribute));
-            match reading.unwrap_or(Reading::Pending) {
-                Reading::Known(value) => value,
-                Reading::NoSuchObject => Value::opaque(),
-                Reading::Pending if address.is_managed() => self.pending(address, attribute),
+            match reading.unwrap_or(ObjectReading::Pending) {
+                ObjectReading::Known(value) => value,
+                ObjectReading::NoSuchObject => Value::opaque(),
+                ObjectReading::Pending if address.is_managed() => self.pending(address, attribute),
                 // A data source that is not read yet passes on what its arguments are made from.
-                Reading::Pending => {
+                ObjectReading::Pending => {
                     let arguments = self.arguments_of(address.path(), &|_| true);
                     self.derived(arguments.iter().map(|(_, value)| value)).into()
                 }
@@ -171,11 +171,11 @@ impl Evaluator<'_> {
             // The provider may change what it is given, so only the timing carries over.
             Some((name, SetBy::Configuration)) if self.objects.is_none() => {
                 let mut arguments = self.arguments_of(address.path(), &|argument| argument == name);
-                arguments.pop().map(|(_, value)| Unknown::like(&value)).unwrap_or_default()
+                arguments.pop().map(|(_, value)| Unknown::shaped_as(&value)).unwrap_or_default()
             }
             _ => {
-                let late = |name| Late::new(address.resource().name.clone(), name);
-                Unknown::default().after([name.clone().map(late)])
+                let awaited = |name| KnownAfterApply::new(address.resource().name.clone(), name);
+                Unknown::default().after([name.clone().map(awaited)])
             }
         };
         let ty = if matches!(name.as_deref(), Some("id" | "arn")) {

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::number;
-use super::types::Type;
-use super::value::{Failure, ListKind, MapKind, Outcome, Value};
+use super::value::number;
+use super::value::types::Type;
+use super::value::{Evaluated, ListKind, MapKind, NoValue, Value};
 use crate::json::{Node, Shape};
 
 /// What the arrays, objects and nulls of some JSON stand for.
@@ -54,12 +54,12 @@ impl Value {
     }
 
     /// What `jsonencode` gives.
-    pub(super) fn to_json(&self) -> Outcome<String> {
+    pub(super) fn to_json(&self) -> Evaluated<String> {
         let mut text = String::new();
         self.write_json(&mut text).map(|()| text)
     }
 
-    fn write_json(&self, out: &mut String) -> Outcome<()> {
+    fn write_json(&self, out: &mut String) -> Evaluated<()> {
         let comma = |position: usize| if position == 0 { "" } else { "," };
         match self {
             Self::Null(_) => out.push_str("null"),
@@ -85,18 +85,18 @@ impl Value {
             }
             _ => return Err(self.mismatch()),
         }
-        if out.len() > Self::MAX_TEXT_BYTES { Err(Failure::Unknown) } else { Ok(()) }
+        if out.len() > Self::MAX_TEXT_BYTES { Err(NoValue::Unknown) } else { Ok(()) }
     }
 }
 
 /// With Go's escapes, which keep JSON safe inside HTML.
-fn write_string(text: &str, out: &mut String) -> Outcome<()> {
+fn write_string(text: &str, out: &mut String) -> Evaluated<()> {
     out.push('"');
     for c in text.chars() {
         match c {
             '"' | '\\' | '\n' | '\r' | '\t' => out.extend(c.escape_default()),
             // These two depend on the version of Go.
-            '\u{8}' | '\u{c}' => return Err(Failure::Unknown),
+            '\u{8}' | '\u{c}' => return Err(NoValue::Unknown),
             '\0'..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
                 let _ = write!(out, "\\u{:04x}", u32::from(c));
             }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::Evaluator;
-use super::scope::Scope;
-use super::unknown::Unknown;
-use super::value::{Failure, MapKind, Outcome, Value};
+use super::scope::EvalScope;
+use super::value::unknown::Unknown;
+use super::value::{Evaluated, MapKind, NoValue, Value};
 use crate::syntax::expr::Loop;
 use crate::syntax::{Attribute, Block};
 
@@ -19,12 +19,12 @@ struct Round {
 }
 
 impl Evaluator<'_> {
-    pub(super) fn run_loop(&self, parts: &Loop, scope: Scope<'_>) -> Value {
+    pub(super) fn run_loop(&self, parts: &Loop, scope: EvalScope<'_>) -> Value {
         let collection = self.eval(&parts.collection, scope);
         let (pairs, is_known) = match collection.to_pairs() {
             Ok(pairs) => (pairs, true),
-            Err(Failure::Unknown) => (vec![self.any_pair(&collection)], false),
-            Err(Failure::Invalid) => return Value::Invalid,
+            Err(NoValue::Unknown) => (vec![self.any_pair(&collection)], false),
+            Err(NoValue::Invalid) => return Value::Invalid,
         };
         if pairs.is_empty() && parts.filter.is_some() {
             // The engine tries the filter once, whatever the collection holds.
@@ -32,7 +32,7 @@ impl Evaluator<'_> {
                 let round = self.round(parts, (Value::unrelated(), Value::unrelated()), scope);
                 round.map_or(Value::Bool(false), |round| round.kept)
             });
-            if trial.to_bool() == Err(Failure::Invalid) {
+            if trial.to_bool() == Err(NoValue::Invalid) {
                 return Value::unrelated();
             }
         }
@@ -42,7 +42,7 @@ impl Evaluator<'_> {
         let rounds = pairs.into_iter().filter_map(|pair| self.round(parts, pair, scope));
         let (kept, rows): (Vec<_>, Vec<_>) =
             rounds.map(|round| (round.kept, (round.key, round.value))).unzip();
-        if is_known && kept.iter().any(|kept| kept.to_bool() == Err(Failure::Invalid)) {
+        if is_known && kept.iter().any(|kept| kept.to_bool() == Err(NoValue::Invalid)) {
             return Value::Invalid;
         }
         if is_known && kept.iter().all(|kept| kept.to_bool().is_ok()) {
@@ -54,19 +54,24 @@ impl Evaluator<'_> {
             let values: Vec<_> = rows.into_iter().map(|(_, value)| value).collect();
             self.picked(&Value::tuple([Value::latest(values.iter().cloned())]), &values)
         };
-        result.after(kept.iter().map(Value::late).chain([collection.late_keys()])).into()
+        result.after(kept.iter().map(Value::awaited).chain([collection.awaited_by_keys()])).into()
     }
 
     /// A key and a value to stand for all those of an unknown collection.
     fn any_pair(&self, collection: &Value) -> (Value, Value) {
         let part = |sample: &Value| -> Value {
-            let part = Unknown::like(sample).made_from(self.sources(collection));
-            part.after([collection.late_keys()]).into()
+            let part = Unknown::shaped_as(sample).made_from(self.sources(collection));
+            part.after([collection.awaited_by_keys()]).into()
         };
         (part(&Value::unrelated()), part(&collection.sample_item()))
     }
 
-    fn round(&self, parts: &Loop, (key, item): (Value, Value), scope: Scope<'_>) -> Option<Round> {
+    fn round(
+        &self,
+        parts: &Loop,
+        (key, item): (Value, Value),
+        scope: EvalScope<'_>,
+    ) -> Option<Round> {
         let names = [(&*parts.value_name, item), (parts.key_name.as_deref().unwrap_or(""), key)];
         scope.with(&names, |scope| {
             let eval = |part| self.eval(part, scope);
@@ -83,7 +88,7 @@ impl Evaluator<'_> {
         if parts.new_key.is_none() {
             return Value::tuple(rows.into_iter().map(|(_, value)| value));
         }
-        let keys = rows.iter().map(|(key, _)| key.to_text()).collect::<Outcome<Vec<_>>>();
+        let keys = rows.iter().map(|(key, _)| key.to_text()).collect::<Evaluated<Vec<_>>>();
         let (Ok(keys), count) = (keys, rows.len()) else { return self.object(rows) };
         let values = rows.into_iter().map(|(_, value)| value);
         if parts.groups {
@@ -103,7 +108,7 @@ impl Evaluator<'_> {
         &self,
         attributes: impl IntoIterator<Item = &'b Attribute>,
         blocks: impl IntoIterator<Item = &'b Block>,
-        scope: Scope<'_>,
+        scope: EvalScope<'_>,
         wanted: &dyn Fn(&str) -> bool,
     ) -> Vec<(Rc<str>, Value)> {
         let attributes = attributes.into_iter().filter(|attribute| wanted(&attribute.name));
@@ -119,8 +124,8 @@ impl Evaluator<'_> {
     }
 
     /// The objects that a nested block makes. One stands for all if their number is unknown.
-    fn nested_blocks(&self, block: &Block, scope: Scope<'_>) -> Vec<Value> {
-        let object = |block: &Block, scope: Scope<'_>| {
+    fn nested_blocks(&self, block: &Block, scope: EvalScope<'_>) -> Vec<Value> {
+        let object = |block: &Block, scope: EvalScope<'_>| {
             Value::object(self.eval_body(
                 &block.body.attributes,
                 &block.body.blocks,

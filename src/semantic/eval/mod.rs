@@ -2,7 +2,7 @@
 //!
 //! A value that it gives is the one that the engine would give. Whatever it cannot be sure of is
 //! unknown, and then it says what it can: which objects the value is made from ([`Sources`]), and
-//! which attribute keeps a plan from knowing it ([`Late`]).
+//! which attribute keeps a plan from knowing it ([`KnownAfterApply`]).
 //!
 //! The one exception is a module whose files are not at hand. A plan lists only what its
 //! expressions refer to, so what is inferred from that is evidence, and never a value to write.
@@ -10,23 +10,18 @@
 mod access;
 mod budget;
 mod collection;
-mod convert;
 mod expr;
 mod functions;
 mod inputs;
 mod instances;
 mod json;
 mod loops;
-mod number;
 mod objects;
 mod outline;
 mod scope;
-mod set;
 mod sources;
 #[cfg(test)]
 mod tests;
-mod types;
-mod unknown;
 mod value;
 mod variables;
 
@@ -37,11 +32,11 @@ use foldhash::HashMap;
 
 use self::budget::Budget;
 pub(crate) use self::inputs::{Files, Inputs};
-use self::objects::{Objects, Source};
-use self::scope::{ModuleInstance, Scope};
-pub(crate) use self::types::{Field, Type};
-pub(crate) use self::unknown::{Late, MAX_SOURCES, PLACEHOLDER, Sources};
+use self::objects::{ObjectSource, RecordedObjects};
+use self::scope::{EvalScope, ModuleInstance};
 pub(crate) use self::value::Value;
+pub(crate) use self::value::types::{Field, Type};
+pub(crate) use self::value::unknown::{KnownAfterApply, MAX_SOURCES, PLACEHOLDER, Sources};
 use super::{Config, Declaration, Module};
 use crate::address::{Key, Name, Path, Step};
 use crate::plan::{Change, Plan};
@@ -52,7 +47,7 @@ pub(crate) struct Evaluator<'a> {
     config: Option<&'a Config>,
     /// What a plan says of the modules whose files are not at hand.
     outline: Option<Config>,
-    objects: Option<Objects<'a>>,
+    objects: Option<RecordedObjects<'a>>,
     inputs: Inputs,
     files: Option<&'a dyn Files>,
     modules: RefCell<HashMap<Path, Rc<ModuleInstance>>>,
@@ -81,11 +76,11 @@ impl<'a> Evaluator<'a> {
             declared.all(|name| name.is_temporary() || files.module.declaration(name).is_some())
         });
         let (outline, inputs) = (Some(outline), Inputs::of_plan(plan));
-        Self { outline, inputs, ..Self::with(files, Some(Source::Plan(plan, is_open))) }
+        Self { outline, inputs, ..Self::with(files, Some(ObjectSource::Plan(plan, is_open))) }
     }
 
     pub(crate) fn of_state(config: &'a Config, state: &'a State) -> Self {
-        Self::with(Some(config), Some(Source::State(state)))
+        Self::with(Some(config), Some(ObjectSource::State(state)))
     }
 
     /// The value of an expression that refers to nothing.
@@ -93,11 +88,11 @@ impl<'a> Evaluator<'a> {
         Self::with(None, None).evaluate(expr, &[])
     }
 
-    fn with(config: Option<&'a Config>, source: Option<Source<'a>>) -> Self {
+    fn with(config: Option<&'a Config>, source: Option<ObjectSource<'a>>) -> Self {
         Self {
             config,
             outline: None,
-            objects: source.map(Objects::new),
+            objects: source.map(RecordedObjects::new),
             inputs: Inputs::default(),
             files: None,
             modules: RefCell::default(),
@@ -118,14 +113,14 @@ impl<'a> Evaluator<'a> {
     /// any instance of a repeated call.
     pub(crate) fn evaluate(&self, expr: &Expr, module: &[Step]) -> Value {
         self.budget.renew();
-        self.eval(expr, Scope::new(&self.module_instance(module), None))
+        self.eval(expr, EvalScope::new(&self.module_instance(module), None))
     }
 
     /// An expression inside a block, in one instance of that block.
     pub(crate) fn evaluate_in(&self, expr: &Expr, instance: &[Step]) -> Value {
         self.budget.renew();
         let Some((last, module)) = instance.split_last() else { return self.evaluate(expr, &[]) };
-        self.eval(expr, Scope::new(&self.module_instance(module), Some(last)))
+        self.eval(expr, EvalScope::new(&self.module_instance(module), Some(last)))
     }
 
     /// The `wanted` arguments of an instance, with nested blocks as lists of objects.
@@ -176,7 +171,7 @@ impl<'a> Evaluator<'a> {
     /// Frees what was remembered for speed. Later questions get the same answers.
     pub(crate) fn release(&mut self) {
         self.modules.take();
-        self.objects = self.objects.take().map(|objects| Objects::new(objects.source));
+        self.objects = self.objects.take().map(|objects| RecordedObjects::new(objects.source));
     }
 
     pub(crate) fn module(&self, calls: &[Step]) -> Option<&Module> {

@@ -11,7 +11,7 @@ use crate::json::{Json, Node};
 use crate::plan::{Action, Change, Plan};
 use crate::state::State;
 
-pub(super) enum Source<'a> {
+pub(super) enum ObjectSource<'a> {
     /// With a test for the objects of which what the provider filled in is to count as unknown.
     Plan(&'a Plan, &'a dyn Fn(&Change) -> bool),
     /// Attributes of managed objects stay unknown and name their object, so they can be traced.
@@ -19,7 +19,7 @@ pub(super) enum Source<'a> {
 }
 
 /// What there is to say of one attribute, or of an object as a whole.
-pub(super) enum Reading {
+pub(super) enum ObjectReading {
     Known(Value),
     /// It is unknown until the object is applied, or the data source is read.
     Pending,
@@ -33,16 +33,16 @@ pub(super) enum SetBy {
     Provider,
 }
 
-pub(super) struct Objects<'a> {
-    pub source: Source<'a>,
+pub(super) struct RecordedObjects<'a> {
+    pub source: ObjectSource<'a>,
     /// By the path of a repeated resource or module call, with no key on its last step.
     keys: OnceCell<HashMap<Path, Vec<Key>>>,
     /// Data sources that a plan has read, or every object of a state.
     values: OnceCell<HashMap<&'a Address, &'a Json>>,
 }
 
-impl<'a> Objects<'a> {
-    pub(super) fn new(source: Source<'a>) -> Self {
+impl<'a> RecordedObjects<'a> {
+    pub(super) fn new(source: ObjectSource<'a>) -> Self {
         Self { source, keys: OnceCell::new(), values: OnceCell::new() }
     }
 
@@ -53,7 +53,7 @@ impl<'a> Objects<'a> {
 
     fn index_keys(&self) -> HashMap<Path, Vec<Key>> {
         let mut addresses: Vec<&Address> = self.values().keys().copied().collect();
-        if let Source::Plan(plan, _) = self.source {
+        if let ObjectSource::Plan(plan, _) = self.source {
             addresses.extend(plan.changes.iter().filter(|c| c.is_declared()).map(|c| &c.address));
         }
         let mut keys = HashMap::<_, Vec<&Key>>::default();
@@ -76,8 +76,10 @@ impl<'a> Objects<'a> {
 
     fn values(&self) -> &HashMap<&'a Address, &'a Json> {
         self.values.get_or_init(|| match self.source {
-            Source::Plan(plan, _) => plan.data.iter().map(|(address, v)| (address, v)).collect(),
-            Source::State(state) => {
+            ObjectSource::Plan(plan, _) => {
+                plan.data.iter().map(|(address, v)| (address, v)).collect()
+            }
+            ObjectSource::State(state) => {
                 let current = state.objects.iter().filter(|object| !object.deposed);
                 current.map(|object| (&object.address, &object.attributes)).collect()
             }
@@ -85,28 +87,32 @@ impl<'a> Objects<'a> {
     }
 
     /// One attribute, or with `None` the whole object, whose content is then left unknown.
-    pub(super) fn read(&self, address: &Address, attribute: Option<(&str, SetBy)>) -> Reading {
+    pub(super) fn read(
+        &self,
+        address: &Address,
+        attribute: Option<(&str, SetBy)>,
+    ) -> ObjectReading {
         let known = |values: Node<'_>| {
             let member = attribute.and_then(|(name, _)| member(values, name));
             let member = member.map(|member| match self.source {
-                Source::Plan(..) => member,
-                Source::State(_) => without_type(member),
+                ObjectSource::Plan(..) => member,
+                ObjectSource::State(_) => without_type(member),
             });
-            Reading::Known(
+            ObjectReading::Known(
                 member.map_or_else(Value::unrelated, |node| Value::of_json(node, Typing::Schema)),
             )
         };
         let stored = || self.values().get(address).map(|values| known(values.node()));
         match self.source {
-            Source::State(_) if address.is_managed() => Reading::Pending,
-            Source::State(_) => stored().unwrap_or(Reading::NoSuchObject),
-            Source::Plan(plan, is_open) => match plan.change(address.path()) {
-                None if address.is_managed() => Reading::NoSuchObject,
-                None => stored().unwrap_or(Reading::Pending),
+            ObjectSource::State(_) if address.is_managed() => ObjectReading::Pending,
+            ObjectSource::State(_) => stored().unwrap_or(ObjectReading::NoSuchObject),
+            ObjectSource::Plan(plan, is_open) => match plan.change(address.path()) {
+                None if address.is_managed() => ObjectReading::NoSuchObject,
+                None => stored().unwrap_or(ObjectReading::Pending),
                 Some(change) if address.is_managed() && is_settled(change, attribute, is_open) => {
                     known(change.after())
                 }
-                Some(_) => Reading::Pending,
+                Some(_) => ObjectReading::Pending,
             },
         }
     }

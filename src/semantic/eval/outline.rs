@@ -1,7 +1,7 @@
 //! Expressions of which a plan gives only the references.
 
 use super::Evaluator;
-use super::scope::Scope;
+use super::scope::EvalScope;
 use super::value::Value;
 use crate::semantic::Reference;
 use crate::syntax::expr::Expr;
@@ -9,7 +9,7 @@ use crate::syntax::expr::Expr;
 impl Evaluator<'_> {
     /// Infers an expression from its references alone: `a.b[each.key].id` arrives as `a.b` and
     /// `each.key`. With a table or a local in the mix, the index could be anything.
-    pub(super) fn infer(&self, parts: &[Expr], scope: Scope<'_>) -> Value {
+    pub(super) fn infer(&self, parts: &[Expr], scope: EvalScope<'_>) -> Value {
         let mut values: Vec<Value> = parts.iter().map(|part| self.eval(part, scope)).collect();
         if let [only] = &values[..] {
             return only.clone();
@@ -43,7 +43,7 @@ impl Evaluator<'_> {
     }
 
     /// A counted resource of another length is probably indexed with an offset.
-    fn lines_up(&self, target: &Value, scope: Scope<'_>) -> bool {
+    fn lines_up(&self, target: &Value, scope: EvalScope<'_>) -> bool {
         match (target, scope.instance) {
             (Value::List(theirs), Some(own)) => {
                 let ours = self.instances(scope.module, &own.name);

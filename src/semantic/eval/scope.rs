@@ -7,9 +7,9 @@ use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::Evaluator;
-use super::types::Type;
-use super::unknown::Unknown;
 use super::value::Value;
+use super::value::types::Type;
+use super::value::unknown::Unknown;
 use crate::address::{Name, Path, Step};
 use crate::semantic::{Definition, Subject};
 use crate::syntax::display_path;
@@ -39,25 +39,29 @@ impl ModuleInstance {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Scope<'s> {
+pub(super) struct EvalScope<'s> {
     pub module: &'s ModuleInstance,
     /// The instance that `each` and `count` speak of.
     pub instance: Option<&'s Step>,
-    bound: Option<&'s Binding<'s>>,
+    bound: Option<&'s LoopBinding<'s>>,
 }
 
-struct Binding<'s> {
+struct LoopBinding<'s> {
     names: &'s [(&'s str, Value)],
-    outer: Option<&'s Binding<'s>>,
+    outer: Option<&'s LoopBinding<'s>>,
 }
 
-impl<'s> Scope<'s> {
+impl<'s> EvalScope<'s> {
     pub(super) fn new(module: &'s ModuleInstance, instance: Option<&'s Step>) -> Self {
         Self { module, instance, bound: None }
     }
 
-    pub(super) fn with<T>(self, names: &[(&str, Value)], inside: impl FnOnce(Scope<'_>) -> T) -> T {
-        inside(Scope { bound: Some(&Binding { names, outer: self.bound }), ..self })
+    pub(super) fn with<T>(
+        self,
+        names: &[(&str, Value)],
+        inside: impl FnOnce(EvalScope<'_>) -> T,
+    ) -> T {
+        inside(EvalScope { bound: Some(&LoopBinding { names, outer: self.bound }), ..self })
     }
 
     /// What a `for` expression or a `dynamic` block around it has bound to a name.
@@ -70,7 +74,7 @@ impl<'s> Scope<'s> {
 
 impl Evaluator<'_> {
     /// What the subject of a reference stands for.
-    pub(super) fn resolve(&self, subject: &Subject<'_>, scope: Scope<'_>) -> Value {
+    pub(super) fn resolve(&self, subject: &Subject<'_>, scope: EvalScope<'_>) -> Value {
         let module = scope.module;
         let key = |step: &Step, ty| {
             step.key.as_ref().map_or_else(|| Unknown::default().typed(ty).into(), Value::of_key)
@@ -110,7 +114,7 @@ impl Evaluator<'_> {
 
     /// An expression that stands outside any repeated block, if it is at hand.
     pub(super) fn eval_in(&self, module: &ModuleInstance, expr: Option<&Expr>) -> Value {
-        expr.map_or_else(Value::opaque, |expr| self.eval(expr, Scope::new(module, None)))
+        expr.map_or_else(Value::opaque, |expr| self.eval(expr, EvalScope::new(module, None)))
     }
 
     /// Works a named value out once. An error in it stops the engine, so no `try` can see one.

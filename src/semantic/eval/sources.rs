@@ -1,9 +1,9 @@
 //! Which objects a value is made from.
 
 use super::Evaluator;
-use super::types::Type;
-use super::unknown::{MAX_SOURCES, Sources, Unknown};
 use super::value::Value;
+use super::value::types::Type;
+use super::value::unknown::{MAX_SOURCES, Sources, Unknown};
 use crate::address::Path;
 use crate::semantic::Module;
 
@@ -48,7 +48,7 @@ impl Evaluator<'_> {
         values: impl IntoIterator<Item = &'v Value> + Clone,
     ) -> Unknown {
         let sources = self.sources_of_all(values.clone());
-        Unknown::default().made_from(sources).after(values.into_iter().map(Value::late))
+        Unknown::default().made_from(sources).after(values.into_iter().map(Value::awaited))
     }
 
     /// An unknown value that is some part of `values`, and is known as early as `sample` is.
@@ -57,7 +57,7 @@ impl Evaluator<'_> {
         sample: &Value,
         values: impl IntoIterator<Item = &'v Value>,
     ) -> Unknown {
-        Unknown::like(sample).made_from(self.sources_of_all(values).of_some_part())
+        Unknown::shaped_as(sample).made_from(self.sources_of_all(values).of_some_part())
     }
 
     /// Parts put together into a string, some of which are unknown.

@@ -4,14 +4,15 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::Evaluator;
 use super::inputs::Given;
 use super::json::Typing;
-use super::objects::Source;
+use super::objects::ObjectSource;
 use super::scope::{ModuleInstance, Named};
-use super::types::Type;
-use super::unknown::Unknown;
+use super::value::set;
+use super::value::types::Type;
+use super::value::unknown::Unknown;
 use super::value::{ListKind, Value};
-use super::{Evaluator, set};
 use crate::semantic::Merged;
 use crate::syntax::parse;
 
@@ -52,7 +53,9 @@ impl Evaluator<'_> {
     }
 
     fn has_plan(&self) -> bool {
-        self.objects.as_ref().is_some_and(|objects| matches!(objects.source, Source::Plan(..)))
+        self.objects
+            .as_ref()
+            .is_some_and(|objects| matches!(objects.source, ObjectSource::Plan(..)))
     }
 
     fn given(&self, module: &ModuleInstance, name: &str, ty: Option<&Type>) -> Option<Value> {
@@ -71,8 +74,12 @@ impl Evaluator<'_> {
 
     /// For a value that did not convert. One unknown item leaves a whole set unknown.
     fn set_or_unknown(&self, value: &Value, ty: &Type) -> Value {
-        let late = if matches!(ty, Type::Set(_)) { value.late() } else { None };
-        Unknown::like(value).made_from(self.sources(value)).typed(ty.clone()).after([late]).into()
+        let awaited = if matches!(ty, Type::Set(_)) { value.awaited() } else { None };
+        Unknown::shaped_as(value)
+            .made_from(self.sources(value))
+            .typed(ty.clone())
+            .after([awaited])
+            .into()
     }
 
     /// Turns whole instances into the objects that a type takes from them.

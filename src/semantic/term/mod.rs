@@ -32,7 +32,7 @@ pub(crate) enum Term {
 pub(crate) struct Measured {
     pub collection: Snippet,
     /// What it has its length from: `var.m` for `sort(keys(var.m))`.
-    origin: Snippet,
+    pub origin: Snippet,
 }
 
 impl PartialEq for Measured {

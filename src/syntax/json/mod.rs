@@ -7,15 +7,15 @@ mod tree;
 
 use std::ops::Range;
 
-use self::schema::{Member, Schema, Strings};
-use self::tree::{Node, Shape, Text};
+use self::schema::{Schema, SchemaMember, Strings};
+use self::tree::{JsonContent, SpannedJson, Text};
 use super::expr::{Expr, Form};
 use super::{Attribute, Block, Body, FileKind, Label, Number, Problem, native};
 
 /// A whole file: its body, and the spans of its `"//"` members.
 pub(super) fn file(text: &str, kind: FileKind) -> Result<(Body, Vec<Range<usize>>), Problem> {
-    let root = Node::parse(text)?;
-    if !matches!(root.shape, Shape::Object(_) | Shape::Array(_)) {
+    let root = SpannedJson::parse(text)?;
+    if !matches!(root.shape, JsonContent::Object(_) | JsonContent::Array(_)) {
         return Err(Problem::new("this is not a JSON object", root.span.start));
     }
     let schema = match kind {
@@ -23,24 +23,24 @@ pub(super) fn file(text: &str, kind: FileKind) -> Result<(Body, Vec<Range<usize>
         FileKind::Test => Schema::TestFile,
         FileKind::Variables => Schema::Constants,
     };
-    let mut reader = Reader::default();
+    let mut reader = BodyReader::default();
     let body = reader.body(&root, schema)?;
     Ok((body, reader.comments))
 }
 
 #[derive(Default)]
-struct Reader {
+struct BodyReader {
     comments: Vec<Range<usize>>,
 }
 
-impl Reader {
-    fn body(&mut self, node: &Node<'_>, schema: Schema) -> Result<Body, Problem> {
+impl BodyReader {
+    fn body(&mut self, node: &SpannedJson<'_>, schema: Schema) -> Result<Body, Problem> {
         let mut body = Body { span: node.span.start + 1..node.span.end - 1, ..Body::default() };
         for (name, content) in node.members() {
             let span = name.span.start..content.span.end;
             match member(schema, &name.decoded, content) {
                 _ if name.decoded == "//" => self.comments.push(span),
-                Member::Block { labels, content: schema } => {
+                SchemaMember::Block { labels, content: schema } => {
                     for (labels, node) in labelled(content, labels) {
                         body.blocks.push(Block {
                             keyword: name.decoded.clone(),
@@ -50,7 +50,7 @@ impl Reader {
                         });
                     }
                 }
-                Member::Argument(strings) => body.attributes.push(Attribute {
+                SchemaMember::Argument(strings) => body.attributes.push(Attribute {
                     name: name.decoded.clone(),
                     name_span: name.span.clone(),
                     value: match schema {
@@ -66,32 +66,38 @@ impl Reader {
 }
 
 /// The schema's answer, corrected where the content shows more than the name does.
-fn member(schema: Schema, name: &str, content: &Node<'_>) -> Member {
+fn member(schema: Schema, name: &str, content: &SpannedJson<'_>) -> SchemaMember {
     match (schema.member(name), &content.shape) {
-        (Member::Argument(Strings::Templates), _) if schema.is_open() && has_dynamic(content) => {
-            Member::Block { labels: 0, content: Schema::Provider }
+        (SchemaMember::Argument(Strings::Templates), _)
+            if schema.is_open() && has_dynamic(content) =>
+        {
+            SchemaMember::Block { labels: 0, content: Schema::Provider }
         }
         // In `encryption`, `method` is both a block and an argument.
-        (Member::Block { .. }, Shape::Text(_)) if schema == Schema::Encryption => {
-            Member::Argument(Strings::Expressions)
+        (SchemaMember::Block { .. }, JsonContent::Text(_)) if schema == Schema::Encryption => {
+            SchemaMember::Argument(Strings::Expressions)
         }
         (member, _) => member,
     }
 }
 
 /// Whether an object holds a `dynamic` block, and so is a block itself.
-fn has_dynamic(node: &Node<'_>) -> bool {
-    let has =
-        |node: &Node<'_>, wanted: &str| node.members().any(|(name, _)| name.decoded == wanted);
+fn has_dynamic(node: &SpannedJson<'_>) -> bool {
+    let has = |node: &SpannedJson<'_>, wanted: &str| {
+        node.members().any(|(name, _)| name.decoded == wanted)
+    };
     node.members().any(|(name, inner)| {
         let is_dynamic =
-            |(_, body): &(Text, Node<'_>)| has(body, "for_each") && has(body, "content");
+            |(_, body): &(Text, SpannedJson<'_>)| has(body, "for_each") && has(body, "content");
         (name.decoded == "dynamic" && inner.members().any(is_dynamic)) || has_dynamic(inner)
     })
 }
 
 /// The bodies that lie `depth` levels of objects down, each with the names on the way.
-fn labelled<'n, 't>(node: &'n Node<'t>, depth: usize) -> Vec<(Vec<Label>, &'n Node<'t>)> {
+fn labelled<'n, 't>(
+    node: &'n SpannedJson<'t>,
+    depth: usize,
+) -> Vec<(Vec<Label>, &'n SpannedJson<'t>)> {
     if depth == 0 {
         return node.objects().map(|body| (Vec::new(), body)).collect();
     }
@@ -106,12 +112,12 @@ fn labelled<'n, 't>(node: &'n Node<'t>, depth: usize) -> Vec<(Vec<Label>, &'n No
 }
 
 /// An entry of `required_providers`, where one member holds references.
-fn requirement(node: &Node<'_>) -> Result<Expr, Problem> {
-    let Shape::Object(members) = &node.shape else { return value(node, Strings::Constants) };
-    let item = |(name, inner): &(Text, Node<'_>)| {
+fn requirement(node: &SpannedJson<'_>) -> Result<Expr, Problem> {
+    let JsonContent::Object(members) = &node.shape else { return value(node, Strings::Constants) };
+    let item = |(name, inner): &(Text, SpannedJson<'_>)| {
         let strings = match Schema::RequiredProviders.member(&name.decoded) {
-            Member::Argument(strings) => strings,
-            Member::Block { .. } => Strings::Constants,
+            SchemaMember::Argument(strings) => strings,
+            SchemaMember::Block { .. } => Strings::Constants,
         };
         Ok((plain(name), value(inner, strings)?))
     };
@@ -119,17 +125,18 @@ fn requirement(node: &Node<'_>) -> Result<Expr, Problem> {
     Ok(Expr { span: node.span.clone(), form: Form::Object(items) })
 }
 
-fn value(node: &Node<'_>, strings: Strings) -> Result<Expr, Problem> {
-    let item = |(name, inner): &(Text, Node<'_>)| Ok((key(name, strings)?, value(inner, strings)?));
+fn value(node: &SpannedJson<'_>, strings: Strings) -> Result<Expr, Problem> {
+    let item =
+        |(name, inner): &(Text, SpannedJson<'_>)| Ok((key(name, strings)?, value(inner, strings)?));
     let form = match &node.shape {
-        Shape::Null => Form::Null,
-        Shape::Bool(value) => Form::Bool(*value),
-        Shape::Number(digits) => Form::Number(Number::new(digits)),
-        Shape::Text(text) => return string(text, strings),
-        Shape::Array(items) => {
+        JsonContent::Null => Form::Null,
+        JsonContent::Bool(value) => Form::Bool(*value),
+        JsonContent::Number(digits) => Form::Number(Number::new(digits)),
+        JsonContent::Text(text) => return string(text, strings),
+        JsonContent::Array(items) => {
             Form::List(items.iter().map(|item| value(item, strings)).collect::<Result<_, _>>()?)
         }
-        Shape::Object(members) => {
+        JsonContent::Object(members) => {
             Form::Object(members.iter().map(item).collect::<Result<_, Problem>>()?)
         }
     };

@@ -12,7 +12,7 @@ pub(super) enum Strings {
 
 /// What a name in a body stands for.
 #[derive(Clone, Copy)]
-pub(super) enum Member {
+pub(super) enum SchemaMember {
     /// Each label is one more level of objects.
     Block {
         labels: usize,
@@ -53,9 +53,10 @@ pub(super) enum Schema {
 
 #[allow(clippy::enum_glob_use, reason = "the matches are tables")]
 impl Schema {
-    pub(super) fn member(self, name: &str) -> Member {
-        let block = self.block(name).map(|(labels, content)| Member::Block { labels, content });
-        block.unwrap_or_else(|| Member::Argument(self.strings(name)))
+    pub(super) fn member(self, name: &str) -> SchemaMember {
+        let block =
+            self.block(name).map(|(labels, content)| SchemaMember::Block { labels, content });
+        block.unwrap_or_else(|| SchemaMember::Argument(self.strings(name)))
     }
 
     /// Whether a provider may define nested blocks here, which look like objects.

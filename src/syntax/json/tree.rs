@@ -11,18 +11,18 @@ use crate::text::BOM;
 
 const MAX_DEPTH: usize = 128;
 
-pub(super) struct Node<'t> {
+pub(super) struct SpannedJson<'t> {
     pub span: Range<usize>,
-    pub shape: Shape<'t>,
+    pub shape: JsonContent<'t>,
 }
 
-pub(super) enum Shape<'t> {
+pub(super) enum JsonContent<'t> {
     Null,
     Bool(bool),
     Number(&'t str),
     Text(Text),
-    Array(Vec<Node<'t>>),
-    Object(Vec<(Text, Node<'t>)>),
+    Array(Vec<SpannedJson<'t>>),
+    Object(Vec<(Text, SpannedJson<'t>)>),
 }
 
 /// A decoded string.
@@ -34,7 +34,7 @@ pub(super) struct Text {
     escapes: Vec<(usize, usize)>,
 }
 
-impl<'t> Node<'t> {
+impl<'t> SpannedJson<'t> {
     pub(super) fn parse(file: &'t str) -> Result<Self, Problem> {
         let json = file.strip_prefix(BOM).unwrap_or(file);
         let root = serde_json::from_str(json).map_err(|error| problem(file, json, &error))?;
@@ -50,20 +50,21 @@ impl<'t> Node<'t> {
         let invalid = |error| problem(file, raw, &error);
         let inner = |value| Self::read(file, value, depth + 1);
         let shape = match raw.as_bytes() {
-            b"null" => Shape::Null,
-            b"true" | b"false" => Shape::Bool(raw == "true"),
-            [b'"', ..] => Shape::Text(Text::decode(file, value)),
+            b"null" => JsonContent::Null,
+            b"true" | b"false" => JsonContent::Bool(raw == "true"),
+            [b'"', ..] => JsonContent::Text(Text::decode(file, value)),
             [b'[', ..] => {
                 let items: Vec<&RawValue> = serde_json::from_str(raw).map_err(invalid)?;
-                Shape::Array(items.into_iter().map(inner).collect::<Result<_, _>>()?)
+                JsonContent::Array(items.into_iter().map(inner).collect::<Result<_, _>>()?)
             }
             [b'{', ..] => {
-                let members = serde_json::Deserializer::from_str(raw).deserialize_map(Members);
+                let members =
+                    serde_json::Deserializer::from_str(raw).deserialize_map(MemberVisitor);
                 let member = |(name, value)| Ok((Text::decode(file, name), inner(value)?));
                 let members = members.map_err(invalid)?.into_iter().map(member);
-                Shape::Object(members.collect::<Result<_, Problem>>()?)
+                JsonContent::Object(members.collect::<Result<_, Problem>>()?)
             }
-            _ => Shape::Number(raw),
+            _ => JsonContent::Number(raw),
         };
         Ok(Self { span, shape })
     }
@@ -71,16 +72,16 @@ impl<'t> Node<'t> {
     /// The object itself, or the objects of an array, which is how JSON repeats a block.
     pub(super) fn objects(&self) -> impl Iterator<Item = &Self> {
         let items = match &self.shape {
-            Shape::Array(items) => items,
+            JsonContent::Array(items) => items,
             _ => std::slice::from_ref(self),
         };
-        items.iter().filter(|item| matches!(item.shape, Shape::Object(_)))
+        items.iter().filter(|item| matches!(item.shape, JsonContent::Object(_)))
     }
 
     /// The members of all of [`Self::objects`].
     pub(super) fn members(&self) -> impl Iterator<Item = &(Text, Self)> {
         self.objects().flat_map(|object| match &object.shape {
-            Shape::Object(members) => &members[..],
+            JsonContent::Object(members) => &members[..],
             _ => &[],
         })
     }
@@ -132,9 +133,9 @@ fn problem(file: &str, part: &str, error: &serde_json::Error) -> Problem {
     Problem::new(format!("this is not valid JSON: {error}"), offset)
 }
 
-struct Members;
+struct MemberVisitor;
 
-impl<'t> Visitor<'t> for Members {
+impl<'t> Visitor<'t> for MemberVisitor {
     type Value = Vec<(&'t RawValue, &'t RawValue)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -158,6 +158,11 @@ impl<'a> For<'a> {
         Fragment::term(format!("[{gap}{inside}{gap}]"))
     }
 
+    /// For the middle of a line that exists, where line breaks would be hard to follow.
+    pub(crate) fn list_in_line(&self, item: &Fragment) -> Fragment {
+        Fragment::term(format!("[{}]", self.around(&item.to_string())))
+    }
+
     pub(crate) fn object(&self, key: &Fragment, value: &Fragment) -> Fragment {
         let inside = self.around(&format!("{} => {value}", key.at(Precedence::Or)));
         let gap = if fits_on_a_line(&inside) { " " } else { "\n" };

@@ -4,13 +4,12 @@ use std::iter::zip;
 
 use super::counted::{Counted, Read};
 use super::infer::Inference;
-use super::items::{Items, Repeats, Shape};
-use super::rows::{Layout, Part, Rows};
-use super::term::{Operands, Term};
+use super::items::{ItemShape, ListItems, Repeats};
+use super::rows::{RowLayout, RowList, Rows};
 use crate::refactor::convert::names::last_name;
-use crate::refactor::convert::snippet::Snippet;
 use crate::semantic::eval::Type;
-use crate::syntax::parse;
+use crate::semantic::{Operands, Snippet, Term};
+use crate::syntax::make;
 
 /// More lists than this have too many orders to try.
 const MAX_PARTS: usize = 5;
@@ -19,15 +18,15 @@ impl<'a> Inference<'a, '_> {
     /// A product or a sum, with its lists in the order that the reads of the index agree with.
     pub(super) fn combined(&self, block: &'a Counted<'a>) -> Option<Rows> {
         let (layout, operands) = match block.count.core() {
-            Term::Product(Operands(all)) => (Layout::Product, all),
-            Term::Sum(Operands(all)) => (Layout::Sum, all),
+            Term::Product(Operands(all)) => (RowLayout::Product, all),
+            Term::Sum(Operands(all)) => (RowLayout::Sum, all),
             _ => return None,
         };
         let parts = operands.iter().map(|operand| self.operand(block, operand, &layout));
         let parts = distinctly_named(parts.collect::<Option<_>>()?);
-        let reads: Vec<&Read> = self.siblings(block).flat_map(|own| &own.reads).collect();
+        let reads: Vec<&Read<'_>> = self.siblings(block).flat_map(|own| &own.reads).collect();
         let agrees = |rows: &Rows| {
-            let verdicts = rows.parts.iter().filter_map(|part| {
+            let verdicts = rows.lists.iter().filter_map(|part| {
                 let mut own =
                     reads.iter().filter(|read| read.length == *part.length.core(&[])).peekable();
                 own.peek()?;
@@ -40,44 +39,46 @@ impl<'a> Inference<'a, '_> {
         orders.into_iter().map(|parts| positioned(layout.clone(), parts)).find(agrees)
     }
 
-    fn operand(&self, block: &Counted<'_>, operand: &Term, layout: &Layout) -> Option<Part> {
+    fn operand(&self, block: &Counted<'_>, operand: &Term, layout: &RowLayout) -> Option<RowList> {
         let times = match (operand.core(&[]), layout) {
             (Term::Length(measured), _) => {
                 let list = self.as_list(block, measured)?;
-                return Some(Part::new(list.clone(), self.items(&list), operand.clone()));
+                return Some(RowList::new(list.clone(), self.items(&list), operand.clone()));
             }
-            (Term::Number(number), Layout::Product) => number.to_string(),
-            (Term::Other(number) | Term::OneOf(number, _), Layout::Product) => {
-                number.text.to_string()
+            (Term::Number(number), RowLayout::Product) => make::name(number),
+            (Term::Other(number, _) | Term::OneOf(number, _), RowLayout::Product) => {
+                number.code.clone()
             }
             _ => return None,
         };
-        let items = Items { shape: Shape::Known(Type::Number), repeats: Repeats::Never };
-        let part = Part::new(Snippet::composed(&format!("range({times})")), items, operand.clone());
-        Some(Part { noun: "n".into(), ..part })
+        let items = ListItems { shape: ItemShape::Known(Type::Number), repeats: Repeats::Never };
+        let part =
+            RowList::new(Snippet::new(make::call("range", [&times])), items, operand.clone());
+        Some(RowList { noun: "n".into(), ..part })
     }
 }
 
-fn positioned(layout: Layout, mut parts: Vec<Part>) -> Rows {
+fn positioned(layout: RowLayout, mut parts: Vec<RowList>) -> Rows {
     let lengths: Vec<Term> = parts.iter().map(|part| part.length.clone()).collect();
     for (at, part) in parts.iter_mut().enumerate() {
         let [before, after] = [&lengths[..at], &lengths[at + 1..]].map(<[_]>::to_vec);
         part.position = match layout {
-            Layout::Sum => Term::Index.minus(Term::sum(before)),
+            RowLayout::Sum => Term::Index.minus(Term::sum(before)),
             _ if at == 0 => Term::Index.divided_by(Term::product(after)),
             _ => Term::Index.divided_by(Term::product(after)).modulo(part.length.clone()),
         };
     }
-    Rows { layout, parts }
+    Rows { layout, lists: parts, is_sensitive: false }
 }
 
 /// `var.admin_users` and `var.guest_users` cannot both have items that are called `user`.
-fn distinctly_named(mut parts: Vec<Part>) -> Vec<Part> {
-    let is_shared =
-        |parts: &[Part], at: usize| parts.iter().filter(|p| p.noun == parts[at].noun).count() > 1;
+fn distinctly_named(mut parts: Vec<RowList>) -> Vec<RowList> {
+    let is_shared = |parts: &[RowList], at: usize| {
+        parts.iter().filter(|p| p.noun == parts[at].noun).count() > 1
+    };
     let shared: Vec<bool> = (0..parts.len()).map(|at| is_shared(&parts, at)).collect();
     for (part, _) in zip(&mut parts, shared).filter(|(_, is_shared)| *is_shared) {
-        let name = parse::expression(&part.list.text).and_then(|list| last_name(&list));
+        let name = last_name(&part.list.written);
         if let Some((stem, _)) = name.as_deref().and_then(|name| name.rsplit_once('_')) {
             part.noun = format!("{stem}_{}", part.noun);
         }

@@ -2,47 +2,26 @@
 
 use std::sync::Arc;
 
-use super::reader::Reader;
-use super::term::Term;
 use crate::address::Name;
-use crate::refactor::convert::snippet::{Snippet, Source, traversal, without_splat};
-use crate::semantic::{Declaration, Indexing, Module, Usage};
-use crate::syntax::File;
+use crate::semantic::{
+    Count, Declaration, Indexing, Module, ModuleText, Reference, Snippet, Term, Usage, free_names,
+};
+use crate::syntax::Attribute;
 use crate::syntax::expr::{Access, Expr, Form};
-
-/// A `count` argument.
-#[derive(Debug, Clone)]
-pub(crate) struct Count {
-    pub written: Snippet,
-    pub term: Term,
-    /// The counted blocks whose length it takes.
-    pub leaders: Vec<Arc<Name>>,
-}
-
-impl Count {
-    pub(crate) fn of(module: &Module, file: &File, value: &Expr) -> Self {
-        let (source, reader) = (Source::of_file(module, file), Reader::new());
-        let term = reader.term(source, value);
-        Self { written: source.snippet(value), term, leaders: reader.leaders.into_inner() }
-    }
-
-    /// What it is when the block is not switched off.
-    pub(crate) fn core(&self) -> &Term {
-        self.term.core(&[])
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct Counted<'m> {
     pub block: Declaration<'m>,
     pub count: Count,
-    pub reads: Vec<Read>,
+    pub reads: Vec<Read<'m>>,
 }
 
 /// One read whose index is made from `count.index`.
 #[derive(Debug, Clone)]
-pub(crate) struct Read {
-    pub of: Collection,
+pub(crate) struct Read<'m> {
+    /// The argument that it stands in.
+    pub argument: &'m Attribute,
+    pub of: ReadCollection,
     /// That of the collection, when it is not switched off.
     pub length: Term,
     pub index: Term,
@@ -54,7 +33,7 @@ pub(crate) struct Read {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Collection {
+pub(crate) enum ReadCollection {
     List(Snippet),
     /// The instances of a counted block, or one attribute of each.
     Instances(Arc<Name>),
@@ -80,10 +59,9 @@ pub(crate) enum Need {
 
 impl<'m> Counted<'m> {
     pub(crate) fn of(module: &'m Module, block: Declaration<'m>) -> Option<Self> {
-        let (file, count) = block.body.attribute("count")?;
-        let (count, mut reads) = (Count::of(module, file, &count.value), Vec::new());
+        let (count, mut reads) = (Count::of(module, block)?, Vec::new());
         for indexing in block.indexed_by_count() {
-            let source = Source::of_file(module, indexing.usage.file);
+            let source = ModuleText::of_file(module, indexing.usage.file);
             let outer = outer_indexing(&indexing);
             reads.extend(
                 [Some(indexing), outer].iter().flatten().filter_map(|i| read(source, i, &count)),
@@ -95,7 +73,7 @@ impl<'m> Counted<'m> {
     /// The counted blocks that it takes its length from, or reads at its own index.
     pub(crate) fn leaders(&self) -> impl Iterator<Item = &Arc<Name>> {
         let read = self.reads.iter().filter_map(|read| match &read.of {
-            Collection::Instances(name) if read.index.is_own_index() => Some(name),
+            ReadCollection::Instances(name) if read.index.is_own_index() => Some(name),
             _ => None,
         });
         self.count.leaders.iter().chain(read)
@@ -105,6 +83,11 @@ impl<'m> Counted<'m> {
         self.leaders().any(|leader| leader == other.block.name)
     }
 
+    pub(crate) fn reads_by_index(&self, other: &Self) -> bool {
+        let instances = ReadCollection::Instances(other.block.name.clone());
+        self.reads.iter().any(|read| read.of == instances)
+    }
+
     /// Whether it takes the length of a list, or reads it by index.
     pub(crate) fn has_to_do_with(&self, list: &Snippet) -> bool {
         self.list_reads().any(|(read, _)| read == list)
@@ -112,10 +95,10 @@ impl<'m> Counted<'m> {
     }
 
     /// Its reads of lists, each with the list.
-    pub(crate) fn list_reads(&self) -> impl Iterator<Item = (&Snippet, &Read)> {
+    pub(crate) fn list_reads(&self) -> impl Iterator<Item = (&Snippet, &Read<'m>)> {
         self.reads.iter().filter_map(|read| match &read.of {
-            Collection::List(list) => Some((list, read)),
-            Collection::Instances(_) => None,
+            ReadCollection::List(list) => Some((list, read)),
+            ReadCollection::Instances(_) => None,
         })
     }
 }
@@ -129,36 +112,37 @@ fn outer_indexing<'m>(inner: &Indexing<'m>) -> Option<Indexing<'m>> {
     Indexing::around(usage)
 }
 
-fn read(source: Source<'_>, indexing: &Indexing<'_>, count: &Count) -> Option<Read> {
+fn read<'m>(source: ModuleText<'_>, indexing: &Indexing<'m>, count: &Count) -> Option<Read<'m>> {
     let whole = indexing.collection();
     let is_bound = |inner: &&Expr| inner.root().is_some_and(|r| indexing.usage.scope.binds(r));
-    if whole.references().iter().any(|inner| is_bound(inner) || inner.is_count_index()) {
+    if free_names(&whole).iter().any(|inner| is_bound(inner) || inner.is_count_index()) {
         return None;
     }
-    let (base, accesses) = traversal(whole.bare());
-    let (list, each) = without_splat(base, accesses);
+    let (list, each) = whole.bare().without_splat();
     let of = counted_block(source, &list)
-        .map_or_else(|| Collection::List(source.snippet(&list)), Collection::Instances);
+        .map_or_else(|| ReadCollection::List(source.snippet(&list)), ReadCollection::Instances);
     let is_call = matches!(indexing.read.form, Form::Call(..));
-    let around = around(&indexing.usage, indexing.read);
-    let after = traversal(indexing.read).1.get(indexing.accesses.len() + 1..).unwrap_or_default();
+    let (around, is_caught) = (around(&indexing.usage, indexing.read), indexing.usage.is_caught());
+    let unless_caught = |need| if is_caught { Need::Never } else { need };
+    let after = indexing.read.traversal().1.get(indexing.accesses.len() + 1..).unwrap_or_default();
     let field = match each.first().or(after.first()) {
         Some(access) => field_name(access).map(|name| (name, need_of_field(&around))),
         None => field_taken_outside(&around),
     };
     Some(Read {
+        argument: indexing.usage.attribute,
         of,
         length: length(source, &list, count),
         index: Term::of(source, indexing.index),
         written_index: source.snippet(indexing.index),
         overrun: if is_call { Overrun::WrapsAround } else { Overrun::Fails },
-        need: need(&around),
-        field,
+        need: unless_caught(need(&around)),
+        field: field.map(|(name, need)| (name, unless_caught(need))),
     })
 }
 
 /// That of a `concat` is the sum of its parts, which is how a count beside it is written.
-fn length(source: Source<'_>, list: &Expr, count: &Count) -> Term {
+fn length(source: ModuleText<'_>, list: &Expr, count: &Count) -> Term {
     let (inside, value) = source.follow(list);
     let parts = value.call("concat").unwrap_or_default();
     let sum = Term::sum(parts.iter().map(|part| Term::length_of(inside, part)));
@@ -170,10 +154,8 @@ fn length(source: Source<'_>, list: &Expr, count: &Count) -> Term {
 }
 
 /// The block whose instances a list holds, also through a local or a splat.
-fn counted_block(source: Source<'_>, list: &Expr) -> Option<Arc<Name>> {
-    let (base, accesses) = traversal(source.follow(list).1);
-    let (whole, _) = without_splat(base, accesses);
-    let (name, _) = whole.declared_name().filter(|(_, rest)| rest.is_empty())?;
+fn counted_block(source: ModuleText<'_>, list: &Expr) -> Option<Arc<Name>> {
+    let name = Reference::whole_block(&source.follow(list).1.without_splat().0)?;
     source.module.declaration(&name)?.count().map(|_| name)
 }
 
@@ -186,7 +168,8 @@ fn around<'m>(usage: &Usage<'m>, read: &Expr) -> Vec<Layer<'m>> {
     layers.filter(|(outer, _)| !matches!(outer.form, Form::Parenthesized(_))).collect()
 }
 
-fn field_name(access: &Access) -> Option<String> {
+/// The name in `.name`, `["name"]` or `[0]`.
+pub(crate) fn field_name(access: &Access) -> Option<String> {
     access.attribute().map(str::to_owned).or_else(|| Some(access.as_index()?.as_key()?.text()))
 }
 
@@ -216,16 +199,6 @@ fn need_of_field(around: &[Layer<'_>]) -> Need {
 }
 
 fn need(around: &[Layer<'_>]) -> Need {
-    let is_caught = |(outer, part): &Layer<'_>| match outer.call("try") {
-        Some([.., last]) => !std::ptr::eq(last, *part),
-        _ => outer.call("can").is_some(),
-    };
     let is_arm = |(outer, part): &Layer<'_>| matches!(&outer.form, Form::Conditional(parts) if !std::ptr::eq(&raw const parts[0], *part));
-    if around.iter().any(is_caught) {
-        Need::Never
-    } else if around.iter().any(is_arm) {
-        Need::Sometimes
-    } else {
-        Need::Always
-    }
+    if around.iter().any(is_arm) { Need::Sometimes } else { Need::Always }
 }

@@ -4,20 +4,19 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use super::counted::{Collection, Counted, Need, Overrun, Read};
-use super::items::{Items, Repeats, Shape};
-use super::rows::{Layout, Part, Rows};
-use super::term::{Measured, Term};
+use super::counted::{Counted, Need, Overrun, Read, ReadCollection};
+use super::items::{ItemShape, ListItems, Repeats};
+use super::rows::{RowLayout, RowList, Rows};
 use crate::address::{Kind, Name};
+use crate::refactor::convert::deployments::Deployments;
 use crate::refactor::convert::names::{last_name, noun_of};
-use crate::refactor::convert::snippet::Snippet;
-use crate::refactor::convert::values::{CollectionKind, Values};
-use crate::semantic::Module;
 use crate::semantic::eval::Type;
+use crate::semantic::{CollectionKind, Measured, Module, Snippet, Term};
+use crate::syntax::make;
 
 /// What a count is for.
 #[derive(Debug, Clone)]
-pub(crate) enum Purpose {
+pub(crate) enum CountPurpose {
     Rows(Rows),
     Switch,
     /// So many instances that stand for no item. They may be spread over some lists.
@@ -30,33 +29,33 @@ pub(crate) enum Purpose {
 
 pub(crate) struct Inference<'a, 'p> {
     module: &'a Module,
-    values: &'a Values<'p>,
+    deployments: &'a Deployments<'p>,
     blocks: &'a [Counted<'a>],
     /// The lists that the user has named.
     over: &'a [Snippet],
     /// `None` while a block is being worked out, which ends a circle.
-    known: RefCell<HashMap<&'a Name, Option<Purpose>>>,
+    known: RefCell<HashMap<&'a Name, Option<CountPurpose>>>,
 }
 
 impl<'a, 'p> Inference<'a, 'p> {
     pub(crate) fn new(
         module: &'a Module,
-        values: &'a Values<'p>,
+        deployments: &'a Deployments<'p>,
         blocks: &'a [Counted<'a>],
         over: &'a [Snippet],
     ) -> Self {
-        Self { module, values, blocks, over, known: RefCell::default() }
+        Self { module, deployments, blocks, over, known: RefCell::default() }
     }
 
     /// A block that says nothing itself takes after one that has the same count.
-    pub(crate) fn purpose(&self, block: &'a Counted<'a>) -> Purpose {
-        let own = self.own_purpose(block).unwrap_or(Purpose::Unclear);
-        let is_open =
-            !matches!(own, Purpose::Rows(_) | Purpose::Switch) && self.read_lists(block).is_empty();
+    pub(crate) fn purpose(&self, block: &'a Counted<'a>) -> CountPurpose {
+        let own = self.own_purpose(block).unwrap_or(CountPurpose::Unclear);
+        let is_open = !matches!(own, CountPurpose::Rows(_) | CountPurpose::Switch)
+            && self.read_lists(block).is_empty();
         let is_linked =
             |other: &&Counted<'a>| !block.count.term.measured().is_empty() || other.follows(block);
         let says_more = |other| match self.own_purpose(other)? {
-            found @ (Purpose::Rows(_) | Purpose::Choice(_))
+            found @ (CountPurpose::Rows(_) | CountPurpose::Choice(_))
                 if !self.read_lists(other).is_empty() =>
             {
                 Some(found)
@@ -70,7 +69,7 @@ impl<'a, 'p> Inference<'a, 'p> {
             .unwrap_or(own)
     }
 
-    fn own_purpose(&self, block: &'a Counted<'a>) -> Option<Purpose> {
+    fn own_purpose(&self, block: &'a Counted<'a>) -> Option<CountPurpose> {
         if let Some(known) = self.known.borrow().get(&**block.block.name) {
             return known.clone();
         }
@@ -81,14 +80,14 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// The evidence, strongest first.
-    fn infer(&self, block: &'a Counted<'a>) -> Purpose {
+    fn infer(&self, block: &'a Counted<'a>) -> CountPurpose {
         if block.count.term.is_switch() {
-            return Purpose::Switch;
+            return CountPurpose::Switch;
         }
         let has_same_count = |leader: &Counted<'_>| leader.count.core() == block.count.core();
-        (self.combined(block).or_else(|| self.named(block)).map(Purpose::Rows))
+        (self.combined(block).or_else(|| self.named(block)).map(CountPurpose::Rows))
             .or_else(|| self.of_leader(block, has_same_count))
-            .or_else(|| self.picked(block).or_else(|| self.counted(block)).map(Purpose::Rows))
+            .or_else(|| self.picked(block).or_else(|| self.counted(block)).map(CountPurpose::Rows))
             .unwrap_or_else(|| self.by_reads(block))
     }
 
@@ -108,10 +107,12 @@ impl<'a, 'p> Inference<'a, 'p> {
         &self,
         block: &Counted<'_>,
         fits: impl Fn(&Counted<'_>) -> bool,
-    ) -> Option<Purpose> {
+    ) -> Option<CountPurpose> {
         let leaders = block.leaders().filter_map(|name| self.block(name));
         let purposes = leaders.filter(|leader| fits(leader)).map(|leader| self.purpose(leader));
-        purposes.into_iter().find(|found| matches!(found, Purpose::Rows(_) | Purpose::Choice(_)))
+        purposes
+            .into_iter()
+            .find(|found| matches!(found, CountPurpose::Rows(_) | CountPurpose::Choice(_)))
     }
 
     /// A list of `--over` that the block counts or reads.
@@ -139,7 +140,7 @@ impl<'a, 'p> Inference<'a, 'p> {
         };
         let rows = self.of_measured(block, measured)?;
         let reads = block.list_reads().filter(|(list, _)| **list == measured.collection);
-        let reads: Vec<&Read> = reads.map(|(_, read)| read).collect();
+        let reads: Vec<&Read<'_>> = reads.map(|(_, read)| read).collect();
         match reads.first() {
             Some(first) if reads.iter().all(|read| read.index.is_shifted_index()) => {
                 Some(at(rows, first))
@@ -155,9 +156,8 @@ impl<'a, 'p> Inference<'a, 'p> {
     /// The list that an index runs through: for a map its keys, and for a set its items in order.
     pub(super) fn as_list(&self, block: &Counted<'_>, measured: &Measured) -> Option<Snippet> {
         let Measured { collection, origin } = measured;
-        let call =
-            |function: &str, of: &Snippet| Snippet::composed(&format!("{function}({})", of.text));
-        Some(match self.values.kind_of(self.module, collection) {
+        let call = |function: &str, of: &Snippet| Snippet::new(make::call(function, [&of.code]));
+        Some(match self.deployments.kind_of(self.module, collection) {
             Some(CollectionKind::Text) => return None,
             Some(CollectionKind::Map) => call("keys", collection),
             Some(CollectionKind::Set) => {
@@ -172,18 +172,18 @@ impl<'a, 'p> Inference<'a, 'p> {
 
     /// The items that a list of positions picks from another list.
     fn picked(&self, block: &Counted<'_>) -> Option<Rows> {
-        let picks = |read: &&Read| match (&read.index, block.count.core()) {
+        let picks = |read: &&Read<'_>| match (&read.index, block.count.core()) {
             (Term::Item(positions, index), Term::Length(counted)) => {
                 **index == Term::Index && *positions == counted.collection
             }
             _ => false,
         };
-        let rows_of = |read: &Read| match &read.of {
-            Collection::Instances(name) => match self.purpose(self.block(name)?) {
-                Purpose::Rows(rows) if rows.only_part()?.position == Term::Index => Some(rows),
+        let rows_of = |read: &Read<'_>| match &read.of {
+            ReadCollection::Instances(name) => match self.purpose(self.block(name)?) {
+                CountPurpose::Rows(rows) if rows.only_list()?.position == Term::Index => Some(rows),
                 _ => None,
             },
-            Collection::List(list) => (self.values.kind_of(self.module, list)
+            ReadCollection::List(list) => (self.deployments.kind_of(self.module, list)
                 != Some(CollectionKind::Map))
             .then(|| self.over_list(list, read.length.clone())),
         };
@@ -191,14 +191,15 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     /// For a count that names no list or several: what the block reads at its own index.
-    fn by_reads(&self, block: &'a Counted<'a>) -> Purpose {
+    fn by_reads(&self, block: &'a Counted<'a>) -> CountPurpose {
         let (reads, measured) = (self.read_lists(block), block.count.core().measured());
-        let lists =
-            |reads: &[(&Snippet, &Read)]| reads.iter().map(|(list, _)| (*list).clone()).collect();
+        let lists = |reads: &[(&Snippet, &Read<'_>)]| {
+            reads.iter().map(|(list, _)| (*list).clone()).collect()
+        };
         let is_named_after = |list: &Snippet| {
-            block.count.written.text.contains(&noun_of(&list.text))
+            block.count.written.code.text().contains(&noun_of(&list.written))
                 || last_name(&block.count.written.meaning)
-                    .is_some_and(|name| name.contains(&noun_of(&list.text)))
+                    .is_some_and(|name| name.contains(&noun_of(&list.written)))
         };
         let mut likely = reads.clone();
         if measured.is_empty() {
@@ -209,33 +210,36 @@ impl<'a, 'p> Inference<'a, 'p> {
             }
         }
         let is_bound_by = |leader: &Counted<'_>| {
-            let of_leader = Collection::Instances(leader.block.name.clone());
+            let of_leader = ReadCollection::Instances(leader.block.name.clone());
             !measured.is_empty()
                 || block.reads.iter().any(|read| read.of == of_leader && is_strict(read))
         };
         match (&likely[..], &measured[..]) {
-            ([(list, read)], _) => Purpose::Rows(self.over_list(list, read.length.clone())),
-            ([_, _, ..], _) => Purpose::Choice(lists(&likely)),
+            ([(list, read)], _) => CountPurpose::Rows(self.over_list(list, read.length.clone())),
+            ([_, _, ..], _) => CountPurpose::Choice(lists(&likely)),
             _ if let Some(purpose) = self.of_leader(block, is_bound_by) => purpose,
-            (_, []) => Purpose::Number(lists(&reads)),
+            (_, []) => CountPurpose::Number(lists(&reads)),
             (_, [_, _, ..]) if matches!(block.count.core(), Term::If(..) | Term::OneOf(..)) => {
-                Purpose::Choice(measured.iter().map(|own| own.collection.clone()).collect())
+                CountPurpose::Choice(measured.iter().map(|own| own.collection.clone()).collect())
             }
-            _ => Purpose::Unclear,
+            _ => CountPurpose::Unclear,
         }
     }
 
     /// The lists that could tell its instances apart, each once, the likeliest first.
-    fn read_lists<'b>(&self, block: &'b Counted<'_>) -> Vec<(&'b Snippet, &'b Read)> {
+    fn read_lists<'b>(&self, block: &'b Counted<'b>) -> Vec<(&'b Snippet, &'b Read<'b>)> {
         let mut reads: Vec<_> = block.list_reads().collect();
         reads.retain(|(list, read)| {
-            read.index.is_own_index() && read.need != Need::Never && !self.holds_instances(list)
+            read.index.is_own_index()
+                && read.need != Need::Never
+                && !self.holds_instances(list)
+                && self.module.collection_kind(&list.meaning) != Some(CollectionKind::Map)
         });
         reads.sort_by_key(|(list, read)| {
-            let names_things = ["name", "zone", "az"].contains(&noun_of(&list.text).as_str());
+            let names_things = ["name", "zone", "az"].contains(&noun_of(&list.written).as_str());
             (read.need != Need::Always, !names_things, read.overrun != Overrun::Fails)
         });
-        let mut lists: Vec<(&Snippet, &Read)> = Vec::new();
+        let mut lists: Vec<(&Snippet, &Read<'_>)> = Vec::new();
         for (list, read) in reads {
             lists.extend(lists.iter().all(|(seen, _)| *seen != list).then_some((list, read)));
         }
@@ -250,29 +254,30 @@ impl<'a, 'p> Inference<'a, 'p> {
         })
     }
 
-    pub(super) fn items(&self, list: &Snippet) -> Items {
-        Items::of(self.module, self.values, list)
+    pub(super) fn items(&self, list: &Snippet) -> ListItems {
+        ListItems::of(self.module, self.deployments, list)
     }
 
     /// A list that has to repeat its items is replaced by their labels, if it has any.
     fn over_list(&self, list: &Snippet, length: Term) -> Rows {
-        let mut part = Part::new(list.clone(), self.items(list), length);
+        let mut part = RowList::new(list.clone(), self.items(list), length);
         if let Repeats::ByConstruction(Some(labels)) = &part.items.repeats {
             (part.list, part.noun) = (labels.clone(), "key".into());
-            part.items = Items { shape: Shape::Known(Type::String), repeats: Repeats::Possibly };
+            part.items =
+                ListItems { shape: ItemShape::Known(Type::String), repeats: Repeats::Possibly };
         }
-        Rows { layout: Layout::Items(Snippet::composed("count.index")), parts: vec![part] }
+        Rows::of_items(part)
     }
 }
 
 /// Whether a read fails as soon as the count is above the length.
-fn is_strict(read: &Read) -> bool {
+fn is_strict(read: &Read<'_>) -> bool {
     read.overrun == Overrun::Fails
 }
 
 /// The rows of one list, at the index of a read and not at their own.
-fn at(mut rows: Rows, read: &Read) -> Rows {
-    rows.layout = Layout::Items(read.written_index.clone());
-    rows.parts[0].position = read.index.clone();
+fn at(mut rows: Rows, read: &Read<'_>) -> Rows {
+    rows.layout = RowLayout::Items(read.written_index.clone());
+    rows.lists[0].position = read.index.clone();
     rows
 }

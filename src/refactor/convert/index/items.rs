@@ -4,21 +4,19 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::loops::{BuiltField, Nest, factors, nested};
-use crate::refactor::convert::snippet::{Snippet, Source};
-use crate::refactor::convert::values::Values;
+use crate::refactor::convert::deployments::Deployments;
 use crate::semantic::eval::Type;
-use crate::semantic::{Merged, Module};
+use crate::semantic::{Content, Merged, Module, ModuleText, Returns, Signature, Snippet};
 use crate::syntax::expr::{BinaryOperator, Expr, Form, Loop};
-use crate::syntax::parse;
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Items {
-    pub shape: Shape,
+pub(crate) struct ListItems {
+    pub shape: ItemShape,
     pub repeats: Repeats,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) enum Shape {
+pub(crate) enum ItemShape {
     #[default]
     Unresolved,
     /// The code does not say, and today's items are strings or numbers.
@@ -42,36 +40,37 @@ pub(crate) enum Repeats {
     ByConstruction(Option<Snippet>),
 }
 
-impl Items {
-    pub(crate) fn of(module: &Module, values: &Values<'_>, list: &Snippet) -> Self {
-        let Some(expr) = parse::expression(&list.text) else {
-            return Self::default();
-        };
-        let tracer = Tracer { values, steps_left: Tracer::MAX_STEPS.into() };
-        let items = tracer.list(Source::of_text(module, &list.text), &expr);
-        let today = values.items_of(list);
+impl ListItems {
+    pub(crate) fn of(module: &Module, deployments: &Deployments<'_>, list: &Snippet) -> Self {
+        let Snippet { code, written, .. } = &Snippet::new(list.code.clone());
+        let tracer = Tracer { deployments, steps_left: Tracer::MAX_STEPS.into() };
+        let items = tracer.list(ModuleText::of_code(module, code), written);
+        let today = deployments.items_of(code);
         match items.shape {
-            Shape::Unresolved
+            ItemShape::Unresolved
                 if !today.is_empty() && today.iter().all(|item| item.text().is_some()) =>
             {
-                Self { shape: Shape::Scalars, ..items }
+                Self { shape: ItemShape::Scalars, ..items }
             }
             _ => items,
         }
     }
 
     pub(crate) fn have_one_type(&self) -> bool {
-        matches!(self.shape, Shape::Declared(_) | Shape::Known(Type::String) | Shape::Scalars)
+        matches!(
+            self.shape,
+            ItemShape::Declared(_) | ItemShape::Known(Type::String) | ItemShape::Scalars
+        )
     }
 
     pub(crate) fn item_type(&self) -> Option<&Type> {
         match &self.shape {
-            Shape::Declared(ty) | Shape::Known(ty) => Some(ty),
+            ItemShape::Declared(ty) | ItemShape::Known(ty) => Some(ty),
             _ => None,
         }
     }
 
-    fn shaped(shape: Shape) -> Self {
+    fn shaped(shape: ItemShape) -> Self {
         Self { shape, repeats: Repeats::Possibly }
     }
 
@@ -87,16 +86,15 @@ impl Items {
     /// For a list that has items of both.
     fn with(self, other: Self) -> Self {
         let shape = match (self.shape, other.shape) {
-            (Shape::Built(mut ours), Shape::Built(theirs)) => {
+            (ItemShape::Built(mut ours), ItemShape::Built(theirs)) => {
                 ours.retain(|own| theirs.iter().any(|f| f.name == own.name && !f.is_unfit));
-                Shape::Built(ours)
+                ItemShape::Built(ours)
             }
-            (Shape::Declared(a) | Shape::Known(a), Shape::Declared(b) | Shape::Known(b))
-                if a == b =>
-            {
-                Shape::Known(a)
-            }
-            _ => Shape::Unresolved,
+            (
+                ItemShape::Declared(a) | ItemShape::Known(a),
+                ItemShape::Declared(b) | ItemShape::Known(b),
+            ) if a == b => ItemShape::Known(a),
+            _ => ItemShape::Unresolved,
         };
         let must_repeat = |repeats: &Repeats| matches!(repeats, Repeats::ByConstruction(_));
         let is_bound_to = must_repeat(&self.repeats) || must_repeat(&other.repeats);
@@ -106,16 +104,16 @@ impl Items {
 }
 
 struct Tracer<'a, 'p> {
-    values: &'a Values<'p>,
+    deployments: &'a Deployments<'p>,
     steps_left: Cell<usize>,
 }
 
 impl Tracer<'_, '_> {
     const MAX_STEPS: usize = 200;
 
-    fn list(&self, written: Source<'_>, list: &Expr) -> Items {
+    fn list(&self, written: ModuleText<'_>, list: &Expr) -> ListItems {
         if self.steps_left.replace(self.steps_left.get().saturating_sub(1)) == 0 {
-            return Items::default();
+            return ListItems::default();
         }
         let (source, list) = written.follow(list);
         let all = |lists: &[Expr]| {
@@ -123,58 +121,71 @@ impl Tracer<'_, '_> {
                 |list: &&Expr| matches!(&list.form, Form::List(items) if items.is_empty());
             let lists =
                 lists.iter().filter(|list| !is_empty(list) && !matches!(list.form, Form::Null));
-            lists.map(|list| self.list(source, list)).reduce(Items::with).unwrap_or_default()
+            lists.map(|list| self.list(source, list)).reduce(ListItems::with).unwrap_or_default()
         };
         match &list.form {
             Form::Conditional(parts) => all(&parts[1..]),
             Form::List(items) => literal(items),
             Form::Loop(parts) => self.comprehension(source, list, &[parts]),
-            Form::Call(function, arguments) => match (function.as_str(), &arguments[..]) {
-                ("keys", _) => Items { shape: Shape::Known(Type::String), repeats: Repeats::Never },
-                ("distinct" | "toset", _) => Items { repeats: Repeats::Never, ..all(arguments) },
-                ("sort" | "tolist" | "compact" | "reverse" | "slice", [inner, ..]) => {
-                    self.list(source, inner).rearranged()
+            Form::Call(function, arguments) => {
+                let signature = Signature::of(function);
+                let items = match (function.as_str(), &arguments[..], signature.content) {
+                    ("range", [_], _) => {
+                        ListItems { shape: ItemShape::Positions, repeats: Repeats::Never }
+                    }
+                    ("setproduct", ..) => {
+                        ListItems::shaped(ItemShape::Built(factors(arguments.len())))
+                    }
+                    (_, [inner], Content::Leaves) if let Form::Loop(outer) = &inner.bare().form => {
+                        self.comprehension(source, list, &nested(outer))
+                    }
+                    (.., Content::OneArgument | Content::ItemsOfFirst | Content::ItemsOfAll) => {
+                        all(signature.passed_on(arguments)).rearranged()
+                    }
+                    (.., content)
+                        if content == Content::Keys || signature.returns == Returns::Strings =>
+                    {
+                        ListItems::shaped(ItemShape::Known(Type::String))
+                    }
+                    _ => ListItems::default(),
+                };
+                if signature.is_distinct {
+                    ListItems { repeats: Repeats::Never, ..items }
+                } else {
+                    items
                 }
-                ("concat" | "coalescelist" | "coalesce" | "try", _) => all(arguments).rearranged(),
-                ("split", _) => Items::shaped(Shape::Known(Type::String)),
-                ("range", [_]) => Items { shape: Shape::Positions, repeats: Repeats::Never },
-                ("setproduct", _) => Items::shaped(Shape::Built(factors(arguments.len()))),
-                ("flatten", [inner]) if let Form::Loop(outer) = &inner.bare().form => {
-                    self.comprehension(source, list, &nested(outer))
-                }
-                _ => Items::default(),
-            },
+            }
             _ => variable(source.module, list).unwrap_or_default(),
         }
     }
 
     /// `whole` is the list that these loops make, the outermost first.
-    fn comprehension(&self, source: Source<'_>, whole: &Expr, loops: &[&Loop]) -> Items {
+    fn comprehension(&self, source: ModuleText<'_>, whole: &Expr, loops: &[&Loop]) -> ListItems {
         let Some(innermost) = loops.last().filter(|last| last.new_key.is_none()) else {
-            return Items::default();
+            return ListItems::default();
         };
         let body = innermost.body.bare();
-        let nest = Nest { loops, values: self.values, source };
+        let nest = Nest { loops, deployments: self.deployments, source };
         let over = || self.list(source, &innermost.collection);
         let shape = match &body.form {
             Form::Variable(name) if *name == innermost.value_name => match over().shape {
-                Shape::Declared(ty) => Shape::Known(ty),
+                ItemShape::Declared(ty) => ItemShape::Known(ty),
                 other => other,
             },
             Form::Object(_) | Form::Call(..) if let Some(fields) = nest.fields(body) => {
-                Shape::Built(fields)
+                ItemShape::Built(fields)
             }
-            _ if nest.is_position(body) => Shape::Positions,
-            Form::Template(_) => Shape::Known(Type::String),
-            _ => Shape::Unresolved,
+            _ if nest.is_position(body) => ItemShape::Positions,
+            Form::Template(_) => ItemShape::Known(Type::String),
+            _ => ItemShape::Unresolved,
         };
         let repeats = match (nest.idle_loop(body), loops) {
-            (Some(idle), [_, _, ..]) if !matches!(shape, Shape::Built(_)) => {
+            (Some(idle), [_, _, ..]) if !matches!(shape, ItemShape::Built(_)) => {
                 Repeats::ByConstruction(nest.labelled(whole, body, idle))
             }
             (Some(_), _) => Repeats::ByConstruction(None),
             (None, [only]) => match over() {
-                items @ Items { repeats: Repeats::ByConstruction(_), .. }
+                items @ ListItems { repeats: Repeats::ByConstruction(_), .. }
                     if only.key_name.is_none() =>
                 {
                     if only.filter.is_none() {
@@ -187,30 +198,30 @@ impl Tracer<'_, '_> {
             },
             (None, _) => Repeats::Possibly,
         };
-        Items { shape, repeats }
+        ListItems { shape, repeats }
     }
 }
 
-fn literal(items: &[Expr]) -> Items {
+fn literal(items: &[Expr]) -> ListItems {
     let texts: Option<BTreeSet<&str>> = items.iter().map(Expr::as_text).collect();
     match texts.filter(|_| !items.is_empty()) {
         Some(texts) => {
             let repeats =
                 if texts.len() == items.len() { Repeats::Never } else { Repeats::Possibly };
-            Items { shape: Shape::Known(Type::String), repeats }
+            ListItems { shape: ItemShape::Known(Type::String), repeats }
         }
-        None => Items::default(),
+        None => ListItems::default(),
     }
 }
 
-fn variable(module: &Module, list: &Expr) -> Option<Items> {
-    let (item, repeats) = match Type::of_reference(module, list)? {
+fn variable(module: &Module, list: &Expr) -> Option<ListItems> {
+    let (item, repeats) = match module.declared_type(list)? {
         Type::Set(item) => (item, Repeats::Never),
         Type::List(item) if forbids_repeats(module, list) => (item, Repeats::Never),
         Type::List(item) => (item, Repeats::Possibly),
         _ => return None,
     };
-    Some(Items { shape: Shape::Declared((*item).clone()), repeats })
+    Some(ListItems { shape: ItemShape::Declared((*item).clone()), repeats })
 }
 
 /// Whether a variable is validated by `length(distinct(var.x)) == length(var.x)`.

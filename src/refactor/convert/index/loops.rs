@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::refactor::convert::snippet::{Snippet, Source, traversal};
-use crate::refactor::convert::values::{CollectionKind, Values};
+use crate::refactor::convert::deployments::Deployments;
 use crate::semantic::eval::Value;
+use crate::semantic::{CollectionKind, ModuleText, Snippet, free_names};
 use crate::syntax::expr::{BinaryOperator, Expr, Form, Loop};
+use crate::syntax::make::{self, For, Piece};
 
 /// A field that the code gives to every item.
 #[derive(Debug, Clone)]
@@ -23,8 +24,8 @@ pub(crate) type LoopId = (usize, Option<u64>);
 /// Loops inside one another, which together make one flat list.
 pub(super) struct Nest<'a, 'p> {
     pub loops: &'a [&'a Loop],
-    pub values: &'a Values<'p>,
-    pub source: Source<'a>,
+    pub deployments: &'a Deployments<'p>,
+    pub source: ModuleText<'a>,
 }
 
 impl Nest<'_, '_> {
@@ -47,10 +48,10 @@ impl Nest<'_, '_> {
 
     fn loops_in(&self, expr: &Expr) -> BTreeSet<LoopId> {
         let mut found = BTreeSet::new();
-        for reference in expr.references() {
+        for reference in free_names(expr) {
             let binds = |own: &&Loop| own.names().any(|name| reference.root() == Some(name));
             let Some(depth) = self.loops.iter().rposition(binds) else { continue };
-            let factor = traversal(reference).1.first().and_then(|a| a.as_index()?.as_index());
+            let factor = reference.traversal().1.first().and_then(|a| a.as_index()?.as_index());
             match (self.factors_of(depth), factor) {
                 (0, _) => drop(found.insert((depth, None))),
                 (_, Some(factor)) => drop(found.insert((depth, Some(factor)))),
@@ -78,18 +79,16 @@ impl Nest<'_, '_> {
 
     /// Whether a loop is known to run over a map or a set, so that its `key` is no index.
     fn has_named_keys(&self, depth: usize, key: &str) -> bool {
-        let (values, collection) = (self.values, |own: &Loop| self.source.snippet(&own.collection));
+        let (values, collection) =
+            (self.deployments, |own: &Loop| self.source.snippet(&own.collection));
         if let Some(kind) = values.kind_of(self.source.module, &collection(self.loops[depth])) {
             return kind != CollectionKind::List;
         }
-        let keys = self.loops[..=depth].iter().rfold(key.to_owned(), |inner, own| {
+        let keys = self.loops[..=depth].iter().rfold(make::name(key), |inner, own| {
             let names = own.names().collect::<Vec<_>>().join(", ");
-            format!("[for {names} in ({}) : {inner}]", collection(own).text)
+            For::new(&names, &collection(own).code).list(&inner)
         });
-        matches!(
-            values.items_of(&Snippet::composed(&format!("flatten({keys})"))).first(),
-            Some(Value::Text(_))
-        )
+        matches!(values.items_of(&make::call("flatten", [&keys])).first(), Some(Value::Text(_)))
     }
 
     /// A loop that can go round with no change in what it gives.
@@ -112,13 +111,11 @@ impl Nest<'_, '_> {
     pub(super) fn labelled(&self, whole: &Expr, body: &Expr, idle: &Loop) -> Option<Snippet> {
         let is_text = matches!(body.form, Form::Variable(_) | Form::Traversal(..));
         (is_text && idle.collection.call("range").is_some() && !goes_round(body)).then(|| {
-            let [head, item, tail] = [
-                whole.span.start..body.span.start,
-                body.span.clone(),
-                body.span.end..whole.span.end,
-            ]
-            .map(|span| self.source.native(span));
-            Snippet::composed(&format!("{head}\"${{{item}}}-${{{}}}\"{tail}", idle.value_name))
+            let (item, round) = (self.source.text.fragment(body), make::name(&idle.value_name));
+            let label =
+                make::template([Piece::Value(&item), Piece::Text("-"), Piece::Value(&round)]);
+            let mut labelled = |part: &Expr| std::ptr::eq(part, body).then(|| label.clone());
+            Snippet::new(self.source.text.rewritten(whole, &mut labelled))
         })
     }
 }
@@ -143,7 +140,7 @@ fn goes_round(body: &Expr) -> bool {
             || matches!(index.bare().form, Form::Binary(BinaryOperator::Mod, _))
     };
     body.call("element").is_some()
-        || traversal(body).1.iter().filter_map(|a| a.as_index()).any(repeats)
+        || body.traversal().1.iter().filter_map(|a| a.as_index()).any(repeats)
 }
 
 /// The bare names in an expression, except those that only pick an item of something.

@@ -9,13 +9,10 @@ mod counted;
 mod infer;
 mod items;
 mod loops;
-mod reader;
 mod rows;
-mod term;
 
-pub(super) use self::counted::{Count, Counted, Need, Overrun};
-pub(super) use self::infer::{Inference, Purpose};
-pub(super) use self::items::{Repeats, Shape};
+pub(super) use self::counted::{Counted, Need, Overrun, field_name};
+pub(super) use self::infer::{CountPurpose, Inference};
+pub(super) use self::items::{ItemShape, Repeats};
 pub(super) use self::loops::BuiltField;
-pub(super) use self::rows::{Layout, Part, Rows};
-pub(super) use self::term::{Guard, Term};
+pub(super) use self::rows::{RowLayout, RowList, Rows};

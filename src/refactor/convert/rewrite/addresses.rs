@@ -1,144 +1,147 @@
-//! Places where only an address may stand, so that a key cannot be looked up.
+//! The targets of `import` blocks and of tests, in any module of the repository. They name an
+//! instance by a fixed key, which becomes the key that this instance gets there.
 
-use super::site::Site;
-use super::{Edits, Obstacle, Rewritten};
-use crate::address::{Key, Kind, Path, Step};
-use crate::edit::Edit;
-use crate::refactor::Baseline;
-use crate::refactor::convert::decide::{Decision, Keyed};
-use crate::refactor::convert::index::Overrun;
+use super::{Rewritten, Unconvertible};
+use crate::address::{Key, Path, Step};
+use crate::project::{OutsideUsage, Project};
+use crate::refactor::convert::decide::ModuleDecision;
+use crate::refactor::convert::new_keys::BlockKeys;
+use crate::refactor::{Baseline, SourceChange};
 use crate::semantic::eval::{Evaluator, Inputs};
-use crate::semantic::{Config, Role, Usage};
-use crate::syntax::parse;
+use crate::semantic::{Config, Definition, ModuleText, Role, Snippet, Usage, tested_module};
+use crate::syntax::expr::{Expr, Form};
+use crate::syntax::make::{self, Fragment};
 
-/// The entries of one `depends_on` or `replace_triggered_by`.
-pub(super) fn in_lifecycle(site: &Site<'_>, usages: &[&Usage<'_>]) -> Rewritten<Vec<Edit>> {
-    let mut edits = Vec::new();
-    for usage in usages.iter().filter(|usage| usage.role != Role::Value) {
-        let (Some(access), Some(index)) = (usage.reference.rest.first(), usage.reference.key())
-        else {
-            continue;
-        };
-        let obstacle =
-            |block| Obstacle::new(block, usage, "only a fixed key or each.key may stand here");
-        let Some((target, rest)) = site.target(usage.reference.expr) else {
-            match site.own.filter(|_| site.has_own_index(index)) {
-                Some(own) => return Err(obstacle(own.target.keyed)),
-                None => continue,
-            }
-        };
-        let key = match index.as_index() {
-            // A dependency on one instance has always been one on the whole block.
-            _ if usage.role == Role::DependsOn && rest.len() == 1 => Some(String::new()),
-            Some(at) => everywhere(target.keyed, at).map(ToString::to_string),
-            None => {
-                let key = site.key_at(target, index, Overrun::Fails).ok();
-                key.filter(|key| key == "each.key").map(|key| format!("[{key}]"))
-            }
-        };
-        edits.push(Edit::new(access.span.clone(), key.ok_or_else(|| obstacle(target.keyed))?));
-    }
-    Ok(edits)
+pub(super) struct FixedAddresses<'a, 'b> {
+    pub project: &'a Project,
+    pub baselines: &'a [Baseline<'b>],
+    pub decision: &'a ModuleDecision<'a>,
 }
 
-/// The key at an index, if it is the same wherever the module is used.
-fn everywhere<'k>(block: &'k Keyed<'_>, index: u64) -> Option<&'k Key> {
-    let index = usize::try_from(index).ok()?;
-    let mut keys = block.today.iter().filter_map(|today| today.keys.get(index));
-    keys.next().filter(|first| keys.all(|key| key == *first))
-}
-
-/// The targets of a module's `import` blocks and tests, which may reach into other modules.
-pub(super) fn fixed<'a>(
-    decisions: &[Decision<'_>],
-    here: &Decision<'_>,
-    usages: &[Usage<'a>],
-    baselines: &[Baseline<'_>],
-) -> Rewritten<Edits<'a>> {
-    let config = here.module.config;
-    let mut edits = Vec::new();
-    for usage in
-        usages.iter().filter(|usage| matches!(usage.role, Role::ImportTarget | Role::TestTarget))
-    {
-        let Some(path) = usage.reference.expr.as_path() else {
-            computed(decisions, config, usage)?;
-            continue;
-        };
-        let is_root = here.module.calls[0].is_empty();
-        let inputs =
-            baselines.first().filter(|_| is_root).map(|baseline| baseline.variables.clone());
-        let for_test =
-            Evaluator::new(config).with_inputs(test_inputs(inputs.unwrap_or_default(), usage));
-        let step = |(depth, step): (usize, &Step)| {
-            let index = step.key.as_ref().and_then(Key::index);
-            let Some((keyed, index)) = converted(decisions, config, &path[..=depth]).zip(index)
-            else {
-                return Ok(step.clone());
-            };
-            let key = match usage.role {
-                Role::TestTarget => key_in_test(&for_test, &path[..depth], keyed, index),
-                _ => key_today(keyed, &Path::join(&path[..depth], &[step.with_key(None)]), index),
-            };
-            let reason = "this names one of its instances, whose key could not be worked out";
-            Ok(step.with_key(Some(key.ok_or_else(|| Obstacle::new(keyed, usage, reason))?)))
-        };
-        let renamed = path.iter().enumerate().map(step).collect::<Rewritten<Path>>()?;
-        if renamed != path {
-            edits.push((
-                usage.file,
-                Edit::new(usage.reference.expr.span.clone(), renamed.to_string()),
-            ));
+impl FixedAddresses<'_, '_> {
+    pub(super) fn rewrite(&self, change: &mut SourceChange) -> Rewritten<()> {
+        let module = &self.decision.module.config.module;
+        for keys in self.decision.block_keys() {
+            let name = keys.block.name;
+            let own = module.usages(&Definition::Block(name.clone())).into_iter().map(|usage| {
+                OutsideUsage { step: 0, label_span: usage.reference.label_span(), usage }
+            });
+            for found in own.chain(self.project.usages_from_outside(&module.dir, name)) {
+                if matches!(found.usage.role, Role::ImportTarget | Role::TestTarget) {
+                    self.rewrite_one(keys, &found, change)?;
+                }
+            }
         }
+        Ok(())
     }
-    Ok(edits)
+
+    fn rewrite_one(
+        &self,
+        keys: &BlockKeys<'_>,
+        OutsideUsage { usage, step, label_span }: &OutsideUsage<'_>,
+        change: &mut SourceChange,
+    ) -> Rewritten<()> {
+        let after_label = usage.reference.rest.iter().find(|by| by.span.start >= label_span.end);
+        let Some((access, index)) = after_label.and_then(|by| Some((by, by.as_index()?))) else {
+            return Ok(());
+        };
+        let refuse = |reason: &str| Unconvertible::new(keys, usage, reason);
+        if let Some(unsupported) = usage.unsupported() {
+            return Err(refuse(&format!("it is named here, and {unsupported}")));
+        }
+        let Some(old) = index.as_key() else {
+            let reason =
+                "this names its instances by a computed key, where no key can be looked up";
+            let new = self.key_from_each(keys, usage, index).filter(|_| *step == 0);
+            change.replace(
+                usage.file,
+                index.span.clone(),
+                new.ok_or_else(|| refuse(reason))?.text(),
+            );
+            return Ok(());
+        };
+        let calls = calls_before(usage, *step);
+        let reason = "this names one of its instances, whose key is not the same everywhere or could not be worked out";
+        let new = self.new_key(keys, usage, &calls, &old).ok_or_else(|| refuse(reason))?;
+        change.replace(usage.file, access.span.clone(), new.to_string());
+        Ok(())
+    }
+
+    /// For an `import` whose `for_each` has the block's own items. Terraform allows nothing but
+    /// `each` in its address, not even a function.
+    fn key_from_each(
+        &self,
+        keys: &BlockKeys<'_>,
+        usage: &Usage<'_>,
+        index: &Expr,
+    ) -> Option<Fragment> {
+        fn is_allowed(expr: &Expr) -> bool {
+            !matches!(expr.form, Form::Call(..))
+                && expr.root().is_none_or(|root| root == "each")
+                && expr.children().into_iter().all(is_allowed)
+        }
+        let for_each =
+            usage.top.body.value("for_each").filter(|_| index.exactly("each") == Some("key"))?;
+        let items =
+            ModuleText::of_file(&self.decision.module.config.module, usage.file).snippet(for_each);
+        let key =
+            self.decision.key_of_items(keys.block.name, &items)?.of(&make::name("each.value"));
+        key.expr().as_ref().is_some_and(is_allowed).then_some(key)
+    }
+
+    /// An `import` is for the environments that run its module. A test, and a root with no
+    /// environment, have only their own variables.
+    fn new_key(
+        &self,
+        keys: &BlockKeys<'_>,
+        usage: &Usage<'_>,
+        calls: &[Step],
+        old: &Key,
+    ) -> Option<Key> {
+        let start = self.start_of(usage, calls)?;
+        let mut meant = keys.today.iter().filter(|today| {
+            let module = &today.block[..today.block.len() - 1];
+            let outer = module.len().checked_sub(calls.len()).map(|depth| module.split_at(depth));
+            outer.is_some_and(|(outer, inner)| {
+                let fits = |(ours, theirs): (&Step, &Step)| {
+                    ours.name == theirs.name && (ours.key.is_none() || ours.key == theirs.key)
+                };
+                self.baselines[today.environment].dir_of(outer) == Some(&start.module.dir)
+                    && calls.iter().zip(inner).all(fits)
+            })
+        });
+        if usage.role == Role::ImportTarget && meant.clone().next().is_some() {
+            let first = meant.next()?.keys.get(old)?;
+            return meant.all(|other| other.keys.get(old) == Some(first)).then(|| first.clone());
+        }
+        let own = self.baselines.iter().find(|own| own.root.module.dir == start.module.dir);
+        let inputs = test_inputs(own.map(|own| own.variables.clone()).unwrap_or_default(), usage);
+        let code = Snippet::new(self.decision.new_key(keys.block.name, old)?).written;
+        Some(Key::name(&Evaluator::new(start).with_inputs(inputs).evaluate(&code, calls).text()?))
+    }
+
+    /// The module that an address starts from: that of its file, or one that its test runs.
+    fn start_of(&self, usage: &Usage<'_>, calls: &[Step]) -> Option<&Config> {
+        let (project, target) = (self.project, &self.decision.module.config.module.dir);
+        let holds_file =
+            |config: &&Config| config.module.files.iter().any(|file| file.path == usage.file.path);
+        let own = project.views().iter().map(|view| &*view.config).find(holds_file)?;
+        let tested = |block| {
+            Some(&*project.view(&project.source_dir(&own.module, tested_module(block)?))?.config)
+        };
+        let others = usage.file.body.blocks.iter().filter_map(tested);
+        let mut starts = tested(usage.top).into_iter().chain([own]).chain(others);
+        starts.find(|start| start.descend(calls).is_some_and(|inner| inner.module.dir == *target))
+    }
 }
 
-/// An address with a computed index is rewritten like a value, unless it is in another module.
-fn computed(decisions: &[Decision<'_>], config: &Config, usage: &Usage<'_>) -> Rewritten<()> {
-    let steps: Vec<Step> =
-        usage.reference.steps().into_iter().map(|(name, _)| Step { name, key: None }).collect();
-    let is_through_call = |end: usize| {
-        end == 1
-            && steps[0].name.kind == Kind::Module
-            && usage.reference.key().is_some_and(|key| key.as_key().is_some())
+/// The first steps of an address, with their keys as far as those are fixed.
+fn calls_before(usage: &Usage<'_>, count: usize) -> Path {
+    let step = |(name, label): (_, std::ops::Range<usize>)| {
+        let after_label = usage.reference.rest.iter().find(|by| by.span.start >= label.end);
+        Step { name, key: after_label.and_then(|by| by.as_index()?.as_key()) }
     };
-    let mut beyond = (1..=steps.len()).filter(|&end| end > 1 || is_through_call(end));
-    match beyond.find_map(|end| converted(decisions, config, &steps[..end])) {
-        Some(keyed) => Err(Obstacle::new(
-            keyed,
-            usage,
-            "this reaches it from another module, by a computed index",
-        )),
-        None => Ok(()),
-    }
-}
-
-/// The block behind the last step of an address, if it converts.
-fn converted<'d, 'c>(
-    decisions: &'d [Decision<'c>],
-    config: &Config,
-    path: &[Step],
-) -> Option<&'d Keyed<'c>> {
-    let (last, calls) = path.split_last()?;
-    let dir = &config.descend(calls)?.module.dir;
-    let decision = decisions.iter().find(|decision| decision.module.config.module.dir == *dir)?;
-    decision.keyed.iter().find(|keyed| *keyed.counted.block.name == last.name)
-}
-
-/// Where workspaces differ, the proof fails and says so.
-fn key_today(keyed: &Keyed<'_>, block: &Path, index: u64) -> Option<Key> {
-    let today = keyed.today.iter().find(|today| today.block == *block)?;
-    today.keys.get(usize::try_from(index).ok()?).cloned()
-}
-
-fn key_in_test(
-    evaluator: &Evaluator<'_>,
-    module: &[Step],
-    keyed: &Keyed<'_>,
-    index: u64,
-) -> Option<Key> {
-    let row = format!("{}[{index}]", keyed.rows.first(&(index + 1).to_string()));
-    Some(Key::name(&evaluator.evaluate(&parse::expression(&keyed.key.of(&row))?, module).text()?))
+    usage.reference.steps().into_iter().take(count).map(step).collect()
 }
 
 /// A test has variables of its own: those of its file, and over them those of its run.

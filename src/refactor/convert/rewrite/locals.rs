@@ -2,55 +2,85 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
-use super::site::Site;
-use super::{Edits, Rewriter};
+use super::site::ExprSite;
+use super::{ModuleEdits, Rewriter};
 use crate::refactor::SourceChange;
 use crate::refactor::boundary::names::Names;
-use crate::refactor::convert::names::{mentions, stem_of};
+use crate::refactor::convert::names::stem_of;
 use crate::refactor::text::{comments_in, with_comments};
-use crate::semantic::{Declaration, Definition, Module};
+use crate::semantic::{Declaration, Definition, Module, Reference};
+use crate::syntax::make::{self, Fragment};
 use crate::syntax::{Attribute, Block, File};
 
-pub(super) struct Locals<'a> {
+pub(super) struct NewLocals<'a> {
     pub module: &'a Module,
     names: Names,
-    added: Vec<Local<'a>>,
+    added: Vec<NewLocal<'a>>,
 }
 
-struct Local<'a> {
+struct NewLocal<'a> {
     name: String,
-    value: String,
+    /// Its own, and then those of override files.
+    values: Vec<(&'a File, Fragment)>,
+    /// Whether they are in the terms of the code before the conversion, and have to follow it.
+    is_old_code: bool,
     /// It goes above the first block that needs it.
     above: Declaration<'a>,
-    /// Its values in override files.
-    overrides: Vec<(&'a File, String)>,
 }
 
-impl Local<'_> {
-    fn reference(&self) -> String {
-        format!("local.{}", self.name)
+impl NewLocal<'_> {
+    fn reference(&self) -> Fragment {
+        make::name(Definition::Local(self.name.as_str().into()))
     }
 }
 
-impl<'a> Locals<'a> {
+/// The names of the locals that some code reads.
+fn locals_in(code: &Fragment) -> Vec<String> {
+    let tree = code.expr();
+    let references = tree.iter().flat_map(Reference::all_in);
+    references.filter_map(|found| Some(found.expr.member_of("local")?.0.to_owned())).collect()
+}
+
+impl<'a> NewLocals<'a> {
     pub(super) fn new(module: &'a Module) -> Self {
-        Self { module, names: Names::new(module.local_names()), added: Vec::new() }
+        let in_queries = module.query_definitions();
+        let in_queries = in_queries.iter().filter_map(|definition| match definition {
+            Definition::Local(name) => Some(name.as_str()),
+            _ => None,
+        });
+        Self {
+            module,
+            names: Names::new(module.local_names().chain(in_queries)),
+            added: Vec::new(),
+        }
     }
 
     pub(super) fn stem(&self, block: Declaration<'_>) -> String {
-        let counted = self.module.declarations().filter(|other| other.count().is_some());
-        stem_of(block.name, counted.map(|other| &**other.name))
+        let repeated = self.module.declarations().filter(|other| other.repetition().is_some());
+        stem_of(block.name, repeated.map(|other| &**other.name))
     }
 
-    /// A reference to a local with this value, which is written before the conversion's edits.
-    pub(super) fn define(&mut self, above: Declaration<'a>, name: &str, value: &str) -> String {
-        let same = self.added.iter().find(|own| own.value == value && own.overrides.is_empty());
-        match same.map(Local::reference) {
-            Some(reference) => reference,
-            None => self.define_overridden(above, name, vec![(above.file, value.to_owned())]),
-        }
+    /// A reference to a local with this value, which is in the terms of the old code.
+    pub(super) fn define(
+        &mut self,
+        above: Declaration<'a>,
+        name: &str,
+        value: &Fragment,
+    ) -> Fragment {
+        self.add(above, name, vec![(above.file, value.clone())], true)
+    }
+
+    /// The same for a value in the terms of the new code.
+    pub(super) fn define_as_it_is(
+        &mut self,
+        above: Declaration<'a>,
+        name: &str,
+        value: &Fragment,
+    ) -> Fragment {
+        self.add(above, name, vec![(above.file, value.clone())], false)
     }
 
     /// `values` has the local's own first, and then those of override files.
@@ -58,54 +88,67 @@ impl<'a> Locals<'a> {
         &mut self,
         above: Declaration<'a>,
         name: &str,
-        mut values: Vec<(&'a File, String)>,
-    ) -> String {
+        values: Vec<(&'a File, Fragment)>,
+    ) -> Fragment {
+        self.add(above, name, values, true)
+    }
+
+    fn add(
+        &mut self,
+        above: Declaration<'a>,
+        name: &str,
+        values: Vec<(&'a File, Fragment)>,
+        is_old_code: bool,
+    ) -> Fragment {
+        let is_same = |own: &&NewLocal<'_>| {
+            matches!((&own.values[..], &values[..]), ([(_, ours)], [(_, theirs)]) if ours == theirs)
+                && own.is_old_code == is_old_code
+        };
+        if let Some(same) = self.added.iter().find(is_same) {
+            return same.reference();
+        }
         let name = self.names.take(&[name.to_owned(), format!("{name}_in_use")]);
-        let (_, value) = values.remove(0);
-        let local = Local { name, value, above, overrides: values };
-        let reference = local.reference();
-        self.added.push(local);
-        reference
+        self.added.push(NewLocal { name, values, is_old_code, above });
+        self.added[self.added.len() - 1].reference()
     }
 
     /// Adds those that the edits need, and removes the old ones that nothing needs any more.
     pub(super) fn write(
         mut self,
         rewriter: &Rewriter<'_>,
-        edits: &Edits<'_>,
+        edits: &ModuleEdits<'_>,
         change: &mut SourceChange,
     ) {
-        for local in &mut self.added {
-            for value in
-                local.overrides.iter_mut().map(|(_, value)| value).chain([&mut local.value])
-            {
-                *value = Site::apart(rewriter, value);
-            }
+        for local in self.added.iter_mut().filter(|local| local.is_old_code) {
+            local
+                .values
+                .iter_mut()
+                .for_each(|(_, value)| *value = ExprSite::apart(rewriter, value));
         }
-        let mut written: Vec<&str> = edits.iter().map(|(_, edit)| edit.text.as_str()).collect();
-        let mut is_needed = vec![false; self.added.len()];
-        while let Some(at) = (0..self.added.len()).find(|&at| {
-            !is_needed[at] && written.iter().any(|text| mentions(text, &self.added[at].reference()))
-        }) {
-            is_needed[at] = true;
-            written.push(&self.added[at].value);
-            written.extend(self.added[at].overrides.iter().map(|(_, value)| value.as_str()));
+        let mut open: Vec<String> = edits.written.iter().flat_map(locals_in).collect();
+        let mut needed = HashSet::default();
+        while let Some(name) = open.pop() {
+            let local = self.added.iter().find(|local| local.name == name);
+            if let Some(local) = local.filter(|_| !needed.contains(&name)) {
+                open.extend(local.values.iter().flat_map(|(_, value)| locals_in(value)));
+            }
+            needed.insert(name);
         }
 
         let mut lines: IndexMap<*const Block, (Declaration<'_>, String)> = IndexMap::new();
-        for (local, _) in self.added.iter().zip(is_needed).filter(|(_, is_needed)| *is_needed) {
-            let line = |value: &str| format!("{} = {value}\n", local.name);
+        for local in self.added.iter().filter(|local| needed.contains(&local.name)) {
+            let line = |value| make::argument(&local.name, value);
             lines.entry(local.above.block).or_insert((local.above, String::new())).1 +=
-                &line(&local.value);
-            for (file, value) in &local.overrides {
-                change.append(&file.path, format!("locals {{\n{}}}", line(value)));
+                &(line(&local.values[0].1) + "\n");
+            for (file, value) in &local.values[1..] {
+                change.append(&file.path, make::block("locals", &[], [line(value)]));
             }
         }
         let extended: Vec<_> = lines
             .values()
             .filter_map(|(above, lines)| self.insert(*above, lines, change))
             .collect();
-        self.remove_unused(edits, &written, &extended, change);
+        self.remove_unused(edits, &needed, &extended, change);
     }
 
     /// Gives the `locals` block that the lines were added to, if there was one right above.
@@ -143,13 +186,13 @@ impl<'a> Locals<'a> {
     /// A local with a comment stays, since the comment may be about more than the local.
     fn remove_unused(
         &self,
-        edits: &Edits<'_>,
-        written: &[&str],
+        edits: &ModuleEdits<'_>,
+        needed: &HashSet<String>,
         extended: &[&Block],
         change: &mut SourceChange,
     ) {
         let mut gone: Vec<(&File, Range<usize>)> =
-            edits.iter().map(|(file, edit)| (*file, edit.range.clone())).collect();
+            edits.edits.iter().map(|(file, edit)| (*file, edit.range.clone())).collect();
         let mut unused: Vec<(&File, &Block, &Attribute)> = Vec::new();
         loop {
             let is_gone = |file: &File, at: usize| {
@@ -164,7 +207,7 @@ impl<'a> Locals<'a> {
                     && usages
                         .iter()
                         .all(|usage| is_gone(usage.file, usage.reference.expr.span.start))
-                    && !written.iter().any(|text| mentions(text, &format!("local.{}", local.name)))
+                    && !needed.contains(&local.name)
                     && comments_in(file, &with_comments(file, local.span.clone())).is_empty()
             };
             let mut locals =

@@ -1,39 +1,31 @@
 //! Rewrites one expression, from the outside in.
 
-use std::ops::Range;
+use foldhash::HashMap;
 
-use super::own_row::Own;
-use super::{Rewriter, Target};
+use super::each_value::OwnBlock;
+use super::{CountTarget, Rewriter};
 use crate::edit::Edit;
-use crate::refactor::boundary::phrase::operand;
-use crate::refactor::convert::index::{Guard, Overrun};
-use crate::refactor::convert::snippet::{Source, is_splat, traversal, without_splat};
-use crate::semantic::Reference;
+use crate::refactor::convert::index::Overrun;
+use crate::semantic::{Guard, ModuleText, Reference, Snippet};
 use crate::syntax::expr::{Access, By, Expr, Form};
-use crate::syntax::parse;
+use crate::syntax::make::Fragment;
 
-/// Why an expression is not rewritten as things are.
-#[derive(Debug)]
-pub(super) enum Stop {
-    /// It needs more of `each.value` than the block was given.
-    NeedsMore,
-}
-
-pub(super) type Outcome<T> = Result<T, Stop>;
+/// New code for some parts of an expression, none of which is inside another.
+pub(super) type Replacements = HashMap<*const Expr, Fragment>;
 
 /// Where an expression stands.
 #[derive(Clone)]
-pub(super) struct Site<'a> {
+pub(super) struct ExprSite<'a> {
     pub rewriter: &'a Rewriter<'a>,
-    pub source: Source<'a>,
+    pub source: ModuleText<'a>,
     /// Where the references start that no loop or `dynamic` block binds.
     references: Vec<usize>,
     /// The converted block that it is in.
-    pub own: Option<Own<'a>>,
+    pub own: Option<OwnBlock<'a>>,
     /// What the conditionals around it say.
     pub known: Vec<Guard>,
-    /// New text for some uses of loop variables.
-    pub lookups: Vec<Edit>,
+    /// What takes the place of a loop variable, by the expression that starts with it.
+    pub lookups: Replacements,
 }
 
 /// One item of a collection: `LIST[i]` or `element(LIST, i)`, also after a splat.
@@ -46,40 +38,37 @@ pub(super) struct Pick<'e> {
     after: &'e [Access],
 }
 
-impl<'a> Site<'a> {
+impl<'a> ExprSite<'a> {
     pub(super) fn new(
         rewriter: &'a Rewriter<'a>,
-        source: Source<'a>,
+        source: ModuleText<'a>,
         references: Vec<usize>,
-        own: Option<Own<'a>>,
+        own: Option<OwnBlock<'a>>,
     ) -> Self {
-        Self { rewriter, source, references, own, known: Vec::new(), lookups: Vec::new() }
+        Self { rewriter, source, references, own, known: Vec::new(), lookups: HashMap::default() }
     }
 
-    /// Rewrites an expression that stands in no block.
-    pub(super) fn apart(rewriter: &Rewriter<'_>, text: &str) -> String {
-        let rewritten = parse::expression(text).and_then(|expr| {
-            let references =
-                Reference::all_in(&expr).iter().map(|found| found.expr.span.start).collect();
-            Site::new(rewriter, Source::of_text(rewriter.module, text), references, None)
-                .text(&expr)
-                .ok()
-        });
-        rewritten.unwrap_or_else(|| text.to_owned())
+    /// Rewrites code that stands in no block.
+    pub(super) fn apart(rewriter: &Rewriter<'_>, code: &Fragment) -> Fragment {
+        let tree = Snippet::new(code.clone()).written;
+        let references = Reference::all_in(&tree).iter().map(|own| own.expr.span.start).collect();
+        ExprSite::new(rewriter, ModuleText::of_code(rewriter.module, code), references, None)
+            .code(&tree)
     }
 
-    pub(super) fn is_reference(&self, expr: &Expr) -> bool {
-        expr.reference().is_some() && self.references.contains(&expr.span.start)
+    /// What an expression refers to, unless a loop around it binds its name.
+    pub(super) fn reference<'e>(&self, expr: &'e Expr) -> Option<Reference<'e>> {
+        Reference::of(expr).filter(|_| self.references.contains(&expr.span.start))
     }
 
     /// The converted block that a reference starts with, and the accesses after its name.
-    pub(super) fn target<'e>(&self, expr: &'e Expr) -> Option<(&'a Target<'a>, &'e [Access])> {
-        let (name, rest) = expr.declared_name().filter(|_| self.is_reference(expr))?;
-        Some((self.rewriter.target(&name)?, rest))
+    pub(super) fn target<'e>(&self, expr: &'e Expr) -> Option<(&'a CountTarget<'a>, &'e [Access])> {
+        let reference = self.reference(expr)?;
+        Some((self.rewriter.target(reference.block()?)?, reference.rest))
     }
 
     /// The converted block, if the expression is all of its instances and no more.
-    pub(super) fn whole_target(&self, expr: &Expr) -> Option<&'a Target<'a>> {
+    pub(super) fn whole_target(&self, expr: &Expr) -> Option<&'a CountTarget<'a>> {
         self.target(expr.bare()).filter(|(_, rest)| rest.is_empty()).map(|(target, _)| target)
     }
 
@@ -91,91 +80,85 @@ impl<'a> Site<'a> {
         })
     }
 
-    pub(super) fn edits(&self, expr: &Expr) -> Outcome<Vec<Edit>> {
-        if let Some(text) = self.replacement(expr)? {
-            return Ok(vec![Edit::new(expr.span.clone(), text)]);
+    /// The edits to the value of an argument, and the code that they write.
+    pub(super) fn edits(&self, value: &Expr) -> (Vec<Edit>, Vec<Fragment>) {
+        let (text, new) = (self.source.text, self.replacements([value]));
+        let edits = match new.get(&std::ptr::from_ref(value)) {
+            Some(whole) => vec![text.replace(value, None, whole)],
+            None => text.edits_inside(value, &mut looked_up(&new)),
+        };
+        (edits, new.into_values().collect())
+    }
+
+    /// An expression as it is after the conversion.
+    pub(super) fn code(&self, expr: &Expr) -> Fragment {
+        self.source.text.rewritten(expr, &mut looked_up(&self.replacements([expr])))
+    }
+
+    /// `base`, followed by accesses as they are after the conversion.
+    pub(super) fn accessed(&self, base: &Fragment, accesses: &[Access]) -> Fragment {
+        let new = self.replacements(accesses.iter().filter_map(Access::as_index));
+        self.source.text.accessed(base, accesses, &mut looked_up(&new))
+    }
+
+    fn replacements<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Replacements {
+        let mut found = Replacements::default();
+        exprs.into_iter().for_each(|expr| self.add_replacements(expr, &mut found));
+        found
+    }
+
+    pub(super) fn add_replacements(&self, expr: &Expr, found: &mut Replacements) {
+        if let Some(new) = self.replacement(expr) {
+            found.insert(expr, new);
+            return;
         }
         match &expr.form {
-            Form::Loop(parts) if let Some(edits) = self.loop_over_instances(parts)? => Ok(edits),
+            Form::Loop(parts) if self.add_loop_over_instances(parts, found) => {}
             Form::Conditional(parts) => {
                 let [then, otherwise] = self.assuming(&parts[0]);
-                Ok([self.edits(&parts[0])?, then.edits(&parts[1])?, otherwise.edits(&parts[2])?]
-                    .concat())
-            }
-            _ => {
-                let is_here =
-                    |lookup: &&Edit| expr.root().is_some() && lookup.range.start == expr.span.start;
-                let mut edits: Vec<Edit> = self.lookups.iter().filter(is_here).cloned().collect();
-                for child in expr.children() {
-                    edits.extend(self.edits(child)?);
+                for (site, part) in [self, &then, &otherwise].into_iter().zip(parts.iter()) {
+                    site.add_replacements(part, found);
                 }
-                Ok(edits)
             }
+            _ => expr.children().into_iter().for_each(|part| self.add_replacements(part, found)),
         }
     }
 
-    /// New text for an expression as a whole.
-    fn replacement(&self, expr: &Expr) -> Outcome<Option<String>> {
-        for pick in picks(expr) {
+    /// New code for an expression as a whole.
+    fn replacement(&self, expr: &Expr) -> Option<Fragment> {
+        if let Some(instance) = self.lookups.get(&std::ptr::from_ref(expr)) {
+            return Some(self.accessed(instance, expr.traversal().1));
+        }
+        let picked = picks(expr).into_iter().find_map(|pick| {
             let item = match self.whole_target(&pick.list) {
-                Some(target) => Some(self.instance(target, &pick)?),
+                Some(target) => self.instance(target, &pick),
                 None => self.own_item(&pick)?,
             };
-            if let Some(item) = item {
-                let item = item + &self.accesses(pick.each)?;
-                let item = if pick.each.iter().any(is_splat) { operand(&item) } else { item };
-                return Ok(Some(item + &self.accesses(pick.after)?));
-            }
-        }
-        match self.in_own_terms(expr)? {
-            None => self.all_instances(expr),
-            text => Ok(text),
-        }
+            Some(self.accessed(&self.accessed(&item, pick.each), pick.after))
+        });
+        picked.or_else(|| self.in_own_terms(expr)).or_else(|| self.all_instances(expr))
     }
+}
 
-    /// The rewritten text of an expression.
-    pub(super) fn text(&self, expr: &Expr) -> Outcome<String> {
-        Ok(self.spliced(expr.span.clone(), self.edits(expr)?))
-    }
-
-    /// The rewritten text of a run of accesses.
-    pub(super) fn accesses(&self, accesses: &[Access]) -> Outcome<String> {
-        let (Some(first), Some(last)) = (accesses.first(), accesses.last()) else {
-            return Ok(String::new());
-        };
-        let edits = accesses.iter().filter_map(Access::as_index).map(|index| self.edits(index));
-        Ok(self
-            .spliced(first.span.start..last.span.end, edits.collect::<Outcome<Vec<_>>>()?.concat()))
-    }
-
-    fn spliced(&self, span: Range<usize>, mut edits: Vec<Edit>) -> String {
-        edits.sort_by_key(|edit| edit.range.start);
-        let (mut text, mut done) = (String::new(), span.start);
-        for edit in edits {
-            text += &(self.source.native(done..edit.range.start) + &edit.text);
-            done = edit.range.end;
-        }
-        text + &self.source.native(done..span.end)
-    }
+fn looked_up(new: &Replacements) -> impl FnMut(&Expr) -> Option<Fragment> {
+    |part| new.get(&std::ptr::from_ref(part)).cloned()
 }
 
 /// The ways in which an expression picks one item of something, the innermost first.
 fn picks(expr: &Expr) -> Vec<Pick<'_>> {
-    if let Form::Call(function, arguments) = &expr.form
-        && let ("element", [list, index]) = (function.as_str(), &arguments[..])
-    {
-        let (base, accesses) = traversal(list.bare());
-        let (list, each) = without_splat(base, accesses);
+    if let (Form::Call(..), Some([list, index])) = (&expr.form, expr.call("element")) {
+        let (list, each) = list.bare().without_splat();
         return vec![Pick { list, index, overrun: Overrun::WrapsAround, each, after: &[] }];
     }
-    let (base, accesses) = traversal(expr);
-    // After `[*]` an index applies to each item, and not to the list.
-    let outside_splats = accesses.iter().take_while(|access| !matches!(access.by, By::Splat));
-    outside_splats
-        .enumerate()
-        .filter_map(|(at, access)| {
-            let (index, (list, each)) = (access.as_index()?, without_splat(base, &accesses[..at]));
-            Some(Pick { list, index, overrun: Overrun::Fails, each, after: &accesses[at + 1..] })
-        })
-        .collect()
+    let (base, accesses) = expr.traversal();
+    let pick = |(at, access): (usize, &'_ Access)| {
+        let (list, each) = Access::split_at_splat(&accesses[..at]);
+        // In `a[*].b[0]` and `a.*.b.0`, the index applies to each item, and not to the list.
+        let is_inside_splat = Access::split_at_splat(&accesses[..=at]).0.len() <= at
+            || accesses[..at].iter().any(|before| matches!(before.by, By::Splat));
+        let index = accesses[at].as_index().filter(|_| !is_inside_splat && !access.is_splat())?;
+        let (list, after) = (base.followed_by(list), &accesses[at + 1..]);
+        Some(Pick { list, index, overrun: Overrun::Fails, each, after })
+    };
+    accesses.iter().enumerate().filter_map(pick).collect()
 }

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use foldhash::HashSet;
 
 use super::{all, require, sure};
-use crate::semantic::eval::convert::unified;
-use crate::semantic::eval::types::Type;
-use crate::semantic::eval::value::{Failure, List, ListKind, MapKind, Outcome, Value};
+use crate::semantic::eval::value::types::Type;
+use crate::semantic::eval::value::unified;
+use crate::semantic::eval::value::{Evaluated, List, ListKind, MapKind, NoValue, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Evaluated> {
     let any = || Rc::new(Type::Any);
     Some(match (name, arguments) {
         ("sensitive" | "nonsensitive", [same]) => Ok(same.clone()),
@@ -60,54 +60,54 @@ fn alike(model: &List, items: impl IntoIterator<Item = Value>) -> Value {
 }
 
 /// An argument that the engine converts to a list before the call.
-fn as_list(value: &Value, element: Type) -> Outcome<Rc<List>> {
+fn as_list(value: &Value, element: Type) -> Evaluated<Rc<List>> {
     match value.convert(&Type::List(element.into()))? {
         Value::List(list) => Ok(list),
         other => Err(other.mismatch()),
     }
 }
 
-fn length(value: &Value) -> Outcome {
+fn length(value: &Value) -> Evaluated {
     Ok(Value::count(match value {
-        Value::Text(text) => super::strings::simple(text)?.len(),
+        Value::Text(text) => super::simple(text)?.len(),
         Value::Map(map) => map.entries.len(),
         _ => value.to_list()?.len(),
     }))
 }
 
-fn element(list: &Value, index: &Value) -> Outcome {
+fn element(list: &Value, index: &Value) -> Evaluated {
     let list = list.to_sequence()?;
     // Whether a negative index counts from the end depends on the engine's version.
     sure(index.to_integer()? >= 0)?;
-    let position = index.to_position()?.checked_rem(list.len()).ok_or(Failure::Invalid)?;
+    let position = index.to_position()?.checked_rem(list.len()).ok_or(NoValue::Invalid)?;
     Ok(list[position].clone())
 }
 
-fn lookup(map: &Value, key: &Value, default: &Value) -> Outcome {
+fn lookup(map: &Value, key: &Value, default: &Value) -> Evaluated {
     let (map, key) = (map.to_map()?, key.to_text()?);
     let default = match &map.kind {
         MapKind::Object => Ok(default.clone()),
         MapKind::Map(element) => {
             sure(!element.contains(&Type::Any))?;
-            Ok(default.convert(element).map_err(|_| Failure::Unknown)?)
+            Ok(default.convert(element).map_err(|_| NoValue::Unknown)?)
         }
         MapKind::Unresolved => default.convert(&Type::Unresolved),
     };
     map.entries.get(&key).cloned().map_or(default, Ok)
 }
 
-fn one(list: &Value) -> Outcome {
+fn one(list: &Value) -> Evaluated {
     let list = list.to_list()?;
     match (&list[..], &list.kind) {
         ([only], _) => Ok(only.clone()),
         ([], ListKind::Tuple) => Ok(Value::Null(Type::Any)),
         ([], ListKind::List(ty) | ListKind::Set(ty, ..)) => Ok(Value::Null(ty.clone())),
         ([], ListKind::Unresolved) => Ok(Value::Null(Type::Unresolved)),
-        _ => Err(Failure::Invalid),
+        _ => Err(NoValue::Invalid),
     }
 }
 
-fn position(list: &List, wanted: &Value) -> Outcome<Option<usize>> {
+fn position(list: &List, wanted: &Value) -> Evaluated<Option<usize>> {
     // Engines differ on whether they take a null here.
     sure(!wanted.is_null())?;
     for (position, item) in list.iter().enumerate() {
@@ -118,62 +118,62 @@ fn position(list: &List, wanted: &Value) -> Outcome<Option<usize>> {
     Ok(None)
 }
 
-fn index(list: &Value, wanted: &Value) -> Outcome {
-    position(list.to_sequence()?, wanted)?.map(Value::count).ok_or(Failure::Invalid)
+fn index(list: &Value, wanted: &Value) -> Evaluated {
+    position(list.to_sequence()?, wanted)?.map(Value::count).ok_or(NoValue::Invalid)
 }
 
-fn contains(list: &Value, wanted: &Value) -> Outcome {
+fn contains(list: &Value, wanted: &Value) -> Evaluated {
     sure(!wanted.is_null())?;
     Ok(Value::Bool(position(list.to_list()?, wanted)?.is_some()))
 }
 
-fn coalesce(arguments: &[Value]) -> Outcome {
+fn coalesce(arguments: &[Value]) -> Evaluated {
     let is_absent = |value: &Value| value.is_null() || value.text().as_deref() == Some("");
     let (_, values) = unified(arguments)?;
     match values.into_iter().find(|value| !is_absent(value)) {
         // It may turn out to be null, unless it is made from the ids of objects.
-        Some(Value::Unknown(first)) if first.sources.text.is_none() => Err(Failure::Unknown),
-        found => found.ok_or(Failure::Invalid),
+        Some(Value::Unknown(first)) if first.sources.text.is_none() => Err(NoValue::Unknown),
+        found => found.ok_or(NoValue::Invalid),
     }
 }
 
-fn coalescelist(arguments: &[Value]) -> Outcome {
+fn coalescelist(arguments: &[Value]) -> Evaluated {
     sure(arguments.iter().all(|list| list.to_sequence().is_ok() || !list.is_known()))?;
     for list in arguments {
         if !list.to_sequence()?.is_empty() {
             return Ok(list.clone());
         }
     }
-    Err(Failure::Invalid)
+    Err(NoValue::Invalid)
 }
 
-fn booleans(list: &Value) -> Outcome<Vec<bool>> {
+fn booleans(list: &Value) -> Evaluated<Vec<bool>> {
     all(&as_list(list, Type::Bool)?, |item| if item.is_null() { Ok(false) } else { item.to_bool() })
 }
 
-fn concat(lists: &[Value]) -> Outcome {
+fn concat(lists: &[Value]) -> Evaluated {
     // Whether it takes a set depends on the arguments around it.
     sure(lists.iter().all(|list| list.to_sequence().is_ok()))?;
-    let sequences: Vec<&List> = lists.iter().map(Value::to_sequence).collect::<Outcome<_>>()?;
+    let sequences: Vec<&List> = lists.iter().map(Value::to_sequence).collect::<Evaluated<_>>()?;
     sure(sequences.iter().map(|list| list.len()).sum::<usize>() <= Value::MAX_ITEMS)?;
     let joined = Value::tuple(sequences.iter().flat_map(|list| list.iter().cloned()));
     if sequences.iter().any(|list| matches!(list.kind, ListKind::Tuple)) {
         return Ok(joined);
     }
     let types: Vec<Type> = lists.iter().map(Type::of).collect();
-    match Type::unify(&types.iter().collect::<Vec<_>>()).ok_or(Failure::Unknown)? {
+    match Type::unify(&types.iter().collect::<Vec<_>>()).ok_or(NoValue::Unknown)? {
         Type::Unresolved => joined.convert(&Type::List(Type::Unresolved.into())),
-        common => joined.convert(&common).map_err(|_| Failure::Unknown),
+        common => joined.convert(&common).map_err(|_| NoValue::Unknown),
     }
 }
 
-fn flatten(list: &Value) -> Outcome {
-    fn add(list: &List, flat: &mut Vec<Value>) -> Outcome<()> {
+fn flatten(list: &Value) -> Evaluated {
+    fn add(list: &List, flat: &mut Vec<Value>) -> Evaluated<()> {
         for item in list.iter() {
             match (item, Type::of(item)) {
                 (Value::List(inner), _) => add(inner, flat)?,
                 (Value::Unknown(_) | Value::Null(_), ty) if !is_never_list(&ty) => {
-                    return Err(Failure::Unknown);
+                    return Err(NoValue::Unknown);
                 }
                 _ => flat.push(item.clone()),
             }
@@ -188,14 +188,14 @@ fn flatten(list: &Value) -> Outcome {
     Ok(Value::tuple(flat))
 }
 
-fn compact(list: &Value) -> Outcome {
+fn compact(list: &Value) -> Evaluated {
     let list = as_list(list, Type::String)?;
     let present = list.iter().filter(|item| !item.is_null());
-    let texts = present.map(Value::to_text).collect::<Outcome<Vec<_>>>()?;
+    let texts = present.map(Value::to_text).collect::<Evaluated<Vec<_>>>()?;
     Ok(Value::strings(texts.iter().filter(|text| !text.is_empty())))
 }
 
-fn distinct(list: &Value) -> Outcome {
+fn distinct(list: &Value) -> Evaluated {
     let list = as_list(list, Type::Any)?;
     let spellings = all(&list, Value::to_json)?;
     let mut seen = HashSet::default();
@@ -203,26 +203,26 @@ fn distinct(list: &Value) -> Outcome {
     Ok(alike(&list, firsts.map(|(item, _)| item.clone())))
 }
 
-fn sort(list: &Value) -> Outcome {
+fn sort(list: &Value) -> Evaluated {
     let mut texts = all(&as_list(list, Type::String)?, Value::to_text)?;
     texts.sort_unstable();
     Ok(Value::strings(texts))
 }
 
-fn slice(list: &Value, start: &Value, end: &Value) -> Outcome {
+fn slice(list: &Value, start: &Value, end: &Value) -> Evaluated {
     let list = list.to_sequence()?;
-    let items = list.get(start.to_position()?..end.to_position()?).ok_or(Failure::Invalid)?;
+    let items = list.get(start.to_position()?..end.to_position()?).ok_or(NoValue::Invalid)?;
     Ok(alike(list, items.iter().cloned()))
 }
 
-fn chunklist(list: &Value, size: &Value) -> Outcome {
+fn chunklist(list: &Value, size: &Value) -> Evaluated {
     let (list, size) = (as_list(list, Type::Any)?, size.to_position()?);
     let size = if size == 0 { list.len().max(1) } else { size };
     let chunks = list.chunks(size).map(|chunk| alike(&list, chunk.iter().cloned()));
     Ok(Value::list(ListKind::List(Type::of(&Value::List(list.clone()))), chunks))
 }
 
-fn matchkeys(values: &Value, keys: &Value, wanted: &Value) -> Outcome {
+fn matchkeys(values: &Value, keys: &Value, wanted: &Value) -> Evaluated {
     let values = as_list(values, Type::Any)?;
     let texts = |list: &Value| {
         let list = as_list(list, Type::Any)?;
@@ -244,19 +244,19 @@ fn kind_taken_from(kind: &MapKind, element: impl FnOnce(&Type) -> Type) -> ListK
     }
 }
 
-fn keys(map: &Value) -> Outcome {
+fn keys(map: &Value) -> Evaluated {
     let map = map.to_map()?;
     let keys = map.sorted().into_iter().map(|(key, _)| Value::Text(key.clone()));
     Ok(Value::list(kind_taken_from(&map.kind, |_| Type::String), keys))
 }
 
-fn values(map: &Value) -> Outcome {
+fn values(map: &Value) -> Evaluated {
     let map = map.to_map()?;
     let values = map.sorted().into_iter().map(|(_, value)| value.clone());
     Ok(Value::list(kind_taken_from(&map.kind, Type::clone), values))
 }
 
-fn zipmap(keys: &Value, values: &Value) -> Outcome {
+fn zipmap(keys: &Value, values: &Value) -> Evaluated {
     let (keys, values) = (as_list(keys, Type::String)?, values.to_sequence()?);
     require(keys.len() == values.len())?;
     let kind = match &values.kind {
@@ -268,7 +268,7 @@ fn zipmap(keys: &Value, values: &Value) -> Outcome {
     Ok(Value::map(kind, keys.into_iter().zip(values.iter().cloned())))
 }
 
-fn merge(maps: &[Value]) -> Outcome {
+fn merge(maps: &[Value]) -> Evaluated {
     let types: Vec<Type> = maps.iter().map(Type::of).collect();
     let is_odd_null = |(map, ty): (&Value, &Type)| {
         map.is_null() && !matches!(ty, Type::Any | Type::Unresolved | Type::Map(_))
@@ -276,7 +276,7 @@ fn merge(maps: &[Value]) -> Outcome {
     sure(!maps.iter().zip(&types).any(is_odd_null))?;
     let present = maps.iter().filter(|map| !map.is_null());
     let present: Vec<_> =
-        present.map(Value::to_map).collect::<Outcome<_>>().or(Err(Failure::Unknown))?;
+        present.map(Value::to_map).collect::<Evaluated<_>>().or(Err(NoValue::Unknown))?;
     let kind = match types.first() {
         Some(Type::Map(element)) if types.iter().all(|ty| *ty == types[0]) => {
             MapKind::Map(Type::clone(element))
@@ -288,7 +288,7 @@ fn merge(maps: &[Value]) -> Outcome {
     Ok(Value::map(kind, entries.map(|(key, value)| (key.clone(), value.clone()))))
 }
 
-fn transpose(map: &Value) -> Outcome {
+fn transpose(map: &Value) -> Evaluated {
     let strings = Type::List(Type::String.into());
     let map = map.convert(&Type::Map(strings.clone().into()))?;
     let mut transposed = BTreeMap::<Rc<str>, Vec<Rc<str>>>::new();

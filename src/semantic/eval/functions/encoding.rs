@@ -1,6 +1,5 @@
 //! Encoders, decoders and hashes.
 
-use std::fmt::Write;
 use std::rc::Rc;
 
 use base64::Engine;
@@ -11,12 +10,12 @@ use sha2::Digest;
 use super::{sure, yaml};
 use crate::json::Json;
 use crate::semantic::eval::json::Typing;
-use crate::semantic::eval::types::Type;
-use crate::semantic::eval::value::{Failure, ListKind, Outcome, Value};
+use crate::semantic::eval::value::types::Type;
+use crate::semantic::eval::value::{Evaluated, ListKind, NoValue, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Evaluated> {
     let [argument] = arguments else { return None };
-    let on_text = |function: fn(&str) -> Outcome| function(&argument.to_text()?);
+    let on_text = |function: fn(&str) -> Evaluated| function(&argument.to_text()?);
     Some(match name {
         "jsonencode" => argument.to_json().map(|text| Value::string(&text)),
         "jsondecode" => on_text(jsondecode),
@@ -35,54 +34,47 @@ pub(super) fn encoder(name: &str) -> Option<fn(&[u8]) -> String> {
     Some(match name {
         "base64encode" => |bytes| STANDARD.encode(bytes),
         "base64sha256" => |bytes| STANDARD.encode(sha2::Sha256::digest(bytes)),
-        "md5" => |bytes| hex(&md5::Md5::digest(bytes)),
-        "sha1" => |bytes| hex(&sha1::Sha1::digest(bytes)),
-        "sha256" => |bytes| hex(&sha2::Sha256::digest(bytes)),
-        "sha512" => |bytes| hex(&sha2::Sha512::digest(bytes)),
+        "md5" => |bytes| hex::encode(md5::Md5::digest(bytes)),
+        "sha1" => |bytes| hex::encode(sha1::Sha1::digest(bytes)),
+        "sha256" => |bytes| hex::encode(sha2::Sha256::digest(bytes)),
+        "sha512" => |bytes| hex::encode(sha2::Sha512::digest(bytes)),
         _ => return None,
     })
 }
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+fn base64decode(text: &str) -> Evaluated {
+    let bytes = STANDARD.decode(text.replace(['\r', '\n'], "")).or(Err(NoValue::Unknown))?;
+    Ok(Value::string(str::from_utf8(&bytes).or(Err(NoValue::Invalid))?))
 }
 
-fn base64decode(text: &str) -> Outcome {
-    let bytes = STANDARD.decode(text.replace(['\r', '\n'], "")).or(Err(Failure::Unknown))?;
-    Ok(Value::string(str::from_utf8(&bytes).or(Err(Failure::Invalid))?))
-}
-
-fn jsondecode(text: &str) -> Outcome {
+fn jsondecode(text: &str) -> Evaluated {
     // Inside an array, a bare string or number is read like anything else.
     let wrapped = Json::embedded_in(&format!("[{text}]"));
     let items = wrapped.iter().flat_map(|array| array.node().items());
     match items.collect::<Vec<_>>()[..] {
         // Half a surrogate pair is read in more than one way.
-        [_] if text.contains("\\ud") || text.contains("\\uD") => Err(Failure::Unknown),
+        [_] if text.contains("\\ud") || text.contains("\\uD") => Err(NoValue::Unknown),
         [node] => Ok(Value::of_json(node, Typing::Literal)),
         _ if text.trim_start().starts_with(|c: char| "[{\"-tfn".contains(c) || c.is_numeric()) => {
-            Err(Failure::Unknown)
+            Err(NoValue::Unknown)
         }
-        _ => Err(Failure::Invalid),
+        _ => Err(NoValue::Invalid),
     }
 }
 
-fn csvdecode(text: &str) -> Outcome {
+fn csvdecode(text: &str) -> Evaluated {
     // Go reads a stray carriage return, or a byte-order mark, as part of a field.
     let text = text.replace("\r\n", "\n");
     sure(!text.contains(['\r', crate::text::BOM]) && has_plain_quotes(&text))?;
     let mut reader = csv::Reader::from_reader(text.as_bytes());
-    let header = reader.headers().or(Err(Failure::Unknown))?.iter();
+    let header = reader.headers().or(Err(NoValue::Unknown))?.iter();
     let names: Vec<Rc<str>> = header.map(Rc::from).collect();
     sure(!names.is_empty() && names.iter().collect::<HashSet<_>>().len() == names.len())?;
     let row = |record: csv::Result<csv::StringRecord>| {
-        let record = record.or(Err(Failure::Invalid))?;
+        let record = record.or(Err(NoValue::Invalid))?;
         Ok(Value::object(names.iter().cloned().zip(record.iter().map(Value::string))))
     };
-    let rows = reader.records().map(row).collect::<Outcome<Vec<_>>>()?;
+    let rows = reader.records().map(row).collect::<Evaluated<Vec<_>>>()?;
     Ok(Value::list(ListKind::List(rows.first().map(Type::of).unwrap_or_default()), rows))
 }
 

@@ -1,10 +1,9 @@
 //! `format` and `formatlist`, with the verbs that names are made with.
 
-use super::strings::simple;
-use super::{require, sure};
-use crate::semantic::eval::value::{Failure, Outcome, Value};
+use super::{require, simple, sure};
+use crate::semantic::eval::value::{Evaluated, NoValue, Value};
 
-pub(super) fn one(template: &Value, values: &[Value]) -> Outcome {
+pub(super) fn one(template: &Value, values: &[Value]) -> Evaluated {
     let template = template.to_text()?;
     sure(values.iter().all(Value::is_known))?;
     let (mut rest, mut text) = (&*template, String::new());
@@ -16,9 +15,9 @@ pub(super) fn one(template: &Value, values: &[Value]) -> Outcome {
             rest = after;
             continue;
         }
-        let (verb, after) = Verb::read(after).ok_or(Failure::Unknown)?;
+        let (verb, after) = Verb::read(after).ok_or(NoValue::Unknown)?;
         let position = verb.argument.unwrap_or(next);
-        text += &verb.apply(values.get(position).ok_or(Failure::Invalid)?)?;
+        text += &verb.apply(values.get(position).ok_or(NoValue::Invalid)?)?;
         sure(text.len() <= Value::MAX_TEXT_BYTES)?;
         (rest, next, used) = (after, position + 1, used.max(position + 1));
     }
@@ -27,7 +26,7 @@ pub(super) fn one(template: &Value, values: &[Value]) -> Outcome {
 }
 
 /// Lists among the values go in step, and anything else is repeated.
-pub(super) fn each(template: &Value, values: &[Value]) -> Outcome {
+pub(super) fn each(template: &Value, values: &[Value]) -> Evaluated {
     sure(values.iter().all(|value| value.is_known() && !value.is_null()))?;
     template.to_text()?;
     let mut lengths = values.iter().filter_map(|value| Some(value.to_list().ok()?.len()));
@@ -41,7 +40,7 @@ pub(super) fn each(template: &Value, values: &[Value]) -> Outcome {
         bytes += text.len();
         sure(bytes <= Value::MAX_TEXT_BYTES).map(|()| text)
     };
-    Ok(Value::strings((0..length).map(row).collect::<Outcome<Vec<_>>>()?))
+    Ok(Value::strings((0..length).map(row).collect::<Evaluated<Vec<_>>>()?))
 }
 
 struct Verb {
@@ -77,23 +76,23 @@ impl Verb {
         Some((Self { padding, width, argument, letter }, &text[letter.len_utf8()..]))
     }
 
-    fn apply(&self, value: &Value) -> Outcome<String> {
+    fn apply(&self, value: &Value) -> Evaluated<String> {
         let text = match (self.letter, value) {
             // Large and small numbers get an exponent.
             ('v', Value::Number(n)) if *n != 0.0 && !(1e-3..1e6).contains(&n.abs()) => {
-                return Err(Failure::Unknown);
+                return Err(NoValue::Unknown);
             }
             // The versions of the engines disagree.
-            (_, Value::Null(_)) => return Err(Failure::Unknown),
+            (_, Value::Null(_)) => return Err(NoValue::Unknown),
             ('v', Value::List(_) | Value::Map(_)) => value.to_json()?,
             ('s' | 'v', _) => value.to_text()?.to_string(),
             ('q', _) => Value::Text(value.to_text()?).to_json()?,
             ('t', _) if self.width == 0 => value.to_bool()?.to_string(),
             ('d', _) => value.to_integer()?.to_string(),
             ('x', _) => {
-                format!("{:x}", u64::try_from(value.to_integer()?).or(Err(Failure::Unknown))?)
+                format!("{:x}", u64::try_from(value.to_integer()?).or(Err(NoValue::Unknown))?)
             }
-            _ => return Err(Failure::Unknown),
+            _ => return Err(NoValue::Unknown),
         };
         let width = self.width;
         if width > 0 {

@@ -11,15 +11,16 @@ mod strings;
 mod unknown;
 mod yaml;
 
-use super::scope::Scope;
-use super::types::Type;
-use super::unknown::Unknown;
-use super::value::{Failure, Outcome, Value};
-use super::{Evaluator, number};
+use super::Evaluator;
+use super::scope::EvalScope;
+use super::value::number;
+use super::value::types::Type;
+use super::value::unknown::Unknown;
+use super::value::{Evaluated, NoValue, Value};
 use crate::syntax::expr::{BinaryOperator, Expr, Form};
 
 /// Gives `None` for a function that is not its own, or with another number of arguments.
-type Family = fn(&str, &[Value]) -> Option<Outcome>;
+type Family = fn(&str, &[Value]) -> Option<Evaluated>;
 
 const FAMILIES: [Family; 6] =
     [collections::call, strings::call, sets::call, numbers::call, encoding::call, network::call];
@@ -28,7 +29,7 @@ const FAMILIES: [Family; 6] =
 const CHEAP: [&str; 5] = ["length", "element", "lookup", "coalescelist", "one"];
 
 impl Evaluator<'_> {
-    pub(super) fn call(&self, name: &str, arguments: &[Expr], scope: Scope<'_>) -> Value {
+    pub(super) fn call(&self, name: &str, arguments: &[Expr], scope: EvalScope<'_>) -> Value {
         let name = name.strip_prefix("core::").unwrap_or(name);
         let is_spread = arguments.last().is_some_and(|last| matches!(last.form, Form::Spread(_)));
         let special = match (name, arguments) {
@@ -43,7 +44,7 @@ impl Evaluator<'_> {
             let mut values: Vec<_> = arguments.iter().map(|a| self.eval(a, scope)).collect();
             match values.pop_if(|_| is_spread) {
                 Some(Value::List(rest)) => values.extend(rest.iter().cloned()),
-                Some(rest) if rest.mismatch() == Failure::Unknown => {
+                Some(rest) if rest.mismatch() == NoValue::Unknown => {
                     let any_one = self.index(&rest, &Value::unrelated());
                     values.push(any_one);
                     return self.unknown_result(name, &values).into();
@@ -78,12 +79,12 @@ impl Evaluator<'_> {
                 value
             }
             Ok(_) => Value::opaque(),
-            Err(Failure::Invalid) => Value::Invalid,
-            Err(Failure::Unknown) => self.unknown_result(name, arguments).into(),
+            Err(NoValue::Invalid) => Value::Invalid,
+            Err(NoValue::Unknown) => self.unknown_result(name, arguments).into(),
         }
     }
 
-    fn first_valid(&self, attempts: &[Expr], scope: Scope<'_>) -> Value {
+    fn first_valid(&self, attempts: &[Expr], scope: EvalScope<'_>) -> Value {
         for attempt in attempts {
             match self.isolated(|| self.eval(attempt, scope)) {
                 (Value::Invalid, _) => {}
@@ -92,14 +93,14 @@ impl Evaluator<'_> {
                     return Unknown::clone(&unknown).typed(Type::Unresolved).into();
                 }
                 (value, true) => {
-                    return Unknown::like(&value).made_from(self.sources(&value)).into();
+                    return Unknown::shaped_as(&value).made_from(self.sources(&value)).into();
                 }
             }
         }
         Value::Invalid
     }
 
-    fn is_valid(&self, attempt: &Expr, scope: Scope<'_>) -> Value {
+    fn is_valid(&self, attempt: &Expr, scope: EvalScope<'_>) -> Value {
         match self.isolated(|| self.eval(attempt, scope)) {
             (Value::Invalid, _) => Value::Bool(false),
             (_, false) => Value::Bool(true),
@@ -111,7 +112,7 @@ impl Evaluator<'_> {
         &self,
         round: fn(f64) -> f64,
         expr: &Expr,
-        scope: Scope<'_>,
+        scope: EvalScope<'_>,
     ) -> Option<Value> {
         let Form::Binary(BinaryOperator::Div, parts) = &expr.bare().form else { return None };
         number::rounded_quotient(round, &self.eval(&parts[0], scope), &self.eval(&parts[1], scope))
@@ -119,16 +120,21 @@ impl Evaluator<'_> {
 }
 
 /// Converts each of some values, or fails as the first one does.
-fn all<T>(values: &[Value], convert: impl Fn(&Value) -> Outcome<T>) -> Outcome<Vec<T>> {
+fn all<T>(values: &[Value], convert: impl Fn(&Value) -> Evaluated<T>) -> Evaluated<Vec<T>> {
     values.iter().map(convert).collect()
 }
 
 /// Passes if the engine is sure to agree with what follows.
-fn sure(condition: bool) -> Outcome<()> {
-    if condition { Ok(()) } else { Err(Failure::Unknown) }
+fn sure(condition: bool) -> Evaluated<()> {
+    if condition { Ok(()) } else { Err(NoValue::Unknown) }
 }
 
 /// Passes unless the engine is sure to reject the call.
-fn require(condition: bool) -> Outcome<()> {
-    if condition { Ok(()) } else { Err(Failure::Invalid) }
+fn require(condition: bool) -> Evaluated<()> {
+    if condition { Ok(()) } else { Err(NoValue::Invalid) }
+}
+
+/// The engine counts what a reader sees as one character. This passes text where that is a byte.
+fn simple(text: &str) -> Evaluated<&str> {
+    sure(text.is_ascii() && !text.contains('\r')).map(|()| text)
 }

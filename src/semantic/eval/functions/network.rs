@@ -3,9 +3,9 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::{require, sure};
-use crate::semantic::eval::value::{Failure, Outcome, Value};
+use crate::semantic::eval::value::{Evaluated, NoValue, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Evaluated> {
     Some(match (name, arguments) {
         ("cidrsubnet", [range, bits, number]) => subnet(range, bits, number),
         ("cidrsubnets", [range, bits @ ..]) => subnets(range, bits),
@@ -23,20 +23,20 @@ struct Range {
 }
 
 impl Range {
-    fn parse(value: &Value) -> Outcome<Self> {
+    fn parse(value: &Value) -> Evaluated<Self> {
         let text = value.to_text()?;
-        let (address, prefix) = text.split_once('/').ok_or(Failure::Invalid)?;
+        let (address, prefix) = text.split_once('/').ok_or(NoValue::Invalid)?;
         // The engines also take leading zeros, and have their own ways with IPv4 inside IPv6.
-        let (first, width) = match address.parse().or(Err(Failure::Unknown))? {
+        let (first, width) = match address.parse().or(Err(NoValue::Unknown))? {
             IpAddr::V4(address) => (address.to_bits().into(), Ipv4Addr::BITS),
             IpAddr::V6(address) if address.segments()[0] != 0 => {
                 (address.to_bits(), Ipv6Addr::BITS)
             }
-            IpAddr::V6(_) => return Err(Failure::Unknown),
+            IpAddr::V6(_) => return Err(NoValue::Unknown),
         };
         let is_plain = prefix.bytes().all(|digit| digit.is_ascii_digit());
         let prefix = prefix.parse().ok().filter(|prefix| is_plain && (1..=width).contains(prefix));
-        let range = Self { first, prefix: prefix.ok_or(Failure::Unknown)?, width };
+        let range = Self { first, prefix: prefix.ok_or(NoValue::Unknown)?, width };
         Ok(Self { first: first - first % range.size(), ..range })
     }
 
@@ -44,9 +44,9 @@ impl Range {
         1 << (self.width - self.prefix)
     }
 
-    fn narrowed(self, bits: &Value) -> Outcome<Self> {
+    fn narrowed(self, bits: &Value) -> Evaluated<Self> {
         let bits = u32::try_from(bits.to_integer()?).ok().filter(|&bits| bits <= 32);
-        let prefix = self.prefix + bits.ok_or(Failure::Unknown)?;
+        let prefix = self.prefix + bits.ok_or(NoValue::Unknown)?;
         require(prefix <= self.width).map(|()| Self { prefix, ..self })
     }
 
@@ -62,15 +62,15 @@ impl Range {
     }
 }
 
-fn subnet(range: &Value, bits: &Value, number: &Value) -> Outcome {
+fn subnet(range: &Value, bits: &Value, number: &Value) -> Evaluated {
     let whole = Range::parse(range)?;
     let part = whole.narrowed(bits)?;
-    let number = u128::try_from(number.to_integer()?).or(Err(Failure::Unknown))?;
+    let number = u128::try_from(number.to_integer()?).or(Err(NoValue::Unknown))?;
     require(number < whole.size() / part.size())?;
     Ok(Value::string(&part.at(number * part.size())))
 }
 
-fn subnets(range: &Value, bits: &[Value]) -> Outcome {
+fn subnets(range: &Value, bits: &[Value]) -> Evaluated {
     let whole = Range::parse(range)?;
     let (mut used, mut parts) = (0_u128, Vec::new());
     for bits in bits {
@@ -83,11 +83,11 @@ fn subnets(range: &Value, bits: &[Value]) -> Outcome {
     Ok(Value::strings(parts))
 }
 
-fn host(range: &Value, number: &Value) -> Outcome {
+fn host(range: &Value, number: &Value) -> Evaluated {
     let range = Range::parse(range)?;
-    let number = number.to_number().and_then(|_| number.to_integer().or(Err(Failure::Unknown)))?;
+    let number = number.to_number().and_then(|_| number.to_integer().or(Err(NoValue::Unknown)))?;
     let distance = u128::from(number.unsigned_abs());
     let offset = if number < 0 { range.size().checked_sub(distance) } else { Some(distance) };
-    let offset = offset.filter(|&offset| offset < range.size()).ok_or(Failure::Invalid)?;
+    let offset = offset.filter(|&offset| offset < range.size()).ok_or(NoValue::Invalid)?;
     Ok(Value::string(&range.address(offset).to_string()))
 }

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use regex_lite::{Captures, Regex};
 
-use super::{all, format, sure};
-use crate::semantic::eval::types::Type;
-use crate::semantic::eval::value::{Failure, ListKind, Outcome, Value};
+use super::{all, format, simple, sure};
+use crate::semantic::eval::value::types::Type;
+use crate::semantic::eval::value::{Evaluated, ListKind, NoValue, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Evaluated> {
     let on_texts =
-        |function: &dyn Fn(&[Rc<str>]) -> Outcome| function(&all(arguments, Value::to_text)?);
+        |function: &dyn Fn(&[Rc<str>]) -> Evaluated| function(&all(arguments, Value::to_text)?);
     let text =
         |function: fn(&[Rc<str>]) -> &str| on_texts(&|texts| Ok(Value::string(function(texts))));
     let holds =
@@ -44,12 +44,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Option<Outcome> {
     })
 }
 
-/// The engine counts what a reader sees as one character. This passes text where that is a byte.
-pub(super) fn simple(text: &str) -> Outcome<&str> {
-    sure(text.is_ascii() && !text.contains('\r')).map(|()| text)
-}
-
-fn join(separator: &Value, lists: &[Value]) -> Outcome {
+fn join(separator: &Value, lists: &[Value]) -> Evaluated {
     let (separator, mut texts) = (separator.to_text()?, Vec::new());
     for list in lists {
         texts.extend(all(list.to_list()?, Value::to_text)?);
@@ -58,7 +53,7 @@ fn join(separator: &Value, lists: &[Value]) -> Outcome {
     Ok(Value::string(&texts.join(&separator)))
 }
 
-fn substr(text: &Value, offset: &Value, length: &Value) -> Outcome {
+fn substr(text: &Value, offset: &Value, length: &Value) -> Evaluated {
     let (text, offset, length) = (text.to_text()?, offset.to_integer()?, length.to_integer()?);
     let text = simple(&text)?;
     let distance = usize::try_from(offset.unsigned_abs()).unwrap_or(usize::MAX);
@@ -70,12 +65,12 @@ fn substr(text: &Value, offset: &Value, length: &Value) -> Outcome {
 }
 
 /// Go maps one character to one, and so differs where Unicode's full rules give several.
-fn recased<I: ExactSizeIterator<Item = char>>(text: &str, recase: fn(char) -> I) -> Outcome {
+fn recased<I: ExactSizeIterator<Item = char>>(text: &str, recase: fn(char) -> I) -> Evaluated {
     sure(text.chars().all(|c| recase(c).len() == 1))?;
     Ok(Value::string(&text.chars().flat_map(recase).collect::<String>()))
 }
 
-fn title(text: &str) -> Outcome {
+fn title(text: &str) -> Evaluated {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let before = std::iter::once(' ').chain(simple(text)?.chars());
     let recase =
@@ -84,7 +79,7 @@ fn title(text: &str) -> Outcome {
 }
 
 /// The folder and the name, of a path that needs no tidying and means the same on any platform.
-fn split_path(path: &str) -> Outcome<(&str, &str)> {
+fn split_path(path: &str) -> Evaluated<(&str, &str)> {
     let mut parts = path.strip_prefix('/').unwrap_or(path).split('/');
     sure(!path.contains(['\\', ':']) && parts.all(|part| !matches!(part, "" | "." | "..")))?;
     Ok(match path.rsplit_once('/') {
@@ -93,7 +88,7 @@ fn split_path(path: &str) -> Outcome<(&str, &str)> {
     })
 }
 
-fn split(separator: &str, text: &str) -> Outcome {
+fn split(separator: &str, text: &str) -> Evaluated {
     sure(text.len() <= Value::MAX_ITEMS || text.matches(separator).count() < Value::MAX_ITEMS)?;
     Ok(if separator.is_empty() {
         Value::strings(text.chars().map(String::from))
@@ -102,7 +97,7 @@ fn split(separator: &str, text: &str) -> Outcome {
     })
 }
 
-fn replace(text: &str, old: &str, new: &str) -> Outcome {
+fn replace(text: &str, old: &str, new: &str) -> Evaluated {
     let pattern = old.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
     let is_small =
         |matches: usize, each: usize| matches.saturating_mul(each) <= Value::MAX_TEXT_BYTES;
@@ -119,7 +114,7 @@ fn replace(text: &str, old: &str, new: &str) -> Outcome {
 }
 
 /// Only patterns that mean the same to Go as to `regex_lite`.
-fn compile(pattern: &str, text: &str) -> Outcome<Regex> {
+fn compile(pattern: &str, text: &str) -> Evaluated<Regex> {
     const MAX_WORK: usize = 1 << 26;
     let has_other_flags = pattern.split("(?").skip(1).any(|group| {
         !["P<", ":", "i)", "s)", "m)", "i:"].iter().any(|start| group.starts_with(start))
@@ -133,11 +128,11 @@ fn compile(pattern: &str, text: &str) -> Outcome<Regex> {
     let is_plain = pattern.is_ascii() && text.is_ascii() && !text.contains('\u{b}');
     sure(is_plain && !has_other_flags && !has_other_escapes && !has_stacked_repeats)?;
     sure(pattern.len().saturating_mul(text.len()) <= MAX_WORK)?;
-    Regex::new(pattern).or(Err(Failure::Unknown))
+    Regex::new(pattern).or(Err(NoValue::Unknown))
 }
 
 /// The match itself, or its groups: a tuple if they have no names, and an object if they do.
-fn captured(regex: &Regex, captures: &Captures<'_>) -> Outcome {
+fn captured(regex: &Regex, captures: &Captures<'_>) -> Evaluated {
     let group = |at: usize| {
         captures
             .get(at)
@@ -150,19 +145,19 @@ fn captured(regex: &Regex, captures: &Captures<'_>) -> Outcome {
         groups if names.len() == groups => {
             Ok(Value::object(names.into_iter().map(Rc::from).zip((1..).map(group))))
         }
-        _ => Err(Failure::Invalid),
+        _ => Err(NoValue::Invalid),
     }
 }
 
-fn first_match(pattern: &str, text: &str) -> Outcome {
+fn first_match(pattern: &str, text: &str) -> Evaluated {
     let regex = compile(pattern, text)?;
-    captured(&regex, &regex.captures(text).ok_or(Failure::Invalid)?)
+    captured(&regex, &regex.captures(text).ok_or(NoValue::Invalid)?)
 }
 
-fn all_matches(pattern: &str, text: &str) -> Outcome {
+fn all_matches(pattern: &str, text: &str) -> Evaluated {
     let regex = compile(pattern, text)?;
     let matches = regex.captures_iter(text).take(Value::MAX_ITEMS + 1);
-    let matches = matches.map(|found| captured(&regex, &found)).collect::<Outcome<Vec<_>>>()?;
+    let matches = matches.map(|found| captured(&regex, &found)).collect::<Evaluated<Vec<_>>>()?;
     // The type of a match does not depend on the text.
     let groups = vec![Type::String; regex.captures_len() - 1];
     let without_match = match regex.capture_names().flatten().next() {

@@ -4,16 +4,16 @@ use foldhash::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::sure;
-use crate::semantic::eval::number;
-use crate::semantic::eval::types::Type;
-use crate::semantic::eval::value::{Entries, Failure, Outcome, Value};
+use crate::semantic::eval::value::number;
+use crate::semantic::eval::value::types::Type;
+use crate::semantic::eval::value::{Entries, Evaluated, NoValue, Value};
 
 /// Deeper than any document that a person writes.
 const MAX_DEPTH: usize = 64;
 
-pub(super) fn decode(text: &str) -> Outcome {
+pub(super) fn decode(text: &str) -> Evaluated {
     let events = Parser::new_from_str(text).map(|event| event.map(|(event, _)| event));
-    let events: Vec<_> = events.collect::<Result<_, _>>().or(Err(Failure::Unknown))?;
+    let events: Vec<_> = events.collect::<Result<_, _>>().or(Err(NoValue::Unknown))?;
     let [
         Event::StreamStart,
         Event::DocumentStart(..),
@@ -22,30 +22,30 @@ pub(super) fn decode(text: &str) -> Outcome {
         Event::StreamEnd,
     ] = &events[..]
     else {
-        return Err(Failure::Unknown);
+        return Err(NoValue::Unknown);
     };
-    let mut reader = Reader { events: content, anchors: HashMap::default() };
+    let mut reader = YamlReader { events: content, anchors: HashMap::default() };
     let value = reader.value(0)?;
     sure(reader.events.is_empty() && !text.contains(crate::text::BOM)).map(|()| value)
 }
 
-struct Reader<'e> {
+struct YamlReader<'e> {
     events: &'e [Event<'e>],
     anchors: HashMap<usize, Value>,
 }
 
-impl Reader<'_> {
-    fn value(&mut self, depth: usize) -> Outcome {
+impl YamlReader<'_> {
+    fn value(&mut self, depth: usize) -> Evaluated {
         sure(depth < MAX_DEPTH)?;
-        let (anchor, value) = match self.events.split_off_first().ok_or(Failure::Unknown)? {
+        let (anchor, value) = match self.events.split_off_first().ok_or(NoValue::Unknown)? {
             Event::Alias(anchor) => {
-                return self.anchors.get(anchor).cloned().ok_or(Failure::Unknown);
+                return self.anchors.get(anchor).cloned().ok_or(NoValue::Unknown);
             }
             Event::Scalar(text, ScalarStyle::Plain, anchor, None) => (anchor, plain(text)),
             Event::Scalar(text, _, anchor, None) => (anchor, Value::string(text)),
             Event::SequenceStart(anchor, None) => (anchor, self.sequence(depth)?),
             Event::MappingStart(anchor, None) => (anchor, self.mapping(depth)?),
-            _ => return Err(Failure::Unknown),
+            _ => return Err(NoValue::Unknown),
         };
         self.anchors.insert(*anchor, value.clone());
         Ok(value)
@@ -57,7 +57,7 @@ impl Reader<'_> {
         ends && self.events.split_off_first().is_some()
     }
 
-    fn sequence(&mut self, depth: usize) -> Outcome {
+    fn sequence(&mut self, depth: usize) -> Evaluated {
         let mut items = Vec::new();
         while !self.ends() {
             items.push(self.value(depth + 1)?);
@@ -65,13 +65,13 @@ impl Reader<'_> {
         Ok(Value::tuple(items))
     }
 
-    fn mapping(&mut self, depth: usize) -> Outcome {
+    fn mapping(&mut self, depth: usize) -> Evaluated {
         let mut entries = Entries::default();
         while !self.ends() {
             let (key, value) = (self.value(depth + 1)?, self.value(depth + 1)?);
-            let key = key.text().ok_or(Failure::Unknown)?;
+            let key = key.text().ok_or(NoValue::Unknown)?;
             if &*key == "<<" {
-                let merged = &value.to_map().or(Err(Failure::Unknown))?.entries;
+                let merged = &value.to_map().or(Err(NoValue::Unknown))?.entries;
                 sure(entries.is_empty())?;
                 entries.clone_from(merged);
             } else {

@@ -184,8 +184,8 @@ fn says_which_attribute_keeps_the_keys_from_a_plan() {
         "variable \"ids\" { type = list(string) }\noutput \"ids\" { value = var.ids }",
     );
     let evaluator = Evaluator::new(&config).with_inputs(Inputs::unknown());
-    let cause = |text| value(&evaluator, text).late_keys().map(|late| late.to_string());
-    for late in [
+    let cause = |text| value(&evaluator, text).awaited_by_keys().map(|awaited| awaited.to_string());
+    for awaited in [
         "toset(a_disk.data[*].id)",
         "toset(module.child.ids)",
         "toset([a_server.web.disk_id])",
@@ -194,7 +194,7 @@ fn says_which_attribute_keeps_the_keys_from_a_plan() {
         "{ for disk in a_disk.data : disk.name => 1 if disk.id != \"\" }",
         "zipmap(a_disk.data[*].id, var.names)",
     ] {
-        assert_eq!(cause(late).as_deref(), Some("the id of a_disk.data"), "{late}");
+        assert_eq!(cause(awaited).as_deref(), Some("the id of a_disk.data"), "{awaited}");
     }
     for early in [
         "toset(a_disk.data[*].name)",
@@ -206,7 +206,7 @@ fn says_which_attribute_keeps_the_keys_from_a_plan() {
     ] {
         assert_eq!(cause(early), None, "{early}");
     }
-    assert!(!value(&evaluator, "a_server.web.size").late().unwrap().is_certain());
+    assert!(!value(&evaluator, "a_server.web.size").awaited().unwrap().is_certain());
 }
 
 #[test]

@@ -6,14 +6,14 @@ use std::rc::Rc;
 use super::set;
 use super::types::{Field, Type};
 use super::unknown::Unknown;
-use super::value::{Failure, List, ListKind, Map, MapKind, Outcome, Value};
+use super::{Evaluated, List, ListKind, Map, MapKind, NoValue, Value};
 
 impl Value {
-    pub(super) fn convert(&self, ty: &Type) -> Outcome {
+    pub(in crate::semantic::eval) fn convert(&self, ty: &Type) -> Evaluated {
         match (self, ty) {
             (_, Type::Any) => Ok(self.clone()),
             (_, Type::Unresolved) => self.convert_blindly(),
-            (Self::Null(from), _) if !may_convert(from, ty) => Err(Failure::Unknown),
+            (Self::Null(from), _) if !may_convert(from, ty) => Err(NoValue::Unknown),
             (Self::Null(_), _) if ty.contains(&Type::Any) => Ok(Self::Null(Type::Unresolved)),
             (Self::Null(_), _) => Ok(Self::Null(ty.clone())),
             (Self::Unknown(unknown), _) if unknown.ty == *ty => Ok(self.clone()),
@@ -41,9 +41,9 @@ impl Value {
                     && matches!(list.kind, ListKind::Tuple | ListKind::Unresolved) =>
             {
                 let items = list.iter().zip(types.iter()).map(|(item, ty)| item.convert(ty));
-                Ok(Self::tuple(items.collect::<Outcome<Vec<_>>>()?))
+                Ok(Self::tuple(items.collect::<Evaluated<Vec<_>>>()?))
             }
-            (_, Type::Tuple(_)) => Err(Failure::Unknown),
+            (_, Type::Tuple(_)) => Err(NoValue::Unknown),
             (_, Type::Object(fields)) => to_object(self.to_map()?, fields),
             (_, Type::Set(_)) => Err(self.mismatch()),
         }
@@ -51,13 +51,13 @@ impl Value {
 
     /// What survives a conversion to a type that is not known: numbers may turn into strings,
     /// and tuples into sets.
-    fn convert_blindly(&self) -> Outcome {
+    fn convert_blindly(&self) -> Evaluated {
         let part = |part: &Self| part.convert_blindly().unwrap_or_else(|_| Self::opaque());
         Ok(match self {
             Self::Null(_) => Self::Null(Type::Unresolved),
             Self::Bool(_) | Self::Number(_) => Self::unrelated(),
             Self::List(list) => match list.kind {
-                ListKind::Tuple if list.len() > 1 => return Err(Failure::Unknown),
+                ListKind::Tuple if list.len() > 1 => return Err(NoValue::Unknown),
                 ListKind::List(_) => {
                     Self::list(ListKind::List(Type::Unresolved), list.iter().map(part))
                 }
@@ -86,15 +86,15 @@ fn may_convert(from: &Type, to: &Type) -> bool {
 }
 
 /// The items of `collection` converted to one type, which is `wanted` with each `any` filled in.
-fn elements(items: &[Value], collection: &Value, wanted: &Type) -> Outcome<(Type, Vec<Value>)> {
-    let convert = |items: &[Value], ty: &Type| -> Outcome<Vec<Value>> {
+fn elements(items: &[Value], collection: &Value, wanted: &Type) -> Evaluated<(Type, Vec<Value>)> {
+    let convert = |items: &[Value], ty: &Type| -> Evaluated<Vec<Value>> {
         items.iter().map(|item| item.convert(ty)).collect()
     };
     if items.is_empty() {
         let element = match Type::of(collection) {
             Type::List(own) | Type::Set(own) | Type::Map(own) => match wanted {
                 Type::Any => Type::clone(&own),
-                _ if !may_convert(&own, wanted) => return Err(Failure::Unknown),
+                _ if !may_convert(&own, wanted) => return Err(NoValue::Unknown),
                 _ => wanted.clone(),
             },
             Type::Unresolved if !wanted.is_exact() => Type::Unresolved,
@@ -107,19 +107,19 @@ fn elements(items: &[Value], collection: &Value, wanted: &Type) -> Outcome<(Type
 }
 
 /// Values converted to the one type that they agree on.
-pub(super) fn unified(items: &[Value]) -> Outcome<(Type, Vec<Value>)> {
+pub(in crate::semantic::eval) fn unified(items: &[Value]) -> Evaluated<(Type, Vec<Value>)> {
     let types: Vec<Type> = items.iter().map(Type::of).collect();
     let types: Vec<&Type> = types.iter().collect();
     let common = Type::unify(&types).filter(|common| !common.hides_differences(&types));
-    let common = common.ok_or(Failure::Unknown)?;
+    let common = common.ok_or(NoValue::Unknown)?;
     if common.is_exact() && types.iter().all(|ty| **ty == common) {
         return Ok((common, items.to_vec()));
     }
-    let items = items.iter().map(|item| item.convert(&common)).collect::<Outcome<_>>();
-    Ok((common, items.map_err(|_| Failure::Unknown)?))
+    let items = items.iter().map(|item| item.convert(&common)).collect::<Evaluated<_>>();
+    Ok((common, items.map_err(|_| NoValue::Unknown)?))
 }
 
-fn to_set(list: &List, whole: &Value, wanted: &Type) -> Outcome {
+fn to_set(list: &List, whole: &Value, wanted: &Type) -> Evaluated {
     let given: &[Value] = match &list.kind {
         ListKind::Set(_, given) => given,
         _ => list,
@@ -128,14 +128,14 @@ fn to_set(list: &List, whole: &Value, wanted: &Type) -> Outcome {
     set::of(element, &items)
 }
 
-fn to_object(map: &Map, fields: &BTreeMap<Rc<str>, Field>) -> Outcome {
+fn to_object(map: &Map, fields: &BTreeMap<Rc<str>, Field>) -> Evaluated {
     let field = |(name, field): (&Rc<str>, &Field)| {
         let value = match (map.entries.get(name), &field.default) {
             (None | Some(Value::Null(_)), Some(default)) => default,
             (Some(given), _) => given,
-            (None, None) => return Err(Failure::Invalid),
+            (None, None) => return Err(NoValue::Invalid),
         };
         Ok((name.clone(), value.convert(&field.ty)?))
     };
-    Ok(Value::object(fields.iter().map(field).collect::<Outcome<Vec<_>>>()?))
+    Ok(Value::object(fields.iter().map(field).collect::<Evaluated<Vec<_>>>()?))
 }

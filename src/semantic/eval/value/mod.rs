@@ -1,14 +1,20 @@
 //! Values as the engine has them, any part of which may be unknown.
 
+mod convert;
+pub(super) mod number;
+pub(super) mod set;
+pub(super) mod types;
+pub(super) mod unknown;
+
 use std::ops::Deref;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use unicode_normalization::UnicodeNormalization;
 
-use super::number;
-use super::types::Type;
-use super::unknown::{Late, Unknown};
+pub(super) use self::convert::unified;
+use self::types::Type;
+use self::unknown::{KnownAfterApply, Unknown};
 use crate::address::{Key, Path};
 
 #[derive(Debug, Clone)]
@@ -31,20 +37,20 @@ pub(crate) enum Value {
 
 /// Why an operation has no result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Failure {
+pub(super) enum NoValue {
     /// The engine is sure to fail too.
     Invalid,
     /// An operand is unknown, or there is doubt about what the engine does.
     Unknown,
 }
 
-pub(super) type Outcome<T = Value> = Result<T, Failure>;
+pub(super) type Evaluated<T = Value> = Result<T, NoValue>;
 
 #[derive(Debug)]
 pub(crate) struct List {
     pub(super) items: Vec<Value>,
     pub(super) kind: ListKind,
-    summary: Summary,
+    summary: ValueSummary,
 }
 
 #[derive(Debug, Clone)]
@@ -62,7 +68,7 @@ pub(crate) struct Map {
     /// In the order in which they were made. The engine goes through them sorted.
     pub entries: Entries,
     pub(super) kind: MapKind,
-    summary: Summary,
+    summary: ValueSummary,
 }
 
 pub(crate) type Entries = IndexMap<Rc<str>, Value, foldhash::fast::RandomState>;
@@ -77,24 +83,24 @@ pub(super) enum MapKind {
 /// What a walk through a whole value would find. Parts are shared, so a value that is cheap to
 /// make can be far too large to walk.
 #[derive(Debug, Clone)]
-pub(super) struct Summary {
+pub(super) struct ValueSummary {
     pub weight: usize,
     pub depth: usize,
     pub is_known: bool,
-    pub late: Option<Late>,
+    pub awaited: Option<KnownAfterApply>,
 }
 
-impl Summary {
+impl ValueSummary {
     const MAX_WEIGHT: usize = 1 << 23;
     const MAX_DEPTH: usize = 300;
 
     fn of<'v>(parts: impl IntoIterator<Item = &'v Value>) -> Self {
-        let empty = Self { weight: 1, depth: 1, is_known: true, late: None };
+        let empty = Self { weight: 1, depth: 1, is_known: true, awaited: None };
         parts.into_iter().map(Value::summary).fold(empty, |whole, part| Self {
             weight: whole.weight.saturating_add(part.weight),
             depth: whole.depth.max(part.depth + 1),
             is_known: whole.is_known && part.is_known,
-            late: Late::surest([whole.late, part.late]),
+            awaited: KnownAfterApply::surest([whole.awaited, part.awaited]),
         })
     }
 
@@ -152,7 +158,7 @@ impl Value {
 
     pub(super) fn list(kind: ListKind, items: impl IntoIterator<Item = Self>) -> Self {
         let items: Vec<_> = items.into_iter().collect();
-        let summary = Summary::of(&items);
+        let summary = ValueSummary::of(&items);
         if items.iter().any(Self::is_invalid) {
             Self::Invalid
         } else if items.len() <= Self::MAX_ITEMS && summary.is_within_budget() {
@@ -175,7 +181,7 @@ impl Value {
         let mut is_invalid = false;
         let entries = entries.into_iter().inspect(|(_, value)| is_invalid |= value.is_invalid());
         let entries: Entries = entries.collect();
-        let summary = Summary::of(entries.values());
+        let summary = ValueSummary::of(entries.values());
         if is_invalid {
             Self::Invalid
         } else if summary.is_within_budget() {
@@ -189,8 +195,8 @@ impl Value {
         Self::map(MapKind::Object, entries)
     }
 
-    pub(super) fn summary(&self) -> Summary {
-        let leaf = |weight, is_known| Summary { weight, depth: 0, is_known, late: None };
+    pub(super) fn summary(&self) -> ValueSummary {
+        let leaf = |weight, is_known| ValueSummary { weight, depth: 0, is_known, awaited: None };
         match self {
             Self::Null(_) | Self::Bool(_) | Self::Number(_) => leaf(1, true),
             Self::Text(text) => leaf(1 + text.len() / 32, true),
@@ -198,9 +204,9 @@ impl Value {
             Self::Map(map) => map.summary.clone(),
             Self::Instance(_) | Self::Invalid => leaf(1, false),
             Self::Unknown(unknown) => {
-                let parts = Summary::of(unknown.like.iter().chain(&unknown.encodes));
-                let late = Late::surest([unknown.late.clone(), parts.late]);
-                Summary { is_known: false, late, ..parts }
+                let parts = ValueSummary::of(unknown.shape.iter().chain(&unknown.encodes));
+                let awaited = KnownAfterApply::surest([unknown.awaited.clone(), parts.awaited]);
+                ValueSummary { is_known: false, awaited, ..parts }
             }
         }
     }
@@ -229,14 +235,14 @@ impl Value {
     }
 
     /// Why it cannot serve as some other kind of value.
-    pub(super) fn mismatch(&self) -> Failure {
+    pub(super) fn mismatch(&self) -> NoValue {
         match self {
-            Self::Unknown(_) | Self::Instance(_) => Failure::Unknown,
-            _ => Failure::Invalid,
+            Self::Unknown(_) | Self::Instance(_) => NoValue::Unknown,
+            _ => NoValue::Invalid,
         }
     }
 
-    pub(super) fn to_text(&self) -> Outcome<Rc<str>> {
+    pub(super) fn to_text(&self) -> Evaluated<Rc<str>> {
         match self {
             Self::Text(text) => Ok(text.clone()),
             Self::Number(number) => Ok(number.to_string().into()),
@@ -245,7 +251,7 @@ impl Value {
         }
     }
 
-    pub(super) fn to_number(&self) -> Outcome<f64> {
+    pub(super) fn to_number(&self) -> Evaluated<f64> {
         match self {
             Self::Number(number) => Ok(*number),
             Self::Text(text) => number::parse(text),
@@ -253,15 +259,15 @@ impl Value {
         }
     }
 
-    pub(super) fn to_integer(&self) -> Outcome<i64> {
-        number::integer(self.to_number()?).ok_or(Failure::Invalid)
+    pub(super) fn to_integer(&self) -> Evaluated<i64> {
+        number::integer(self.to_number()?).ok_or(NoValue::Invalid)
     }
 
-    pub(super) fn to_position(&self) -> Outcome<usize> {
-        usize::try_from(self.to_integer()?).map_err(|_| Failure::Invalid)
+    pub(super) fn to_position(&self) -> Evaluated<usize> {
+        usize::try_from(self.to_integer()?).map_err(|_| NoValue::Invalid)
     }
 
-    pub(super) fn to_bool(&self) -> Outcome<bool> {
+    pub(super) fn to_bool(&self) -> Evaluated<bool> {
         match self {
             Self::Bool(value) => Ok(*value),
             Self::Text(text) if matches!(&**text, "true" | "1") => Ok(true),
@@ -270,7 +276,7 @@ impl Value {
         }
     }
 
-    pub(super) fn to_list(&self) -> Outcome<&List> {
+    pub(super) fn to_list(&self) -> Evaluated<&List> {
         match self {
             Self::List(list) => Ok(list),
             _ => Err(self.mismatch()),
@@ -278,34 +284,33 @@ impl Value {
     }
 
     /// A list or a tuple, which a set is not.
-    pub(super) fn to_sequence(&self) -> Outcome<&List> {
-        self.to_list().and_then(|list| if list.is_set() { Err(Failure::Invalid) } else { Ok(list) })
+    pub(super) fn to_sequence(&self) -> Evaluated<&List> {
+        self.to_list().and_then(|list| if list.is_set() { Err(NoValue::Invalid) } else { Ok(list) })
     }
 
-    pub(super) fn to_map(&self) -> Outcome<&Map> {
+    pub(super) fn to_map(&self) -> Evaluated<&Map> {
         match self {
             Self::Map(map) => Ok(map),
             _ => Err(self.mismatch()),
         }
     }
 
-    pub(super) fn to_element(&self, key: &Self) -> Outcome {
+    pub(super) fn to_element(&self, key: &Self) -> Evaluated {
         let found = match self {
             Self::Map(map) => map.entries.get(&key.to_text()?),
             _ => self.to_sequence()?.get(key.to_position()?),
         };
-        found.cloned().ok_or(Failure::Invalid)
+        found.cloned().ok_or(NoValue::Invalid)
     }
 
     /// Keys and values as a `for` expression goes through them.
-    pub(super) fn to_pairs(&self) -> Outcome<Vec<(Self, Self)>> {
+    pub(super) fn to_pairs(&self) -> Evaluated<Vec<(Self, Self)>> {
         if let Self::Map(map) = self {
             let pair = |(key, value): (&Rc<str>, &Self)| (Self::Text(key.clone()), value.clone());
             return Ok(map.sorted().into_iter().map(pair).collect());
         }
         let list = self.to_list()?;
-        let may_be_set =
-            matches!(list.kind, ListKind::Unresolved) && super::set::could_be_one(list);
+        let may_be_set = matches!(list.kind, ListKind::Unresolved) && set::could_be_one(list);
         let key = |(position, item): (usize, &Self)| match list.kind {
             ListKind::Set(..) => item.clone(),
             _ if may_be_set => Self::unrelated(),
@@ -315,7 +320,7 @@ impl Value {
     }
 
     /// What `==` says.
-    pub(super) fn equals(&self, other: &Self) -> Outcome<bool> {
+    pub(super) fn equals(&self, other: &Self) -> Evaluated<bool> {
         if !self.has_content_of(other)? {
             return Ok(false);
         }
@@ -326,21 +331,21 @@ impl Value {
         if ours.is_exact() && theirs.is_exact() {
             Ok(ours == theirs)
         } else {
-            Err(Failure::Unknown)
+            Err(NoValue::Unknown)
         }
     }
 
     /// Equality that does not tell a list from a tuple, or a map from an object.
-    pub(super) fn has_content_of(&self, other: &Self) -> Outcome<bool> {
-        fn all<'v>(pairs: impl Iterator<Item = (&'v Value, &'v Value)>) -> Outcome<bool> {
+    pub(super) fn has_content_of(&self, other: &Self) -> Evaluated<bool> {
+        fn all<'v>(pairs: impl Iterator<Item = (&'v Value, &'v Value)>) -> Evaluated<bool> {
             let mut verdicts = pairs.map(|(ours, theirs)| ours.has_content_of(theirs));
             verdicts.find(|verdict| *verdict != Ok(true)).unwrap_or(Ok(true))
         }
         match (self, other) {
-            (Self::Invalid, _) | (_, Self::Invalid) => Err(Failure::Invalid),
+            (Self::Invalid, _) | (_, Self::Invalid) => Err(NoValue::Invalid),
             (Self::Instance(_), Self::Null(_)) | (Self::Null(_), Self::Instance(_)) => Ok(false),
             (Self::Unknown(_) | Self::Instance(_), _)
-            | (_, Self::Unknown(_) | Self::Instance(_)) => Err(Failure::Unknown),
+            | (_, Self::Unknown(_) | Self::Instance(_)) => Err(NoValue::Unknown),
             (Self::Null(_), Self::Null(_)) => Ok(true),
             (Self::Bool(a), Self::Bool(b)) => Ok(a == b),
             (Self::Number(a), Self::Number(b)) => Ok(a.total_cmp(b).is_eq()),

@@ -4,8 +4,8 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::Value;
 use super::types::Type;
-use super::value::Value;
 use crate::address::{Address, Name};
 
 /// Stands for an unknown part of a string.
@@ -16,14 +16,14 @@ pub(crate) const MAX_SOURCES: usize = 16;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Unknown {
-    pub(super) sources: Sources,
-    pub(super) ty: Type,
+    pub(in crate::semantic::eval) sources: Sources,
+    pub(in crate::semantic::eval) ty: Type,
     /// Why a plan does not know it either, down to its length and its keys.
-    pub(super) late: Option<Late>,
-    /// A collection or instance whose parts are known as early as its own. It gives no values.
-    pub(super) like: Option<Value>,
+    pub(in crate::semantic::eval) awaited: Option<KnownAfterApply>,
+    /// A value of the same shape, used only to tell which parts are known at plan time.
+    pub(in crate::semantic::eval) shape: Option<Value>,
     /// What it is the JSON text of.
-    pub(super) encodes: Option<Value>,
+    pub(in crate::semantic::eval) encodes: Option<Value>,
 }
 
 /// The attributes of other objects that an unknown value is made from.
@@ -39,11 +39,11 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub(super) fn opaque() -> Self {
+    pub(in crate::semantic::eval) fn opaque() -> Self {
         Self { opaque: true, ..Self::default() }
     }
 
-    pub(super) fn add(&mut self, other: Self) {
+    pub(in crate::semantic::eval) fn add(&mut self, other: Self) {
         self.opaque |= other.opaque;
         for object in other.objects {
             if !self.objects.contains(&object) {
@@ -53,21 +53,21 @@ impl Sources {
     }
 
     /// For a value that is only some part of this one. Naming every object would be a false trail.
-    pub(super) fn of_some_part(&self) -> Self {
+    pub(in crate::semantic::eval) fn of_some_part(&self) -> Self {
         Self { opaque: self.opaque || !self.objects.is_empty(), ..Self::default() }
     }
 }
 
 /// An attribute that is left to the provider, and so is not known until its object exists.
 #[derive(Debug, Clone)]
-pub(crate) struct Late {
+pub(crate) struct KnownAfterApply {
     block: Arc<Name>,
     attribute: Rc<str>,
     is_generated: bool,
 }
 
-impl Late {
-    pub(super) fn new(block: Arc<Name>, attribute: Rc<str>) -> Self {
+impl KnownAfterApply {
+    pub(in crate::semantic::eval) fn new(block: Arc<Name>, attribute: Rc<str>) -> Self {
         #[rustfmt::skip]
         const GENERATED: [&str; 12] = [
             "id", "arn", "result", "hex", "output", "self_link", "ip", "dns_name", "fqdn",
@@ -86,12 +86,14 @@ impl Late {
     }
 
     /// The first that is certain, or else the first.
-    pub(super) fn surest(all: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
-        all.into_iter().flatten().min_by_key(|late| !late.is_certain())
+    pub(in crate::semantic::eval) fn surest(
+        all: impl IntoIterator<Item = Option<Self>>,
+    ) -> Option<Self> {
+        all.into_iter().flatten().min_by_key(|awaited| !awaited.is_certain())
     }
 }
 
-impl fmt::Display for Late {
+impl fmt::Display for KnownAfterApply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the {} of {}", self.attribute, self.block)
     }
@@ -99,29 +101,34 @@ impl fmt::Display for Late {
 
 impl Unknown {
     /// Known as early as `value` is, part for part, but with none of its content.
-    pub(super) fn like(value: &Value) -> Self {
+    pub(in crate::semantic::eval) fn shaped_as(value: &Value) -> Self {
         match value {
-            Value::Unknown(inner) => {
-                Self { late: inner.late.clone(), like: inner.like.clone(), ..Self::default() }
-            }
+            Value::Unknown(inner) => Self {
+                awaited: inner.awaited.clone(),
+                shape: inner.shape.clone(),
+                ..Self::default()
+            },
             Value::List(_) | Value::Map(_) | Value::Instance(_) => {
-                Self { like: Some(value.clone()), ..Self::default() }
+                Self { shape: Some(value.clone()), ..Self::default() }
             }
             _ => Self::default(),
         }
     }
 
-    pub(super) fn made_from(self, sources: Sources) -> Self {
+    pub(in crate::semantic::eval) fn made_from(self, sources: Sources) -> Self {
         Self { sources, ..self }
     }
 
-    pub(super) fn typed(self, ty: Type) -> Self {
+    pub(in crate::semantic::eval) fn typed(self, ty: Type) -> Self {
         Self { ty, ..self }
     }
 
     /// Also waits for these.
-    pub(super) fn after(self, causes: impl IntoIterator<Item = Option<Late>>) -> Self {
-        Self { late: Late::surest(causes.into_iter().chain([self.late])), ..self }
+    pub(in crate::semantic::eval) fn after(
+        self,
+        causes: impl IntoIterator<Item = Option<KnownAfterApply>>,
+    ) -> Self {
+        Self { awaited: KnownAfterApply::surest(causes.into_iter().chain([self.awaited])), ..self }
     }
 }
 
@@ -133,24 +140,24 @@ impl From<Unknown> for Value {
 
 impl Value {
     /// Unknown, and made from anything at all.
-    pub(super) fn opaque() -> Self {
+    pub(in crate::semantic::eval) fn opaque() -> Self {
         Unknown::default().made_from(Sources::opaque()).into()
     }
 
     /// Unknown here, but made from no object.
-    pub(super) fn unrelated() -> Self {
+    pub(in crate::semantic::eval) fn unrelated() -> Self {
         Unknown::default().into()
     }
 
     /// The attribute that keeps some part of it unknown in the plan that creates its object.
-    pub(crate) fn late(&self) -> Option<Late> {
-        self.summary().late
+    pub(crate) fn awaited(&self) -> Option<KnownAfterApply> {
+        self.summary().awaited
     }
 
     /// The same for just its keys and its length, which `for_each` and `count` need in the plan.
-    pub(crate) fn late_keys(&self) -> Option<Late> {
+    pub(crate) fn awaited_by_keys(&self) -> Option<KnownAfterApply> {
         match self {
-            Self::Unknown(unknown) => unknown.late.clone(),
+            Self::Unknown(unknown) => unknown.awaited.clone(),
             _ => None,
         }
     }
@@ -163,32 +170,32 @@ impl Value {
         }
     }
 
-    /// Itself, or what it is like if it is unknown. Good for timing only.
-    pub(super) fn likeness(&self) -> &Self {
+    /// Itself, or its shape if it is unknown. Only for telling when its parts are known.
+    pub(in crate::semantic::eval) fn shape(&self) -> &Self {
         match self {
-            Self::Unknown(unknown) => unknown.like.as_ref().unwrap_or(self),
+            Self::Unknown(unknown) => unknown.shape.as_ref().unwrap_or(self),
             _ => self,
         }
     }
 
-    /// Its items, or those of what it is like. Good for timing only.
-    pub(super) fn sample_items(&self) -> Vec<Self> {
-        match self.likeness() {
+    /// The items of [`Self::shape`].
+    pub(in crate::semantic::eval) fn sample_items(&self) -> Vec<Self> {
+        match self.shape() {
             Self::List(list) => list.to_vec(),
             Self::Map(map) => map.entries.values().cloned().collect(),
             _ => Vec::new(),
         }
     }
 
-    /// One item to stand for all: the one that is known last. Good for timing only.
-    pub(super) fn sample_item(&self) -> Self {
+    /// Of those, the one that is known last, to stand for all.
+    pub(in crate::semantic::eval) fn sample_item(&self) -> Self {
         Self::latest(self.sample_items())
     }
 
-    pub(super) fn latest(values: impl IntoIterator<Item = Self>) -> Self {
-        let lateness =
-            |value: &Self| (value.late().map(|late| late.is_certain()), !value.is_known());
-        let latest = values.into_iter().min_by_key(|value| std::cmp::Reverse(lateness(value)));
+    pub(in crate::semantic::eval) fn latest(values: impl IntoIterator<Item = Self>) -> Self {
+        let wait =
+            |value: &Self| (value.awaited().map(|awaited| awaited.is_certain()), !value.is_known());
+        let latest = values.into_iter().min_by_key(|value| std::cmp::Reverse(wait(value)));
         latest.unwrap_or_else(Self::unrelated)
     }
 }

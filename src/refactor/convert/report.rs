@@ -3,16 +3,14 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::decide::{Decision, Keyed};
 use super::index::{Counted, Rows};
-use super::keys::Objection;
-use super::snippet::Snippet;
+use super::keys::KeyProblem;
 use super::{Options, OwnModule};
 use crate::address::{Path, shell_word};
-use crate::diagnostic::{Diagnostic, listed};
-use crate::refactor::Refusal;
-use crate::semantic::{Config, Declaration};
-use crate::syntax::display_path;
+use crate::diagnostic::{Diagnostic, Reason, listed};
+use crate::refactor::{Refusal, target};
+use crate::semantic::{Config, Declaration, Snippet};
+use crate::syntax::make::Fragment;
 
 const BY_HAND: &str = "write the for_each yourself, then run `tfmoved generate`";
 
@@ -26,18 +24,6 @@ pub(crate) struct Converted {
     pub over: Vec<String>,
     /// What its keys are, with `item` for an element of the list.
     pub key: String,
-}
-
-impl Converted {
-    pub(super) fn of(keyed: &Keyed<'_>) -> Self {
-        let block = keyed.counted.block;
-        Self {
-            block: block.name.to_string(),
-            file: display_path(&block.file.path),
-            over: keyed.rows.lists().map(str::to_owned).collect(),
-            key: keyed.key.to_string(),
-        }
-    }
 }
 
 /// A block that keeps its `count`, and needs nothing else.
@@ -72,22 +58,31 @@ impl Unconverted {
         reason: Use,
         lists: &[Snippet],
     ) -> Self {
-        let spread_over = lists.first().map(|list| list.text.to_string());
+        let spread_over = lists.first().map(|list| list.to_string());
         Self { block: module.path_of(block).to_string(), reason, spread_over }
     }
 
     /// For a block that was asked for by name.
     pub(super) fn refusal(&self, module: &OwnModule<'_>, block: Declaration<'_>) -> Diagnostic {
         match (self.reason, &self.spread_over) {
-            (Use::Switch, _) => {
-                module.refusal(block, "its count is a 0-or-1 switch, which is a good use of count")
-            }
-            (_, None) => {
-                module.refusal(block, "its count is a plain number, and it reads no list by index")
-            }
+            (Use::Switch, _) => module
+                .refusal(
+                    block,
+                    Reason::RightAsItIs,
+                    "its count is a 0-or-1 switch, which is a good use of count",
+                )
+                .help("leave it out"),
+            (_, None) => module
+                .refusal(
+                    block,
+                    Reason::RightAsItIs,
+                    "its count is a plain number, and it reads no list by index",
+                )
+                .help("leave it out"),
             (_, Some(list)) => module
                 .refusal(
                     block,
+                    Reason::RightAsItIs,
                     &format!("its count is a plain number, which it spreads over {list}"),
                 )
                 .help(format!(
@@ -103,41 +98,46 @@ pub(super) fn choice(
     block: Declaration<'_>,
     lists: &[Snippet],
 ) -> Diagnostic {
-    let names = lists.iter().map(|list| &*list.text);
+    let names = lists.iter().map(|list| list.code.text());
     let reason = format!(
         "its index runs through {}, and any of them could give the keys",
         listed(names.clone())
     );
     let likeliest = shell_word(names.clone().next().unwrap_or_default());
     module
-        .refusal(block, &reason)
+        .refusal(block, Reason::NoKey, &reason)
         .help(format!("name the one whose items last, as with --over {likeliest}"))
 }
 
 pub(super) fn unclear(module: &OwnModule<'_>, block: Declaration<'_>) -> Diagnostic {
     let reason =
         "its count is worked out from lengths, but its index picks no one item, or pair of items";
-    module.refusal(block, reason).help(BY_HAND)
+    module.refusal(block, Reason::NoKey, reason).help(BY_HAND)
 }
 
 pub(super) fn shifted(module: &OwnModule<'_>, block: Declaration<'_>) -> Diagnostic {
     let reason = "its list has been edited since the last apply, so the indexes in the state are out of step";
-    module.refusal(block, reason).help("undo that edit, convert and apply, then make it again")
+    module
+        .refusal(block, Reason::PendingShift, reason)
+        .help("undo that edit, convert and apply, then make it again")
 }
 
 pub(super) fn objection(
     module: &OwnModule<'_>,
     block: &Counted<'_>,
     rows: &Rows,
-    objection: &Objection,
+    objection: &KeyProblem,
 ) -> Diagnostic {
-    let list = listed(rows.lists());
+    let list = listed(rows.names());
     let other_list = block.list_reads().find(|(other, read)| {
-        read.index.is_own_index() && rows.parts.iter().all(|part| part.name != other.text)
+        read.index.is_own_index() && rows.lists.iter().all(|part| part.name != **other)
     });
-    let or_else = |step: &str| match other_list.filter(|_| rows.only_part().is_some()) {
+    let or_else = |step: &str| match other_list.filter(|_| rows.only_list().is_some()) {
         Some((other, _)) => {
-            format!("take the keys from another list, as with --over {}", shell_word(&other.text))
+            format!(
+                "take the keys from another list, as with --over {}",
+                shell_word(other.code.text())
+            )
         }
         None => step.to_owned(),
     };
@@ -149,38 +149,45 @@ pub(super) fn objection(
         None => or_else(BY_HAND),
     };
     let (reason, help) = match objection {
-        Objection::Repeated => (
+        KeyProblem::Repeated => (
             format!("two of its instances would get the same key, since {list} has duplicates"),
             or_else("keep count, or give each item a name of its own"),
         ),
-        Objection::BoundToRepeat => (
+        KeyProblem::BoundToRepeat => (
             format!("{list} is built to repeat its items, even if it does not today"),
             "put every loop variable into the items that it makes, then run this again".into(),
         ),
-        Objection::NoKey(example) => (
+        KeyProblem::NoKey(example) => (
             format!("no field that lasts, and no two, tell the items of {list} apart"),
             with_key(example),
         ),
-        Objection::OnlyOptional(example) => (
+        KeyProblem::OnlyOptional(example) => (
             format!("the items of {list} have no required field that could be a key"),
             with_key(example),
         ),
-        Objection::Positions => (
+        KeyProblem::Positions => (
             format!("{list} holds positions, so its keys would be the indexes again"),
             or_else("count over the items themselves, or insist with --key item"),
         ),
-        Objection::Missing => (
+        KeyProblem::Missing => (
             format!("an item of {list} has no such key, or a null one"),
             or_else("choose another with --key"),
         ),
-        Objection::TooFewItems => {
+        KeyProblem::TooFewItems => {
             (format!("it has more instances than {list} has items"), or_else(BY_HAND))
         }
-        Objection::Sensitive => (
-            "its keys or its switch would be sensitive, which for_each does not allow".into(),
-            or_else("keep count, or use nonsensitive() on what may show in an address"),
+        KeyProblem::Sensitive => (
+            format!("keys from {list} would show a sensitive value in every plan"),
+            or_else(
+                "keep count, or name what may show in an address, as with \
+                 --key 'nonsensitive(item.name)'",
+            ),
         ),
-        Objection::Late(cause) => {
+        KeyProblem::SensitiveSwitch => (
+            "its switch is sensitive, which for_each does not allow".into(),
+            "keep count, or put nonsensitive() around the condition first".into(),
+        ),
+        KeyProblem::KnownAfterApply(cause) => {
             let cause = cause
                 .as_ref()
                 .map(|cause| format!(", since they need {cause}"))
@@ -190,43 +197,47 @@ pub(super) fn objection(
                 or_else("give each item a name that is known before"),
             )
         }
-        Objection::NotWorkedOut => (
+        KeyProblem::NotWorkedOut => (
             format!("today's items of {list} could not be worked out from the code and the plan"),
             BY_HAND.into(),
         ),
     };
-    module.refusal(block.block, &reason).help(help)
+    let is_secret = matches!(objection, KeyProblem::Sensitive | KeyProblem::SensitiveSwitch);
+    let code = if is_secret { Reason::SensitiveKey } else { Reason::NoKey };
+    module.refusal(block.block, code, &reason).help(help)
 }
 
-/// What was asked for, and is not there to convert.
-pub(super) fn misdirected(
-    config: &Config,
-    decisions: &[Decision<'_>],
-    options: &Options,
-) -> Vec<Diagnostic> {
-    let blocks = options.blocks.iter().filter_map(|path| {
-        let block = config.declaration(path)?;
-        let reason = match block.repetition() {
-            _ if !config.is_local(path.split_last()?.1) => {
-                "it is inside a module from elsewhere, which is not yours to edit"
-            }
-            None => "it has no count",
-            Some(_) => return None,
-        };
-        Some(
-            Refusal::reason(format!("{path} is not converted: {reason}"))
-                .at(block.locate_repetition()),
-        )
+/// The addresses on the command line that name no block which could convert.
+pub(super) fn misdirected(config: &Config, options: &Options) -> Vec<Diagnostic> {
+    let named = options.blocks.iter().chain(options.keys.iter().flat_map(|key| &key.block));
+    let refusals = named.map(|path| match target::find(config, path) {
+        Err(Refusal(reasons)) => reasons,
+        Ok(found) if found.block.repetition().is_none() => {
+            let reason = Diagnostic::refusal(
+                Reason::BadRequest,
+                format!("{path} is not converted: it has no count"),
+            );
+            vec![
+                reason
+                    .at(found.block.locate_repetition())
+                    .help("name a block that has count or for_each, or add --when"),
+            ]
+        }
+        Ok(_) => Vec::new(),
     });
-    let used = || decisions.iter().flat_map(|decision| &decision.used_lists);
-    let idle = options.over.iter().filter(|over| used().all(|list| *list != over.0)).map(|over| {
-        Refusal::reason(format!(
-            "no counted block takes the length of {}, or reads it by index",
-            over.0
-        ))
+    refusals.flatten().collect()
+}
+
+/// The lists of `--over` that no block has to do with.
+pub(super) fn idle_lists(used: &[Fragment], options: &Options) -> Vec<Diagnostic> {
+    let idle = options.over.iter().filter(|over| !used.contains(&over.0)).map(|over| {
+        Diagnostic::refusal(
+            Reason::BadRequest,
+            format!("no counted block takes the length of {}, or reads it by index", over.0),
+        )
         .help("write --over as the list is written in the block's own module")
     });
-    blocks.chain(idle).collect()
+    idle.collect()
 }
 
 /// The calls of modules from elsewhere that have counts inside.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Evaluator;
-use super::value::{ListKind, MapKind, Value};
+use super::{ListKind, MapKind, Value};
+use crate::semantic::eval::Evaluator;
 use crate::syntax::expr::{Expr, Form};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -83,10 +83,6 @@ impl Type {
         })
     }
 
-    pub(crate) fn of_reference(module: &crate::semantic::Module, reference: &Expr) -> Option<Self> {
-        module.declared_type(reference)
-    }
-
     /// Whether converting to this type leaves every value of type `given` as it is.
     pub(crate) fn preserves(&self, given: &Self) -> bool {
         match (self, given) {
@@ -155,17 +151,17 @@ impl Type {
         matches!(self, Self::String | Self::Number | Self::Bool)
     }
 
-    pub(super) fn contains(&self, part: &Self) -> bool {
+    pub(in crate::semantic::eval) fn contains(&self, part: &Self) -> bool {
         self == part || self.parts().iter().any(|inner| inner.contains(part))
     }
 
     /// Whether nothing in it is left open.
-    pub(super) fn is_exact(&self) -> bool {
+    pub(in crate::semantic::eval) fn is_exact(&self) -> bool {
         !self.contains(&Self::Unresolved) && !self.contains(&Self::Any)
     }
 
     /// The type that the engine converts values of all these types to. `None` if it may find none.
-    pub(super) fn unify(types: &[&Self]) -> Option<Self> {
+    pub(in crate::semantic::eval) fn unify(types: &[&Self]) -> Option<Self> {
         let Some(&first) = types.first() else { return Some(Self::Any) };
         if types.iter().all(|ty| *ty == first) {
             return Some(first.clone());
@@ -206,7 +202,7 @@ impl Type {
     }
 
     /// Whether it covers `parts` only by leaving something open, which a collection cannot do.
-    pub(super) fn hides_differences(&self, parts: &[&Self]) -> bool {
+    pub(in crate::semantic::eval) fn hides_differences(&self, parts: &[&Self]) -> bool {
         self.contains(&Self::Any) && parts.iter().any(|part| *part != self)
     }
 

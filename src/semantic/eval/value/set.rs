@@ -5,11 +5,11 @@ use std::fmt::Write;
 
 use super::number;
 use super::types::Type;
-use super::value::{Failure, ListKind, Outcome, Value};
+use super::{Evaluated, ListKind, NoValue, Value};
 
 /// The set of `items`, which already have the type `element`.
-pub(super) fn of(element: Type, items: &[Value]) -> Outcome {
-    let ranks: Vec<Rank> = items.iter().map(Rank::of).collect::<Outcome<_>>()?;
+pub(in crate::semantic::eval) fn of(element: Type, items: &[Value]) -> Evaluated {
+    let ranks: Vec<SetOrder> = items.iter().map(SetOrder::of).collect::<Evaluated<_>>()?;
     let mut positions: Vec<usize> = (0..items.len()).collect();
     positions.sort_by(|&a, &b| ranks[a].partial_cmp(&ranks[b]).unwrap_or(Ordering::Equal));
     positions.dedup_by(|a, b| ranks[*a] == ranks[*b]);
@@ -20,13 +20,13 @@ pub(super) fn of(element: Type, items: &[Value]) -> Outcome {
 }
 
 /// Whether a set could have these items in this order.
-pub(super) fn could_be_one(items: &[Value]) -> bool {
-    let ranks = items.iter().map(Rank::of).collect::<Outcome<Vec<_>>>();
+pub(in crate::semantic::eval) fn could_be_one(items: &[Value]) -> bool {
+    let ranks = items.iter().map(SetOrder::of).collect::<Evaluated<Vec<_>>>();
     ranks.map_or(true, |ranks| ranks.is_sorted_by(|a, b| a < b))
 }
 
 #[derive(PartialEq, PartialOrd)]
-enum Rank {
+enum SetOrder {
     Bool(bool),
     Number(f64),
     Text(String),
@@ -35,8 +35,8 @@ enum Rank {
     Null,
 }
 
-impl Rank {
-    fn of(item: &Value) -> Outcome<Self> {
+impl SetOrder {
+    fn of(item: &Value) -> Evaluated<Self> {
         Ok(match item {
             Value::Null(_) => Self::Null,
             Value::Bool(value) => Self::Bool(*value),
@@ -51,7 +51,7 @@ impl Rank {
     }
 }
 
-fn write_hashed(value: &Value, out: &mut String) -> Outcome<()> {
+fn write_hashed(value: &Value, out: &mut String) -> Evaluated<()> {
     let part = |value: &Value, end: char, out: &mut String| {
         write_hashed(value, out).map(|()| out.push(end))
     };
@@ -68,7 +68,7 @@ fn write_hashed(value: &Value, out: &mut String) -> Outcome<()> {
         Value::List(list) => {
             let (open, close) = match list.kind {
                 ListKind::Tuple => ('<', '>'),
-                ListKind::Unresolved => return Err(Failure::Unknown),
+                ListKind::Unresolved => return Err(NoValue::Unknown),
                 _ => ('[', ']'),
             };
             out.push(open);
@@ -79,7 +79,7 @@ fn write_hashed(value: &Value, out: &mut String) -> Outcome<()> {
             let is_object = match Type::of(value) {
                 Type::Object(_) => true,
                 Type::Map(_) => false,
-                _ => return Err(Failure::Unknown),
+                _ => return Err(NoValue::Unknown),
             };
             out.push(if is_object { '<' } else { '{' });
             for (key, inner) in map.sorted() {
@@ -90,7 +90,7 @@ fn write_hashed(value: &Value, out: &mut String) -> Outcome<()> {
             }
             out.push(if is_object { '>' } else { '}' });
         }
-        _ => return Err(Failure::Unknown),
+        _ => return Err(NoValue::Unknown),
     }
     Ok(())
 }
