@@ -96,7 +96,7 @@ pub fn fuzz_private_readers(bytes: &[u8]) {
     }
     drop(state::read_list(bytes.to_vec()));
     for name in ["main.tf", "main.tf.json"] {
-        if let Ok(file) = syntax::File::parse(name.into(), text::decode(bytes.to_vec())) {
+        if let Ok(file) = syntax::File::parse(name.into(), text::decode(bytes)) {
             let module = semantic::Module::new("".into(), vec![file]);
             lint::check(&[&semantic::Config::new(module, Vec::new())]);
         }

@@ -55,7 +55,7 @@ impl Manifest {
         struct Versioned {
             format_version: u32,
         }
-        let text = decode(bytes);
+        let text = decode(&bytes);
         let text = text.trim_start_matches(BOM);
         let Versioned { format_version } =
             serde_json::from_str(text).map_err(|_| damaged(MANIFEST))?;

@@ -1,11 +1,12 @@
 //! Text as people really save it: byte-order marks, UTF-16, colour codes.
 
-use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use sha2::{Digest, Sha256};
+
+use crate::error::{Error, Result};
 
 pub(crate) const BOM: char = '\u{feff}';
 
@@ -14,49 +15,55 @@ pub(crate) fn fingerprint(text: &str) -> u64 {
     Sha256::digest(text).iter().take(6).fold(0, |digest, &byte| digest << 8 | u64::from(byte))
 }
 
-/// The encoding of text that starts with these bytes.
-fn encoding_of(start: &[u8]) -> &'static Encoding {
-    match (Encoding::for_bom(start), start) {
-        (Some((marked, _)), _) => marked,
-        (None, [1..=0x7f, 0, 1..=0x7f, 0, ..]) => UTF_16LE,
-        (None, [0, 1..=0x7f, 0, 1..=0x7f, ..]) => UTF_16BE,
-        _ => UTF_8,
-    }
+/// A file that is only read, in the encoding that its byte-order mark names.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    UTF_8.decode(bytes).0.into_owned()
 }
 
-/// Decodes a file. Valid UTF-8 comes back as it is, byte-order mark included, without a copy.
-pub(crate) fn decode(bytes: Vec<u8>) -> String {
-    let encoding = encoding_of(&bytes);
-    if encoding != UTF_8 {
-        return encoding.decode(&bytes).0.into_owned();
-    }
-    String::from_utf8(bytes).unwrap_or_else(|invalid| mostly_utf8(invalid.as_bytes()).into_owned())
+/// The same for a stream. One with no mark passes as it is.
+pub(crate) fn decoding<R: Read>(source: R) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }
 
-/// Turns a stream of UTF-16 into UTF-8. Any other passes as it is, for [`mostly_utf8`].
-pub(crate) fn decoding<'r>(mut source: impl Read + 'r) -> io::Result<Box<dyn Read + 'r>> {
-    let mut start = Vec::new();
-    source.by_ref().take(4).read_to_end(&mut start)?;
-    let encoding = encoding_of(&start);
-    let whole = io::Cursor::new(start).chain(source);
-    Ok(if encoding == UTF_8 {
-        Box::new(whole)
-    } else {
-        Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(whole))
-    })
+/// The engine accepts any byte in a comment. One that is not UTF-8 is held as the private-use
+/// character this far above its value, so that a spliced file keeps it.
+const STRAY_BYTES: u32 = 0x10_FF00;
+
+fn stray_byte(character: char) -> Option<u8> {
+    u8::try_from(u32::from(character).checked_sub(STRAY_BYTES)?)
+        .ok()
+        .filter(|byte| !byte.is_ascii())
 }
 
-/// Reads only the stray bytes as Windows text, so one bad log line cannot garble the rest.
-pub(crate) fn mostly_utf8(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return text.into();
+/// A configuration file, from which [`source_bytes`] gives the very same bytes back.
+pub(crate) fn source(bytes: &[u8]) -> Result<String> {
+    if Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8) {
+        return Err(Error::new("the file is in UTF-16, which the engine does not read")
+            .next("save it as UTF-8"));
     }
+    let held = |byte: &u8| char::from_u32(STRAY_BYTES + u32::from(*byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
-        text += chunk.valid();
-        text += &WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0;
+        for character in chunk.valid().chars() {
+            match stray_byte(character) {
+                Some(_) => text.extend(character.to_string().as_bytes().iter().filter_map(held)),
+                None => text.push(character),
+            }
+        }
+        text.extend(chunk.invalid().iter().filter_map(held));
     }
-    text.into()
+    Ok(text)
+}
+
+pub(crate) fn source_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        match stray_byte(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
 }
 
 pub(crate) fn without_colour(text: &str) -> String {
@@ -77,17 +84,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn utf16_is_read_with_or_without_its_mark() {
-        for text in ["\u{feff}{\"서울\"}", "{\"서울\"}"] {
-            let little = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            assert_eq!(decode(little), "{\"서울\"}");
-            assert_eq!(decode(big), "{\"서울\"}");
-        }
+    fn utf16_is_read_by_its_mark() {
+        let units = || "\u{feff}{\"서울\"}".encode_utf16();
+        assert_eq!(decode(&units().flat_map(u16::to_le_bytes).collect::<Vec<_>>()), "{\"서울\"}");
+        assert_eq!(decode(&units().flat_map(u16::to_be_bytes).collect::<Vec<_>>()), "{\"서울\"}");
     }
 
     #[test]
-    fn a_stray_byte_leaves_the_rest_alone() {
-        assert_eq!(decode([b"caf\xe9 ", "서울".as_bytes()].concat()), "café 서울");
+    fn a_configuration_file_keeps_every_byte() {
+        let bytes = [b"\xef\xbb\xbf# caf\xe9 \xf4\x8f ", "서울 \u{10ffe9}\r\n".as_bytes()].concat();
+        assert_eq!(source_bytes(&source(&bytes).unwrap()), bytes);
     }
 }

@@ -8,7 +8,7 @@ use crate::report::{CommandLine, Flag};
 
 /// Without these, the next command would look at another root, state or plan, or object to what
 /// this one was allowed.
-const CARRIED: [&str; 13] = [
+const CARRIED: [&str; 17] = [
     "-C",
     "--engine",
     "--workspace",
@@ -22,6 +22,10 @@ const CARRIED: [&str; 13] = [
     "--pairs",
     "--allow-destroy",
     "--allow-empty",
+    "--recursive",
+    "--changed",
+    "--skip",
+    "--jobs",
 ];
 
 /// `program` has to be built, so that each command has the common options too.

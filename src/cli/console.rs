@@ -1,15 +1,16 @@
 //! Standard error: progress, questions and the error that ends a run.
 
 use std::io::{self, BufRead, IsTerminal, Write};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::engine::Progress;
 use crate::error::Error;
 use crate::report::{printable, wrapped};
-use crate::run::{Answer, Doubt, Question};
+use crate::run::solution::{Answer, Doubt, Question};
 
 /// The columns of a terminal, or `None` for a file or pipe.
 pub(super) fn width_of(is_terminal: bool) -> Option<usize> {
@@ -20,52 +21,44 @@ pub(super) fn width_of(is_terminal: bool) -> Option<usize> {
 
 #[derive(Default)]
 pub(super) struct Console {
-    spinner: OnceLock<ProgressBar>,
+    spinners: MultiProgress,
     last: Mutex<String>,
 }
 
-impl Console {
-    /// A spinner with the time that the step has taken on a terminal, and a line for each step in a log.
-    pub(super) fn progress(&self, step: &str) {
+impl Progress for Console {
+    /// On a terminal, a spinner for each step under way, with its time. In a log, a line.
+    fn start(&self, step: &str) -> Box<dyn Send> {
         if io::stderr().is_terminal() {
-            let spinner = self.spinner.get_or_init(spinner);
-            spinner.reset_elapsed();
-            spinner.set_message(printable(step).into_owned());
-        } else if std::mem::replace(
-            &mut *self.last.lock().unwrap_or_else(PoisonError::into_inner),
-            step.to_owned(),
-        ) != step
-        {
+            let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let spinner =
+                ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+            let spinner = self.spinners.add(spinner).with_message(printable(step).into_owned());
+            spinner.enable_steady_tick(Duration::from_millis(100));
+            return Box::new(spinner);
+        }
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if std::mem::replace(&mut *last, step.to_owned()) != step {
             // Progress that cannot be shown is no reason to stop.
             let _ = writeln!(io::stderr(), "{}...", printable(step));
         }
+        Box::new(())
     }
 
-    pub(super) fn announce(&self, news: &str) {
+    fn announce(&self, news: &str) {
         let yellow = AnsiColor::Yellow.on_default().bold();
         let text = wrapped(news, "Warning: ".len(), "  ", width_of(io::stderr().is_terminal()));
-        let show = || drop(writeln!(anstream::stderr(), "{yellow}Warning{yellow:#}: {text}"));
-        self.spinner.get().map_or_else(show, |spinner| spinner.suspend(show));
-    }
-
-    pub(super) fn finish(&self) {
-        self.spinner.get().into_iter().for_each(ProgressBar::finish_and_clear);
-    }
-
-    pub(super) fn ask(&self, question: &Question) -> Answer {
-        let ask = || {
-            put(question, &mut io::stdin().lock(), &mut anstream::stderr()).unwrap_or(Answer::Stop)
-        };
-        self.spinner.get().map_or_else(ask, |spinner| spinner.suspend(ask))
+        self.spinners
+            .suspend(|| drop(writeln!(anstream::stderr(), "{yellow}Warning{yellow:#}: {text}")));
     }
 }
 
-fn spinner() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = ProgressBar::new_spinner().with_style(style);
-    spinner.enable_steady_tick(Duration::from_millis(100));
-    spinner
+impl Console {
+    pub(super) fn ask(&self, question: &Question) -> Answer {
+        self.spinners.suspend(|| {
+            put(question, &mut io::stdin().lock(), &mut anstream::stderr()).unwrap_or(Answer::Stop)
+        })
+    }
 }
 
 fn put(question: &Question, input: &mut impl BufRead, out: &mut impl Write) -> io::Result<Answer> {

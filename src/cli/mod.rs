@@ -14,8 +14,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use self::args::{Cli, Command, Context, Format, Global, Task};
+use self::args::{Cli, Command};
 use self::console::Console;
+use crate::commands::{Context, Format, Global, Task};
+use crate::engine::Progress;
 use crate::error::{Error, Result};
 use crate::report::{self, CommandLine, Detail, Layout, Report};
 use crate::workdir::Workdir;
@@ -75,13 +77,11 @@ fn run(Cli { command, global }: Cli, command_line: &CommandLine) -> Result<ExitC
 
 fn perform(task: Task, global: &Global, command_line: &CommandLine) -> Result<ExitCode> {
     let console = Console::default();
-    let progress = |step: &str| console.progress(step);
-    let announce = |news: &str| console.announce(news);
-    let report =
-        task.run(&Context { global, console: &console, progress: &progress, announce: &announce });
-    console.finish();
-    if Workdir::open(&global.dir).is_ok_and(|workdir| workdir.has_trial()) {
-        announce(
+    let ask = |question: &_| console.ask(question);
+    let context = Context { command: task.name(), global, progress: &console, ask: &ask };
+    let report = task.run(&context);
+    if Workdir::open(&global.dir).is_ok_and(|workdir| workdir.is_under_trial()) {
+        console.announce(
             "the files may hold a change that is not proved: a refactoring is under way here, \
              or was killed. `tfmoved verify` settles that.",
         );

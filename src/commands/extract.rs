@@ -1,10 +1,35 @@
 //! `tfmoved extract`.
 
-use crate::error::Result;
-use crate::refactor::extract::{Request, extract};
-use crate::report::Rewrite;
-use crate::run::{Mode, Settings, rewrite};
+use clap::ValueHint;
 
-pub(crate) fn run(settings: &Settings<'_>, mode: Mode, request: &Request) -> Result<Rewrite> {
-    rewrite::run(settings, mode, |project, _| extract(project, request))
+use super::flags::{Context, Refactor};
+use crate::address::Path;
+use crate::error::Result;
+use crate::refactor::extract::Request;
+use crate::report::Report;
+
+/// Move blocks into a new or existing local module, wire it up, and prove the same plan
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tfmoved extract aws_db_instance.main random_password.db --into module.database\n  tfmoved extract aws_eip.nat --into module.nat --source ./lib/nat --dry-run"
+)]
+pub(crate) struct Args {
+    /// Resources, data sources and module calls, all of one module
+    #[arg(value_name = "ADDRESS", required = true)]
+    blocks: Vec<Path>,
+    /// The module call that they go into
+    #[arg(long, value_name = "module.NAME")]
+    into: Path,
+    /// The folder of a new module, from the one that has the blocks [default: modules/NAME]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    source: Option<String>,
+    #[command(flatten)]
+    refactor: Refactor,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let request = Request { blocks: self.blocks, into: self.into, source: self.source };
+        self.refactor.run(context, &request)
+    }
 }

@@ -1,9 +1,5 @@
 //! `tfmoved lint`.
 
-use std::path::PathBuf;
-
-use indexmap::IndexMap;
-
 use crate::diagnostic::Diagnostic;
 use crate::error::{Error, Result};
 use crate::lint::{self, Release};
@@ -15,15 +11,42 @@ use crate::run::settings::Settings;
 use crate::run::solution::Solution;
 use crate::semantic::{Config, Unreadable};
 use crate::syntax::display_path;
+use indexmap::IndexMap;
+use std::path::PathBuf;
+
+use crate::commands::flags::{Context, Planning};
+use crate::report::Report;
 use crate::workdir::Base;
 
-pub(crate) struct Request {
-    pub plan: Option<PathBuf>,
-    pub recursive: bool,
-    pub base: Option<Base>,
+/// Find the traps of count, for_each and moved; needs no engine
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  tfmoved lint --recursive\n  tfmoved lint --base v1.4.0")]
+pub(crate) struct Args {
+    /// Also look for an index shift in a saved plan
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Check every module under the folder
+    #[arg(long)]
+    recursive: bool,
+    /// Check a release instead: would it lose an address of this git commit or folder?
+    #[arg(long, value_name = "REF|DIR", conflicts_with = "plan")]
+    base: Option<Base>,
 }
 
-pub(crate) fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        let request = Request { plan: self.plan, recursive: self.recursive, base: self.base };
+        run(&context.settings(Planning::default()), &request).map(Report::Lint)
+    }
+}
+
+struct Request {
+    plan: Option<PathBuf>,
+    recursive: bool,
+    base: Option<Base>,
+}
+
+fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
     let workdir = settings.workdir()?;
     let configs =
         if request.recursive { workdir.configs() } else { vec![settings.files(&workdir)?.into()] };

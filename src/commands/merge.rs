@@ -1,10 +1,29 @@
 //! `tfmoved merge`.
 
+use super::flags::{Context, Refactor};
+use crate::address::Path;
 use crate::error::Result;
-use crate::refactor::merge::{Request, merge};
-use crate::report::Rewrite;
-use crate::run::{Mode, Settings, rewrite};
+use crate::refactor::merge::{Member, Request};
+use crate::report::Report;
 
-pub(crate) fn run(settings: &Settings<'_>, mode: Mode, request: &Request) -> Result<Rewrite> {
-    rewrite::run(settings, mode, |project, _| merge(project, request))
+/// Fold sibling blocks into one with for_each, write the blocks, and prove the same plan
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tfmoved merge aws_sqs_queue.orders aws_sqs_queue.mail --into aws_sqs_queue.this
+  tfmoved merge module.vpc_eu=eu module.vpc_us=us --into module.vpc --dry-run")]
+pub(crate) struct Args {
+    /// Resources of one type, or calls of one module; a key defaults to the block's name
+    #[arg(value_name = "ADDRESS[=KEY]", required = true)]
+    members: Vec<Member>,
+    /// The block that takes their place
+    #[arg(long, value_name = "ADDRESS")]
+    into: Path,
+    #[command(flatten)]
+    refactor: Refactor,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+        self.refactor.run(context, &Request { members: self.members, into: self.into })
+    }
 }

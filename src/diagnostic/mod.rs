@@ -4,6 +4,7 @@ mod code;
 mod reason;
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -62,6 +63,14 @@ impl Diagnostic {
             self.message = format!("[{name}] {}", self.message);
         }
         self
+    }
+
+    /// Spells the file of its location from another folder.
+    pub(crate) fn rebase(&mut self, path: &dyn Fn(&Path) -> PathBuf) {
+        if let Some(location) = &mut self.location {
+            let file = path(location.file.as_ref());
+            location.file = file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        }
     }
 
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {

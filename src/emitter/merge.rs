@@ -73,7 +73,7 @@ pub(crate) fn merge(shares: &[WorkspaceMoves<'_>]) -> Merged {
 }
 
 /// A block that is a guess in any workspace is marked.
-fn once_each(mut blocks: Vec<Statement>) -> Vec<Statement> {
+pub(crate) fn once_each(mut blocks: Vec<Statement>) -> Vec<Statement> {
     blocks
         .sort_unstable_by(|a, b| (a.ends(), a.guess.is_none()).cmp(&(b.ends(), b.guess.is_none())));
     blocks.dedup_by(|a, b| a.ends() == b.ends());

@@ -1,7 +1,7 @@
 //! Says a set of moves in the fewest `moved` blocks that are safe, and writes them as text.
 //!
-//! Blocks go in the root and reach into modules, since each caller's list may differ. On request,
-//! `relative` takes those that hold for every caller into the module itself.
+//! Blocks go in the root and reach into modules, since each caller's list may differ. `relative`
+//! takes those that hold for every caller into the module itself.
 
 mod file;
 mod group;
@@ -19,9 +19,9 @@ use foldhash::HashSet;
 
 pub(crate) use self::file::{append, append_blocks, remove, render};
 pub(crate) use self::handoff::{Removal, import_block, import_block_by_workspace};
-pub(crate) use self::merge::{Merged, WorkspaceMoves, merge};
+pub(crate) use self::merge::{Merged, WorkspaceMoves, merge, once_each};
 pub(crate) use self::parking::Parking;
-pub(crate) use self::relative::{LocalModule, Placed};
+pub(crate) use self::relative::{LocalModule, PlacedBlocks, Placement, has_fixed_keys};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::importer::Import;

@@ -11,7 +11,40 @@ use crate::moves::{MoveSet, Statement};
 use crate::semantic::{Config, Declaration, Definition, Module, Reference};
 use crate::syntax::expr::Expr;
 
-/// The local module that `--out` points into.
+/// The modules that get the blocks which suit any input, innermost first.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Placement(Vec<LocalModule>);
+
+pub(crate) struct PlacedBlocks<'p> {
+    /// Each relative to its module. None is empty.
+    pub in_modules: Vec<(&'p LocalModule, Vec<Statement>)>,
+    pub in_root: Vec<Statement>,
+}
+
+impl Placement {
+    pub(crate) fn new(mut modules: Vec<LocalModule>) -> Self {
+        modules.sort_by_key(|module| {
+            std::cmp::Reverse(module.calls.iter().map(|calls| calls.len()).max())
+        });
+        Self(modules)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn place(&self, blocks: &[Statement]) -> PlacedBlocks<'_> {
+        let mut placed = PlacedBlocks { in_modules: Vec::new(), in_root: blocks.to_vec() };
+        for module in &self.0 {
+            let Placed { inside, in_root } = module.place(&placed.in_root);
+            placed.in_root = in_root;
+            placed.in_modules.extend((!inside.is_empty()).then_some((module, inside)));
+        }
+        placed
+    }
+}
+
+/// A module whose files are the user's to edit, as one root reaches it.
 #[derive(Debug, Clone)]
 pub(crate) struct LocalModule {
     config: Arc<Config>,
@@ -20,29 +53,45 @@ pub(crate) struct LocalModule {
 }
 
 #[derive(Debug)]
-pub(crate) struct Placed {
+struct Placed {
     /// Relative to the module.
-    pub inside: Vec<Statement>,
+    inside: Vec<Statement>,
     /// Moves across its boundary or elsewhere, and those that depend on a caller's inputs.
-    pub in_root: Vec<Statement>,
+    in_root: Vec<Statement>,
 }
 
 impl LocalModule {
     /// `None` unless the root calls the module in `dir` through local sources alone.
-    pub(crate) fn find(root: &Config, dir: &FilePath) -> Option<Self> {
+    pub(crate) fn find(root: &Arc<Config>, dir: &FilePath) -> Option<Self> {
         let modules = root.modules().into_iter();
         let leading_there =
             modules.filter(|(calls, module)| module.dir == dir && root.is_local(calls));
         let calls: Vec<Path> = leading_there.map(|(calls, _)| calls).collect();
-        Some(Self { config: root.shared(calls.first()?)?, calls })
+        Some(Self { config: root.shared(calls.first()?).unwrap_or_else(|| root.clone()), calls })
     }
 
     pub(crate) fn dir(&self) -> &FilePath {
         &self.config.module.dir
     }
 
+    pub(crate) fn module(&self) -> &Module {
+        &self.config.module
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Whether an address from the root lies inside it.
+    pub(crate) fn holds(&self, path: &Path) -> bool {
+        let is_inside = |calls: &Path| {
+            path.len() > calls.len() && calls.iter().zip(path.iter()).all(|(a, b)| a.name == b.name)
+        };
+        self.calls.iter().any(is_inside)
+    }
+
     /// Sorts blocks for the root into those that the module can ship and those that it cannot.
-    pub(crate) fn place(&self, blocks: &[Statement]) -> Placed {
+    fn place(&self, blocks: &[Statement]) -> Placed {
         let relative: Vec<_> = blocks.iter().map(|block| self.for_any_caller(block)).collect();
         let disputed = disputed(relative.iter().flatten());
         let (mut inside, mut in_root) = (IndexMap::new(), Vec::new());
@@ -83,19 +132,20 @@ impl LocalModule {
         let has_name = |path: &Path| path.iter().any(|step| matches!(step.key, Some(Key::Name(_))));
         let is_parking = to.iter().any(|step| step.name.is_temporary());
         let is_fixed =
-            !is_parking && self.has_fixed_keys(&to) && (!has_name(&from) || has_name(&to));
+            !is_parking && has_fixed_keys(&self.config, &to) && (!has_name(&from) || has_name(&to));
         is_fixed.then(|| Statement { from, to, ..block.clone() })
     }
+}
 
-    fn has_fixed_keys(&self, path: &[Step]) -> bool {
-        path.iter().enumerate().all(|(at, step)| {
-            let Some(key) = &step.key else { return true };
-            let inside = self.config.descend(&path[..at]).map(|inside| &inside.module);
-            inside.is_some_and(|module| {
-                module.declaration(&step.name).is_some_and(|block| is_fixed(module, block, key))
-            })
+/// Whether the code of a module decides every key of a path in it, and no input does.
+pub(crate) fn has_fixed_keys(config: &Config, path: &[Step]) -> bool {
+    path.iter().enumerate().all(|(at, step)| {
+        let Some(key) = &step.key else { return true };
+        let inside = config.descend(&path[..at]).map(|inside| &inside.module);
+        inside.is_some_and(|module| {
+            module.declaration(&step.name).is_some_and(|block| is_fixed(module, block, key))
         })
-    }
+    })
 }
 
 /// Whether the module itself decides what the instance with this key is.

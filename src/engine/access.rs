@@ -1,10 +1,11 @@
 //! Which state a call is about, and the flags that the user's shell holds for the engine.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-/// One deployment of a configuration. The default is the one that the user's own commands reach.
+/// How the engine gets at one state. The default is the one that the user's own commands reach.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct StateAccess {
     /// `None` leaves the choice to the engine.
@@ -13,6 +14,12 @@ pub(crate) struct StateAccess {
     pub backend: Option<Backend>,
     /// `-var=` and `-var-file=` flags, of which the last counts most.
     pub variables: Vec<OsString>,
+    /// What the user's shell adds to `init`, as far as it is meant for this state.
+    pub init_flags: Vec<String>,
+    /// For the engine's process.
+    pub env: BTreeMap<String, String>,
+    /// The name of the environment, for progress, if a run has several.
+    pub label: Option<String>,
     /// What plans read in place of the backend's state.
     pub copy: Option<StateCopy>,
 }
@@ -34,8 +41,28 @@ pub(crate) struct Backend {
     pub data_dir: PathBuf,
 }
 
-/// The variables whose words the engine adds to a plan.
-pub(crate) const PLAN_FLAG_VARIABLES: [&str; 2] = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"];
+/// The variables whose words the engine adds to a plan, in its order: the last counts most.
+pub(crate) const PLAN_FLAG_VARIABLES: [&str; 2] = ["TF_CLI_ARGS_plan", "TF_CLI_ARGS"];
+
+/// The user's flags for `init`, each as one word, without those that would let it write a state.
+pub(crate) fn inherited_init_flags() -> Vec<String> {
+    let (mut words, mut flags) = (inherited_flags("TF_CLI_ARGS_init").into_iter(), Vec::new());
+    while let Some(word) = words.next() {
+        match split_flag(&word) {
+            Some(("force-copy" | "migrate-state", _)) => {}
+            Some(("backend-config", None)) => {
+                flags.extend(words.next().map(|config| format!("{word}={config}")))
+            }
+            _ => flags.push(word),
+        }
+    }
+    flags
+}
+
+/// The file or the setting that a `-backend-config` flag gives.
+pub(crate) fn backend_config(flag: &str) -> Option<&str> {
+    split_flag(flag).filter(|(name, _)| *name == "backend-config")?.1
+}
 
 /// The words of a variable such as `TF_CLI_ARGS`.
 pub(crate) fn inherited_flags(variable: &str) -> Vec<String> {

@@ -7,13 +7,17 @@ use super::{Engine, Message, locked, message};
 use crate::error::Error;
 
 /// What the engine may say, and what a user of tfmoved can do about it.
-const WAYS_OUT: [(&[&str], &str); 7] = [
+const WAYS_OUT: [(&[&str], &str); 8] = [
     (
         &["Saving a generated plan", "Saved plans not allowed"],
         "this backend cannot save a plan; download the run's JSON plan (its json-output) and \
          pass it with --plan",
     ),
     (&["No value for required variable"], "pass it with --var NAME=VALUE or --var-file FILE"),
+    (
+        &["but detected no outputs"],
+        "apply that dependency, or add \"plan\" to its mock_outputs_allowed_terraform_commands",
+    ),
     (
         &["Run variables are currently not supported"],
         "the remote backend takes no --var or --var-file; use a *.auto.tfvars file, or the \

@@ -4,9 +4,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::Ordering;
 
-use super::access::{PLAN_FLAG_VARIABLES, flag, inherited_flags, split_flag};
+use super::access::flag;
 use super::process::{self, Output, Stdout};
+use super::terragrunt::{UnitSettings, lacks_outputs};
 use super::{Backend, Engine, StateAccess, locked};
 use crate::error::Result;
 
@@ -56,22 +58,26 @@ impl Engine<'_> {
     }
 
     fn command(&self, access: &StateAccess, call: Call<'_>) -> Command {
-        let mut command = Command::new(&self.program);
-        command.current_dir(&self.workdir.root).args(&self.words()[1..]);
+        let mut command = if let Some(cache) = self.cache_to_run_in(call.subcommand) {
+            let mut command = Command::new(&cache.terraform_binary);
+            command.current_dir(&cache.working_dir);
+            command
+        } else {
+            let mut command = Command::new(&self.program);
+            command.current_dir(&self.workdir.root).args(&self.words()[1..]);
+            command
+        };
         command.args(<&str>::from(call.subcommand).split(' ')).args(call.flags);
         if self.takes_variables(call.subcommand) {
             command.args(&access.variables);
         }
         command.args(call.last);
-        // Flags meant for `plan` break other subcommands, or quietly change their answers.
-        remove_variables(&mut command, |name| {
-            let is_kept =
-                call.subcommand == Subcommand::Plan && PLAN_FLAG_VARIABLES.contains(&name);
-            name.starts_with("TF_CLI_ARGS") && !is_kept
-        });
-        if call.subcommand == Subcommand::Init {
-            command.env("TF_CLI_ARGS_init", harmless_init_flags());
-        }
+        // Flags meant for `plan` break other subcommands, so the caller passes on those that fit.
+        remove_variables(&mut command, |name| name.starts_with("TF_CLI_ARGS"));
+        // Terragrunt runs `init` inside any other call.
+        let init_flags = shlex::try_join(access.init_flags.iter().map(String::as_str));
+        command.env("TF_CLI_ARGS_init", init_flags.unwrap_or_default());
+        command.envs(&self.env).envs(&access.env);
         // The variable leaves the user's selected workspace as it is. Most backends create a
         // mistyped one in `init`, while HCP Terraform may not be reached without it.
         let is_set_up = matches!(call.subcommand, Subcommand::Init | Subcommand::WorkspaceList);
@@ -87,6 +93,29 @@ impl Engine<'_> {
             command.env("TF_DATA_DIR", data_dir);
         }
         command
+    }
+
+    fn cache_to_run_in(&self, subcommand: Subcommand) -> Option<&UnitSettings> {
+        let only_plans = self.terragrunt.as_ref()?.only_plans.load(Ordering::Relaxed);
+        (only_plans && subcommand != Subcommand::Plan).then(|| self.unit_settings().ok()?)?
+    }
+
+    /// Has Terragrunt fill and initialise its cache through the one command that it will run.
+    fn get_past_mock_outputs(&self, access: &StateAccess) -> Result<bool> {
+        let Some(terragrunt) = &self.terragrunt else { return Ok(false) };
+        let call = Call { subcommand: Subcommand::Plan, flags: &["-help"], last: &[] };
+        let output = self.execute::<Vec<u8>>(&mut self.command(access, call), None)?;
+        let works = !lacks_outputs(&output.stderr);
+        terragrunt.only_plans.store(works, Ordering::Relaxed);
+        Ok(works)
+    }
+
+    pub(super) fn execute<T: Stdout>(
+        &self,
+        command: &mut Command,
+        input: Option<&str>,
+    ) -> Result<Output<T>> {
+        self.jobs.run(|| process::run(command, input, &self.interrupts))
     }
 
     /// The engine itself, with nothing of the user's set-up.
@@ -129,8 +158,14 @@ impl Engine<'_> {
 
     /// Which subcommands take variables differs by product and release, so the engine is let say.
     fn run_as_is<T: Stdout>(&self, access: &StateAccess, call: Call<'_>) -> Result<Output<T>> {
-        let run = || process::run(&mut self.command(access, call), None, &self.interrupts);
-        let output = run()?;
+        let run = || self.execute(&mut self.command(access, call), None);
+        let mut output = run()?;
+        if !output.status.success()
+            && lacks_outputs(&output.stderr)
+            && self.get_past_mock_outputs(access)?
+        {
+            output = run()?;
+        }
         if output.status.success() || !output.stderr.contains("not defined: -var") {
             return Ok(output);
         }
@@ -139,7 +174,7 @@ impl Engine<'_> {
     }
 
     fn set_up(&self, access: &StateAccess, step: Subcommand, more: &[OsString]) -> Result<()> {
-        (self.progress)(&format!("Running {} {step}", self.name));
+        let _step = self.step(access, &format!("Running {} {step}", self.name));
         let (mut flags, mut last) = (vec!["-no-color"], more.to_vec());
         if step == Subcommand::Init {
             flags.push("-input=false");
@@ -179,7 +214,7 @@ impl Engine<'_> {
         what: &str,
         input: Option<&str>,
     ) -> Result<Vec<u8>> {
-        self.stdout_of(process::run(command, input, &self.interrupts)?, what)
+        self.stdout_of(self.execute(command, input)?, what)
     }
 
     pub(super) fn stdout_of<T: Stdout>(
@@ -202,13 +237,6 @@ fn remove_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(&is_unwanted)) {
         command.env_remove(name);
     }
-}
-
-/// The user's flags for `init`, without those that would let it write a state.
-fn harmless_init_flags() -> String {
-    let mut words = inherited_flags("TF_CLI_ARGS_init");
-    words.retain(|word| !matches!(split_flag(word), Some(("force-copy" | "migrate-state", _))));
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 /// The set-up commands that may cure a failure, the lightest first.

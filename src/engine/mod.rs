@@ -1,51 +1,60 @@
-//! Terraform, OpenTofu or Terragrunt, behind one seam. Nothing here applies or writes a state.
+//! Runs Terraform, OpenTofu or Terragrunt. Nothing here applies or writes a state.
 
 mod access;
 mod detect;
 mod failure;
 mod interrupts;
 mod invocation;
+mod jobs;
 mod message;
 mod planning;
 mod process;
 mod rehearsal;
 mod remote;
 mod subcommands;
+mod terragrunt;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{panic, thread};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use serde::Deserialize;
 
 pub(crate) use self::access::{
-    Backend, PLAN_FLAG_VARIABLES, StateAccess, StateCopy, flag, inherited_flags, split_flag,
-    split_variables,
+    Backend, PLAN_FLAG_VARIABLES, StateAccess, StateCopy, backend_config, flag, inherited_flags,
+    inherited_init_flags, split_flag, split_variables,
 };
 pub(crate) use self::detect::prefers_tofu;
 pub(crate) use self::interrupts::Interrupts;
 use self::invocation::Subcommand;
+pub(crate) use self::jobs::Jobs;
 pub(crate) use self::message::Message;
 use self::planning::Method;
 pub(crate) use self::planning::{PlanRequest, Planned, Refresh};
 pub(crate) use self::rehearsal::Arrival;
-pub(crate) use self::subcommands::DEFAULT_WORKSPACE;
-use crate::error::{Error, Result};
-use crate::input;
+pub(crate) use self::subcommands::WorkspaceList;
+use self::terragrunt::Terragrunt;
+use crate::error::Result;
 use crate::syntax::Dialect;
 use crate::values::Secrets;
 use crate::workdir::Workdir;
 
-/// Tells the user what is taking time.
-pub(crate) type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+/// Tells the user what is going on.
+pub(crate) trait Progress: Sync {
+    /// A step that takes time. It ends when the result is dropped.
+    fn start(&self, step: &str) -> Box<dyn Send>;
 
-#[derive(Deserialize)]
-struct TerragruntInfo {
-    terraform_binary: String,
-    working_dir: PathBuf,
+    /// Something that has to stay on the screen.
+    fn announce(&self, news: &str);
+}
+
+/// What all the engines of a run share.
+pub(crate) struct Shared<'a> {
+    pub interrupts: Interrupts,
+    pub jobs: &'a Jobs,
+    pub progress: &'a dyn Progress,
 }
 
 pub(crate) struct Engine<'a> {
@@ -54,8 +63,11 @@ pub(crate) struct Engine<'a> {
     program: PathBuf,
     workdir: Workdir,
     interrupts: Interrupts,
-    progress: Progress<'a>,
-    terragrunt: Option<OnceLock<Result<TerragruntInfo>>>,
+    jobs: &'a Jobs,
+    progress: &'a dyn Progress,
+    /// For every call, whichever state it is about.
+    env: BTreeMap<String, String>,
+    terragrunt: Option<Terragrunt>,
     /// How often `get` or `init` has been run, or `None` if neither may be.
     set_ups: Mutex<Option<usize>>,
     /// The subcommands that refuse `-var`.
@@ -71,19 +83,21 @@ impl<'a> Engine<'a> {
     pub(crate) fn find(
         choice: Option<&str>,
         workdir: &Workdir,
-        interrupts: Interrupts,
-        progress: Progress<'a>,
+        env: BTreeMap<String, String>,
+        Shared { interrupts, jobs, progress }: Shared<'a>,
     ) -> Result<Self> {
         let (name, program) = detect::program(choice, &workdir.root)?;
         let is_terraform = is_called(&program, "terraform");
         let without_variables = is_terraform.then_some(Subcommand::WorkspaceList);
         Ok(Self {
-            terragrunt: is_called(&program, "terragrunt").then(OnceLock::new),
+            terragrunt: is_called(&program, "terragrunt").then(Terragrunt::default),
             name,
             program,
             workdir: workdir.clone(),
             interrupts,
+            jobs,
             progress,
+            env,
             set_ups: Mutex::new(Some(0)),
             without_variables: Mutex::new(without_variables.into_iter().collect()),
             methods: Mutex::default(),
@@ -105,78 +119,36 @@ impl<'a> Engine<'a> {
         add(&mut locked(&self.secrets));
     }
 
-    /// Runs independent calls at once, a few at a time.
-    pub(crate) fn side_by_side<T: Sync, R: Send>(
-        &self,
-        items: &[T],
-        work: impl Fn(&T) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let at_once = if self.is_terragrunt() { 1 } else { 4 };
-        let (work, mut results) = (&work, Vec::new());
-        for batch in items.chunks(at_once) {
-            let outcomes: Vec<_> = thread::scope(|scope| {
-                let running: Vec<_> = batch.iter().map(|item| scope.spawn(|| work(item))).collect();
-                running.into_iter().map(thread::ScopedJoinHandle::join).collect()
-            });
-            for outcome in outcomes {
-                results.push(outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))?);
-            }
+    /// Shows a step for as long as the result is kept.
+    fn step(&self, access: &StateAccess, step: &str) -> Box<dyn Send> {
+        match &access.label {
+            Some(label) => self.progress.start(&format!("{label}: {step}")),
+            None => self.progress.start(step),
         }
-        Ok(results)
-    }
-
-    /// Terragrunt copies the sources on every call, so its calls cannot overlap.
-    pub(crate) fn is_terragrunt(&self) -> bool {
-        self.terragrunt.is_some()
-    }
-
-    fn terragrunt_info(&self) -> Result<Option<&TerragruntInfo>> {
-        let ask = || {
-            let mut command = Command::new(&self.program);
-            command.args(["info", "print", "--non-interactive"]).current_dir(&self.workdir.root);
-            let output = self.succeed(&mut command, "info print", None)?;
-            input::find(&String::from_utf8_lossy(&output), "Terragrunt's settings", |_| true)
-        };
-        self.terragrunt
-            .as_ref()
-            .map(|info| info.get_or_init(ask).as_ref().map_err(Error::clone))
-            .transpose()
     }
 
     /// Where the engine reads the configuration: under Terragrunt, a copy in its cache.
     pub(crate) fn sources(&self) -> Result<Workdir> {
-        let cache = self.terragrunt_info()?.map(|info| Workdir::at(info.working_dir.clone()));
+        let cache = self.unit_settings()?.map(|info| Workdir::at(info.working_dir.clone()));
         Ok(cache.unwrap_or_else(|| self.workdir.clone()))
-    }
-
-    /// The folder of a Terragrunt unit's source, relative to the unit, if it is a local path.
-    pub(crate) fn local_source(&self) -> Result<Option<PathBuf>> {
-        if !self.is_terragrunt() {
-            return Ok(None);
-        }
-        let mut command = Command::new(&self.program);
-        command.args(["render", "--json", "--non-interactive"]).current_dir(&self.workdir.root);
-        let output = self.succeed(&mut command, "render", None)?;
-        let unit: serde_json::Value =
-            input::find(&String::from_utf8_lossy(&output), "Terragrunt's settings", |_| true)?;
-        let source =
-            unit["terraform"]["source"].as_str().map(|source| self.workdir.root.join(source));
-        let real = |dir: &Path| std::fs::canonicalize(dir).ok();
-        let relative = source
-            .and_then(|source| pathdiff::diff_paths(real(&source)?, real(&self.workdir.root)?));
-        Ok(relative.filter(|path| *path != Path::new("")))
     }
 
     /// Terraform or OpenTofu itself, as the user would type it.
     pub(crate) fn core(&self) -> Result<&str> {
-        Ok(self.terragrunt_info()?.map_or(&self.name, |info| &info.terraform_binary))
+        Ok(self.unit_settings()?.map_or(&self.name, |info| &info.terraform_binary))
     }
 
     pub(crate) fn dialect(&self) -> Result<Dialect> {
         let core = Path::new(self.core()?);
         let is_unclear =
             !is_called(core, "terraform") && detect::has_tofu_files(&self.workdir.root);
-        let version = || self.succeed(Command::new(core).arg("version"), "version", None);
+        let version = || {
+            self.succeed(
+                Command::new(core).arg("version").current_dir(&self.workdir.root),
+                "version",
+                None,
+            )
+        };
         let is_tofu =
             is_called(core, "tofu") || (is_unclear && version()?.starts_with(b"OpenTofu"));
         Ok(if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform })

@@ -49,7 +49,7 @@ pub(super) enum Method {
 impl Engine<'_> {
     /// Plans without locking the state. A failure that the engine does not explain is an error.
     pub(crate) fn plan(&self, request: &PlanRequest<'_>, purpose: &str) -> Result<Planned> {
-        (self.progress)(&format!("Planning with {} {purpose}", self.name));
+        let _step = self.step(request.access, &format!("Planning with {} {purpose}", self.name));
         // A failed plan leaves an earlier file in place, so each gets a fresh folder.
         let folder = tempfile::tempdir_in(request.scratch)
             .map_err(|error| Error::new(format!("cannot make a folder for the plan: {error}")))?;

@@ -1,7 +1,5 @@
 //! Tries `state mv` commands on a private copy of a state.
 
-use std::path::Path;
-
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
@@ -18,12 +16,11 @@ impl Engine<'_> {
         state: &State,
         into: Option<Arrival<'_>>,
         steps: &[(&Address, &Address)],
-        scratch: &Path,
     ) -> Result<()> {
-        (self.progress)("Rehearsing the script on a copy of the state");
+        let _step = self.progress.start("Rehearsing the script on a copy of the state");
         let unwritable =
             |error| Error::new(format!("cannot copy the state for a rehearsal: {error}"));
-        let folder = tempfile::tempdir_in(scratch).map_err(unwritable)?;
+        let folder = self.workdir.empty_folder()?;
         let copy = |state, name| {
             std::fs::write(folder.path().join(name), understudy(state)?).map_err(unwritable)
         };

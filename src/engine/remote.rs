@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::access::flag;
-use super::{Engine, StateAccess, process};
+use super::{Engine, StateAccess};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::workdir::{Workdir, io_error};
@@ -85,9 +85,12 @@ impl Engine<'_> {
             &json!({ "remote_plan_format": 1, "run_id": run.id, "hostname": run.hostname }),
         )?;
         let shown = match self.remote_backend(access) {
-            Some(RemoteBackend::Remote) => {
-                self.show_from_cloud_block(access, run, &bookmark, scratch)?
-            }
+            Some(RemoteBackend::Remote) => self.show_from_cloud_block(
+                access,
+                run,
+                &bookmark,
+                self.workdir.empty_folder()?.path(),
+            )?,
             _ => self.try_show(access, &bookmark)?,
         };
         Ok(shown.map_err(|error| {
@@ -123,10 +126,10 @@ impl Engine<'_> {
             "-ignore-remote-version".into(),
             flag("plugin-dir", root),
         ];
-        process::run::<Vec<u8>>(&mut self.offline(&init, root)?, None, &self.interrupts)?;
+        self.execute::<Vec<u8>>(&mut self.offline(&init, root)?, None)?;
         let mut show =
             self.offline(&["show".as_ref(), "-json".as_ref(), bookmark.as_os_str()], root)?;
-        Ok(self.shown(process::run(&mut show, None, &self.interrupts)?))
+        Ok(self.shown(self.execute(&mut show, None)?))
     }
 }
 

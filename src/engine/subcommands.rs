@@ -5,10 +5,9 @@ use memchr::memmem;
 use super::invocation::Subcommand;
 use super::{Engine, StateAccess};
 use crate::error::{Error, Result};
+use crate::project::DEFAULT_WORKSPACE;
 use crate::state::State;
 use crate::text::without_colour;
-
-pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
 /// What `workspace list` prints.
 #[derive(Debug, Default)]
@@ -20,7 +19,7 @@ pub(crate) struct WorkspaceList {
 impl Engine<'_> {
     /// `None` if there is no state.
     pub(crate) fn state(&self, access: &StateAccess) -> Result<Option<State>> {
-        (self.progress)(&format!("Reading the state with {}", self.name));
+        let _step = self.step(access, &format!("Reading the state with {}", self.name));
         let output = self.run(access, Subcommand::StatePull.into())?;
         let json: Vec<u8> = self.stdout_of(output, Subcommand::StatePull)?;
         if memmem::find(&json, b"\"serial\"").is_none()

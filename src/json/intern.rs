@@ -10,7 +10,6 @@ use super::tables::{Tables, ValueKind};
 use super::{
     Document, Json, MAX_DEPTH, Node, Precedent, Scan, ScanError, Scanner, Token, ValueId, too_large,
 };
-use crate::text;
 
 #[derive(Default)]
 pub(crate) struct Interner {
@@ -225,7 +224,7 @@ impl InternedRows {
                 let id = self.tables.add_text(kind, text);
                 self.add(digest, id)
             }
-            Err(_) => self.text(kind, text::mostly_utf8(bytes).as_bytes()),
+            Err(_) => self.text(kind, String::from_utf8_lossy(bytes).as_bytes()),
         }
     }
 

@@ -21,6 +21,13 @@ impl Pin {
         Self(Statement::in_root(from.path().clone(), to.path().clone()))
     }
 
+    /// Whether it only renames, and so holds whatever the inputs are.
+    pub(crate) fn keeps_keys(&self) -> bool {
+        let [from, to] =
+            [&self.0.from, &self.0.to].map(|end| end.iter().filter_map(|step| step.key.as_ref()));
+        from.eq(to)
+    }
+
     /// The target for the object at `from`, if the pin covers that address.
     pub(crate) fn target(&self, from: &Address) -> Option<Address> {
         self.0.apply(from)

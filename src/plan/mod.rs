@@ -4,6 +4,7 @@ mod change;
 mod imports;
 mod index;
 mod outline;
+mod predicted;
 mod providers;
 mod read;
 #[cfg(test)]

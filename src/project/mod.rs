@@ -3,14 +3,22 @@
 //! The unit of editing is a module, while the unit of planning is an environment. This is what
 //! leads from the one to the other.
 
+mod environment;
+mod inputs;
 mod load;
+mod manifest;
 mod origin;
 mod prediction;
+mod reach;
+mod root;
+mod settings_files;
 mod terragrunt;
 #[cfg(test)]
 pub(crate) mod testing;
 mod tree;
 mod usages;
+mod versions;
+mod writing;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,24 +26,57 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
+pub(crate) use self::environment::{
+    BackendConfig, DEFAULT_WORKSPACE, Environment, StateName, VarFiles,
+};
 pub(crate) use self::load::{Download, Loader, TEMPORARY_PREFIX, every_module, is_passed_over};
+pub(crate) use self::manifest::{MANIFEST, Manifest};
 pub(crate) use self::origin::Origin;
 pub(crate) use self::prediction::Prediction;
-pub(crate) use self::terragrunt::Unit;
+pub(crate) use self::root::Root;
+pub(crate) use self::terragrunt::{Unit, UnitSource};
 pub(crate) use self::tree::{Overlay, Tree};
 pub(crate) use self::usages::{Caller, OutsideUsage};
+pub(crate) use self::versions::Succession;
 use crate::edit::FileChange;
-use crate::error::Result;
-use crate::semantic::{Config, Module};
+use crate::semantic::{Config, Declaration, Module};
 use crate::syntax::{Dialect, File};
 
-/// What is known of a repository before any file of it is read.
+/// What is known of a repository before any code of it is read.
+#[derive(Clone)]
 pub(crate) struct Listing {
     pub origin: Origin,
     pub files: BTreeSet<PathBuf>,
     /// Where `init` has put the modules from elsewhere that the command's folder calls, by the
     /// labels of the calls.
     pub installed: BTreeMap<String, PathBuf>,
+    pub manifest: Manifest,
+    /// What Terragrunt has said of the units whose files do not spell their source out.
+    pub unit_sources: BTreeMap<PathBuf, UnitSource>,
+}
+
+impl Listing {
+    pub(crate) fn new(origin: Origin, files: BTreeSet<PathBuf>) -> Self {
+        let (installed, manifest, unit_sources) = Default::default();
+        Self { origin, files, installed, manifest, unit_sources }
+    }
+
+    fn under<'l>(&'l self, dir: &'l Path) -> impl Iterator<Item = &'l PathBuf> {
+        // A folder above the command's own also holds the paths that do not start with `..`.
+        let is_above = self.origin.is_under("".as_ref(), dir);
+        let start = if is_above { PathBuf::new() } else { dir.to_owned() };
+        let files =
+            self.files.range(start..).take_while(move |path| is_above || path.starts_with(dir));
+        files.filter(move |path| !is_above || self.origin.is_under(path, dir))
+    }
+
+    /// The folders of modules and of Terragrunt units, some more than once.
+    fn code_dirs(&self) -> impl Iterator<Item = &Path> {
+        let is_code = |path: &&PathBuf| {
+            Dialect::needed_by(path).is_some() || path.ends_with("terragrunt.hcl")
+        };
+        self.files.iter().filter(is_code).filter_map(|path| path.parent())
+    }
 }
 
 /// A folder as one engine reads it. For a Terragrunt unit that is its source, with the unit's own
@@ -58,11 +99,12 @@ pub(crate) struct Project {
     views: OnceLock<Vec<View>>,
     units: OnceLock<BTreeMap<PathBuf, Unit>>,
     outside_users: OnceLock<usages::Index>,
+    roots: OnceLock<Vec<Root>>,
+    var_files: OnceLock<BTreeMap<PathBuf, settings_files::VarFileFacts>>,
 }
 
 impl Project {
-    /// Fails only if a file of the command's own folder cannot be read.
-    pub(crate) fn load(listing: Listing, files: Overlay, dialect: Dialect) -> Result<Self> {
+    pub(crate) fn load(listing: Listing, files: Overlay, dialect: Dialect) -> Self {
         Self::new(Arc::new(listing), files, (Path::new(""), dialect), Vec::new())
     }
 
@@ -71,21 +113,14 @@ impl Project {
         files: Overlay,
         (dir, dialect): (&Path, Dialect),
         unchanged: Vec<View>,
-    ) -> Result<Self> {
-        let installed = |calls: &[&str], _: crate::semantic::Declaration<'_>| {
-            let found = listing.installed.get(&calls.join(".")).filter(|_| dir == Path::new(""));
-            found.cloned().map(Download::In)
-        };
-        let unit = Unit::read(&listing, &files, dir);
-        let source = unit.as_ref().and_then(Unit::local_source);
-        let config = Loader::new(&files, dialect, &installed).whole(dir, source)?;
-        let subject = View { dir: dir.to_owned(), dialect, config: Arc::new(config) };
-        let (views, units, outside_users) = Default::default();
-        Ok(Self { listing, files, subject, unchanged, views, units, outside_users })
+    ) -> Self {
+        let subject = View::read(&listing, &files, dir, dialect);
+        let (views, units, outside_users, roots, var_files) = Default::default();
+        Self { listing, files, subject, unchanged, views, units, outside_users, roots, var_files }
     }
 
     /// The project as it is with some files changed.
-    pub(crate) fn with(&self, changes: &[FileChange]) -> Result<Self> {
+    pub(crate) fn with(&self, changes: &[FileChange]) -> Self {
         let changed: Vec<_> = changes.iter().map(|change| self.files.target(change)).collect();
         let views = self.views.get().into_iter().flatten();
         let unchanged = views.filter(|view| !self.is_reached(view, &changed)).cloned().collect();
@@ -93,10 +128,47 @@ impl Project {
         Self::new(self.listing.clone(), self.files.with(changes), subject, unchanged)
     }
 
+    pub(crate) fn with_unit_sources(self, sources: Vec<(PathBuf, UnitSource)>) -> Self {
+        let listing =
+            Listing { unit_sources: sources.into_iter().collect(), ..(*self.listing).clone() };
+        Self::load(listing, self.files, self.subject.dialect)
+    }
+
     /// The same files, with addresses that start from another folder or engine.
-    pub(crate) fn seen_from(&self, view: &View) -> Result<Self> {
+    pub(crate) fn seen_from(&self, view: &View) -> Self {
         let (listing, files) = (self.listing.clone(), self.files.clone());
         Self::new(listing, files, (&view.dir, view.dialect), self.views().to_vec())
+    }
+
+    /// The same folders as another tree has them, such as a commit.
+    pub(crate) fn in_version(&self, tree: Arc<dyn Tree + Send + Sync>) -> Self {
+        Self::new(
+            self.listing.clone(),
+            Overlay::over(tree),
+            (&self.subject.dir, self.subject.dialect),
+            Vec::new(),
+        )
+    }
+
+    /// Any folder, read by itself.
+    pub(crate) fn view_of(&self, dir: &Path) -> View {
+        View::read(&self.listing, &self.files, dir, self.subject.dialect)
+    }
+
+    pub(crate) fn view_for(&self, dir: &Path, dialect: Dialect) -> Option<&View> {
+        self.views()
+            .iter()
+            .find(|view| view.dir == dir && view.dialect == dialect)
+            .or_else(|| self.view(dir))
+    }
+
+    /// The files that the command's folder reads from its own repository.
+    pub(crate) fn own_files(&self) -> Vec<PathBuf> {
+        let unit = Unit::read(&self.listing, &self.files, &self.subject.dir);
+        file_paths(self.config())
+            .into_iter()
+            .chain(unit.into_iter().flat_map(|unit| unit.reads))
+            .collect()
     }
 
     pub(crate) fn origin(&self) -> &Origin {
@@ -182,32 +254,20 @@ impl Project {
     pub(crate) fn real<'p>(&'p self, path: &'p Path) -> &'p Path {
         self.files.real(path)
     }
-
-    /// Whether a file, which may be new or gone, is among those of a module or is linked to there.
-    pub(crate) fn holds(&self, module: &Module, path: &Path) -> bool {
-        let unreadable = module.unreadable.iter().map(|file| &file.path);
-        let mut own = module.files.iter().map(|file| &file.path).chain(unreadable);
-        is_code_in(&module.dir, path) || own.any(|own| own == path || self.real(own) == path)
-    }
-
-    /// Whether a folder reads one of the files, as its own or in a module that it calls.
-    pub(crate) fn is_reached(&self, view: &View, paths: &[PathBuf]) -> bool {
-        let modules = all_modules(&view.config);
-        paths.iter().any(|path| {
-            is_code_in(&view.dir, path) || modules.iter().any(|module| self.holds(module, path))
-        })
-    }
 }
 
-fn is_code_in(dir: &Path, path: &Path) -> bool {
-    path.parent() == Some(dir) && Dialect::needed_by(path).is_some()
-}
-
-/// Each once, those with an unreadable file included.
-fn all_modules(config: &Config) -> Vec<&Module> {
-    let mut seen = HashSet::default();
-    let all = config.modules().into_iter().chain(config.skipped()).map(|(_, module)| module);
-    all.filter(|module| seen.insert(&module.dir)).collect()
+impl View {
+    fn read(listing: &Listing, files: &Overlay, dir: &Path, dialect: Dialect) -> Self {
+        let installed = |calls: &[&str], _: Declaration<'_>| {
+            let found = listing.installed.get(&calls.join(".")).filter(|_| dir == Path::new(""));
+            found.cloned().map(Download::In)
+        };
+        let unit = Unit::read(listing, files, dir);
+        let config = Loader::new(files, dialect, &installed)
+            .folder(dir, unit.as_ref().and_then(Unit::local_source));
+        let empty = || Arc::new(Config::new(Module::new(dir.to_owned(), Vec::new()), Vec::new()));
+        Self { dir: dir.to_owned(), dialect, config: config.unwrap_or_else(empty) }
+    }
 }
 
 /// The files of a module and of the local modules under it.

@@ -49,11 +49,12 @@ impl Unit {
 
     pub(super) fn read(listing: &Listing, files: &Overlay, dir: &Path) -> Option<Self> {
         let path = dir.join(UNIT_FILE);
-        files.current(&path).ok()??;
+        files.exists(&path).then_some(())?;
         let (unit, reads) = (listing.origin.absolute(dir), BTreeSet::from([path.clone()]).into());
         let reader = UnitReader { listing, files, unit, reads };
         let file = reader.parse(&listing.origin.absolute(&path));
         let source = file.as_ref().map_or(UnitSource::Unknown, |file| reader.source(file));
+        let source = listing.unit_sources.get(dir).cloned().unwrap_or(source);
         Some(Self { source, reads: reader.reads.into_inner(), file })
     }
 
@@ -262,8 +263,7 @@ impl UnitReader<'_> {
                 let mut candidates = within.dir.ancestors().skip(1).map(|dir| dir.join(&name));
                 candidates.find(|path| {
                     let path = origin.relative(path);
-                    self.files.file_names(&path).is_some()
-                        || self.files.current(&path).is_ok_and(|text| text.is_some())
+                    self.files.file_names(&path).is_some() || self.files.exists(&path)
                 })
             }
             _ => None,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Listing, Origin, Overlay, Project, Tree};
+use super::{Listing, MANIFEST, Manifest, Origin, Overlay, Project, Tree};
 use crate::edit::FileChange;
 use crate::error::Result;
 use crate::syntax::Dialect;
@@ -37,6 +37,7 @@ pub(crate) fn project<P: AsRef<Path>, T: AsRef<str>>(
     let origin = Origin { here: top.join(here), top };
     let relative =
         |path: &Path| origin.relative(&crate::semantic::normalised(&origin.top.join(path)));
+    let relative_manifest = relative(MANIFEST.as_ref());
     let (mut changes, mut links) = (Vec::new(), BTreeMap::new());
     for (path, text) in files {
         let (path, text) = (relative(path.as_ref()), text.as_ref());
@@ -46,6 +47,8 @@ pub(crate) fn project<P: AsRef<Path>, T: AsRef<str>>(
     let saved = Overlay::default().with(&changes).with_links(links.clone());
     let tree = Overlay::over(Arc::new(Memory(saved, origin.clone()))).with_links(links);
     let files = changes.into_iter().map(|change| change.path).collect();
-    let listing = Listing { origin, files, installed: BTreeMap::new() };
-    Project::load(listing, tree, Dialect::Terraform).unwrap()
+    let manifest =
+        tree.current(&relative_manifest).unwrap().map(|text| Manifest::parse(&text).unwrap());
+    let listing = Listing { manifest: manifest.unwrap_or_default(), ..Listing::new(origin, files) };
+    Project::load(listing, tree, Dialect::Terraform)
 }

@@ -53,7 +53,7 @@ impl Overlay {
     }
 
     /// Text is written through a link, while a deletion removes only the link.
-    pub(super) fn target(&self, change: &FileChange) -> PathBuf {
+    pub(crate) fn target(&self, change: &FileChange) -> PathBuf {
         if change.after.is_some() { self.real(&change.path) } else { &change.path }.to_owned()
     }
 
@@ -67,9 +67,12 @@ impl Overlay {
 
     /// The text of a file, or `None` if it does not exist.
     pub(crate) fn current(&self, path: &Path) -> Result<Option<String>> {
+        self.exists(path).then(|| self.text(path)).transpose()
+    }
+
+    pub(crate) fn exists(&self, path: &Path) -> bool {
         let names = path.parent().and_then(|dir| self.file_names(dir)).unwrap_or_default();
-        let exists = names.iter().any(|name| path.ends_with(name));
-        exists.then(|| self.text(path)).transpose()
+        names.iter().any(|name| path.ends_with(name))
     }
 }
 

@@ -142,7 +142,7 @@ impl Project {
             for &start in &starts {
                 let mut config = start;
                 for (step, (name, label_span)) in steps.iter().take(count).cloned().enumerate() {
-                    if config.module.dir != own.module.dir {
+                    if step > 0 || start.module.dir != own.module.dir {
                         let usage = OutsideUsage { usage: usage.clone(), step, label_span };
                         visit(&config.module.dir, &name, usage);
                     }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::address::{Address, Key, Path, Step};
+use crate::address::{Address, Key, Name, Path, Step};
 use crate::moves::{MoveSet, Statement};
 use crate::semantic::Config;
 
 /// Moves are relative to their module, and are kept by its folder.
 type ByModule = BTreeMap<PathBuf, Vec<Statement>>;
 
-#[derive(Debug, Default, Clone)]
+#[derive(Debug, Default)]
 pub(crate) struct AddressMap {
     /// Moves that suit any input. They become blocks of their module, which every caller gets.
     pub(super) blocks: ByModule,
@@ -26,6 +26,8 @@ pub(crate) struct AddressMap {
     pub(super) of_instances: ByModule,
     /// One for each baseline, if instances get new keys.
     pub(super) keys: Vec<NewKeys>,
+    /// The blocks that those are the keys of.
+    pub(super) rekeyed: BTreeMap<PathBuf, Vec<Arc<Name>>>,
 }
 
 /// The keys that the old keys of blocks become in one environment, in each instance of their module.
@@ -66,8 +68,24 @@ impl AddressMap {
     /// Whether an environment with this root module needs blocks of its own.
     pub(crate) fn depends_on_inputs(&self, root: &Config) -> bool {
         let mut modules = root.modules().into_iter();
-        !self.keys.is_empty()
-            || modules.any(|(_, module)| self.of_instances.contains_key(&module.dir))
+        modules.any(|(_, module)| self.has_instance_moves_in(&module.dir))
+    }
+
+    fn has_instance_moves_in(&self, dir: &FilePath) -> bool {
+        self.of_instances.contains_key(dir) || self.rekeyed.contains_key(dir)
+    }
+
+    /// Whether the keys of a block, given from a root, decide which blocks that root needs.
+    pub(crate) fn concerns(&self, root: &Config, block: &Path) -> bool {
+        let dir_at = |depth: usize| root.descend(&block[..depth]).map(|config| &config.module.dir);
+        let is_rekeyed = |(last, calls): (&Step, &[Step])| {
+            dir_at(calls.len())
+                .and_then(|dir| self.rekeyed.get(dir))
+                .is_some_and(|all| all.contains(&last.name))
+        };
+        block.split_last().is_some_and(is_rekeyed)
+            || (0..block.len()).filter_map(dir_at).any(|dir| self.of_instances.contains_key(dir))
+            || root.descend(block).is_some_and(|called| self.depends_on_inputs(called))
     }
 
     /// `baseline` is the position of the environment among those that the refactoring was given.
@@ -91,8 +109,11 @@ impl AddressMap {
             (&mut self.of_instances, other.of_instances),
         ];
         for (own, other) in pairs {
-            other.into_iter().for_each(|(dir, moves)| drop(own.entry(dir).or_insert(moves)));
+            for (dir, moves) in other {
+                own.entry(dir).or_insert(moves);
+            }
         }
+        self.rekeyed.extend(other.rekeyed);
         self.keys.resize(self.keys.len().max(other.keys.len()), NewKeys::default());
         self.keys.iter_mut().zip(other.keys).for_each(|(own, other)| own.0.extend(other.0));
     }
@@ -114,6 +135,10 @@ impl Readdressing<'_> {
         let moved = path.clone().into_address().map(|address| self.moves.route(&address).end);
         let moved = moved.as_ref().map_or(path, |address| address.path());
         self.keys.map_or_else(|| moved.clone(), |keys| keys.apply(moved))
+    }
+
+    pub(crate) fn statements(&self) -> &MoveSet {
+        &self.moves
     }
 
     pub(crate) fn has_new_keys(&self) -> bool {

@@ -36,6 +36,13 @@ impl<'a> Baseline<'a> {
         Self { root, objects, declared, variables, evaluator, secrets, shifted }
     }
 
+    /// From a state alone.
+    pub(crate) fn of_objects(root: &'a Config, objects: Vec<Address>) -> Self {
+        let (variables, secrets, shifted) = (Inputs::unknown(), Secrets::default(), Vec::new());
+        let evaluator = Evaluator::new(root).with_inputs(variables.clone());
+        Self { root, declared: objects.clone(), objects, variables, evaluator, secrets, shifted }
+    }
+
     pub(crate) fn of_defaults(root: &'a Config) -> Self {
         Self::predicted(root, Evaluator::new(root), Inputs::default())
     }

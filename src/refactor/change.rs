@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::path::{Path as FilePath, PathBuf};
 
 use super::AddressMap;
+use super::counts::Counts;
 use super::history::History;
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, FileChange};
 use crate::error::Result;
 use crate::moves::Statement;
-use crate::semantic::{Config, Module, Unreadable};
+use crate::semantic::Module;
 use crate::syntax::make::{Edits, SourceText, with_newline};
 use crate::syntax::{File, layout};
 use crate::text::{is_blank, newline_of};
@@ -46,6 +47,7 @@ pub(crate) struct SourceChange {
     pub done: Vec<String>,
     /// Worth knowing, and no reason to stop.
     pub notes: Vec<Diagnostic>,
+    pub counts: Counts,
 }
 
 #[derive(Debug, Default)]
@@ -133,25 +135,9 @@ impl SourceChange {
         draft
     }
 
+    #[cfg(test)]
     pub(crate) fn is_empty(&self) -> bool {
-        self.drafts.is_empty() && self.addresses.blocks.is_empty()
-    }
-
-    /// The unreadable files, tests included, of the modules that change and of their callers.
-    /// They may hold usages.
-    pub(crate) fn unreadable(&self, config: &Config) -> Vec<Diagnostic> {
-        let changes = |module: &&Module| {
-            self.addresses.blocks.contains_key(&module.dir)
-                || module.files.iter().any(|file| self.drafts.contains_key(&file.path))
-        };
-        let all = config.modules();
-        let edited: Vec<_> = all.iter().filter(|(_, module)| changes(module)).collect();
-        let leading_there = all
-            .iter()
-            .filter(|(calls, _)| edited.iter().any(|(inner, _)| inner.starts_with(calls)));
-        let modules = leading_there.map(|(_, module)| module);
-        let files = modules.flat_map(|module| &module.unreadable).map(|file| (&file.path, file));
-        files.collect::<BTreeMap<_, _>>().into_values().map(Unreadable::finding).collect()
+        self.drafts.is_empty()
     }
 
     /// Each file that changes, without the new blocks. `read` gives the text of one that is only

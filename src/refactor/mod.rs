@@ -1,10 +1,13 @@
-//! The refactorings. Each is a pure function from the configuration to a change of its files.
+//! The refactorings. Each is a pure function from a project to a change of its files.
 
 mod address_map;
+mod apply;
 mod baseline;
 mod boundary;
+mod breakage;
 mod change;
 pub(crate) mod convert;
+pub(crate) mod counts;
 pub(crate) mod extract;
 mod history;
 pub(crate) mod inline;
@@ -16,5 +19,6 @@ mod testing;
 mod text;
 
 pub(crate) use self::address_map::{AddressMap, Readdressing};
+pub(crate) use self::apply::{Account, Refactored, Refactoring, add_blocks};
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::change::{Refusal, SourceChange};

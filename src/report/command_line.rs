@@ -21,6 +21,19 @@ impl CommandLine {
         self.flags.iter().any(|flag| flag.name == name)
     }
 
+    /// The same for a run that has covered other environments than it was asked about.
+    pub(super) fn then_for_all(&self, command: &str) -> String {
+        if self.has("--recursive") || self.has("--workspace") || self.has("--backend") {
+            return self.then(command);
+        }
+        let is_for_all = |flag: &&Flag| {
+            !["-C", "--var", "--var-file", "--pair", "--pairs"].contains(&&*flag.name)
+        };
+        let flags = self.flags.iter().filter(is_for_all).cloned().collect();
+        Self { flags }.then(&format!("{command} --recursive --changed"))
+            + " at the top of the repository"
+    }
+
     /// Another command for the same set-up, in backticks. It may have flags of its own.
     pub(super) fn then(&self, command: &str) -> String {
         let mut line = format!("`tfmoved {command}");

@@ -1,6 +1,7 @@
 //! One report for each command, and a renderer for each format. Renderers decide nothing.
 
 mod command_line;
+mod coverage;
 mod diagnostics;
 mod markdown;
 mod model;
@@ -17,6 +18,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) use self::command_line::{CommandLine, Flag};
+pub(crate) use self::coverage::{Covered, Scope, Scoped, Standing, Summary};
 pub(crate) use self::model::*;
 pub(crate) use self::text::{printable, wrapped};
 

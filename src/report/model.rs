@@ -1,17 +1,17 @@
 //! The reports. Their fields and doc comments are the published JSON schema.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::coverage::{Covered, Scoped, Summary};
 use crate::address::Address;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::edit::FileChange;
 use crate::matcher::{Explanation, Leftover, PairingOutcome};
 use crate::moves::Move;
-use crate::refactor::convert::{Converted, Unconverted};
+use crate::refactor::counts::{Converted, Unconverted};
 use crate::semantic::Module;
 use crate::snapshot::Manifest;
 use crate::syntax::display_path;
@@ -24,26 +24,21 @@ pub(crate) enum Report {
     Generate(Migration),
     Verify(Verification),
     Explain(Explained),
-    Convert(Rewrite),
-    Mv(Rewrite),
-    Extract(Rewrite),
-    Inline(Rewrite),
-    Merge(Rewrite),
     Lint(Lint),
     Prune(Pruning),
+    Envs(Inventory),
+    #[serde(untagged)]
+    Refactoring(Rewrite),
 }
 
 impl Report {
     /// Whether nothing needs a person.
     pub(crate) fn is_safe(&self) -> bool {
         match self {
-            Self::Snapshot(_) => true,
+            Self::Envs(_) => true,
+            Self::Snapshot(snapshots) => snapshots.findings.is_empty(),
             Self::Generate(migration) => migration.is_safe(),
-            Self::Convert(rewrite)
-            | Self::Mv(rewrite)
-            | Self::Extract(rewrite)
-            | Self::Inline(rewrite)
-            | Self::Merge(rewrite) => rewrite.migration.is_safe(),
+            Self::Refactoring(rewrite) => rewrite.migration.is_safe(),
             Self::Verify(verification) => {
                 verification.results.iter().all(|result| result.verdict.findings.is_empty())
             }
@@ -51,53 +46,43 @@ impl Report {
                 guess.is_none() && !matches!(explanation.outcome, PairingOutcome::Deleted { .. })
             }
             Self::Lint(lint) => lint.findings.is_empty(),
-            Self::Prune(pruning) => !pruning.is_check || pruning.removed.is_empty(),
+            Self::Prune(pruning) => {
+                pruning.findings.is_empty() && (!pruning.is_check || pruning.removed.is_empty())
+            }
         }
     }
 }
 
 #[derive(Serialize, JsonSchema)]
+pub(crate) struct Inventory {
+    pub environments: Vec<Listed>,
+    /// They name the roots whose workspaces could not be listed.
+    pub notes: Vec<Diagnostic>,
+}
+
+/// One state, with the inputs that it is planned with.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Listed {
+    pub name: String,
+    /// From the top of the repository.
+    pub dir: String,
+    /// Null for the default one, unless the root has others.
+    pub workspace: Option<String>,
+    /// What `init -backend-config` is given, from `dir`.
+    pub backend: Option<String>,
+    /// From `dir`. Null if they are not known.
+    pub var_files: Option<Vec<String>>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Snapshots {
     /// Whether these were just taken, rather than listed.
     pub taken: bool,
     pub snapshots: Vec<Manifest>,
-}
-
-/// An entry, with where it belongs if a run covers several workspaces or root modules.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Scoped{T}")]
-pub(crate) struct Scoped<T> {
-    #[serde(flatten)]
-    pub entry: T,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub workspace: Option<Arc<str>>,
-    /// For a move between root modules, the folders that it goes from and to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<[String; 2]>")]
-    pub roots: Option<Box<[Arc<str>; 2]>>,
-}
-
-impl<T> Scoped<T> {
-    pub(crate) fn new(workspace: Option<Arc<str>>, entry: T) -> Self {
-        Self { entry, workspace, roots: None }
-    }
-}
-
-impl<T> From<T> for Scoped<T> {
-    fn from(entry: T) -> Self {
-        Self::new(None, entry)
-    }
-}
-
-/// What the next apply does, once the blocks are written and the script is run.
-#[derive(Default, Serialize, JsonSchema)]
-pub(crate) struct Summary {
-    pub moved: usize,
-    /// Replaced objects count here, and as created.
-    pub destroyed: usize,
-    pub created: usize,
-    pub updated: usize,
+    /// The environments whose states could not be read.
+    pub findings: Vec<Diagnostic>,
+    /// Those that the run answers for.
+    pub environments: Vec<Covered>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -147,20 +132,46 @@ pub(crate) struct Migration {
     /// The script that has to be run before the next apply.
     pub script: Option<String>,
     pub proposals: Vec<Proposal>,
+    /// Those that the run answers for.
+    pub environments: Vec<Covered>,
     /// The blocks, for `--out -`.
     #[serde(skip)]
     pub printed: Option<String>,
 }
 
 impl Migration {
+    /// The report on two roots.
+    pub(crate) fn joined(mut self, other: Self) -> Self {
+        self.plans += other.plans;
+        self.proved |= other.proved;
+        self.summary += other.summary;
+        self.blocks += other.blocks;
+        self.moves.extend(other.moves);
+        self.leftovers.extend(other.leftovers);
+        self.allowed.extend(other.allowed);
+        self.created.extend(other.created);
+        self.updated.extend(other.updated);
+        self.findings.extend(other.findings);
+        self.notes.extend(other.notes);
+        self.proposals.extend(other.proposals);
+        self.environments.extend(other.environments);
+        Self {
+            script: self.script.or(other.script),
+            printed: self.printed.or(other.printed),
+            ..self
+        }
+    }
+
     pub(crate) fn is_safe(&self) -> bool {
         self.findings.is_empty() && self.leftovers.is_empty() && self.script.is_none()
     }
 }
 
-/// The result of `convert`, `mv`, `extract`, `inline` or `merge`.
+/// The result of a refactoring.
 #[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Rewrite {
+    /// Such as `convert` or `mv`.
+    pub command: &'static str,
     /// What was done to the code, in words. Empty if no file changes.
     pub done: Vec<String>,
     /// The blocks that `convert` gave a `for_each`. Empty if no file changes.
@@ -188,7 +199,7 @@ pub(crate) struct Explained {
     pub notes: Vec<Diagnostic>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Verification {
     pub engine: Option<String>,
     /// How many plans the engine made.
@@ -196,6 +207,8 @@ pub(crate) struct Verification {
     /// One for each workspace or saved plan.
     pub results: Vec<Judged>,
     pub notes: Vec<Diagnostic>,
+    /// Those that the run answers for.
+    pub environments: Vec<Covered>,
     #[serde(skip)]
     pub prunable: Option<Prunable>,
 }
@@ -223,6 +236,8 @@ impl Prunable {
 pub(crate) struct Judged {
     /// Null when comparing lists.
     pub workspace: Option<String>,
+    /// Its name in the repository. Null for a saved plan or a list.
+    pub environment: Option<String>,
     /// The snapshot that served as "before". If null, the current state did.
     pub snapshot: Option<String>,
     #[serde(flatten)]
@@ -257,6 +272,10 @@ pub(crate) struct Pruning {
     pub kept: Vec<Block>,
     pub files: Vec<ChangedFile>,
     pub notes: Vec<Diagnostic>,
+    /// The environments whose states could not be read. With any, no block is removed.
+    pub findings: Vec<Diagnostic>,
+    /// Those that the run answers for.
+    pub environments: Vec<Covered>,
     #[serde(skip)]
     pub is_check: bool,
 }

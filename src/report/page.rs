@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use similar::TextDiff;
 
 use super::{ChangedFile, CommandLine, Detail};
@@ -10,6 +11,8 @@ use super::{ChangedFile, CommandLine, Detail};
 /// Longer lists and diffs are cut, unless everything is asked for.
 pub(super) const MAX_ITEMS: usize = 20;
 const MAX_DIFF_LINES: usize = 130;
+/// More files of one name than this are counted.
+const MAX_NAMESAKES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tone {
@@ -149,7 +152,18 @@ impl Page {
         header: [(&str, Align); N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) {
-        let (mut rows, omitted) = self.cut_list(rows);
+        let (rows, omitted) = self.cut_list(rows);
+        self.whole_table(title, header, rows);
+        self.sections.last_mut().into_iter().for_each(|section| section.omitted = omitted);
+    }
+
+    /// The same, however many rows there are.
+    pub(super) fn whole_table<const N: usize>(
+        &mut self,
+        title: impl Into<String>,
+        header: [(&str, Align); N],
+        mut rows: Vec<[String; N]>,
+    ) {
         rows.insert(0, header.map(|(name, _)| name.to_owned()));
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
@@ -164,8 +178,11 @@ impl Page {
             });
             cells.join("  ").trim_end().to_owned()
         };
-        let lines = rows.iter().map(line).collect();
-        self.add(Section::plain(title.into(), Content::Verbatim(lines), omitted));
+        self.whole_lines(title, Tone::Plain, rows.iter().map(line).collect());
+    }
+
+    pub(super) fn whole_lines(&mut self, title: impl Into<String>, tone: Tone, lines: Vec<String>) {
+        self.add(Section { tone, ..Section::plain(title.into(), Content::Verbatim(lines), 0) });
     }
 
     pub(super) fn verbatim(&mut self, title: String, text: &str) {
@@ -180,8 +197,17 @@ impl Page {
             files.iter().partition(|file| wants_diffs && has_diff(file));
         let diffs: Vec<_> = shown.into_iter().map(|file| self.diff(file)).collect();
         self.sections.splice(0..0, diffs);
-        let (named, omitted) = self.cut_list(named);
-        let lines = named.into_iter().map(|file| action(file).into()).collect();
+        let mut by_name: IndexMap<_, Vec<&ChangedFile>> = IndexMap::new();
+        for file in named {
+            by_name.entry((verb(file), file.path.rsplit('/').next())).or_default().push(file);
+        }
+        let lines = by_name.into_iter().flat_map(|((verb, name), files)| match name {
+            Some(name) if files.len() > MAX_NAMESAKES && !self.is_full() => {
+                vec![format!("{verb} {name} in {} folders", files.len())]
+            }
+            _ => files.into_iter().map(action).collect(),
+        });
+        let (lines, omitted) = self.cut_list(lines.map(Item::from));
         self.files = Section::of_items("Files", Tone::Plain, lines, omitted);
     }
 
@@ -196,11 +222,14 @@ impl Page {
 }
 
 fn action(file: &ChangedFile) -> String {
-    let verb = match (file.written, file.change.after.is_some()) {
+    format!("{} {}", verb(file), file.path)
+}
+
+fn verb(file: &ChangedFile) -> &'static str {
+    match (file.written, file.change.after.is_some()) {
         (true, true) => "Wrote",
         (true, false) => "Deleted",
         (false, true) => "Would write",
         (false, false) => "Would delete",
-    };
-    format!("{verb} {}", file.path)
+    }
 }

@@ -2,24 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
+use super::repository::Repository;
 use super::session::Session;
 use super::settings::Settings;
+use super::states::Reading;
 use super::workspaces::Workspace;
 use crate::engine::{Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
+use crate::project::Root;
 use crate::syntax::display_path;
+use crate::workdir::io_error;
 
 /// Where another root module is, and how to run the engine there.
 pub(crate) struct OtherSettings<'a> {
     /// As reports and scripts spell it.
     pub dir: String,
+    repository: &'a Repository<'a>,
+    root: Root,
     settings: Settings<'a>,
 }
 
 impl<'a> OtherSettings<'a> {
     /// Variables and plan arguments are for the first root alone: another would reject them.
-    pub(crate) fn of(first: &Settings<'a>, dir: &Path) -> Result<Self> {
+    pub(crate) fn of(repository: &'a Repository<'a>, dir: &Path) -> Result<Self> {
+        let (first, project) = (repository.settings, &repository.project);
         let workdir = first.workdir()?;
         let located = workdir.locate(dir);
         if std::fs::canonicalize(&located).ok() == std::fs::canonicalize(&workdir.root).ok() {
@@ -47,13 +54,19 @@ impl<'a> OtherSettings<'a> {
                 .about(shown)
                 .next("with --also, give --backend a relative path that each root has"));
         }
-        Ok(Self { dir: shown, settings })
+        let real = std::fs::canonicalize(&settings.dir)
+            .map_err(|e| io_error("open the folder", dir, &e).about(&shown))?;
+        let root = project.root(&project.view_of(&project.origin().relative(&real)));
+        Ok(Self { dir: shown, repository, root, settings })
     }
 
     pub(super) fn open(&self) -> Result<(Session<'_>, Workspace)> {
-        let session = Session::open_for_planning(&self.settings)?;
-        let workspace = session.workspaces()?.0.swap_remove(0);
-        Ok((session, workspace))
+        let session = Session::open(self.repository, self.root.clone(), self.settings.clone())?;
+        match session.chosen()?.pop() {
+            Some(Reading::Read(workspace)) => Ok((session, workspace)),
+            _ => Err(Error::new("it has several states, and none is selected")
+                .next("name one with --workspace or --backend")),
+        }
     }
 
     /// Its plan as it stands, which is partial if it failed part way.

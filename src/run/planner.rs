@@ -16,6 +16,7 @@ use crate::moves::{MoveSet, Statement};
 use crate::plan::Plan;
 use crate::semantic::Config;
 use crate::state::Destinations;
+use crate::verifier::Policy;
 
 /// Each round learns something or ends the proof, so this is reached only by a fault.
 const MAX_ROUNDS: usize = 40;
@@ -26,6 +27,7 @@ pub(crate) struct Planner<'a> {
     parking: Option<Parking<'a>>,
     type_changes: TypeChanges<'a>,
     route: Route,
+    policy: Policy,
     has_refreshed: bool,
 }
 
@@ -38,11 +40,22 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let parking = workspace.state.as_ref().map(|state| Parking::new(config, existing, state));
         let (type_changes, route) = (TypeChanges::new(config), Route::default());
-        Self { session, parking, type_changes, route, has_refreshed: false }
+        Self {
+            session,
+            parking,
+            type_changes,
+            route,
+            policy: Policy::default(),
+            has_refreshed: false,
+        }
     }
 
     pub(crate) fn with_route(self, route: Route) -> Self {
         Self { route, ..self }
+    }
+
+    pub(crate) fn with_policy(self, policy: &Policy) -> Self {
+        Self { policy: policy.clone(), ..self }
     }
 
     pub(crate) fn with_import_ids(self, rules: &'a [ImportRule]) -> Self {
@@ -173,6 +186,7 @@ impl<'a> Planner<'a> {
             if attempt.is_empty() || !self.round(attempt, &mut solution, &mut proof)? {
                 let consult = |ask| solution.consult(ask, &mut options, &proof.feedback, existing);
                 if !ask.take().map_or(Ok(false), consult)? {
+                    self.check_without_parking(&mut solution)?;
                     return Ok(solution);
                 }
             }
@@ -182,6 +196,26 @@ impl<'a> Planner<'a> {
             "the proof did not settle in {MAX_ROUNDS} rounds, so nothing was written"
         ))
         .next("state the doubtful pairs with --pair"))
+    }
+
+    /// An object that may be destroyed stays parked to the end, but the user's own plan has to get
+    /// past it too.
+    fn check_without_parking(&self, solution: &mut Solution) -> Result<()> {
+        let Solution { workspace, emission, pairing, baseline, errors, .. } = solution;
+        let is_parked =
+            self.parking.as_ref().is_some_and(|it| !it.blocks(&emission.blocks).0.is_empty());
+        let policy = self.policy.for_plan(baseline);
+        let would_pass = errors.is_empty()
+            && emission.needs_state_mv.is_empty()
+            && emission.imports.is_empty()
+            && pairing.leftovers.iter().all(|leftover| policy.allows(&leftover.address));
+        if is_parked && would_pass {
+            *errors = self
+                .session
+                .plan(workspace, &emission.blocks, Refresh::No, "to check what is left")?
+                .errors;
+        }
+        Ok(())
     }
 
     /// Tries the current blocks. Says whether that taught anything.

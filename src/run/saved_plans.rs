@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::settings::{Settings, WorkspaceChoice};
 use super::workspaces::Workspace;
-use crate::engine::{Engine, Interrupts, StateAccess};
+use crate::engine::{Engine, Interrupts, Jobs, Shared, StateAccess};
 use crate::error::{Error, Result};
 use crate::input;
 use crate::plan::Plan;
@@ -41,7 +41,13 @@ impl Settings<'_> {
     ) -> Workspace {
         let variables = self.variables(workdir, choice.var_file.as_deref());
         let access = StateAccess { variables, ..StateAccess::default() };
-        Workspace { name: choice.name.clone(), state: None, access }
+        Workspace {
+            name: choice.name.clone(),
+            state: None,
+            access,
+            environment: None,
+            is_chosen: true,
+        }
     }
 
     /// [`Self::saved_plans`] for the commands that take one plan.
@@ -69,15 +75,19 @@ impl Settings<'_> {
     }
 
     fn show(&self, workdir: &Workdir, path: &Path, choice: &WorkspaceChoice) -> Result<Plan> {
-        (self.progress)("Reading the plan file");
+        let _step = self.progress.start("Reading the plan file");
         // A plan file holds its own state, so any backend that is initialised can show it.
         let is_named = !self.workspaces.is_empty() && choice.backend_config.is_none();
         let access = StateAccess {
             workspace: is_named.then(|| choice.name.clone()),
             variables: self.variables(workdir, choice.var_file.as_deref()),
+            init_flags: self.init_flags.clone(),
             ..StateAccess::default()
         };
-        Engine::find(self.engine.as_deref(), workdir, Interrupts::catch()?, self.progress)?
+        let jobs = Jobs::new(self.jobs);
+        let shared =
+            Shared { interrupts: Interrupts::catch()?, jobs: &jobs, progress: self.progress };
+        Engine::find(self.engine.as_deref(), workdir, <_>::default(), shared)?
             .show(&access, &workdir.locate(path))
     }
 }

@@ -114,7 +114,7 @@ impl<'a> AfterScript<'a> {
         };
         let Ok((folder, copy)) = write() else { return Ok(Err(Obstacle::Refused)) };
         let access = StateAccess { copy: Some(copy), ..workspace.access.clone() };
-        let workspace = Workspace { name: workspace.name.clone(), state: Some(state), access };
+        let workspace = Workspace { state: Some(state), access, ..workspace.clone() };
         Ok(Ok(Self { workspace, moves, _folder: folder }))
     }
 

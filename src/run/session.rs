@@ -1,103 +1,108 @@
-//! One run in one root module, with an engine: the lock, and speculative plans.
+//! One root with its engine: its lock, its backends, and speculative plans.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use foldhash::HashSet;
 
-use super::settings::Settings;
-use super::workspaces::{Reader, Workspace};
+use super::backends::RootBackend;
+use super::repository::Repository;
+use super::settings::{Purpose, Settings};
+use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emitter::{LocalModule, Placed, render};
+use crate::emitter::{PlacedBlocks, Placement, render};
 use crate::engine::{Engine, Interrupts, Message, PlanRequest, Planned, Refresh};
 use crate::error::{Error, Result};
 use crate::moves::{Statement, implied_target};
 use crate::plan::Plan;
+use crate::project::Root;
 use crate::semantic::Config;
 use crate::state::State;
-use crate::workdir::{Lock, Temporary, Workdir, sweep};
+use crate::workdir::{Initialisation, Lock, Temporary, Workdir, sweep};
 
 pub(crate) struct Session<'a> {
+    pub repository: &'a Repository<'a>,
+    pub root: Root,
+    pub settings: Settings<'a>,
     pub workdir: Workdir,
     pub engine: Engine<'a>,
     pub interrupts: Interrupts,
     pub scratch: tempfile::TempDir,
-    pub settings: &'a Settings<'a>,
-    /// The module that gets the blocks which it can ship, so that plans prove them in place.
-    module_for_blocks: Option<LocalModule>,
-    _lock: Lock,
+    pub(super) backends: Vec<RootBackend>,
+    /// The data folder whose providers and modules the next backend reuses.
+    pub(super) downloads: Mutex<PathBuf>,
+    /// The modules that get the blocks which they can ship, so that plans prove them in place.
+    pub placement: Placement,
+    initialisation: Option<Initialisation>,
+    _lock: Option<Lock>,
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn open(settings: &'a Settings<'a>) -> Result<Self> {
-        let workdir = settings.workdir()?;
-        let interrupts = Interrupts::catch()?;
-        let engine = Engine::find(
-            settings.engine.as_deref(),
-            &workdir,
-            interrupts.clone(),
-            settings.progress,
-        )?;
-        let lock = workdir.lock()?;
-        let session = Self {
-            scratch: workdir.scratch()?,
-            workdir,
-            engine,
-            interrupts,
-            settings,
-            module_for_blocks: None,
-            _lock: lock,
-        };
-        session.recover()?;
-        Ok(session)
-    }
-
-    /// For the commands that plan.
-    pub(crate) fn open_for_planning(settings: &'a Settings<'a>) -> Result<Self> {
-        settings.check_plan_is_whole()?;
-        let session = Self::open(settings)?;
-        if !session.engine.is_terragrunt() && !session.workdir.has_configuration() {
-            let cause = format!("there are no .tf files in {}", session.workdir.root.display());
-            let step = "run it in a root module, name one with -C DIR, or pass a saved --plan";
+    pub(crate) fn open(
+        repository: &'a Repository<'a>,
+        root: Root,
+        settings: Settings<'a>,
+    ) -> Result<Self> {
+        let (workdir, is_own) = (repository.workdir_of(root.dir()), root.dir() == Path::new(""));
+        let engine = repository.engine(&root, &workdir)?;
+        let lock = repository.lock_root(&root, &workdir)?;
+        if settings.purpose == Purpose::Plan
+            && !engine.is_terragrunt()
+            && !workdir.has_configuration()
+        {
+            let cause = format!("there are no .tf files in {}", workdir.root.display());
+            let step = "run it in a root module, name one with -C DIR, add --recursive, or pass a saved --plan";
             return Err(Error::new(cause).next(step));
         }
-        Ok(session)
+        if settings.purpose == Purpose::Snapshot && is_own {
+            engine.never_initialise();
+        }
+        let scratch = workdir.scratch()?;
+        Ok(Self {
+            backends: RootBackend::all(&root, &settings, &workdir, scratch.path())?,
+            downloads: Mutex::new(workdir.data_dir.clone()),
+            initialisation: (!is_own).then(|| workdir.passing_initialisation()),
+            interrupts: repository.interrupts.clone(),
+            placement: Placement::default(),
+            _lock: lock,
+            repository,
+            root,
+            settings,
+            workdir,
+            engine,
+            scratch,
+        })
     }
 
-    pub(crate) fn with_blocks_in(self, module_for_blocks: Option<LocalModule>) -> Self {
-        Self { module_for_blocks, ..self }
+    /// Whether the folder is initialised for this run alone.
+    pub(super) fn is_passing_through(&self) -> bool {
+        !self.engine.is_terragrunt()
+            && self.initialisation.as_ref().is_some_and(Initialisation::is_needed)
     }
 
-    /// Runs independent engine calls at once, a few at a time.
-    pub(crate) fn side_by_side<T: Sync, R: Send>(
+    /// Runs independent engine calls at once.
+    pub(crate) fn side_by_side<'t, T: Sync, R: Send>(
         &self,
-        items: &[T],
-        work: impl Fn(&T) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        self.engine.side_by_side(items, work)
-    }
-
-    /// The chosen workspaces with their states, and a note if others exist.
-    pub(crate) fn workspaces(&self) -> Result<(Vec<Workspace>, Option<Diagnostic>)> {
-        self.reader().chosen()
-    }
-
-    pub(crate) fn all_workspaces(&self) -> Result<Vec<Workspace>> {
-        self.reader().all()
-    }
-
-    fn reader(&self) -> Reader<'_> {
-        let Self { engine, settings, workdir, scratch, .. } = self;
-        Reader { engine, settings, workdir, scratch: scratch.path() }
+        items: &'t [T],
+        work: impl Fn(&'t T) -> R + Sync,
+    ) -> Vec<R> {
+        if self.engine.is_terragrunt() {
+            return items.iter().map(work).collect();
+        }
+        self.repository.jobs.side_by_side(items, work)
     }
 
     /// Where the engine reads the configuration: under Terragrunt, a copy in its cache.
     pub(crate) fn sources(&self) -> Result<Workdir> {
         let mut sources = self.engine.sources()?;
-        let first = self.settings.workspaces.first();
-        if let Some(data_dir) = first.and_then(|choice| choice.data_dir(self.scratch.path())) {
-            sources.data_dir = data_dir;
+        let is_ready =
+            |backend: &&RootBackend| backend.initialised.get().is_some_and(Result::is_ok);
+        if let Some(private) =
+            self.backends.iter().filter(is_ready).find_map(|it| it.private.as_ref())
+        {
+            sources.data_dir.clone_from(&private.data_dir);
         }
         Ok(sources)
     }
@@ -106,8 +111,8 @@ impl<'a> Session<'a> {
     pub(crate) fn config(&self) -> Result<Config> {
         let config = self.sources()?.config(self.engine.dialect()?)?;
         self.hide_sensitive_variables(&config);
-        for (_, module) in config.modules() {
-            sweep(&self.workdir.root.join(&module.dir));
+        for (_, module) in self.root.view.config.modules() {
+            sweep(&self.repository.workdir.root.join(&module.dir));
         }
         Ok(config)
     }
@@ -121,6 +126,9 @@ impl<'a> Session<'a> {
         };
         for (name, value) in self.settings.vars.iter().filter_map(|var| var.split_once('=')) {
             hide(name, value);
+        }
+        for (name, value) in self.root.known_environments().iter().flat_map(|own| &own.env) {
+            name.strip_prefix("TF_VAR_").into_iter().for_each(|name| hide(name, value));
         }
         for (name, value) in env::vars_os() {
             if let Some(name) = name.to_string_lossy().strip_prefix("TF_VAR_") {
@@ -143,7 +151,9 @@ impl<'a> Session<'a> {
         refresh: Refresh,
         purpose: &str,
     ) -> Result<Planned> {
-        let candidates = self.temporary_files(blocks)?;
+        let placed = self.placement.place(blocks);
+        let _turn = self.repository.turn_to_plan(!placed.in_modules.is_empty());
+        let candidates = self.temporary_files(&placed)?;
         let refresh = refresh.min(self.settings.refresh);
         let request = PlanRequest {
             access: &workspace.access,
@@ -165,15 +175,12 @@ impl<'a> Session<'a> {
         Ok(planned)
     }
 
-    fn temporary_files(&self, blocks: &[Statement]) -> Result<Vec<Temporary>> {
-        let write = |dir: &Path, blocks: &[Statement]| {
-            (!blocks.is_empty()).then(|| self.workdir.temporary(dir, &render(blocks, "\n")))
-        };
-        let Some(module) = &self.module_for_blocks else {
-            return write(Path::new(""), blocks).into_iter().collect();
-        };
-        let Placed { inside, in_root } = module.place(blocks);
-        write(module.dir(), &inside).into_iter().chain(write(Path::new(""), &in_root)).collect()
+    fn temporary_files(&self, placed: &PlacedBlocks<'_>) -> Result<Vec<Temporary>> {
+        let in_modules = placed.in_modules.iter().map(|(module, blocks)| (module.dir(), blocks));
+        let all = in_modules.chain([(self.root.dir(), &placed.in_root)]);
+        let all = all.filter(|(_, blocks)| !blocks.is_empty());
+        all.map(|(dir, blocks)| self.repository.workdir.temporary(dir, &render(blocks, "\n")))
+            .collect()
     }
 
     /// A plan that has to succeed.

@@ -1,21 +1,25 @@
 //! What all commands are told about the root module and how to plan it.
 
-use std::env;
 use std::ffi::OsString;
+use std::fmt;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use crate::address::Glob;
 use crate::engine::{
-    Backend, DEFAULT_WORKSPACE, PLAN_FLAG_VARIABLES, Progress, Refresh, StateAccess, flag,
-    inherited_flags, prefers_tofu, split_flag, split_variables,
+    PLAN_FLAG_VARIABLES, Progress, Refresh, backend_config, flag, inherited_flags, prefers_tofu,
+    split_flag, split_variables,
 };
 use crate::error::{Error, Result};
 use crate::matcher::StatedPair;
+use crate::project::{DEFAULT_WORKSPACE, Environment, Root, Tree};
 use crate::semantic::Config;
+use crate::semantic::eval::Inputs;
 use crate::syntax::Dialect;
 use crate::text;
-use crate::workdir::Workdir;
+use crate::workdir::{Base, Workdir};
 
 #[derive(Clone)]
 pub(crate) struct Settings<'a> {
@@ -27,9 +31,61 @@ pub(crate) struct Settings<'a> {
     pub refresh: Refresh,
     pub empty_state: EmptyState,
     pub plan_arguments: Vec<OsString>,
-    pub progress: Progress<'a>,
-    /// Tells the user something that has to stay on the screen.
-    pub announce: Progress<'a>,
+    /// The old code, and what `--changed` compares with.
+    pub base: Option<Base>,
+    pub extent: Extent,
+    pub purpose: Purpose,
+    pub skip: Vec<Skip>,
+    pub jobs: NonZeroUsize,
+    /// `TF_WORKSPACE`.
+    pub selected: Option<String>,
+    /// What the user's shell adds to a plan, in the engine's order.
+    pub plan_flags: Vec<String>,
+    /// The same for `init`.
+    pub init_flags: Vec<String>,
+    pub progress: &'a dyn Progress,
+}
+
+/// Which environments a command is asked about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Folder,
+    Recursive,
+    /// Those under the folder that the branch's change reaches.
+    Changed,
+}
+
+/// What a command has the engine do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Plan,
+    ReadStates,
+    /// The same, and it leaves the user's own folder uninitialised.
+    Snapshot,
+}
+
+/// A `--skip`: the name of an environment or of a root, which may have `*`.
+#[derive(Debug, Clone)]
+pub(crate) struct Skip(String);
+
+impl From<String> for Skip {
+    fn from(text: String) -> Self {
+        Self(text.trim_start_matches("./").trim_end_matches('/').to_owned())
+    }
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Skip {
+    /// Whether it could name an environment of this root.
+    pub(super) fn is_about(&self, root: &str) -> bool {
+        let folder = self.0.split(':').next().unwrap_or_default();
+        Glob::new(folder).matches(root) || (!self.0.contains(':') && self.0.starts_with('*'))
+    }
 }
 
 /// What to make of a state that has never held anything.
@@ -37,14 +93,80 @@ pub(crate) struct Settings<'a> {
 pub(crate) enum EmptyState {
     Refuse,
     Allow,
+    /// For a root that a change only reaches: unless its backend lacks settings.
+    AllowIfCertain,
 }
 
 impl Settings<'_> {
+    /// What the user typed, and what their shell holds, is for the command's own root. With
+    /// `--recursive`, or in the folder of a `module`, it is for all.
+    pub(super) fn for_root(&self, root: &Root, here: &Workdir, module: bool) -> Self {
+        let mut settings = self.clone();
+        if root.dir() == Path::new("") {
+            return settings;
+        }
+        let is_for_all = module || self.extent != Extent::Folder;
+        let is_kept = |flag: &OsString| {
+            let declares = |name: String| root.view.config.module.variable(&name).is_some();
+            is_for_all && name_of(flag).is_none_or(declares)
+        };
+        let mut variables = self.variables(here, None);
+        variables.retain(is_kept);
+        let others = split_variables(self.plan_flags.iter().map(OsString::from)).1;
+        settings.plan_flags =
+            others.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        settings.plan_arguments = [
+            variables,
+            if is_for_all { split_variables(self.plan_arguments.clone()).1 } else { Vec::new() },
+        ]
+        .concat();
+        settings.init_flags.retain(|flag| is_for_all || backend_config(flag).is_none());
+        settings.workspaces.retain(|choice| is_for_all && choice.backend_config.is_none());
+        Self {
+            dir: here.root.join(root.dir()),
+            var_files: Vec::new(),
+            vars: Vec::new(),
+            selected: None,
+            ..settings
+        }
+    }
+
+    pub(crate) fn skips(&self, environment: &Environment) -> bool {
+        let full = format!("{}:{}", environment.root, environment.state.label());
+        let is_named = |skip: &Skip| {
+            [&environment.name, &full].iter().any(|it| Glob::new(&skip.0).matches(it))
+        };
+        self.skips_root(&environment.root) || self.skip.iter().any(is_named)
+    }
+
+    /// Whether every environment of a root is skipped, so that no engine is started there.
+    pub(crate) fn skips_root(&self, name: &str) -> bool {
+        self.skip.iter().any(|skip| Glob::new(&skip.0).matches(name))
+    }
+
+    /// The values that flags and the user's shell give to variables.
+    pub(crate) fn typed_inputs(&self, workdir: &Workdir) -> Result<Inputs> {
+        let mut inputs = Inputs::default();
+        for flag in self.variables(workdir, None) {
+            match split_flag(&flag.to_string_lossy()) {
+                Some(("var", Some(setting))) => setting
+                    .split_once('=')
+                    .into_iter()
+                    .for_each(|(name, text)| inputs.add_text(name, text)),
+                Some((_, Some(file))) => {
+                    inputs.add_file(file.into(), &workdir.text(file.as_ref())?)?
+                }
+                _ => {}
+            }
+        }
+        Ok(inputs)
+    }
+
     /// Those of `--pair`, then those in the files that `--pairs` names.
     pub(crate) fn pairs(&self, typed: &[StatedPair], files: &[PathBuf]) -> Result<Vec<StatedPair>> {
         let mut pairs = typed.to_vec();
         for path in files {
-            let text = text::decode(self.workdir()?.read_input(path)?);
+            let text = text::decode(&self.workdir()?.read_input(path)?);
             pairs.extend(
                 StatedPair::read_lines(&text).map_err(|error| error.about(path.display()))?,
             );
@@ -73,7 +195,7 @@ impl Settings<'_> {
     /// The workspaces that flags or `TF_WORKSPACE` ask for. With none, the selected one is meant.
     pub(crate) fn named(&self) -> Result<Vec<WorkspaceChoice>> {
         if self.workspaces.is_empty() {
-            return Ok(inherited_workspace().map(WorkspaceChoice::named).into_iter().collect());
+            return Ok(self.selected.clone().map(WorkspaceChoice::named).into_iter().collect());
         }
         let mut seen = HashSet::default();
         match self.workspaces.iter().find(|choice| !seen.insert(&choice.name)) {
@@ -93,52 +215,19 @@ impl Settings<'_> {
         Ok(chosen)
     }
 
-    /// The environment that the user's own commands reach.
-    pub(crate) fn access(&self, workdir: &Workdir) -> StateAccess {
-        StateAccess { variables: self.variables(workdir, None), ..StateAccess::default() }
-    }
-
-    /// A backend gets its data folder in `scratch`.
-    pub(crate) fn environment_of(
-        &self,
-        choice: &WorkspaceChoice,
-        workdir: &Workdir,
-        scratch: &Path,
-    ) -> Result<StateAccess> {
-        let variables = self.variables(workdir, choice.var_file.as_deref());
-        let Some((config, data_dir)) = choice.backend_config.as_ref().zip(choice.data_dir(scratch))
-        else {
-            return Ok(StateAccess {
-                copy: None,
-                workspace: Some(choice.name.clone()),
-                backend: None,
-                variables,
-            });
-        };
-        let config = match workdir.locate(Path::new(config)) {
-            file if file.is_file() => file.into(),
-            _ if config.contains('=') => config.into(),
-            _ => {
-                return Err(Error::new(format!("there is no backend configuration {config}"))
-                    .next("give --backend the file that you give to `init -backend-config`"));
-            }
-        };
-        let backend = Some(Backend { config, data_dir });
-        Ok(StateAccess { workspace: inherited_workspace(), backend, variables, copy: None })
-    }
-
     /// From every source that a plan would take them from, since other calls need them too.
     pub(crate) fn variables(&self, workdir: &Workdir, own_file: Option<&Path>) -> Vec<OsString> {
-        let inherited = PLAN_FLAG_VARIABLES.into_iter().flat_map(inherited_flags).map(Into::into);
+        let inherited = self.plan_flags.iter().map(OsString::from);
         let files = self.var_files.iter().map(PathBuf::as_path).chain(own_file);
         let files = files.map(|path| flag("var-file", workdir.locate(path)));
         let vars = self.vars.iter().map(|var| flag("var", var));
         split_variables(inherited.chain(files).chain(vars).chain(self.plan_arguments.clone())).0
     }
 
-    /// The arguments after `--` that set no variable.
+    /// The user's other flags for a plan.
     pub(crate) fn other_plan_arguments(&self) -> Vec<OsString> {
-        split_variables(self.plan_arguments.clone()).1
+        let inherited = self.plan_flags.iter().map(OsString::from);
+        split_variables(inherited.chain(self.plan_arguments.clone())).1
     }
 
     /// Refuses the arguments that make a plan partial, wherever they come from.
@@ -151,8 +240,12 @@ impl Settings<'_> {
     }
 }
 
-fn inherited_workspace() -> Option<String> {
-    Some(env::var("TF_WORKSPACE").ok()?.trim().to_owned()).filter(|name| !name.is_empty())
+/// The variable that a `-var` flag sets.
+pub(super) fn name_of(flag: &OsString) -> Option<String> {
+    match split_flag(flag.to_str()?)? {
+        ("var", setting) => Some(setting?.split('=').next()?.to_owned()),
+        _ => None,
+    }
 }
 
 fn check_flags(source: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
@@ -206,11 +299,6 @@ impl WorkspaceChoice {
             })
         };
         parse().ok_or_else(|| Error::new("write NAME=CONFIG or NAME=CONFIG,VARFILE"))
-    }
-
-    /// What a backend has in place of `.terraform`.
-    pub(super) fn data_dir(&self, scratch: &Path) -> Option<PathBuf> {
-        self.backend_config.as_ref().map(|_| scratch.join(format!("backend-{}", self.name)))
     }
 }
 

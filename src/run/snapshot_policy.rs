@@ -21,20 +21,28 @@ pub(crate) fn name_in(name: &str, workspace: &str) -> String {
 pub(crate) fn select(
     workdir: &Workdir,
     name: Option<&str>,
-    workspace: &str,
+    own: &Workspace,
 ) -> Result<Option<Snapshot>> {
+    let workspace = own.name.as_str();
+    // Before the backend had a name, its snapshots had that of its workspace.
+    let is_same_state = |manifest: &Manifest| {
+        manifest.workspace == own.engine_name()
+            && own.state.as_ref().is_some_and(|state| state.lineage == manifest.lineage)
+    };
     let mut all = workdir.snapshots()?;
     let position = match name {
         Some(name) => [name_in(name, workspace), name.to_owned()]
             .iter()
             .find_map(|name| all.iter().position(|m| m.name == *name)),
-        None => all.iter().rposition(|manifest| manifest.workspace == workspace),
+        None => all
+            .iter()
+            .rposition(|manifest| manifest.workspace == workspace || is_same_state(manifest)),
     };
     match (position, name) {
         (Some(position), _) => workdir.open_snapshot(all.swap_remove(position)).map(Some),
         (None, Some(name)) => Err(Error::new(format!("there is no snapshot named {name}"))
             .next("`tfmoved snapshot --list` shows those there are")),
-        (None, None) if all.is_empty() => Ok(None),
+        (None, None) if all.is_empty() || !own.is_chosen => Ok(None),
         (None, None) => {
             let others: IndexSet<_> = all.iter().map(|manifest| &manifest.workspace).collect();
             Err(Error::new(format!(
@@ -49,7 +57,9 @@ pub(crate) fn select(
 /// Why a snapshot cannot be "before" for this workspace, if it cannot.
 pub(crate) fn mismatch(snapshot: &Manifest, workspace: &Workspace) -> Option<Diagnostic> {
     let name = &snapshot.name;
-    let message = if snapshot.workspace != workspace.name {
+    let message = if snapshot.workspace != workspace.name
+        && snapshot.workspace != workspace.engine_name()
+    {
         format!("snapshot {name} is of workspace {}, not {}", snapshot.workspace, workspace.name)
     } else if workspace.state.as_ref()?.lineage != snapshot.lineage {
         format!("snapshot {name} is of another state: its lineage differs")
@@ -146,4 +156,17 @@ pub(crate) fn ensure(
         Code::SnapshotTaken,
         format!("took snapshot {} of {}", taken.name, counted(taken.objects, "object")),
     )))
+}
+
+/// One note in place of that of each environment on its snapshot.
+pub(crate) fn summed_up(mut notes: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let is_taken = |note: &Diagnostic| note.code == Code::SnapshotTaken;
+    if let taken @ 2.. = notes.iter().filter(|note| is_taken(note)).count() {
+        notes.retain(|note| !is_taken(note));
+        notes.push(Diagnostic::new(
+            Code::SnapshotTaken,
+            format!("took a snapshot of each of {taken} environments"),
+        ));
+    }
+    notes
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::environments::OpenRoot;
 use super::old_code::SnapshotCode;
-use super::session::Session;
 use super::settings::Settings;
 use super::snapshot_policy;
 use crate::error::{Error, Result};
@@ -49,15 +49,12 @@ pub(crate) fn of_file(
 
 /// One for each workspace.
 pub(crate) fn of_workspaces(
-    settings: &Settings<'_>,
+    OpenRoot { session, config, workspaces, .. }: &OpenRoot<'_>,
     name: Option<&str>,
     encrypted: Encrypted,
 ) -> Result<Vec<Manifest>> {
-    let session = Session::open(settings)?;
-    session.engine.never_initialise();
-    let (workspaces, _) = session.workspaces()?;
     // Everything that can be refused is, before the first snapshot is written.
-    let drafts = session.side_by_side(&workspaces, |workspace| {
+    let drafts = workspaces.iter().map(|workspace| {
         workspace.require_state()?;
         let name = name.map(|name| {
             if workspaces.len() > 1 {
@@ -68,12 +65,13 @@ pub(crate) fn of_workspaces(
         });
         name.as_deref().map(|name| session.workdir.check_snapshot_name(name)).transpose()?;
         let copy = match encrypted {
-            Encrypted::Keep => snapshot_policy::copy(&session, workspace)?,
+            Encrypted::Keep => snapshot_policy::copy(session, workspace)?,
             Encrypted::Decrypt => StateStorage::Clear,
         };
         Ok((name, write_list(workspace.require_state()?), copy))
-    })?;
-    let (sources, config) = (session.sources()?, session.config().ok());
+    });
+    let drafts = drafts.collect::<Result<Vec<_>>>()?;
+    let (sources, config) = (session.sources()?, Some(config));
     let mut manifests = Vec::new();
     for (workspace, (name, list, copy)) in workspaces.iter().zip(drafts) {
         let state = workspace.require_state()?;

@@ -40,7 +40,7 @@ pub(crate) enum Answer {
     Stop,
 }
 
-pub(crate) type Ask<'a> = &'a dyn Fn(&Question) -> Answer;
+pub(crate) type Ask<'a> = &'a (dyn Fn(&Question) -> Answer + Sync);
 
 pub(crate) struct Solution {
     pub workspace: Workspace,

@@ -13,7 +13,7 @@ use crate::text::{BOM, decode, without_colour};
 /// A line that is no address is an error, never skipped: it could be a damaged one.
 pub(crate) fn read_list(bytes: Vec<u8>) -> Result<Vec<Address>> {
     const HOW: &str = "make it with: terraform state list > list.txt";
-    let text = decode(bytes);
+    let text = decode(&bytes);
     match classify(&text) {
         InputKind::State => return Ok(State::from_json(text.into_bytes())?.addresses()),
         InputKind::Empty | InputKind::NotJson | InputKind::OtherJson => {}

@@ -22,7 +22,33 @@ pub(crate) struct InitialisedBackend {
     pub config: Value,
 }
 
+/// Removes, when dropped, what an `init` has made in a folder that had none.
+pub(crate) struct Initialisation(Vec<std::path::PathBuf>);
+
+impl Initialisation {
+    pub(crate) fn is_needed(&self) -> bool {
+        !self.0.is_empty()
+    }
+}
+
+impl Drop for Initialisation {
+    fn drop(&mut self) {
+        for path in &self.0 {
+            let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+        }
+    }
+}
+
 impl Workdir {
+    /// For a root that the user did not run the command in, which is left as it was found.
+    pub(crate) fn passing_initialisation(&self) -> Initialisation {
+        let made = [self.data_dir.clone(), self.root.join(".terraform.lock.hcl")];
+        let is_new = |path: &Path| fs::symlink_metadata(path).is_err();
+        Initialisation(
+            made.into_iter().filter(|path| is_new(path) && is_new(&self.data_dir)).collect(),
+        )
+    }
+
     pub(crate) fn initialised_backend(&self) -> Option<InitialisedBackend> {
         #[derive(Deserialize)]
         struct Record {

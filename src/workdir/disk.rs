@@ -1,6 +1,6 @@
 //! The configuration as it is on disk now.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,9 +9,7 @@ use ignore::{DirEntry, WalkBuilder};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::project::{
-    Download, Listing, Loader, Origin, Overlay, Project, Tree, every_module, is_passed_over,
-};
+use crate::project::{Download, Loader, Tree, every_module, is_passed_over};
 use crate::semantic::eval::Files;
 use crate::semantic::{Config, Declaration, Module, normalised};
 use crate::syntax::{Dialect, File};
@@ -36,7 +34,8 @@ impl Tree for Workdir {
                 .about(path.display())
                 .next("split it"));
         }
-        fs::read(full).map(text::decode).map_err(|error| io_error("read", path, &error))
+        let bytes = fs::read(full).map_err(|error| io_error("read", path, &error))?;
+        text::source(&bytes).map_err(|error| error.about(path.display()))
     }
 
     fn real_dir(&self, dir: PathBuf) -> PathBuf {
@@ -101,7 +100,7 @@ impl Workdir {
     }
 
     /// Where `init` has put the modules from registries and repositories.
-    fn installed_modules(&self) -> BTreeMap<String, PathBuf> {
+    pub(super) fn installed_modules(&self) -> BTreeMap<String, PathBuf> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
         struct Manifest {
@@ -116,36 +115,6 @@ impl Workdir {
         let json = fs::read(self.data_dir.join("modules/modules.json")).unwrap_or_default();
         let modules = serde_json::from_slice::<Manifest>(&json).map(|manifest| manifest.modules);
         modules.into_iter().flatten().map(|module| (module.key, module.dir)).collect()
-    }
-
-    /// The repository around this folder, with paths that start here.
-    pub(crate) fn project(&self, origin: Origin, dialect: Dialect) -> Result<Project> {
-        // The units of a stack are generated, and have states like any other.
-        let is_entered = |entry: &DirEntry| {
-            let is_cache = || entry.path().join("CACHEDIR.TAG").exists();
-            entry.file_type().is_some_and(|kind| !kind.is_dir())
-                || entry.file_name() == ".terragrunt-stack"
-                || !(is_passed_over(entry.file_name()) || is_cache())
-        };
-        let mut walk = WalkBuilder::new(&origin.top);
-        walk.add(&origin.here)
-            .standard_filters(false)
-            .same_file_system(true)
-            .filter_entry(is_entered);
-        let (mut files, mut links) = (BTreeSet::new(), BTreeMap::new());
-        for entry in walk.build().flatten() {
-            let path = origin.relative(entry.path());
-            if entry.path_is_symlink() {
-                let target = fs::canonicalize(entry.path()).ok().filter(|target| target.is_file());
-                links.extend(target.map(|target| (path.clone(), origin.relative(&target))));
-            }
-            if links.contains_key(&path) || entry.file_type().is_some_and(|kind| kind.is_file()) {
-                files.insert(path);
-            }
-        }
-        let tree = Self { root: origin.here.clone(), data_dir: self.data_dir.clone() };
-        let listing = Listing { origin, files, installed: self.installed_modules() };
-        Project::load(listing, Overlay::over(Arc::new(tree)).with_links(links), dialect)
     }
 
     /// The files at or under the root, without those of folders that hold no module.

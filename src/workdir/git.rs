@@ -288,7 +288,7 @@ fn output_of(dir: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     Err(Error::new(format!("git {} failed: {reason}", arguments[0])))
 }
 
-fn text_of(dir: &Path, arguments: &[&str]) -> Result<String> {
+pub(super) fn text_of(dir: &Path, arguments: &[&str]) -> Result<String> {
     Ok(String::from_utf8_lossy(&output_of(dir, arguments)?).into_owned())
 }
 

@@ -1,21 +1,26 @@
 //! The root module's folder: reading it, locking it, and changing it all at once or not at all.
 
 mod backend;
+mod changes;
 mod disk;
 mod git;
+mod lock;
 mod revision;
 mod stack;
 mod store;
+mod top;
 mod trial;
 mod write;
 
-use std::fs::{self, TryLockError};
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::backend::Initialisation;
+pub(crate) use self::lock::{Lock, Sharing};
 pub(crate) use self::revision::{Base, History, Revision, StandIns};
 pub(crate) use self::stack::StackUnit;
-pub(crate) use self::trial::{Remains, StateVersions, Trial};
+pub(crate) use self::trial::{Remains, StateVersions, Trial, Watched};
 pub(crate) use self::write::Temporary;
 use crate::error::{Error, Result};
 use crate::project::TEMPORARY_PREFIX;
@@ -29,11 +34,6 @@ pub(crate) struct Workdir {
     pub root: PathBuf,
     /// Where the engine keeps what `init` made. Absolute.
     pub data_dir: PathBuf,
-}
-
-/// Proof that no other run is at work in the folder. The system releases it however we end.
-pub(crate) struct Lock {
-    _held: Option<fs::File>,
 }
 
 pub(crate) fn io_error(doing: &str, path: &Path, error: &io::Error) -> Error {
@@ -57,6 +57,25 @@ impl Workdir {
         Self { data_dir: root.join(chosen.unwrap_or(".terraform".into())), root }
     }
 
+    /// An absolute `TF_DATA_DIR` can serve only the root that the user set it for.
+    pub(crate) fn of_another_root(root: PathBuf) -> Self {
+        let usual = Self::at(root);
+        if usual.data_dir.starts_with(&usual.root) {
+            usual
+        } else {
+            Self { data_dir: usual.root.join(".terraform"), ..usual }
+        }
+    }
+
+    /// The value of `TF_DATA_DIR` that leads there.
+    pub(crate) fn data_dir_setting(&self) -> String {
+        self.data_dir
+            .strip_prefix(&self.root)
+            .unwrap_or(&self.data_dir)
+            .to_string_lossy()
+            .into_owned()
+    }
+
     pub(crate) fn open(dir: &Path) -> Result<Self> {
         fs::read_dir(dir)
             .and_then(|_| std::path::absolute(dir))
@@ -78,8 +97,8 @@ impl Workdir {
         path().unwrap_or_default()
     }
 
-    /// Whether two paths from the root lead to one folder, however they are spelled.
-    pub(crate) fn is_same_folder(&self, a: &Path, b: &Path) -> bool {
+    /// Whether two paths from the root lead to one file or folder, however they are spelled.
+    pub(crate) fn is_same_path(&self, a: &Path, b: &Path) -> bool {
         let [a, b] = [a, b].map(|dir| fs::canonicalize(self.root.join(dir)).ok());
         a.is_some() && a == b
     }
@@ -120,36 +139,6 @@ impl Workdir {
         Ok(bytes)
     }
 
-    /// Also clears away what a killed run left behind.
-    pub(crate) fn lock(&self) -> Result<Lock> {
-        // Where a folder can be locked itself, no file is needed, so none can be left.
-        let handle = if cfg!(unix) {
-            fs::File::open(&self.root)
-        } else {
-            fs::File::create(self.own_dir()?.join("lock"))
-        };
-        let handle = handle.map_err(|error| io_error("lock", &self.root, &error))?;
-        match handle.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                return Err(Error::new("another tfmoved is running in this folder")
-                    .next("wait for it to end, then run this again"));
-            }
-            // Some network file systems have no locks. Leftovers may then be a live run's.
-            Err(TryLockError::Error(_)) => return Ok(Lock { _held: None }),
-        }
-        sweep(&self.root);
-        // What cannot be moved still opens, and a remote plan insists before it uploads.
-        let _ = self.keep_out_of_uploads();
-        sweep(&self.snapshots_dir());
-        for entry in
-            entries(&std::env::temp_dir()).filter(|entry| has_prefix(entry, &self.scratch_prefix()))
-        {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-        Ok(Lock { _held: Some(handle) })
-    }
-
     fn scratch_prefix(&self) -> String {
         let root = fs::canonicalize(&self.root).unwrap_or_else(|_| self.root.clone());
         format!("tfmoved-{}-", &snapshot::sha256(root.as_os_str().as_encoded_bytes())[..12])
@@ -160,6 +149,18 @@ impl Workdir {
         let parent = std::path::absolute(std::env::temp_dir()).unwrap_or_default();
         private_dir(&parent, &self.scratch_prefix())
             .map_err(|error| io_error("make a folder in", &parent, &error))
+    }
+
+    /// A private folder in which the engine finds no configuration. It lies inside this one, since
+    /// a version manager chooses the engine by the folder.
+    pub(crate) fn empty_folder(&self) -> Result<EmptyFolder> {
+        let make = || {
+            let parent = private_dir(&self.root, &format!(".{TEMPORARY_PREFIX}"))?;
+            // A remote run uploads all that does not lie under this name.
+            let path = parent.path().join(".terraform");
+            fs::create_dir(&path).map(|()| EmptyFolder { path, _parent: parent })
+        };
+        make().map_err(|error| io_error("make a folder in", &self.root, &error))
     }
 
     /// `.tfmoved`, which is private and ignores itself in git.
@@ -181,6 +182,18 @@ impl Workdir {
             })
             .map_err(|error| io_error("write to", &dir, &error))?;
         Ok(dir)
+    }
+}
+
+/// It is deleted when dropped.
+pub(crate) struct EmptyFolder {
+    path: PathBuf,
+    _parent: tempfile::TempDir,
+}
+
+impl EmptyFolder {
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 }
 

@@ -214,7 +214,8 @@ impl Tree for Revision {
             RevisionKind::Commit(repository, commit) => {
                 let bytes = self.noting_failure(repository.read(commit, path));
                 bytes
-                    .map(text::decode)
+                    .map(|bytes| text::source(&bytes))
+                    .transpose()?
                     .ok_or_else(|| Error::new(format!("cannot read {}", path.display())))
             }
             RevisionKind::Folder { old, .. } => old.text(path),

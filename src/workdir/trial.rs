@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use similar::{TextDiff, TextMerge};
 
-use super::write::{Readers, Ready, edited_meanwhile, staged};
+use super::write::{Readers, Ready, edited_meanwhile, in_safe_order, staged};
 use super::{OWN_DIR, TEMPORARY_PREFIX, Workdir, entries, has_prefix, io_error, sweep};
 use crate::edit::FileChange;
 use crate::error::{Error, Result};
@@ -26,10 +26,23 @@ struct Journal {
     changes: Vec<FileChange>,
     /// Those that were made for new files, innermost first.
     new_folders: Vec<PathBuf>,
-    /// The folders of the configuration, and a digest of each of its files that does not change.
-    folders: BTreeSet<PathBuf>,
+    watched: Watched,
+    /// A digest of each file in the watched folders that does not change.
     others: BTreeMap<PathBuf, String>,
-    states: StateVersions,
+    local_states: BTreeMap<PathBuf, String>,
+}
+
+/// What must not change while a change is on trial.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Watched {
+    /// Those of the configuration.
+    pub folders: BTreeSet<PathBuf>,
+    /// Those that an engine has read.
+    pub states: StateVersions,
+    /// The files of the local backend, also in roots where no engine runs.
+    pub local_states: BTreeSet<PathBuf>,
+    /// The names of the roots that read the change.
+    pub roots: BTreeSet<String>,
 }
 
 #[must_use = "a trial is kept, undone or left"]
@@ -50,23 +63,25 @@ pub(crate) struct Remains {
 }
 
 impl Workdir {
-    /// Makes the changes. `folders` are those of the configuration, which are watched for edits.
+    /// Makes the changes.
     pub(crate) fn try_out(
         &self,
         changes: &[FileChange],
-        mut folders: BTreeSet<PathBuf>,
-        states: StateVersions,
+        mut watched: Watched,
     ) -> Result<Trial<'_>> {
-        folders.extend(changes.iter().filter_map(|change| Some(change.path.parent()?.to_owned())));
+        let changes = &in_safe_order(changes);
+        watched
+            .folders
+            .extend(changes.iter().filter_map(|change| Some(change.path.parent()?.to_owned())));
         let ancestors = changes.iter().flat_map(|change| change.path.ancestors().skip(1));
         let missing: BTreeSet<&Path> =
             ancestors.filter(|dir| !self.root.join(dir).exists()).collect();
         let journal = Journal {
-            changes: changes.to_vec(),
+            changes: changes.clone(),
             new_folders: missing.into_iter().rev().map(Path::to_owned).collect(),
-            others: self.digests(&folders, changes),
-            folders,
-            states,
+            others: self.digests(&watched.folders, changes),
+            local_states: self.digests_of(watched.local_states.iter().cloned()),
+            watched,
         };
         let (dir, path) = (self.own_dir()?, self.root.join(journal_path()));
         let record = || {
@@ -90,6 +105,12 @@ impl Workdir {
         self.root.join(journal_path()).exists()
     }
 
+    /// The same for any folder above, since the journal lies at the top of the repository.
+    pub(crate) fn is_under_trial(&self) -> bool {
+        let root = fs::canonicalize(&self.root).unwrap_or_default();
+        root.ancestors().any(|dir| dir.join(journal_path()).exists())
+    }
+
     /// The trial of a run that was killed. Call it only while holding the lock.
     pub(crate) fn unfinished_trial(&self) -> Result<Option<Trial<'_>>> {
         let Ok(json) = fs::read(self.root.join(journal_path())) else { return Ok(None) };
@@ -97,7 +118,7 @@ impl Workdir {
             let record = self.set_journal_aside();
             Error::new(format!("its record in {} cannot be read", record.display()))
         })?;
-        journal.folders.iter().for_each(|dir| sweep(&self.root.join(dir)));
+        journal.watched.folders.iter().for_each(|dir| sweep(&self.root.join(dir)));
         Ok(Some(Trial { workdir: self, journal, ways_back: Vec::new() }))
     }
 
@@ -112,13 +133,22 @@ impl Workdir {
         dirs: &BTreeSet<PathBuf>,
         except: &[FileChange],
     ) -> BTreeMap<PathBuf, String> {
-        let changed: BTreeSet<&PathBuf> = except.iter().map(|change| &change.path).collect();
+        // A link leads to a file that changes.
+        let real = |path: &Path| {
+            fs::canonicalize(self.root.join(path)).unwrap_or_else(|_| path.to_owned())
+        };
+        let changed: BTreeSet<PathBuf> = except.iter().map(|change| real(&change.path)).collect();
         let files = dirs.iter().flat_map(|dir| {
             let files = entries(&self.root.join(dir)).filter(|e| !has_prefix(e, TEMPORARY_PREFIX));
             files.map(move |entry| dir.join(entry.file_name()))
         });
+        self.digests_of(
+            files.filter(|path| is_configuration(path) && !changed.contains(&real(path))),
+        )
+    }
+
+    fn digests_of(&self, files: impl Iterator<Item = PathBuf>) -> BTreeMap<PathBuf, String> {
         files
-            .filter(|path| is_configuration(path) && !changed.contains(path))
             .filter_map(|path| Some((sha256(&fs::read(self.root.join(&path)).ok()?), path)))
             .map(|(digest, path)| (path, digest))
             .collect()
@@ -140,9 +170,18 @@ impl Trial<'_> {
         self.journal.changes.iter().map(|change| &*change.path)
     }
 
-    /// As they were when the trial began.
-    pub(crate) fn states(&self) -> &StateVersions {
-        &self.journal.states
+    pub(crate) fn watched(&self) -> &Watched {
+        &self.journal.watched
+    }
+
+    pub(crate) fn has_local_state_changed(&self) -> bool {
+        self.workdir.digests_of(self.watched().local_states.iter().cloned())
+            != self.journal.local_states
+    }
+
+    /// Whether every file has been written.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.check_intact().is_ok()
     }
 
     /// Fails unless the files are exactly those that the engine was to judge.
@@ -157,11 +196,11 @@ impl Trial<'_> {
     }
 
     fn edited(&self, is_ours: impl Fn(&FileChange, &Option<String>) -> bool) -> Option<PathBuf> {
-        let Journal { changes, folders, others, .. } = &self.journal;
+        let Journal { changes, watched, others, .. } = &self.journal;
         let is_edited = |change: &&FileChange| {
             !self.workdir.current(&change.path).is_ok_and(|text| is_ours(change, &text))
         };
-        let now = self.workdir.digests(folders, changes);
+        let now = self.workdir.digests(&watched.folders, changes);
         let other =
             others.keys().chain(now.keys()).find(|path| others.get(*path) != now.get(*path));
         changes.iter().find(is_edited).map(|change| &change.path).or(other).cloned()

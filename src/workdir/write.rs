@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::{TEMPORARY_PREFIX, Workdir, io_error};
 use crate::edit::FileChange;
 use crate::error::{Error, Result};
+use crate::text;
 
 pub(super) fn edited_meanwhile(path: &Path) -> Error {
     Error::new(format!("{} changed while tfmoved was running", path.display())).next("run it again")
@@ -34,7 +35,7 @@ pub(super) fn staged(dir: &Path, content: &str, readers: Readers) -> io::Result<
     #[cfg(not(unix))]
     let _ = readers;
     let mut file = builder.prefix(&hidden_prefix()).tempfile_in(dir)?;
-    file.write_all(content.as_bytes())?;
+    file.write_all(&text::source_bytes(content))?;
     file.as_file().sync_all()?;
     Ok(file)
 }
@@ -103,12 +104,25 @@ impl Ready {
             Content::InPlace(text) => {
                 // Truncating first would give up the space that the text needs.
                 let mut file = fs::OpenOptions::new().write(true).open(&self.target)?;
-                file.write_all(text.as_bytes())?;
-                file.set_len(text.len() as u64)
+                let bytes = text::source_bytes(&text);
+                file.write_all(&bytes)?;
+                file.set_len(bytes.len() as u64)
             }
             Content::Absent => fs::remove_file(&self.target),
         }
     }
+}
+
+/// A kill may fall between any two writes. While a `moved` block starts from an address that is
+/// still declared, the engine refuses to plan, so blocks and scripts go first and deletions last.
+pub(super) fn in_safe_order(changes: &[FileChange]) -> Vec<FileChange> {
+    let blocks =
+        |text: &Option<String>| text.as_deref().unwrap_or_default().matches("moved").count();
+    let mut changes = changes.to_vec();
+    changes.sort_by_key(|FileChange { before, after, .. }| {
+        (blocks(after) <= blocks(before), after.is_none(), before.is_some())
+    });
+    changes
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -149,11 +163,9 @@ impl Workdir {
 
     /// A file's exact text, or `None` if it does not exist.
     pub(crate) fn current(&self, path: &Path) -> Result<Option<String>> {
-        match fs::read(self.root.join(path)).map(String::from_utf8) {
-            Ok(Ok(text)) => Ok(Some(text)),
-            Ok(Err(_)) => {
-                Err(Error::new(format!("{} is not UTF-8, which the engine needs", path.display()))
-                    .next("save it as UTF-8"))
+        match fs::read(self.root.join(path)) {
+            Ok(bytes) => {
+                text::source(&bytes).map(Some).map_err(|error| error.about(path.display()))
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(io_error("read", path, &error)),
@@ -162,7 +174,7 @@ impl Workdir {
 
     /// Makes every change, or none.
     pub(crate) fn apply(&self, changes: &[FileChange]) -> Result<()> {
-        self.swap(changes).map(drop)
+        self.swap(&in_safe_order(changes)).map(drop)
     }
 
     /// Like [`Self::apply`], and returns the way back for each file, which needs no disk space.

@@ -11,7 +11,6 @@ pub(crate) use self::sequence::{Purpose, Shift, destinations, sequence};
 pub(crate) use self::site::{Site, SiteBackend};
 use crate::address::shell_word;
 use crate::moves::{Guess, Guesses, Move};
-use crate::state::State;
 
 /// What tells a script of tfmoved, which may be overwritten, from a file of the user.
 pub(crate) const SIGNATURE: &str = "Made by tfmoved";
@@ -26,18 +25,15 @@ pub(crate) struct Transfer {
 pub(crate) struct Script<'a> {
     /// A shell word for the folder to start in.
     pub start: &'a str,
-    /// The words of the user's engine command.
-    pub engine: &'a [String],
-    /// The program that edits state files, which is never a wrapper.
-    pub rehearser: &'a str,
-    pub sites: &'a [Site<'a>],
+    pub sites: &'a [Site],
     pub transfers: &'a [Transfer],
     pub guesses: Guesses,
 }
 
 impl fmt::Display for Script<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (start, engine) = (self.start, self.engine_command());
+        let (start, engine) =
+            (self.start, self.sites.first().map(Site::command).unwrap_or_default());
         let guard = if self.has_marks() { include_str!("guesses.sh") } else { "" };
         write!(
             f,
@@ -81,8 +77,12 @@ impl Script<'_> {
         }
     }
 
-    fn engine_command(&self) -> String {
-        self.engine.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+    /// Makes `engine` that of a site, if the sites differ in it.
+    fn write_engine(&self, f: &mut fmt::Formatter<'_>, site: &Site) -> fmt::Result {
+        if self.sites.iter().all(|other| other.command() == site.command()) {
+            return Ok(());
+        }
+        writeln!(f, r#"engine() {{ {} "$@"; }}"#, site.command())
     }
 
     fn write_backups(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -92,22 +92,23 @@ impl Script<'_> {
         writeln!(f, "withheld={}\n", shell_word(&names.join(" ")))?;
         f.write_str(include_str!("checks.sh"))?;
         for (number, site) in self.sites.iter().enumerate() {
-            let identity =
-                |s: &State| format!(r#""serial":{},"lineage":"{}""#, s.serial, s.lineage);
-            let identity = shell_word(&site.state.map(identity).unwrap_or_default());
+            self.write_engine(f, site)?;
+            let identity = |(lineage, serial): &(String, u64)| {
+                format!(r#""serial":{serial},"lineage":"{lineage}""#)
+            };
+            let identity = shell_word(&site.state.as_ref().map(identity).unwrap_or_default());
             site.initialisation().iter().try_for_each(|line| writeln!(f, "{line}"))?;
             writeln!(f, "{}", site.call("save", &format!("{number} {identity}")))?;
         }
         writeln!(f, "\necho \"To undo, run in $PWD:\"")?;
-        let engine = self.engine_command();
         for (number, site) in self.sites.iter().enumerate().filter(|(_, s)| s.state.is_some()) {
-            writeln!(f, "{}", site.undoing(&engine, number))?;
+            writeln!(f, "{}", site.undoing(number))?;
         }
         Ok(())
     }
 
     fn write_copies(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rehearser = shell_word(self.rehearser);
+        let rehearser = shell_word(self.sites.first().map_or("", |site| &site.rehearser));
         write!(
             f,
             r#"
@@ -139,11 +140,13 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
         )?;
         for (number, site) in self.sites.iter().enumerate() {
             if self.transfers.iter().any(|transfer| transfer.destination == number) {
+                self.write_engine(f, site)?;
                 writeln!(f, r#"{} "$backups/work/{number}.new""#, site.call("run", "state push"))?;
             }
         }
         writeln!(f, "\n# Only then remove from each source.")?;
         for Transfer { source, moves, .. } in self.transfers {
+            self.write_engine(f, &self.sites[*source])?;
             let remove = self.sites[*source].call("run", "state rm");
             let addresses: Vec<_> = moves.iter().map(|pair| pair.from.shell_word()).collect();
             for batch in addresses.chunks(ADDRESSES_PER_COMMAND) {
@@ -156,6 +159,7 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
     fn write_shifts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for site in self.sites.iter().filter(|site| !site.shifts.is_empty()) {
             writeln!(f)?;
+            self.write_engine(f, site)?;
             for Shift { from, to, purpose, guess } in &site.shifts {
                 self.write_mark(f, guess.as_ref())?;
                 f.write_str(match purpose {

@@ -1,21 +1,30 @@
 //! One state that a script changes, and how the script reaches it.
 
+use std::collections::BTreeMap;
+
 use super::Shift;
 use crate::address::shell_word;
-use crate::state::State;
 
-pub(crate) struct Site<'a> {
+pub(crate) struct Site {
     /// The root module, relative to where the script starts.
     pub dir: String,
-    pub workspace: &'a str,
+    pub workspace: String,
     /// `None` for the one that the folder is initialised with.
     pub backend: Option<SiteBackend>,
     /// The `-var` and `-var-file` flags that may be written down.
     pub variables: Vec<String>,
     /// The names of the variables whose values may not.
     pub withheld: Vec<String>,
-    /// `None` for a state that does not exist yet.
-    pub state: Option<&'a State>,
+    /// The words of the user's engine command there.
+    pub engine: Vec<String>,
+    /// The program that edits state files, which is never a wrapper.
+    pub rehearser: String,
+    /// Whether nothing is initialised there yet.
+    pub needs_init: bool,
+    /// What `tfmoved.toml` sets for the engine.
+    pub env: BTreeMap<String, String>,
+    /// Its lineage and serial. `None` for a state that does not exist yet.
+    pub state: Option<(String, u64)>,
     pub shifts: Vec<Shift>,
 }
 
@@ -26,34 +35,45 @@ pub(crate) struct SiteBackend {
     pub config: String,
 }
 
-impl Site<'_> {
+impl Site {
     /// A call of one of the script's functions that take a folder and a workspace. The variables
     /// follow `words`.
     pub(super) fn call(&self, function: &str, words: &str) -> String {
         let backend = self.backend.iter().map(|b| format!("on_backend {}", shell_word(&b.name)));
         let place =
-            [function.into(), shell_word(&self.dir), shell_word(self.workspace), words.into()];
+            [function.into(), shell_word(&self.dir), shell_word(&self.workspace), words.into()];
         let variables = self.variables.iter().map(|flag| shell_word(flag));
         backend.chain(place).chain(variables).collect::<Vec<_>>().join(" ")
     }
 
-    /// The line that initialises its backend, if it has its own.
+    /// The engine, with its environment.
+    pub(super) fn command(&self) -> String {
+        let env = self.env.iter().map(|(name, value)| format!("{name}={value}"));
+        let env = (!self.env.is_empty()).then(|| "env".to_owned()).into_iter().chain(env);
+        env.chain(self.engine.iter().cloned())
+            .map(|word| shell_word(&word))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
     pub(super) fn initialisation(&self) -> Option<String> {
-        let config = shell_word(&format!("-backend-config={}", self.backend.as_ref()?.config));
-        Some(self.call("run", &format!("init -input=false {config}")) + " >/dev/null")
+        let config =
+            self.backend.iter().map(|own| shell_word(&format!("-backend-config={}", own.config)));
+        let words: Vec<_> = ["init -input=false".to_owned()].into_iter().chain(config).collect();
+        self.needs_init.then(|| self.call("run", &words.join(" ")) + " >/dev/null")
     }
 
     /// The line that prints how to restore backup `number`, for a shell without our functions.
-    pub(super) fn undoing(&self, engine: &str, number: usize) -> String {
+    pub(super) fn undoing(&self, number: usize) -> String {
         let start = format!(
             "  (cd {} && TF_WORKSPACE={}",
             shell_word(&self.dir),
-            shell_word(self.workspace)
+            shell_word(&self.workspace)
         );
         let data_dir = self.backend.iter().map(|backend| {
             format!(r#""TF_DATA_DIR=\"$backups/backend-"{}'"'"#, shell_word(&backend.name))
         });
-        let push = [engine.into(), "state push -force".into()].into_iter();
+        let push = [self.command(), "state push -force".into()].into_iter();
         let push: Vec<String> =
             push.chain(self.variables.iter().map(|flag| shell_word(flag))).collect();
         let end = [shell_word(&push.join(" ")), format!(r#""\"$backups/{number}.tfstate\")""#)];

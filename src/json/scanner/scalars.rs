@@ -1,7 +1,6 @@
 //! Strings, numbers, flags and `null`, as readers ask for them.
 
 use super::{Scan, ScanError, Scanner, Token};
-use crate::text::mostly_utf8;
 
 impl Scanner<'_> {
     /// A string's content, which need not be UTF-8. `null` is `None`.
@@ -16,7 +15,7 @@ impl Scanner<'_> {
 
     /// A string of its own. `null` is `None`.
     pub(crate) fn string(&mut self) -> Scan<Option<String>> {
-        Ok(self.text()?.map(|text| mostly_utf8(text).into_owned()))
+        Ok(self.text()?.map(|text| String::from_utf8_lossy(text).into_owned()))
     }
 
     /// `null` is `None`.

@@ -16,11 +16,11 @@ use super::{Action, Change, DeclaredProviders, OutputChange, Plan, imports};
 use crate::address::{Address, Parser};
 use crate::error::{Error, Result};
 use crate::input::{self, InputKind};
-use crate::json::{self, Interner, Scan, ScanError, Scanner, ValueId};
+use crate::json::{Interner, Scan, ScanError, Scanner, ValueId};
 use crate::text;
 
 pub(super) fn plan(source: impl Read) -> Result<Plan> {
-    let source = text::decoding(source).map_err(|error| json::unreadable(&error))?;
+    let source = text::decoding(source);
     let (reader, _) = input::read::<PlanReader>(source, InputKind::Plan, "a plan in JSON")?;
     Ok(reader.finish())
 }
@@ -142,7 +142,7 @@ impl PlanReader {
     fn read_outputs(&mut self, scanner: &mut Scanner<'_>) -> Scan<()> {
         scanner.object()?;
         while let Some(name) = scanner.member()? {
-            let name = text::mostly_utf8(name).into();
+            let name = String::from_utf8_lossy(name).into();
             let (action, diff) = self.change(scanner, None)?;
             self.outputs.push(OutputChange { name, action, diff });
         }
@@ -151,7 +151,7 @@ impl PlanReader {
 
     /// `null` and `""` are `None`.
     fn address(&mut self, scanner: &mut Scanner<'_>) -> Scan<Option<Address>> {
-        let text = scanner.text()?.filter(|text| !text.is_empty()).map(text::mostly_utf8);
+        let text = scanner.text()?.filter(|text| !text.is_empty()).map(String::from_utf8_lossy);
         let address = text.map(|text| self.addresses.address(&text)).transpose();
         // The parser's next step is for an address that the user typed.
         address.map_err(|error| ScanError::from(Error::new(error.to_string())))

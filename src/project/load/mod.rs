@@ -52,13 +52,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Every command needs the root module whole. A child with an unreadable file is skipped.
-    pub(crate) fn root(self) -> Result<Config> {
-        self.whole(Path::new(""), None)
-    }
-
-    /// The same for any folder. That of a Terragrunt unit lies over its `source`.
-    pub(super) fn whole(mut self, dir: &Path, source: Option<&Path>) -> Result<Config> {
-        let module = complete(self.laid_over(dir, source))?;
+    pub(crate) fn root(mut self) -> Result<Config> {
+        let module = self.root_module()?;
         Ok(self.with_children(module, &[], Ownership::Own))
     }
 
@@ -67,12 +62,12 @@ impl<'a> Loader<'a> {
         complete(self.module(Path::new(""), Ownership::Own))
     }
 
-    /// What can be read of a folder. `None` if there is none.
+    /// What can be read of a folder, which for a Terragrunt unit lies over its `source`.
     pub(super) fn folder(&mut self, dir: &Path, source: Option<&Path>) -> Option<Arc<Config>> {
         match source {
             None => self.shared(dir, &[], Ownership::Own),
             Some(source) if self.planned(dir).next().is_none() => self.folder(source, None),
-            Some(_) => {
+            Some(source) => {
                 let module = self.laid_over(dir, source);
                 Some(Arc::new(self.with_children(module, &[], Ownership::Own)))
             }
@@ -87,9 +82,8 @@ impl<'a> Loader<'a> {
     }
 
     /// A unit's file replaces one of the same name in its source.
-    fn laid_over(&self, dir: &Path, source: Option<&Path>) -> Module {
+    fn laid_over(&self, dir: &Path, source: &Path) -> Module {
         let own = self.module(dir, Ownership::Own);
-        let Some(source) = source else { return own };
         let Module { mut files, mut unreadable, .. } = self.module(source, Ownership::Own);
         files.retain(|file| {
             own.files.iter().all(|own| own.path.file_name() != file.path.file_name())

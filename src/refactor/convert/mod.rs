@@ -24,9 +24,9 @@ use self::deployments::Deployments;
 use self::index::{CountPurpose, Counted, Inference};
 pub(crate) use self::keys::KeyOption;
 use self::new_keys::BlockKeys;
-pub(crate) use self::report::{Converted, Unconverted, Use};
 use super::address_map::NewKeys;
-use super::{Baseline, SourceChange};
+use super::counts::{Converted, Counts, Unconverted};
+use super::{Baseline, Refactoring, Refusal, SourceChange};
 use crate::address::{Path, Step};
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::error::{Error, Result};
@@ -56,7 +56,7 @@ impl FromStr for ListOption {
 }
 
 #[derive(Default)]
-pub(crate) struct Conversion {
+struct Conversion {
     pub change: SourceChange,
     pub converted: Vec<Converted>,
     /// Counts that are right as they are.
@@ -76,6 +76,27 @@ impl Options {
     }
 }
 
+impl Refactoring for Options {
+    fn change<'b>(
+        &self,
+        project: &Project,
+        baselines: &'b [Baseline<'b>],
+    ) -> Result<SourceChange, Refusal> {
+        let Conversion { mut change, mut converted, unconverted, refusals } =
+            convert(project, baselines, self);
+        // Blocks that were asked for by name convert together or not at all.
+        if !self.blocks.is_empty() && !refusals.is_empty() {
+            (change, converted) = Default::default();
+        }
+        change.counts = Counts { converted, unconverted, refusals };
+        Ok(change)
+    }
+
+    fn needs_values(&self, project: &Project) -> bool {
+        self.need_values(project.config())
+    }
+}
+
 /// The blocks whose indexes stand for the items of a list, as far as the code alone shows. Every
 /// other `count` is a switch or a plain number, and is right as it is.
 pub(crate) fn counted_over_lists(module: &Module) -> Vec<Declaration<'_>> {
@@ -92,11 +113,7 @@ pub(crate) fn counted_over_lists(module: &Module) -> Vec<Declaration<'_>> {
     over_lists.filter(|block| has_identity(block)).map(|block| block.block).collect()
 }
 
-pub(crate) fn convert<'p>(
-    project: &Project,
-    baselines: &'p [Baseline<'p>],
-    options: &Options,
-) -> Conversion {
+fn convert<'p>(project: &Project, baselines: &'p [Baseline<'p>], options: &Options) -> Conversion {
     let config = project.config();
     let refusals = report::misdirected(config, options);
     if !refusals.is_empty() {
@@ -124,6 +141,12 @@ pub(crate) fn convert<'p>(
         unconverted.extend(report::from_elsewhere(config));
     }
     let keys = || decisions.iter().flat_map(ModuleDecision::block_keys);
+    for (own, decision) in modules.iter().zip(&decisions) {
+        for keys in decision.block_keys() {
+            let names = change.addresses.rekeyed.entry(own.config.module.dir.clone()).or_default();
+            names.push(keys.block.name.clone());
+        }
+    }
     if keys().next().is_some() {
         change.addresses.keys = (0..baselines.len()).map(|own| new_keys(keys(), own)).collect();
     }

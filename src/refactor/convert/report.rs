@@ -1,55 +1,16 @@
 //! What the report says of each count: converted, right as it is, or left for a reason.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::index::{Counted, Rows};
 use super::keys::KeyProblem;
 use super::{Options, OwnModule};
 use crate::address::{Path, shell_word};
 use crate::diagnostic::{Diagnostic, Reason, listed};
+use crate::refactor::counts::{Unconverted, Use};
 use crate::refactor::{Refusal, target};
 use crate::semantic::{Config, Declaration, Snippet};
 use crate::syntax::make::Fragment;
 
 const BY_HAND: &str = "write the for_each yourself, then run `tfmoved generate`";
-
-/// A block that now uses `for_each`.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Converted {
-    /// Relative to its module.
-    pub block: String,
-    pub file: String,
-    /// The lists that its indexes stood for.
-    pub over: Vec<String>,
-    /// What its keys are, with `item` for an element of the list.
-    pub key: String,
-}
-
-/// A block that keeps its `count`, and needs nothing else.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Unconverted {
-    /// From the root module, without keys.
-    pub block: String,
-    pub reason: Use,
-    /// A list that its instances are spread over. With `--over`, it converts.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub spread_over: Option<String>,
-}
-
-/// What a `count` that stays is used for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Use {
-    /// It is 0 or 1.
-    Switch,
-    /// Its instances stand for no items.
-    Number,
-    /// It is that of a data source, which has no object to lose.
-    Lookup,
-    /// The block is a call of a module from elsewhere, which has counts.
-    Elsewhere,
-}
 
 impl Unconverted {
     pub(super) fn of(

@@ -1,9 +1,10 @@
 //! Decisions, from the code and its defaults. The engine judges the code in `tests/it/convert.rs`.
 
-use super::{Conversion, Options, Use, convert};
+use super::{Conversion, Options, convert};
 use crate::diagnostic::{Code, Reason};
 use crate::project::Project;
 use crate::refactor::Baseline;
+use crate::refactor::counts::Use;
 use crate::refactor::testing::Files;
 
 fn run(project: &Project, options: &Options) -> Conversion {

@@ -166,3 +166,13 @@ fn check_free(project: &Project, dir: &FilePath) -> Result<(), Refusal> {
     let reason = Refusal::reason(format!("{dir} has code already, which a new call would apply"));
     Err(reason.help("choose another folder with --source").into())
 }
+
+impl super::Refactoring for Request {
+    fn change<'b>(
+        &self,
+        project: &Project,
+        _: &'b [super::Baseline<'b>],
+    ) -> Result<SourceChange, Refusal> {
+        extract(project, self)
+    }
+}

@@ -32,7 +32,7 @@ pub(super) fn follow(
     let mut places: Vec<Path> = pairs.iter().map(|(from, _)| from.clone()).collect();
     let (mut files, mut total) = (Vec::new(), SourceChange::default());
     for stop in stops {
-        let now = project.with(&files).map_err(refusal)?;
+        let now = project.with(&files);
         let place = |(old, goal): &(Path, Path)| {
             if stop == to { goal.clone() } else { on_the_way(now.config(), stop, [goal, old]) }
         };

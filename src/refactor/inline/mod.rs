@@ -237,3 +237,16 @@ fn locals_block(entries: &[String]) -> String {
         body => format!("locals {{\n{body}\n}}"),
     }
 }
+
+/// The call to inline.
+pub(crate) struct Request(pub Path);
+
+impl super::Refactoring for Request {
+    fn change<'b>(
+        &self,
+        project: &Project,
+        baselines: &'b [super::Baseline<'b>],
+    ) -> Result<SourceChange, Refusal> {
+        inline(project, &self.0, baselines)
+    }
+}

@@ -104,3 +104,13 @@ fn redirect(
     }
     references.len()
 }
+
+impl super::Refactoring for Request {
+    fn change<'b>(
+        &self,
+        project: &Project,
+        _: &'b [super::Baseline<'b>],
+    ) -> Result<SourceChange, Refusal> {
+        merge(project, self)
+    }
+}

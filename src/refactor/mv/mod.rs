@@ -135,3 +135,13 @@ fn implied_moves<'c>(config: &'c Config, objects: &[Address]) -> ByBlock<'c, [Op
     };
     objects.iter().filter_map(implied).collect()
 }
+
+impl super::Refactoring for Request {
+    fn change<'b>(
+        &self,
+        project: &Project,
+        baselines: &'b [super::Baseline<'b>],
+    ) -> Result<SourceChange, Refusal> {
+        mv(project, baselines, self)
+    }
+}

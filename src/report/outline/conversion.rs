@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::address::shell_word;
 use crate::diagnostic::listed;
-use crate::refactor::convert::{Unconverted, Use};
+use crate::refactor::counts::{Unconverted, Use};
 use crate::report::Rewrite;
 use crate::report::page::{Page, Tone};
 

@@ -1,5 +1,6 @@
 //! The pages of `generate` and the refactorings.
 
+use super::environments::counts;
 use super::remarks::Remark;
 use super::tally::Journey;
 use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
@@ -7,12 +8,16 @@ use crate::diagnostic::{Code, counted};
 use crate::matcher::Leftover;
 use crate::moves::{Guess, Move};
 use crate::report::page::{Page, Tone};
-use crate::report::{Migration, Rewrite, Scoped};
+use crate::report::{Covered, Migration, Rewrite, Scoped, Standing};
 
 pub(super) fn migration(report: &Migration, mut page: Page) -> Page {
+    if report.environments.iter().any(|own| own.standing == Standing::Blocked) {
+        return unchanged(report, page);
+    }
     open_points(report, &mut page);
     outcome(report, "Edited as well", &mut page);
     page.note(&report.notes);
+    page.name_scope(&report.environments);
     page
 }
 
@@ -39,25 +44,12 @@ fn outcome(report: &Migration, title_of_edits: &str, page: &mut Page) {
     page.journeys("Paired", known.map(journey));
     page.remarks(title_of_edits, Tone::Plain, report.updated.iter().map(edit));
     page.objects("New", Tone::Plain, &report.created);
+    page.environments(&report.environments, |_| None);
     // A script is for reading in an editor, and what it does is listed.
     page.files(&report.files, |file| Some(&file.path) != report.script.as_ref());
 
-    let counts = &report.summary;
-    let guessed = match report.moves.iter().filter(|pair| pair.entry.is_guess()).count() {
-        0 => String::new(),
-        count => format!(" ({count} guessed)"),
-    };
-    let updated = match counts.updated {
-        0 => String::new(),
-        count => format!(", {count} updated"),
-    };
-    page.summary = format!(
-        "{} moved{guessed}, {} destroyed, {} created{updated}.{}",
-        counts.moved,
-        counts.destroyed,
-        counts.created,
-        basis(report)
-    );
+    let guessed = report.moves.iter().filter(|pair| pair.entry.is_guess()).count();
+    page.summary = format!("{}.{}", counts(report.summary, guessed), basis(report));
     page.verdict = match (report.is_safe(), report.proved) {
         (true, true) => SAFE,
         (true, false) => ("Not proved", Tone::Caution),
@@ -83,7 +75,12 @@ fn basis(report: &Migration) -> String {
 }
 
 fn next_step(report: &Migration, page: &Page) -> String {
-    let (run, verify) = (&page.command_line, page.command_line.then("verify"));
+    let run = &page.command_line;
+    let is_many = report.environments.len() > 1
+        || (report.engine.is_none()
+            && report.plans == 0
+            && report.environments.iter().any(|own| own.standing == Standing::Served));
+    let verify = if is_many { run.then_for_all("verify") } else { run.then("verify") };
     let is_preview = report.files.iter().any(|file| !file.written);
     let has = |code| report.findings.iter().any(|finding| finding.entry.code == code);
     let script = report.script.as_ref().filter(|_| !is_preview);
@@ -105,8 +102,12 @@ fn next_step(report: &Migration, page: &Page) -> String {
         _ if report.printed.is_some() => format!("put the blocks in a .tf file, then run {verify}"),
         _ => {
             let lead = if report.files.is_empty() { "the blocks are all there; " } else { "" };
-            let apply = report.engine.as_ref().map(|engine| format!("`{engine} apply`"));
-            format!("{lead}run {verify}, then {}", apply.as_deref().unwrap_or("apply"))
+            let apply = match &report.engine {
+                _ if is_many => "apply each environment".to_owned(),
+                Some(engine) => format!("`{engine} apply`"),
+                None => "apply".to_owned(),
+            };
+            format!("{lead}run {verify}, then {apply}")
         }
     }
 }
@@ -152,11 +153,19 @@ pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
 
     if migration.plans == 0 {
         let (files, blocks) = (migration.files.len(), migration.blocks);
-        page.summary = format!(
-            "{} would change, with {}.",
-            counted(files, "file"),
-            counted(blocks, "moved block")
-        );
+        let is_written = migration.files.iter().all(|file| file.written);
+        let verb = if is_written { "changed" } else { "would change" };
+        page.summary =
+            format!("{} {verb}, with {}.", counted(files, "file"), counted(blocks, "moved block"));
+        let is_served = |own: &Covered| own.standing == Standing::Served;
+        if is_written
+            && migration.is_safe()
+            && !migration.environments.is_empty()
+            && migration.environments.iter().all(is_served)
+        {
+            page.verdict = SAFE;
+            page.summary += " They suit any input, so no plan was needed.";
+        }
     } else if report.pending > 0 {
         page.summary = format!(
             "{} moved, and the rewrite changes nothing else; {} pending from before.{}",
@@ -168,6 +177,7 @@ pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
     if migration.findings.iter().any(|finding| finding.entry.code == Code::Refused) {
         page.verdict = ("Partly done", Tone::Caution);
     }
+    page.name_scope(&migration.environments);
     page
 }
 
@@ -177,6 +187,7 @@ fn unchanged(report: &Migration, mut page: Page) -> Page {
         _ => ("Not done", "the code is like that already."),
     };
     page.remarks(title, Tone::Bad, &report.findings);
+    page.tables_to_paste(&report.environments);
     page.note(&report.notes);
     (page.verdict, page.summary) = if report.findings.is_empty() {
         (("Nothing to do", Tone::Good), no_work.into())
@@ -190,7 +201,7 @@ fn journey(scoped: &Scoped<Move>) -> Journey<'_> {
     let Move { from, to, evidence, .. } = &scoped.entry;
     let roots = [0, 1].map(|end| scoped.roots.as_ref().map(|roots| &*roots[end]));
     Journey {
-        workspace: scoped.workspace.as_deref(),
+        workspace: scoped.scope.label(),
         from,
         to,
         roots,
@@ -203,7 +214,7 @@ fn journey(scoped: &Scoped<Move>) -> Journey<'_> {
 fn guess(scoped: &Scoped<Move>) -> Option<Remark<'_>> {
     Some(Remark {
         help: Some(scoped.entry.guess.as_ref()?.to_string()),
-        workspace: scoped.workspace.as_deref(),
+        workspace: scoped.scope.label(),
         message: journey(scoped).ends(),
         ..Remark::default()
     })
@@ -212,7 +223,7 @@ fn guess(scoped: &Scoped<Move>) -> Option<Remark<'_>> {
 fn leftover(scoped: &Scoped<Leftover>) -> Remark<'_> {
     let Leftover { address, reason, .. } = &scoped.entry;
     Remark {
-        workspace: scoped.workspace.as_deref(),
+        workspace: scoped.scope.label(),
         address: Some(address),
         message: format!("{address}: {reason}"),
         paste: scoped.entry.pin().map(|pin| pin.flag()),

@@ -1,6 +1,7 @@
 //! Puts each report into words.
 
 mod conversion;
+mod environments;
 mod explanation;
 mod migration;
 mod remarks;
@@ -25,11 +26,8 @@ pub(super) fn page(report: &Report, layout: Layout<'_>) -> Page {
         Report::Generate(report) => migration(report, page("generate")),
         Report::Verify(report) => verification(report, page("verify")),
         Report::Explain(report) => explanation(report, page("explain")),
-        Report::Convert(report) => rewrite(report, page("convert")),
-        Report::Mv(report) => rewrite(report, page("mv")),
-        Report::Extract(report) => rewrite(report, page("extract")),
-        Report::Inline(report) => rewrite(report, page("inline")),
-        Report::Merge(report) => rewrite(report, page("merge")),
+        Report::Refactoring(report) => rewrite(report, page(report.command)),
+        Report::Envs(report) => environments::inventory(report, page("envs")),
         Report::Lint(report) => lint(report, page("lint")),
         Report::Prune(report) => pruning(report, page("prune")),
     }
@@ -72,9 +70,23 @@ fn lint(report: &Lint, mut page: Page) -> Page {
 }
 
 fn pruning(report: &Pruning, mut page: Page) -> Page {
+    if !report.findings.is_empty() {
+        page.remarks("Problems", Tone::Bad, &report.findings);
+        page.tables_to_paste(&report.environments);
+        (page.verdict, page.summary) =
+            (("Not pruned", Tone::Bad), "every file is as it was.".into());
+        return page;
+    }
     page.files(&report.files, |_| true);
     page.list("Kept", Tone::Plain, &report.kept, |block| {
-        format!("{block}: still needed by {}", block.needed_by.join(", "))
+        format!(
+            "{block}: still needed by {}",
+            if block.needed_by.len() > 4 {
+                listed(&block.needed_by)
+            } else {
+                block.needed_by.join(", ")
+            }
+        )
     });
     page.note(&report.notes);
     let is_preview = report.files.iter().any(|file| !file.written);

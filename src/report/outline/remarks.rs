@@ -38,7 +38,7 @@ impl<'r> From<&'r Diagnostic> for Remark<'r> {
 
 impl<'r> From<&'r Scoped<Diagnostic>> for Remark<'r> {
     fn from(scoped: &'r Scoped<Diagnostic>) -> Self {
-        Self { workspace: scoped.workspace.as_deref(), ..Self::from(&scoped.entry) }
+        Self { workspace: scoped.scope.label(), ..Self::from(&scoped.entry) }
     }
 }
 
@@ -181,6 +181,7 @@ impl Folded<'_> {
 pub(super) fn in_workspaces<'r>(names: impl IntoIterator<Item = &'r str>, line: String) -> String {
     match &Vec::from_iter(names)[..] {
         [] => line,
+        names if names.len() > 4 => format!("[{}] {line}", listed(names)),
         names => format!("[{}] {line}", names.join(", ")),
     }
 }

@@ -32,6 +32,8 @@ pub(super) fn snapshots(report: &Snapshots, mut page: Page) -> Page {
         page.next = report.snapshots.is_empty().then(|| "take one with `tfmoved snapshot`".into());
         return page;
     }
+    page.remarks("Problems", Tone::Bad, &report.findings);
+    page.tables_to_paste(&report.environments);
     page.list("Took a snapshot", Tone::Plain, &report.snapshots, |m| {
         let source =
             m.engine.as_ref().map_or("from a file".into(), |engine| format!("read with {engine}"));
@@ -48,6 +50,11 @@ pub(super) fn snapshots(report: &Snapshots, mut page: Page) -> Page {
         Item { line, paste: None, below: encrypted.into_iter().collect() }
     });
     page.summary = "It is in .tfmoved/, which is private and which git ignores.".into();
+    if report.environments.len() > 1 {
+        page.summary =
+            "Each is in the .tfmoved/ of its root, which is private and which git ignores.".into();
+    }
+    page.name_scope(&report.environments);
     page.next = Some(format!("change the code, then run {}", page.command_line.then("generate")));
     page
 }

@@ -120,7 +120,10 @@ impl Page {
             }
             let line = format!("{}: {}", first.between(&from, &to), counted(count, "object"));
             Item {
-                line: in_workspaces(first.workspace, line),
+                line: in_workspaces(
+                    members.iter().filter_map(|own| own.workspace).collect::<IndexSet<_>>(),
+                    line,
+                ),
                 paste: evidence(&members).map(|evidence| format!("({evidence})")),
                 below: Vec::new(),
             }
@@ -134,10 +137,10 @@ fn grouped<'j, 'r>(
 ) -> Vec<([Path; 2], Vec<&'j Journey<'r>>)> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for journey in journeys {
-        let key = (journey.workspace, journey.roots, journey.heading(unit));
+        let key = (journey.roots, journey.heading(unit));
         groups.entry(key).or_default().push(journey);
     }
-    groups.into_iter().map(|((.., heading), members)| (heading, members)).collect()
+    groups.into_iter().map(|((_, heading), members)| (heading, members)).collect()
 }
 
 /// The evidence itself if all have the same, and else its kinds.

@@ -7,7 +7,7 @@ use super::tally::{FEW, Journey};
 use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::report::page::{Align, Page, Tone};
-use crate::report::{Judged, Prunable, Verification};
+use crate::report::{Judged, Prunable, Standing, Verification};
 use crate::verifier::{Fate, ObjectOutcome, Verdict};
 
 pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
@@ -15,8 +15,11 @@ pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
     let is_safe = findings().next().is_none();
     page.remarks("Problems", Tone::Bad, findings().filter(|(_, f)| !is_guess(f)).map(remark));
     page.remarks(GUESSED, Tone::Caution, findings().filter(|(_, f)| is_guess(f)).map(remark));
-    for result in &report.results {
-        judged(result, name(report, result), &mut page);
+    page.tables_to_paste(&report.environments);
+    if report.environments.len() > 1 && !page.is_full() {
+        side_by_side(report, &mut page);
+    } else {
+        report.results.iter().for_each(|result| judged(result, name(report, result), &mut page));
     }
     // The order in which to apply is the next step.
     let (orders, notes): (Vec<_>, Vec<_>) = gathered(report, |verdict| &verdict.notes)
@@ -31,6 +34,10 @@ pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
         NOT_SAFE
     };
     page.summary = summary(report);
+    page.name_scope(&report.environments);
+    if report.results.is_empty() && report.environments.is_empty() {
+        page.summary = "the change reaches no environment.".into();
+    }
     page.next = if findings().any(|(_, finding)| finding.code == Code::Lost) {
         Some("find out what became of them; the snapshot in .tfmoved/ has the earlier state".into())
     } else if page.verdict == NOT_SAFE {
@@ -42,6 +49,9 @@ pub(super) fn verification(report: &Verification, mut page: Page) -> Page {
     } else if report.results.iter().any(|result| awaits_apply(&result.verdict)) {
         let verify = page.command_line.then("verify");
         Some(match &report.engine {
+            _ if report.environments.len() > 1 => {
+                format!("apply each environment, then run {verify} once more")
+            }
             Some(engine) => format!("run `{engine} apply`, then {verify} once more"),
             None => format!("apply, then run {verify} once more"),
         })
@@ -78,7 +88,11 @@ fn remark<'r>((workspace, diagnostic): (Option<&'r str>, &'r Diagnostic)) -> Rem
 
 /// The workspace of a result, if there are several.
 fn name<'r>(report: &Verification, result: &'r Judged) -> Option<&'r str> {
-    result.workspace.as_deref().filter(|_| report.results.len() > 1)
+    let mut names = report.environments.iter().map(|own| own.name.split(':').next());
+    let first = names.next();
+    let name =
+        if names.all(|root| Some(root) == first) { &result.workspace } else { &result.environment };
+    name.as_deref().filter(|_| report.results.len().max(report.environments.len()) > 1)
 }
 
 fn count(report: &Verification, fate: Fate) -> usize {
@@ -101,6 +115,41 @@ fn summary(report: &Verification) -> String {
         ledgers().map(|ledger| ledger.created.len()).sum::<usize>(),
         report.engine.as_ref().map(|engine| format!(" Checked with {engine}.")).unwrap_or_default(),
     )
+}
+
+/// What is the same in several environments once, and a line for each.
+fn side_by_side(report: &Verification, page: &mut Page) {
+    let objects = || {
+        report.results.iter().flat_map(|result| {
+            result.verdict.ledger.objects.iter().map(move |object| (name(report, result), object))
+        })
+    };
+    let allowed = objects().filter(|(_, object)| object.fate == Fate::Dropped && object.allowed);
+    let remark = |(workspace, object): (_, &ObjectOutcome)| Remark {
+        workspace,
+        message: object.address.to_string(),
+        ..Remark::default()
+    };
+    page.remarks("DROPPED, as allowed", Tone::Caution, allowed.map(remark));
+    page.journeys("Moves", objects().filter_map(|(workspace, object)| journey(workspace, object)));
+    page.environments(&report.environments, |environment| {
+        let result =
+            report.results.iter().find(|own| own.environment.as_ref() == Some(&environment.name));
+        let Verdict { ledger, findings, .. } =
+            &result.filter(|_| environment.standing == Standing::Planned)?.verdict;
+        let [moved, dropped] = [Fate::Moved, Fate::Dropped].map(|fate| ledger.count(fate));
+        let verdict = if findings.is_empty() { "safe" } else { "NOT SAFE" };
+        Some(format!(
+            "{verdict}: {} before, {moved} moved, {dropped} dropped, {} new",
+            ledger.before,
+            ledger.created.len()
+        ))
+    });
+}
+
+fn journey<'r>(workspace: Option<&'r str>, object: &'r ObjectOutcome) -> Option<Journey<'r>> {
+    let (from, to, roots) = (&object.address, object.to.as_ref()?, [None, object.root.as_deref()]);
+    Some(Journey { workspace, from, to, roots, link: "moved to", evidence: None })
 }
 
 fn judged(result: &Judged, workspace: Option<&str>, page: &mut Page) {
@@ -126,17 +175,7 @@ fn judged(result: &Judged, workspace: Option<&str>, page: &mut Page) {
     page.objects(title("Unknown"), Tone::Caution, accounts(Fate::Unknown).map(|a| &a.address));
 
     counts(result, against, page);
-    let moved = ledger.objects.iter().filter_map(|account| {
-        let (from, to) = (&account.address, account.to.as_ref()?);
-        Some(Journey {
-            workspace: None,
-            from,
-            to,
-            roots: [None, account.root.as_deref()],
-            link: "moved to",
-            evidence: None,
-        })
-    });
+    let moved = ledger.objects.iter().filter_map(|object| journey(None, object));
     page.journeys(&title("Moves"), moved);
     page.objects(title("New"), Tone::Plain, &ledger.created);
     page.remarks(title("Edited in place"), Tone::Plain, verdict.updated.iter().map(edit));

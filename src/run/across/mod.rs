@@ -58,7 +58,7 @@ pub(crate) fn find(
     request: &Request<'_>,
 ) -> Result<Option<CrossRootMoves>> {
     let Some(own) = own.filter(|_| !request.also.is_empty()) else { return Ok(None) };
-    let settings = request.also.iter().map(|dir| OtherSettings::of(session.settings, dir));
+    let settings = request.also.iter().map(|dir| OtherSettings::of(session.repository, dir));
     let settings = settings.collect::<Result<Vec<_>>>()?;
     let mut others = Vec::new();
     for other in &settings {

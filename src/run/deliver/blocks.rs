@@ -4,10 +4,10 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::{Delivery, OutFile};
+use super::{Delivery, ModuleBlocks, OutFile};
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
-use crate::emitter::{self, LocalModule, Merged, Placed};
+use crate::emitter::{self, LocalModule, Merged, PlacedBlocks};
 use crate::engine::Refresh;
 use crate::error::{Error, Result};
 use crate::moves::{End, MoveSet, Statement};
@@ -15,31 +15,40 @@ use crate::plan::{Action, Change};
 use crate::report::Migration;
 use crate::run::solution::Solution;
 use crate::run::stack;
-use crate::semantic::{Config, Module};
+use crate::semantic::Module;
 use crate::syntax::{File, display_path};
-use crate::workdir::Workdir;
 
 impl Delivery<'_> {
+    /// The root's own file, and the blocks for the files of modules, which other roots add to.
     pub(super) fn block_files(
         &self,
         blocks: &[Statement],
         handoff: &[String],
         unmarked: &[FileChange],
         report: &mut Migration,
-    ) -> Result<Vec<FileChange>> {
+    ) -> Result<(Option<FileChange>, ModuleBlocks)> {
         let Some(out) = &self.out else {
             report.printed = with_handoff(Some(emitter::render(blocks, "\n")), "", handoff);
-            return Ok(Vec::new());
+            return Ok((None, Vec::new()));
         };
-        let Some((module, own)) = &self.module else {
-            return self.append(out, blocks, handoff, unmarked, report).map(Vec::from_iter);
+        if self.placement.is_empty() {
+            return Ok((self.append(out, blocks, handoff, unmarked, report)?, Vec::new()));
+        }
+        let PlacedBlocks { in_modules, in_root } = self.placement.place(blocks);
+        report.blocks = in_root.len() + handoff.len();
+        let file = |module: &LocalModule| match &self.destination.out {
+            Some(named) => named.clone(),
+            None => self.repository.project.blocks_file(module.dir(), module.module()),
         };
-        let Placed { inside, in_root } = module.place(blocks);
-        report.blocks = inside.len() + in_root.len() + handoff.len();
-        report.notes.extend(stays_in_root(&in_root, &out.0, module));
-        let shipped = self.append(own, &inside, &[], unmarked, report)?;
-        let rest = self.append(out, &in_root, handoff, unmarked, report)?;
-        Ok(shipped.into_iter().chain(rest).collect())
+        report.notes.extend(
+            self.destination
+                .out
+                .as_deref()
+                .and_then(|named| stays_in_root(&in_root, &out.0, named)),
+        );
+        let shipped =
+            in_modules.into_iter().map(|(module, blocks)| (file(module), blocks)).collect();
+        Ok((self.append(out, &in_root, handoff, unmarked, report)?, shipped))
     }
 
     fn append(
@@ -59,7 +68,7 @@ impl Delivery<'_> {
         let moved = emitter::append(file.as_ref(), blocks);
         let original = before.as_deref().unwrap_or_default();
         let Some(after) = with_handoff(moved, original, handoff) else { return Ok(None) };
-        if let Some((proposal, finding)) = stack::redirect(self.workdir, path, blocks) {
+        if let Some((proposal, finding)) = stack::redirect(&self.workdir, path, blocks) {
             report.proposals.push(proposal);
             report.findings.push(finding.into());
             return Ok(None);
@@ -79,7 +88,7 @@ impl Delivery<'_> {
         let reads = |module: &Module| {
             let own = module.dir.join(name);
             let hides = |file: &File| file.path != own && file.path == own.with_extension("tofu");
-            self.workdir.is_same_folder(folder, &module.dir) && !module.files.iter().any(hides)
+            self.workdir.is_same_path(folder, &module.dir) && !module.files.iter().any(hides)
         };
         path.extension().is_some_and(|extension| extension == "tf" || extension == "tofu")
             && self.config.modules().into_iter().any(|(_, module)| reads(module))
@@ -99,7 +108,7 @@ impl Delivery<'_> {
             own.extend(solution.emission.blocks.iter().cloned());
             let is_foreign = |block: &Statement| own.covering(&block.from, End::From).is_empty();
             let is_unproved = solution.proof.is_none() && !solution.emission.blocks.is_empty();
-            if is_unproved || !merged.blocks.iter().any(is_foreign) {
+            if is_unproved || workspace.state.is_none() || !merged.blocks.iter().any(is_foreign) {
                 continue;
             }
             let planned = session.plan(
@@ -134,14 +143,14 @@ impl Delivery<'_> {
     }
 }
 
-fn stays_in_root(blocks: &[Statement], file: &Path, module: &LocalModule) -> Option<Diagnostic> {
+fn stays_in_root(blocks: &[Statement], file: &Path, named: &Path) -> Option<Diagnostic> {
     let sources = listed(blocks.iter().map(|block| &block.from));
     let message = format!(
         "{} cannot ship the moves of {sources}: they depend on this root or its inputs, so they are in {}",
-        display_path(module.dir()),
+        display_path(named.parent()?),
         display_path(file),
     );
-    let help = "every other caller of the module has to run `tfmoved generate` too";
+    let help = "a caller outside this repository has to run `tfmoved generate` too";
     (!blocks.is_empty()).then(|| Diagnostic::new(Code::StaysInRoot, message).help(help))
 }
 
@@ -151,19 +160,4 @@ fn with_handoff(moved: Option<String>, original: &str, handoff: &[String]) -> Op
         return moved;
     }
     Some(emitter::append_blocks(moved.as_deref().unwrap_or(original), handoff.join("\n")))
-}
-
-/// `moved.tf`, unless another file would hide it or it would hide another.
-pub(crate) fn default_file(workdir: &Workdir, config: &Config) -> &'static str {
-    let is_read = |name: &str| config.module.files.iter().any(|file| file.path == Path::new(name));
-    if is_read("moved.tofu") && workdir.root.join("moved.tofu").exists() {
-        "moved.tofu"
-    } else if (is_read("moved.tf") || is_read("moved.tofu"))
-        && !workdir.root.join("moved.tf").exists()
-    {
-        // Terragrunt lays a unit's files over those of its source.
-        "moved_unit.tf"
-    } else {
-        "moved.tf"
-    }
 }

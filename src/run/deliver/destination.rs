@@ -1,10 +1,13 @@
 //! Where the user wants the blocks and the script.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::emitter::LocalModule;
+use crate::emitter::script::SIGNATURE;
+use crate::emitter::{LocalModule, Placement};
 use crate::error::{Error, Result};
-use crate::project::Tree;
+use crate::project::{Root, Tree};
+use crate::run::repository::Repository;
 use crate::run::script_proof::Route;
 use crate::semantic::{Config, Module};
 use crate::syntax::File;
@@ -38,18 +41,39 @@ impl Destination {
         if self.script.is_some() { Route::Script } else { Route::Blocks }
     }
 
+    /// Refuses an unusable file now, before minutes of planning.
+    pub(crate) fn check(&self, workdir: &Workdir) -> Result<()> {
+        if let Some(out) = &self.out
+            && File::parse(out.clone(), String::new()).ok().is_none_or(|empty| empty.is_override())
+        {
+            return Err(Error::new(format!("blocks cannot go into {}", out.display()))
+                .next("name a plain .tf file with --out"));
+        }
+        let Some(path) = &self.script else { return Ok(()) };
+        if workdir.current(path)?.is_some_and(|text| !text.is_empty() && !text.contains(SIGNATURE))
+        {
+            let cause = format!("{} exists, and is not a script of tfmoved", path.display());
+            return Err(Error::new(cause).next("give --script another name"));
+        }
+        Ok(())
+    }
+
     /// The module that `out` lies in, unless that is the root. A module that is not the user's to
     /// edit in place is refused, since the root's addresses would mean nothing there.
-    pub(crate) fn module(&self, workdir: &Workdir, config: &Config) -> Result<Option<LocalModule>> {
+    fn module(
+        &self,
+        repository: &Repository<'_>,
+        root: &Root,
+        config: &Config,
+    ) -> Result<Option<LocalModule>> {
         let Some(folder) = self.out.as_deref().and_then(Path::parent) else { return Ok(None) };
-        if workdir.is_same_folder(folder, Path::new("")) {
+        let (workdir, dir) =
+            (&repository.workdir, repository.project.files().real_dir(folder.to_owned()));
+        if dir == root.dir() || self.is_stdout() {
             return Ok(None);
         }
-        let called = config.modules().into_iter().filter(|(calls, _)| !calls.is_empty());
-        let alike: Vec<_> = called.filter(|(_, module)| holds(workdir, folder, module)).collect();
-        let mut there =
-            alike.iter().filter(|(_, module)| workdir.is_same_folder(folder, &module.dir));
-        match (there.find_map(|(_, module)| LocalModule::find(config, &module.dir)), alike.first()) {
+        let mut called = config.modules().into_iter().filter(|(calls, _)| !calls.is_empty());
+        match (LocalModule::find(&root.view.config, &dir), called.find(|(_, module)| holds(workdir, folder, module))) {
             (None, Some((calls, _))) => Err(Error::new(format!(
                 "{} has the code of {calls}, but the engine reads a copy of it, so blocks there cannot be proved",
                 folder.display()
@@ -57,6 +81,33 @@ impl Destination {
             .next("leave out --out, or run it in a root that calls that folder by a local path")),
             (module, _) => Ok(module),
         }
+    }
+
+    /// The modules that get a root's blocks where those suit any input: the one of `--out`, or else
+    /// all that another environment reads too.
+    pub(crate) fn placement(
+        &self,
+        repository: &Repository<'_>,
+        root: &Root,
+        config: &Config,
+        has_other_states: bool,
+    ) -> Result<Placement> {
+        if self.out.is_some() {
+            return Ok(Placement::new(Vec::from_iter(self.module(repository, root, config)?)));
+        }
+        let (project, view) = (&repository.project, &root.view.config);
+        let is_shared = |module: &LocalModule| {
+            let file = [project.blocks_file(module.dir(), module.module())];
+            let is_read_elsewhere =
+                || project.roots_reached_by(&file).iter().any(|other| other.dir() != root.dir());
+            project.is_editable(&file[0]) && (has_other_states || is_read_elsewhere())
+        };
+        let dirs: BTreeSet<_> = view.modules().into_iter().map(|(_, module)| &module.dir).collect();
+        let modules = dirs
+            .into_iter()
+            .filter(|dir| *dir != root.dir())
+            .filter_map(|dir| LocalModule::find(view, dir));
+        Ok(Placement::new(modules.filter(is_shared).collect()))
     }
 }
 

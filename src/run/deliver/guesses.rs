@@ -78,5 +78,5 @@ pub(super) fn unconfirmed(report: &Migration) -> Option<Scoped<Diagnostic>> {
         Guess::MARKER
     );
     let finding = Diagnostic::new(Code::UnconfirmedGuess, message).about(&first.entry.from);
-    Some(Scoped::new(first.workspace.clone(), finding.help(help)))
+    Some(first.scope.of(finding.help(help)))
 }

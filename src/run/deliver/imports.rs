@@ -31,7 +31,7 @@ impl Delivery<'_> {
         let (code, elsewhere, help) = if self.out.as_ref().is_some_and(is_generated) {
             let help = "add the proposed blocks to the generated unit, and apply before it is generated again";
             (Code::GeneratedUnit, "another unit of the stack", help)
-        } else if self.unchecked.is_some() {
+        } else if self.has_other_states {
             let help = "add --workspace NAME[=VARFILE] for each workspace";
             (Code::WorkspacesDisagree, "another workspace", help)
         } else if let Some(blocks) = shared(solutions, guesses) {

@@ -6,26 +6,29 @@ mod destination;
 mod guesses;
 mod imports;
 mod report;
-mod script;
+pub(crate) mod script;
+mod writing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub(crate) use self::blocks::default_file;
 pub(crate) use self::destination::{Destination, Mode};
+pub(crate) use self::writing::write;
+use super::repository::Repository;
 use super::script_proof::Obstacle;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
 use crate::address::Address;
-use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::diagnostic::Diagnostic;
 use crate::edit::FileChange;
-use crate::emitter::script::{SIGNATURE, Transfer};
-use crate::emitter::{self, LocalModule, WorkspaceMoves};
+use crate::emitter::script::{Site, Transfer};
+use crate::emitter::{self, Placement, WorkspaceMoves};
 use crate::error::{Error, Result};
-use crate::moves::{Guesses, MoveSet};
-use crate::report::{ChangedFile, Migration, Proposal};
+use crate::moves::{Guesses, Move, MoveSet, Statement};
+use crate::project::Root;
+use crate::report::{Migration, Proposal, Scope};
 use crate::semantic::Config;
-use crate::syntax::{File, display_path};
+use crate::syntax::display_path;
 use crate::verifier::Policy;
 use crate::workdir::Workdir;
 
@@ -59,74 +62,82 @@ pub(crate) struct OtherRoot {
 /// A file, and its text when the run began.
 type OutFile = (PathBuf, Option<String>);
 
+/// Blocks relative to a module, by the file that gets them.
+type ModuleBlocks = Vec<(PathBuf, Vec<Statement>)>;
+
+/// What one root needs, with paths as the project spells them.
+pub(crate) struct Prepared {
+    report: Migration,
+    changes: Vec<FileChange>,
+    in_modules: ModuleBlocks,
+    sites: Vec<Site>,
+    transfers: Vec<Transfer>,
+}
+
 pub(crate) struct Delivery<'a> {
-    workdir: &'a Workdir,
-    /// `None` when working from saved plans.
+    repository: &'a Repository<'a>,
+    root: &'a Root,
+    workdir: Workdir,
+    /// `None` when working from saved plans, or for a root that is skipped.
     session: Option<&'a Session<'a>>,
     config: &'a Config,
     existing: &'a MoveSet,
     destination: &'a Destination,
-    /// The file for the root's blocks. `None` if they are printed.
+    /// The file for the root's blocks, from its folder. `None` if they are printed.
     out: Option<OutFile>,
-    /// The file for the blocks that a local module can ship.
-    module: Option<(LocalModule, OutFile)>,
-    script: Option<OutFile>,
-    /// The note on workspaces that share the code and are not in the run.
-    unchecked: Option<Diagnostic>,
+    placement: Placement,
+    /// Whether the root has states that are not in the run.
+    has_other_states: bool,
 }
 
 impl<'a> Delivery<'a> {
-    /// Refuses an unusable destination now, before minutes of planning.
     pub(crate) fn new(
-        workdir: &'a Workdir,
-        session: Option<&'a Session<'a>>,
-        config: &'a Config,
-        existing: &'a MoveSet,
+        repository: &'a Repository<'a>,
+        root: &'a Root,
+        (config, existing): (&'a Config, &'a MoveSet),
         destination: &'a Destination,
+        placement: Placement,
     ) -> Result<Self> {
-        let default = || PathBuf::from(blocks::default_file(workdir, config));
-        let out = destination.out.clone().unwrap_or_else(default);
-        if File::parse(out.clone(), String::new()).ok().is_none_or(|empty| empty.is_override()) {
-            return Err(Error::new(format!("blocks cannot go into {}", out.display()))
-                .next("name a plain .tf file with --out"));
-        }
-        let with_text = |path: PathBuf| workdir.current(&path).map(|text| (path, text));
-        let script = destination.script.clone().map(with_text).transpose()?;
-        if let Some((path, Some(text))) = &script
-            && !text.is_empty()
-            && !text.contains(SIGNATURE)
-        {
-            let cause = format!("{} exists, and is not a script of tfmoved", path.display());
-            return Err(Error::new(cause).next("give --script another name"));
-        }
-        let (out, module) = match destination.module(workdir, config)? {
-            Some(module) => (Some(with_text(default())?), Some((module, with_text(out)?))),
-            None if destination.is_stdout() => (None, None),
-            None => (Some(with_text(out)?), None),
+        let (project, workdir) = (&repository.project, repository.workdir_of(root.dir()));
+        let is_own = root.dir() == Path::new("");
+        let usual = || {
+            project.origin().seen_from(root.dir(), &project.blocks_file(root.dir(), &config.module))
         };
+        let out = match &destination.out {
+            Some(_) if destination.is_stdout() => (!is_own).then(usual),
+            // A plain name suits every root.
+            Some(out) if placement.is_empty() && (is_own || out.parent() == Some("".as_ref())) => {
+                Some(out.clone())
+            }
+            _ => Some(usual()),
+        };
+        let out = out.map(|path| workdir.current(&path).map(|text| (path, text))).transpose()?;
         Ok(Self {
+            repository,
+            root,
             workdir,
-            session,
+            session: None,
             config,
             existing,
             destination,
             out,
-            module,
-            script,
-            unchecked: None,
+            placement,
+            has_other_states: false,
         })
     }
 
-    pub(crate) fn with_unchecked(self, unchecked: Option<Diagnostic>) -> Self {
-        Self { unchecked, ..self }
+    pub(crate) fn with_session(self, session: &'a Session<'a>, has_other_states: bool) -> Self {
+        Self { session: Some(session), has_other_states, ..self }
     }
 
-    pub(crate) fn deliver(
+    /// `scope_of` says how the report names a workspace.
+    pub(crate) fn prepare(
         self,
         solutions: Vec<Solution>,
         crossing: Option<CrossRootMoves>,
         policy: &Policy,
-    ) -> Result<Migration> {
+        scope_of: &dyn Fn(&Workspace) -> Scope,
+    ) -> Result<Prepared> {
         let mut crossing = crossing.unwrap_or_default();
         let shares: Vec<WorkspaceMoves<'_>> =
             solutions.iter().map(|solution| solution.share(self.config, self.existing)).collect();
@@ -149,52 +160,85 @@ impl<'a> Delivery<'a> {
         let edits_files = self.destination.mode != Mode::Check && !self.destination.is_stdout();
         let unmarked =
             if edits_files { self.unmark(&solutions, policy.guesses)? } else { Vec::new() };
-        let appended = self.block_files(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
+        let (appended, in_modules) =
+            self.block_files(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
         drop(merged.blocks);
         let mut changes = combined(unmarked, appended);
-        let script = self.script(&solutions, &merged.disputed, &crossing, policy.guesses)?;
-        report.script = script.as_ref().map(|change| display_path(&change.path));
-        changes.extend(script);
+        let sites = self.sites(&solutions, &merged.disputed, &crossing)?;
+        report.script =
+            self.destination.script.as_deref().filter(|_| !sites.is_empty()).map(display_path);
         report::unproved_script(&solutions, &crossing, &mut report);
-        let is_printing = report.printed.as_ref().is_some_and(|blocks| !blocks.is_empty());
-        if self.destination.mode == Mode::Check && (is_printing || !changes.is_empty()) {
-            report.findings.push(missing(report.blocks).into());
-        }
         self.conflicts(merged.conflicts, &mut report);
         report::crossing(&mut crossing, &mut report);
-        let is_shared = solutions.len() > 1;
+        report.plans = crossing.plans;
         for (solution, mut disputed) in solutions.into_iter().zip(merged.disputed) {
             let unwritten = solution.emission.imports.iter().filter(|_| handoff.is_none());
             disputed.extend(unwritten.map(|import| import.pair.clone()));
-            let name = is_shared.then(|| solution.workspace.name.as_str().into());
-            self.account(solution, &disputed, &crossing, policy, name.as_ref(), &mut report);
+            let scope = scope_of(&solution.workspace);
+            self.account(solution, &disputed, &crossing, policy, &scope, &mut report);
         }
         if policy.guesses == Guesses::Mark {
             report.findings.extend(guesses::unconfirmed(&report));
         }
+        self.session.iter().try_for_each(|session| session.check_unchanged(self.config))?;
+        if self.root.dir() != Path::new("") {
+            let rebased =
+                |path: &Path| self.repository.project.origin().join(self.root.dir(), path);
+            changes.iter_mut().for_each(|change| change.path = rebased(&change.path));
+            let findings = report.findings.iter_mut().map(|finding| &mut finding.entry);
+            findings.chain(&mut report.notes).for_each(|diagnostic| diagnostic.rebase(&rebased));
+            report
+                .proposals
+                .iter_mut()
+                .for_each(|it| it.dir = format!("{} in {}", it.dir, self.root.name));
+        }
+        Ok(Prepared { report, changes, in_modules, sites, transfers: crossing.transfers })
+    }
 
-        let writes = self.destination.mode == Mode::Write;
-        if let Some(session) = self.session {
-            report.engine = Some(session.engine.name.clone());
-            report.plans = session.engine.plans_made() + crossing.plans;
-            session.check_unchanged(self.config)?;
+    /// The states that a script has to change. Transfers count by this order.
+    fn sites(
+        &self,
+        solutions: &[Solution],
+        disputed: &[Vec<Move>],
+        crossing: &CrossRootMoves,
+    ) -> Result<Vec<Site>> {
+        let Some(session) = self.session.filter(|_| self.destination.script.is_some()) else {
+            return Ok(Vec::new());
+        };
+        let site = |dir: &Path, workspace| script::site(session, self.config, dir, workspace);
+        let mut sites = Vec::new();
+        for (solution, disputed) in solutions.iter().zip(disputed) {
+            if solution.workspace.state.is_none() && !disputed.is_empty() {
+                let cause = format!(
+                    "the script needs the state of {}, which is skipped",
+                    solution.workspace.title()
+                );
+                return Err(Error::new(cause).next("have someone who can plan it run this"));
+            }
+            let plain = || {
+                (!crossing.transfers.is_empty()).then(|| site(self.root.dir(), &solution.workspace))
+            };
+            sites.extend(
+                script::rehearsed_site(session, self.config, solution, disputed)?.or_else(plain),
+            );
         }
-        if writes {
-            self.workdir.apply(&changes)?;
+        if let Some(own) = solutions.first().filter(|_| !crossing.transfers.is_empty()) {
+            sites
+                .extend(crossing.roots.iter().map(|root| site(root.dir.as_ref(), &root.workspace)));
+            let all = [&own.workspace]
+                .into_iter()
+                .chain(crossing.roots.iter().map(|root| &root.workspace));
+            script::rehearse_transfers(session, &all.collect::<Vec<_>>(), &crossing.transfers)?;
         }
-        report.files = changes.into_iter().map(|change| ChangedFile::new(change, writes)).collect();
-        Ok(report)
+        Ok(sites)
     }
 }
 
-fn missing(blocks: usize) -> Diagnostic {
-    let what = if blocks == 0 { "moves are".into() } else { counted(blocks, "block") };
-    Diagnostic::new(Code::BlocksMissing, format!("{what} missing"))
-        .help("run `tfmoved generate`, and commit what it writes")
-}
-
 /// One change for each file, from its first text to its last.
-fn combined(mut earlier: Vec<FileChange>, later: Vec<FileChange>) -> Vec<FileChange> {
+fn combined(
+    mut earlier: Vec<FileChange>,
+    later: impl IntoIterator<Item = FileChange>,
+) -> Vec<FileChange> {
     for change in later {
         match earlier.iter_mut().find(|first| first.path == change.path) {
             Some(first) => first.after = change.after,

@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher;
 use crate::moves::Move;
 use crate::plan::{Action, Change, Plan};
-use crate::report::{Migration, Scoped, Summary};
+use crate::report::{Covered, Migration, Scope, Scoped, Standing, Summary};
 use crate::run::script_proof::ScriptProof;
 use crate::run::solution::Solution;
 use crate::run::stack;
@@ -121,11 +121,13 @@ impl<'s> Redirected<'s> {
 impl Delivery<'_> {
     /// A script settles a disagreement, so with one it is only worth a note.
     pub(super) fn conflicts(&self, conflicts: Vec<Diagnostic>, report: &mut Migration) {
+        let root = (self.root.dir() != std::path::Path::new("")).then_some(&*self.root.name);
+        let conflicts = conflicts.into_iter().map(|conflict| conflict.in_workspace(root));
         if report.script.is_some() {
             report.notes.extend(conflicts);
         } else {
             let help = no_shared_block(self.way_to_script());
-            report.findings.extend(conflicts.into_iter().map(|c| c.help(&help).into()));
+            report.findings.extend(conflicts.map(|c| c.help(&help).into()));
         }
     }
 
@@ -134,28 +136,29 @@ impl Delivery<'_> {
         self.session.map_or("use --script moves.sh in place of --plan", |_| ADD_SCRIPT)
     }
 
-    /// `name` is that of the workspace, if there are several.
     pub(super) fn account(
         &self,
         solution: Solution,
         disputed: &[Move],
         crossing: &CrossRootMoves,
         policy: &Policy,
-        name: Option<&Arc<str>>,
+        scope: &Scope,
         report: &mut Migration,
     ) {
         let (policy, is_scripted) = (policy.for_plan(&solution.baseline), report.script.is_some());
         let redirected = Redirected::of(&solution, crossing);
         let findings = self.findings(&solution, &redirected, &policy, is_scripted);
-        report
-            .findings
-            .extend(findings.into_iter().map(|finding| Scoped::new(name.cloned(), finding)));
-        count(&solution, &redirected, disputed.len(), is_scripted, &mut report.summary);
-        report.updated.extend(updates(&solution, &redirected));
-        report.summary.updated = report.updated.len();
+        report.findings.extend(findings.into_iter().map(|finding| scope.of(finding)));
+        let updates = updates(&solution, &redirected);
+        let mut summary = Summary { updated: updates.len(), ..Summary::default() };
+        count(&solution, &redirected, disputed.len(), is_scripted, &mut summary);
+        report.updated.extend(updates);
+        report.summary += summary;
+        let line = Covered::new(solution.workspace.title(), Standing::Planned);
+        report.environments.push(Covered { summary: Some(summary), ..line });
         drop(redirected);
         let note = solution.evidence.note(solution.emission.moves());
-        report.notes.extend(note.map(|note| note.in_workspace(name.map(|name| &**name))));
+        report.notes.extend(note.map(|note| note.in_workspace(scope.label())));
 
         let Solution { pairing, emission, baseline, proof, .. } = solution;
         // The report's list of moves can then take their memory.
@@ -164,7 +167,7 @@ impl Delivery<'_> {
             if policy.allows(&leftover.address) {
                 report.allowed.push(leftover.address);
             } else {
-                report.leftovers.push(Scoped::new(name.cloned(), leftover));
+                report.leftovers.push(scope.of(leftover));
             }
         }
         report.created.extend(pairing.created);
@@ -174,7 +177,7 @@ impl Delivery<'_> {
         moves.retain(|pair| !unmade.contains(&pair.from));
         moves.extend(emission.needs_state_mv.into_iter().filter(|_| is_scripted));
         moves.sort_unstable_by(|a, b| a.from.cmp(&b.from));
-        report.moves.extend(moves.into_iter().map(|pair| Scoped::new(name.cloned(), pair)));
+        report.moves.extend(moves.into_iter().map(|pair| scope.of(pair)));
     }
 
     fn findings(
@@ -212,7 +215,7 @@ impl Delivery<'_> {
                 self.way_to_script(),
             ));
         }
-        findings.extend(stack::check(self.workdir, &solution.baseline, self.existing));
+        findings.extend(stack::check(&self.workdir, &solution.baseline, self.existing));
         findings.extend(emission.obstacles.iter().map(|(_, finding)| finding.clone()));
         findings
     }

@@ -1,101 +1,94 @@
 //! Makes and rehearses the script for the moves that blocks do not say.
 
-use super::{CrossRootMoves, Delivery};
+use std::path::Path;
+
+use super::destination::Destination;
 use crate::address::shell_word;
 use crate::edit::FileChange;
-use crate::emitter::script::{Script, Site, SiteBackend};
+use crate::emitter::script::{Script, Site, SiteBackend, Transfer};
 use crate::engine::{Arrival, split_flag};
 use crate::error::Result;
 use crate::moves::{Guesses, Move};
+use crate::run::repository::Repository;
 use crate::run::session::Session;
 use crate::run::solution::Solution;
 use crate::run::workspaces::Workspace;
 use crate::semantic::{Config, Definition, Module, Subject};
+use crate::syntax::display_path;
 
-impl Delivery<'_> {
-    /// `None` if no script was asked for, or none is needed.
-    pub(crate) fn script(
-        &self,
-        solutions: &[Solution],
-        disputed: &[Vec<Move>],
-        crossing: &CrossRootMoves,
-        guesses: Guesses,
-    ) -> Result<Option<FileChange>> {
-        let (Some((path, before)), Some(session)) = (&self.script, self.session) else {
-            return Ok(None);
-        };
-        let mut sites = Vec::new();
-        for (solution, disputed) in solutions.iter().zip(disputed) {
-            let shifts = solution.shifts(disputed);
-            if !shifts.is_empty() || !crossing.transfers.is_empty() {
-                sites.push(Site { shifts, ..site(session, self.config, ".", &solution.workspace) });
-            }
-        }
-        if sites.is_empty() {
-            return Ok(None);
-        }
-        for root in crossing.roots.iter().filter(|_| !crossing.transfers.is_empty()) {
-            let mut other = site(session, self.config, &root.dir, &root.workspace);
-            if let Some(backend) = &mut other.backend {
-                backend.name = format!("{}-{}", backend.name, sites.len());
-            }
-            sites.push(other);
-        }
+/// The part of a script for one state, with the moves that the others dispute. `None` if it has no
+/// moves for a script.
+pub(crate) fn rehearsed_site(
+    session: &Session<'_>,
+    config: &Config,
+    solution: &Solution,
+    disputed: &[Move],
+) -> Result<Option<Site>> {
+    let shifts = solution.shifts(disputed);
+    let Some(state) = solution.workspace.state.as_ref().filter(|_| !shifts.is_empty()) else {
+        return Ok(None);
+    };
+    let steps: Vec<_> = shifts.iter().map(|shift| (&shift.from, &shift.to)).collect();
+    session.engine.rehearse(state, None, &steps)?;
+    Ok(Some(Site { shifts, ..site(session, config, session.root.dir(), &solution.workspace) }))
+}
 
-        let scratch = session.scratch.path();
-        for (site, state) in sites
-            .iter()
-            .filter(|site| !site.shifts.is_empty())
-            .filter_map(|site| Some((site, site.state?)))
-        {
-            let steps: Vec<_> = site.shifts.iter().map(|shift| (&shift.from, &shift.to)).collect();
-            session.engine.rehearse(state, None, &steps, scratch)?;
-        }
-        for (transfer, state) in crossing
-            .transfers
-            .iter()
-            .filter_map(|transfer| Some((transfer, sites[transfer.source].state?)))
-        {
-            let steps: Vec<_> = transfer.moves.iter().map(|pair| (&pair.from, &pair.to)).collect();
-            session.engine.rehearse(
-                state,
-                Some(Arrival(sites[transfer.destination].state)),
-                &steps,
-                scratch,
-            )?;
-        }
-
-        let root = &self.workdir.root;
-        let start = if root.join(path).parent() == Some(root) {
-            r#""$(dirname -- "$0")""#.to_owned()
-        } else {
-            shell_word(&root.to_string_lossy())
-        };
-        let script = Script {
-            start: &start,
-            engine: &session.engine.words(),
-            rehearser: session.engine.core()?,
-            sites: &sites,
-            transfers: &crossing.transfers,
-            guesses,
-        };
-        let after = Some(script.to_string());
-        Ok(Some(FileChange { path: path.clone(), before: before.clone(), after }))
+/// `workspaces` are those that the transfers count by.
+pub(super) fn rehearse_transfers(
+    session: &Session<'_>,
+    workspaces: &[&Workspace],
+    transfers: &[Transfer],
+) -> Result<()> {
+    for Transfer { source, destination, moves } in transfers {
+        let Some(state) = &workspaces[*source].state else { continue };
+        let steps: Vec<_> = moves.iter().map(|pair| (&pair.from, &pair.to)).collect();
+        session.engine.rehearse(
+            state,
+            Some(Arrival(workspaces[*destination].state.as_ref())),
+            &steps,
+        )?;
     }
+    Ok(())
+}
+
+/// One script for all the states. `None` if none was asked for, or none is needed.
+pub(crate) fn file(
+    repository: &Repository<'_>,
+    destination: &Destination,
+    mut sites: Vec<Site>,
+    transfers: &[Transfer],
+    guesses: Guesses,
+) -> Result<Option<FileChange>> {
+    let Some(path) = destination.script.as_ref().filter(|_| !sites.is_empty()) else {
+        return Ok(None);
+    };
+    for (number, site) in sites.iter_mut().enumerate().filter(|(_, site)| site.dir != ".") {
+        if let Some(backend) = &mut site.backend {
+            backend.name = format!("{}-{number}", backend.name);
+        }
+    }
+    let root = &repository.workdir.root;
+    let start = if root.join(path).parent() == Some(root) {
+        r#""$(dirname -- "$0")""#.to_owned()
+    } else {
+        shell_word(&root.to_string_lossy())
+    };
+    let after = Some(Script { start: &start, sites: &sites, transfers, guesses }.to_string());
+    Ok(Some(FileChange { path: path.clone(), before: repository.workdir.current(path)?, after }))
 }
 
 /// A script may be committed, so it gets a `--var` only if that helps to find the state.
-fn site<'w>(
+pub(super) fn site(
     session: &Session<'_>,
     config: &Config,
-    dir: &str,
-    workspace: &'w Workspace,
-) -> Site<'w> {
+    dir: &Path,
+    workspace: &Workspace,
+) -> Site {
     let access = &workspace.access;
     // Files are named from the root module, so that the script works in another checkout too.
-    let root = format!("{}{}", session.workdir.root.display(), std::path::MAIN_SEPARATOR);
-    let portable =
-        |text: &str| text.strip_prefix(&root).filter(|_| dir == ".").unwrap_or(text).to_owned();
+    let root = session.repository.workdir_of(dir).root;
+    let root = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
+    let portable = |text: &str| text.strip_prefix(&root).unwrap_or(text).to_owned();
     let (mut variables, mut withheld) = (Vec::new(), Vec::new());
     for flag in access.variables.iter().filter(|_| session.engine.state_takes_variables()) {
         let flag = flag.to_string_lossy();
@@ -109,8 +102,19 @@ fn site<'w>(
         name: workspace.name.clone(),
         config: portable(&backend.config.to_string_lossy()),
     });
-    let (state, workspace) = (workspace.state.as_ref(), workspace.engine_name());
-    Site { dir: dir.into(), workspace, backend, variables, withheld, state, shifts: Vec::new() }
+    Site {
+        dir: if dir == Path::new("") { ".".into() } else { display_path(dir) },
+        workspace: workspace.engine_name().to_owned(),
+        needs_init: backend.is_some() || session.is_passing_through(),
+        backend,
+        variables,
+        withheld,
+        engine: session.engine.words(),
+        rehearser: session.engine.core().unwrap_or_default().to_owned(),
+        env: access.env.clone(),
+        state: workspace.state.as_ref().map(|state| (state.lineage.clone(), state.serial)),
+        shifts: Vec::new(),
+    }
 }
 
 /// Whether a variable that is no secret goes into the backend or the source of a module.

@@ -155,7 +155,7 @@ impl VariableSource {
             Self::Text { name, text } => inputs.add_text(name, text),
             Self::File(path) => {
                 if let Some(bytes) = files.read(path) {
-                    inputs.add_file(path.clone(), &text::decode(bytes))?;
+                    inputs.add_file(path.clone(), &text::decode(&bytes))?;
                 }
             }
         }

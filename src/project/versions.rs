@@ -1,0 +1,144 @@
+//! Two versions of a configuration, compared block by block with no state and no plan.
+
+use foldhash::HashSet;
+
+use crate::address::{Kind, Path, Step};
+use crate::moves::{End, MoveSet, Statement};
+use crate::semantic::{Config, Declaration, Definition, Module, Reference};
+use crate::syntax::File;
+use crate::syntax::expr::Expr;
+
+/// The resources and calls of `old`, each with the block of `new` that gets its objects.
+pub(crate) struct Succession<'c> {
+    old: &'c Config,
+    new: &'c Config,
+    /// Addresses without keys.
+    pairs: Vec<(Path, Option<Path>)>,
+    /// The `moved` blocks that spell keys out.
+    keyed: Vec<Statement>,
+}
+
+impl<'c> Succession<'c> {
+    pub(crate) fn new(old: &'c Config, new: &'c Config, moves: &MoveSet) -> Self {
+        let (mut by_name, mut keyed) = (MoveSet::default(), Vec::new());
+        for block in moves.statements() {
+            let (from, to) = (block.from.without_keys(), block.to.without_keys());
+            keyed.extend((!block.is_whole()).then(|| block.clone()));
+            by_name.extend((from != to).then(|| Statement { from, to, ..block.clone() }));
+        }
+        let successor = |path: &Path| {
+            let mut route = std::iter::successors(Some(path.clone()), |at| {
+                let next = *by_name.covering(at, End::From).first()?;
+                Some(by_name.statements()[next].carry(at, End::From))
+            });
+            let mut route = route.by_ref().take(by_name.statements().len() + 1);
+            route.find(|at| new.declaration(at).is_some())
+        };
+        let pairs = stored_blocks(old).into_iter().map(|path| (path.clone(), successor(&path)));
+        Self { old, new, pairs: pairs.collect(), keyed }
+    }
+
+    /// The resources, and the calls of modules from elsewhere, whose objects would be destroyed.
+    pub(crate) fn lost(&self) -> impl Iterator<Item = &Path> {
+        let lost = self.pairs.iter().filter(|(_, new)| new.is_none()).map(|(old, _)| old);
+        lost.filter(|path| self.old.descend(path).is_none())
+    }
+
+    /// Those that no old block leads to.
+    pub(crate) fn gained(&self) -> Vec<Path> {
+        let taken: HashSet<_> = self.pairs.iter().filter_map(|(_, new)| new.as_ref()).collect();
+        let mut blocks = stored_blocks(self.new);
+        blocks.retain(|path| !taken.contains(path) && self.new.descend(path).is_none());
+        blocks
+    }
+
+    /// The old blocks whose instances some input may now lose, or find under other keys. A new
+    /// `moved` block with keys settles that for its target, if it `suits_any_input`.
+    pub(crate) fn doubtful(
+        &self,
+        suits_any_input: &dyn Fn(&Statement) -> bool,
+    ) -> impl Iterator<Item = &Path> {
+        let earlier = MoveSet::of(self.old);
+        let is_new =
+            |block: &&Statement| earlier.statements().iter().all(|own| own.ends() != block.ends());
+        let settling = self.keyed.iter().filter(is_new).filter(|block| suits_any_input(block));
+        let settled: HashSet<_> =
+            settling.map(|block| block.absolute(End::To).without_keys()).collect();
+        let is_reshaped = move |(old, new): &&(Path, Option<Path>)| {
+            new.as_ref().is_some_and(|new| {
+                !settled.contains(new) && shape(self.old, old) != shape(self.new, new)
+            })
+        };
+        self.lost().chain(self.pairs.iter().filter(is_reshaped).map(|(old, _)| old))
+    }
+}
+
+/// The resources and calls of the local modules.
+fn stored_blocks(config: &Config) -> Vec<Path> {
+    let mut blocks = Vec::new();
+    for (calls, module) in config.modules().into_iter().filter(|(calls, _)| config.is_local(calls))
+    {
+        let stored =
+            module.declarations().filter(|it| matches!(it.name.kind, Kind::Managed | Kind::Module));
+        blocks.extend(
+            stored.map(|it| Path::join(&calls, &[Step { name: it.name.clone(), key: None }])),
+        );
+    }
+    blocks
+}
+
+/// The code that decides which instances a block has: its `count` or `for_each`, the arguments of
+/// a call, and the locals and variables behind those.
+fn shape(config: &Config, path: &Path) -> Option<Vec<String>> {
+    let module = &config.descend(path.split_last()?.1)?.module;
+    let block = config.declaration(path)?;
+    let attributes = block.body.layers().flat_map(|(file, own)| {
+        let settings = own.body.blocks("lifecycle").flat_map(|own| own.body.attribute("enabled"));
+        own.body.attributes.iter().chain(settings).map(move |attribute| (file, attribute))
+    });
+    let decides = |name: &str| {
+        matches!(name, "count" | "for_each" | "enabled")
+            || (block.name.kind == Kind::Module && Declaration::is_argument(name))
+    };
+    let mut open: Vec<_> = attributes
+        .filter(|(_, attribute)| decides(&attribute.name))
+        .map(|(file, attribute)| (attribute.name.clone(), file, &attribute.value))
+        .collect();
+    let (mut texts, mut seen) = (Vec::new(), HashSet::default());
+    while let Some((name, file, expr)) = open.pop() {
+        let references = Reference::all_in(expr);
+        texts.push(format!("{name}={}", without_labels(file, expr, &references)));
+        for definition in references.iter().filter_map(Reference::definition) {
+            if seen.insert(definition.clone()) {
+                let values = values_of(module, definition).into_iter();
+                open.extend(values.map(|(file, value)| (definition.to_string(), file, value)));
+            }
+        }
+    }
+    texts.sort();
+    Some(texts)
+}
+
+fn values_of<'m>(module: &'m Module, definition: &Definition) -> Vec<(&'m File, &'m Expr)> {
+    match definition {
+        Definition::Local(name) => Vec::from_iter(module.local_in_file(name)),
+        Definition::Variable(name) => {
+            let field = |field| module.variable(name)?.attribute(field);
+            let fields = ["type", "default"].into_iter().filter_map(field);
+            fields.map(|(file, attribute)| (file, &attribute.value)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The text of an expression without what a rename or `fmt` changes.
+fn without_labels(file: &File, expr: &Expr, references: &[Reference<'_>]) -> String {
+    let labels: Vec<_> =
+        references.iter().filter(|it| it.block().is_some()).map(Reference::label_span).collect();
+    let characters = file.source(&expr.span).char_indices();
+    let kept = characters.filter(|(at, character)| {
+        !character.is_whitespace()
+            && !labels.iter().any(|label| label.contains(&(expr.span.start + at)))
+    });
+    kept.map(|(_, character)| character).collect()
+}

@@ -1,0 +1,257 @@
+//! What a refactoring is told of each environment. Which ones it needs shows only from its change,
+//! so it is applied again until that reaches none that it was not told of.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use crate::address::{self, Address};
+use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::engine::Refresh;
+use crate::error::Result;
+use crate::matcher;
+use crate::moves::MoveSet;
+use crate::plan::Plan;
+use crate::project::{Environment, Root};
+use crate::refactor::{Baseline, Refactored, Refactoring, Refusal};
+use crate::run::environments::{Environments, OpenRoot};
+use crate::run::old_code::OldCodeFinder;
+use crate::run::prediction::Predicted;
+use crate::run::workspaces::Workspace;
+use crate::semantic::eval::{Evaluator, Inputs};
+use crate::state::State;
+use crate::values::Secrets;
+use crate::workdir::Workdir;
+
+/// Baselines come in this order: the states that were read, the predicted environments, and the
+/// local states of roots that need no plan.
+pub(super) struct Knowledge<'a> {
+    pub environments: Environments<'a>,
+    /// Skipped environments, and in a dry run that needs no engine all of them.
+    pub predicted: Vec<Predicted>,
+    /// By the name of the environment. Only for a refactoring that needs values.
+    plans: HashMap<String, BaselinePlan>,
+    local_states: Vec<(Root, State)>,
+    asks_engine: bool,
+    needs_values: bool,
+}
+
+struct BaselinePlan {
+    plan: Plan,
+    sources: Workdir,
+    shifted: Vec<address::Path>,
+}
+
+impl<'a> Knowledge<'a> {
+    pub(super) fn new(
+        environments: Environments<'a>,
+        writes: bool,
+        needs_values: bool,
+    ) -> Result<Self> {
+        let (repository, asks_engine) = (environments.repository, writes || needs_values);
+        let (predicted, plans, local_states) = Default::default();
+        let mut knowledge =
+            Self { environments, predicted, plans, local_states, asks_engine, needs_values };
+        if repository.is_in_root() && asks_engine {
+            knowledge.environments.open_own()?;
+        }
+        if needs_values {
+            let own = repository.own_root();
+            knowledge.learn(&if repository.is_in_root() {
+                vec![&own]
+            } else {
+                repository.readers()
+            })?;
+        }
+        Ok(knowledge)
+    }
+
+    /// The change, and the roots that it reaches.
+    pub(super) fn settle(
+        &mut self,
+        refactoring: &dyn Refactoring,
+    ) -> Result<Result<(Refactored, Vec<Root>), Refusal>> {
+        let (repository, project) =
+            (self.environments.repository, &self.environments.repository.project);
+        loop {
+            if !self.environments.blocked.is_empty() {
+                return Ok(Err(Refusal(Vec::new())));
+            }
+            let refactored = match refactoring.apply(project, &self.baselines()) {
+                Ok(refactored) => refactored,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            let paths: Vec<PathBuf> =
+                refactored.files.iter().map(|file| file.path.clone()).collect();
+            let others =
+                project.roots_reached_by(&paths).into_iter().filter(|it| it.dir() != Path::new(""));
+            let own = (repository.is_in_root() && !paths.is_empty()).then(|| repository.own_root());
+            let reached: Vec<Root> = own.into_iter().chain(others.cloned()).collect();
+            let (dependent, served): (Vec<_>, Vec<_>) = reached
+                .iter()
+                .partition(|root| refactored.addresses.depends_on_inputs(&root.view.config));
+            if !(self.learn(&dependent)? | self.read_local_states(&served)) {
+                let unknown = self.unpredictable(&refactored);
+                return Ok(if unknown.is_empty() {
+                    Ok((refactored, reached))
+                } else {
+                    Err(Refusal(unknown))
+                });
+            }
+        }
+    }
+
+    /// Says whether any of the roots was new.
+    fn learn(&mut self, roots: &[&Root]) -> Result<bool> {
+        let repository = self.environments.repository;
+        if roots.is_empty() {
+            return Ok(false);
+        }
+        let (is_new, wanted): (bool, Vec<Environment>) = if self.asks_engine {
+            let is_new = self.environments.open(roots)?;
+            self.environments.require_inputs();
+            (is_new, self.environments.skipped.clone())
+        } else {
+            (false, roots.iter().flat_map(|root| root.known_environments()).collect())
+        };
+        let count = self.predicted.len();
+        for environment in wanted {
+            if self.predicted.iter().any(|own| own.environment.name == environment.name) {
+                continue;
+            }
+            if self.asks_engine && environment.var_files.known().is_none() {
+                self.environments.block_for_inputs(environment);
+            } else {
+                self.predicted.push(Predicted::new(repository, environment)?);
+            }
+        }
+        if self.needs_values && self.environments.blocked.is_empty() {
+            self.plan_baselines()?;
+        }
+        Ok(is_new || self.predicted.len() > count || !self.environments.blocked.is_empty())
+    }
+
+    fn plan_baselines(&mut self) -> Result<()> {
+        let planned = self.environments.side_by_side(|root, workspace| {
+            let is_new = !self.plans.contains_key(workspace.title());
+            is_new.then(|| (workspace.clone(), BaselinePlan::of(root, workspace)))
+        });
+        for (workspace, outcome) in planned.into_iter().flatten() {
+            match outcome {
+                Ok(plan) => drop(self.plans.insert(workspace.title().to_owned(), plan)),
+                Err(error) => self.environments.fail(&workspace, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A root that needs no plan may still have a move pending that a new block would switch off.
+    fn read_local_states(&mut self, roots: &[&Root]) -> bool {
+        let (count, workdir) = (self.local_states.len(), &self.environments.repository.workdir);
+        let is_new =
+            |root: &&&Root| self.local_states.iter().all(|(own, _)| own.dir() != root.dir());
+        for root in roots.iter().filter(is_new).collect::<Vec<_>>() {
+            let read = |file: &PathBuf| State::from_json(workdir.read_input(file).ok()?).ok();
+            let states = root.local_states.values().filter_map(read);
+            self.local_states.extend(states.map(|state| ((*root).clone(), state)));
+        }
+        self.local_states.len() > count
+    }
+
+    /// A skipped environment whose code does not give the keys would get no blocks.
+    fn unpredictable(&self, refactored: &Refactored) -> Vec<Diagnostic> {
+        let finding = |predicted: &Predicted| {
+            let mut blocks = predicted.addresses().unknown;
+            blocks
+                .retain(|block| refactored.addresses.concerns(&predicted.root.view.config, block));
+            let name = &predicted.environment.name;
+            let message = format!(
+                "{name} is skipped, and its code and variable files do not give the keys of {}",
+                listed(&blocks)
+            );
+            let help =
+                "give it its `var_files` in tfmoved.toml, or have someone who can plan it run this";
+            (!blocks.is_empty()).then(|| Diagnostic::new(Code::UnknownInputs, message).help(help))
+        };
+        self.predicted.iter().filter(|_| self.asks_engine).filter_map(finding).collect()
+    }
+
+    pub(super) fn plan_of(&self, workspace: &Workspace) -> Option<&Plan> {
+        self.plans.get(workspace.title()).map(|baseline| &baseline.plan)
+    }
+
+    pub(super) fn has_objects(&self) -> bool {
+        !self.predicted.is_empty()
+            || self.environments.workspaces().any(|(_, own)| own.state.is_some())
+    }
+
+    fn baselines(&self) -> Vec<Baseline<'_>> {
+        let read = self.environments.workspaces().map(|(root, own)| self.baseline(root, own));
+        let local = self.local_states.iter().map(|(root, state)| {
+            let config = &root.view.config;
+            Baseline::of_objects(config, objects(Some(state), &MoveSet::of(config)))
+        });
+        let local = local.filter(|_| !self.needs_values);
+        let mut all: Vec<_> =
+            read.chain(self.predicted.iter().map(Predicted::baseline)).chain(local).collect();
+        if all.is_empty() {
+            all.push(Baseline::of_defaults(self.environments.repository.project.config()));
+        }
+        all
+    }
+
+    fn baseline<'k>(&'k self, root: &'k OpenRoot<'_>, workspace: &Workspace) -> Baseline<'k> {
+        let stored = Baseline::of_objects(
+            &root.session.root.view.config,
+            objects(workspace.state.as_ref(), &root.existing),
+        );
+        let Some(BaselinePlan { plan, sources, shifted }) = self.plans.get(workspace.title())
+        else {
+            return stored;
+        };
+        let mut variables = Inputs::of_plan(plan);
+        variables.set_workspace(workspace.engine_name());
+        let evaluator = Evaluator::of_plan(plan, Some(&root.config), &|_| true);
+        let declared = plan.live().filter(|change| change.is_declared());
+        Baseline {
+            declared: declared.map(|change| change.address.clone()).collect(),
+            evaluator: evaluator.with_inputs(variables.clone()).with_files(sources),
+            variables,
+            secrets: Secrets::of(plan),
+            shifted: shifted.clone(),
+            ..stored
+        }
+    }
+}
+
+/// The managed objects of a state, where the existing blocks put them.
+pub(super) fn objects(state: Option<&State>, existing: &MoveSet) -> Vec<Address> {
+    state
+        .into_iter()
+        .flat_map(State::live)
+        .map(|object| existing.route(&object.address).end)
+        .collect()
+}
+
+impl BaselinePlan {
+    fn of(root: &OpenRoot<'_>, workspace: &Workspace) -> Result<Self> {
+        let OpenRoot { session, config, .. } = root;
+        let plan = session.clean_plan(workspace, &[], Refresh::No, "to read the lists")?;
+        let evidence =
+            OldCodeFinder::of_session(session, config, root.base())?.evidence(workspace, &plan)?;
+        let options = matcher::Options {
+            files: Some(config),
+            origins: Some(&evidence.origins),
+            ..matcher::Options::default()
+        };
+        let shifted =
+            matcher::review(&plan, &options).shifted.keys().filter_map(repeated_block).collect();
+        Ok(Self { shifted, sources: session.sources()?, plan })
+    }
+}
+
+/// The innermost block of an address that has a key.
+fn repeated_block(address: &Address) -> Option<address::Path> {
+    let depth = address.path().iter().rposition(|step| step.key.is_some())?;
+    Some(address::Path::from(&address.path()[..=depth]).without_keys())
+}

@@ -1,0 +1,105 @@
+//! The one way from a [`Refactoring`] to the user's files. It finds the environments that the
+//! change reaches, gives each its blocks, and keeps the change only if each plans as it did.
+
+mod baselines;
+mod blocks;
+mod compare;
+mod proof;
+mod report;
+
+use self::baselines::Knowledge;
+use super::deliver::{Destination, Mode};
+use super::environments::Environments;
+use super::repository::Repository;
+use super::settings::{EmptyState, Settings};
+use super::snapshot_policy;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::error::{Error, Result};
+use crate::refactor::{Refactored, Refactoring, Refusal};
+use crate::report::Rewrite;
+use crate::workdir::Sharing;
+
+pub(crate) fn run(
+    settings: &Settings<'_>,
+    refactoring: &dyn Refactoring,
+    destination: &Destination,
+) -> Result<Rewrite> {
+    let mut repository = Repository::read(settings)?;
+    let writes = destination.mode == Mode::Write;
+    let mut needs_values = refactoring.needs_values(&repository.project);
+    if writes || needs_values {
+        settings.check_plan_is_whole()?;
+        repository =
+            repository.locked(if writes { Sharing::Exclusive } else { Sharing::WithOtherRoots })?;
+    }
+    let repository = &repository.with_unit_sources();
+    check_code(repository)?;
+    needs_values |= refactoring.needs_values(&repository.project);
+    destination.check(&repository.workdir)?;
+
+    let mut knowledge = Knowledge::new(Environments::new(repository), writes, needs_values)?;
+    let (refactored, served) = match knowledge.settle(refactoring)? {
+        Ok(settled) => settled,
+        Err(Refusal(reasons)) => return Ok(report::refused(&knowledge, reasons)),
+    };
+    let Refactored { mut files, addresses, mut account } = refactored;
+    if files.is_empty() {
+        let refusals = std::mem::take(&mut account.counts.refusals);
+        return Ok(Rewrite {
+            unconverted: account.counts.unconverted,
+            ..report::refused(&knowledge, refusals)
+        });
+    }
+    if writes
+        && settings.empty_state == EmptyState::Refuse
+        && addresses.depends_on_inputs(repository.project.config())
+        && !knowledge.has_objects()
+    {
+        return Ok(report::refused(&knowledge, vec![no_state()]));
+    }
+    let placed = match blocks::place(&knowledge, &addresses, destination, &mut files)? {
+        Ok(placed) => placed,
+        Err(Refusal(reasons)) => return Ok(report::refused(&knowledge, reasons)),
+    };
+    let served: Vec<_> = served.iter().collect();
+    let mut expectations = placed.expectations;
+    account.notes.extend(placed.notes);
+    if writes {
+        for (root, workspace) in knowledge.environments.workspaces() {
+            account.notes.extend(snapshot_policy::ensure(
+                &root.session,
+                workspace,
+                &root.existing,
+            )?);
+        }
+        let differences =
+            proof::prove(&knowledge.environments, &files, &served, &mut expectations)?;
+        if !differences.is_empty() {
+            return Ok(report::disproved(&knowledge, differences));
+        }
+    }
+    let blocks = addresses.block_count() + placed.count;
+    let change =
+        report::Change { account, files, blocks, script: placed.script, is_written: writes };
+    Ok(report::accepted(&knowledge, change, &expectations, &served))
+}
+
+fn check_code(repository: &Repository<'_>) -> Result<()> {
+    let module = &repository.project.config().module;
+    if let Some(file) = module.missing().next() {
+        return Err(file.error.clone());
+    }
+    if module.files.is_empty() && !repository.own_root().is_unit {
+        let cause = format!("there are no .tf files in {}", repository.workdir.root.display());
+        return Err(Error::new(cause).next("run it in a module's folder, or name one with -C DIR"));
+    }
+    Ok(())
+}
+
+fn no_state() -> Diagnostic {
+    let message = "these moves depend on the inputs of each caller, and no state in this repository \
+                   has objects of this code";
+    Diagnostic::new(Code::NoState, message).help(
+        "run it where the states are, or add --allow-empty; a caller elsewhere then needs `tfmoved generate`",
+    )
+}
