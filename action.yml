@@ -5,11 +5,11 @@ branding:
   color: purple
 inputs:
   command:
-    description: verify or lint
+    description: verify, lint, or envs to feed a matrix
     default: verify
   directory:
-    description: The root module, or for lint any folder
-    default: .
+    description: The root module, or for lint any folder. Without this and `args`, every environment that the pull request reaches
+    default: ""
   args:
     description: More arguments for tfmoved. Quotes group words, and nothing is expanded
     default: ""
@@ -33,8 +33,11 @@ outputs:
     description: 0 if it is safe, 1 if tfmoved could not run, 2 if something needs a person
     value: ${{ steps.tfmoved.outputs.status }}
   report:
-    description: The path of the report, in Markdown
+    description: The path of the report, in Markdown, or for envs in JSON
     value: ${{ steps.tfmoved.outputs.report }}
+  directories:
+    description: For envs, the folders of the environments as a JSON list
+    value: ${{ steps.tfmoved.outputs.directories }}
 runs:
   using: composite
   steps:

@@ -39,18 +39,23 @@ class Outcome:
 
 def arguments(pull: dict[str, Any] | None) -> list[str]:
     command = given("command")
-    if command not in ("verify", "lint"):
-        raise Failure(f"the input `command` is {command!r}; write verify or lint")
+    if command not in ("verify", "lint", "envs"):
+        raise Failure(f"the input `command` is {command!r}; write verify, lint or envs")
     if given("comment") not in ("true", "false"):
         raise Failure(f"the input `comment` is {given('comment')!r}; write true or false")
     try:
         words = shlex.split(given("args"))
     except ValueError as error:
         raise Failure(f"the input `args` cannot be split into words: {error}") from error
+    if not words and not given("directory") and command != "lint":
+        words = ["--recursive"] if command == "verify" else []
+        # Without a pull request there is nothing to compare with, and no environment is left out.
+        words += ["--changed"] if pull else []
     flags = {word.partition("=")[0] for word in itertools.takewhile(lambda word: word != "--", words)}
     if pull and "--changed" in flags and "--base" not in flags:
         words = [f"--base={history.base_of(pull)}", *words]
-    return [f"-C={given('directory') or '.'}", "--format=markdown", command, *words]
+    form = "json" if command == "envs" else "markdown"
+    return [f"-C={given('directory') or '.'}", f"--format={form}", command, *words]
 
 
 def run(binary: Path, words: list[str]) -> Outcome:
@@ -121,11 +126,17 @@ def main() -> int:
         try_to_comment(comments.withdraw, NO_VERDICT)
 
     folder = Path(tempfile.mkdtemp(prefix="tfmoved-", dir=os.environ["RUNNER_TEMP"]))
-    outcome, path = attempt(folder, pull), folder / "report.md"
-    summary = subject(pull) + shortened(outcome.report)
-    if comments:
-        try_to_comment(comments.publish, summary)
-    append("GITHUB_STEP_SUMMARY", summary)
+    outcome, path = attempt(folder, pull), folder / "report"
+    if given("command") != "envs":
+        path = path.with_suffix(".md")
+        summary = subject(pull) + shortened(outcome.report)
+        if comments:
+            try_to_comment(comments.publish, summary)
+        append("GITHUB_STEP_SUMMARY", summary)
+    elif outcome.status != COULD_NOT_RUN:
+        path = path.with_suffix(".json")
+        folders = sorted({environment["dir"] for environment in json.loads(outcome.report)["environments"]})
+        append("GITHUB_OUTPUT", f"directories={json.dumps(folders)}")
     path.write_text(outcome.report, encoding="utf-8")
     append("GITHUB_OUTPUT", f"status={outcome.status}\nreport={path}")
     return outcome.status

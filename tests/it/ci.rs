@@ -3,10 +3,13 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
+use regex_lite::Regex;
 use serde_json::{Value, json};
 use tiny_http::{Header, Method, Request, Response, Server};
 
-use crate::support::{RIGHT, Root, Run, blocks, program, project, refactored};
+use crate::support::{
+    NAMES, REPLACING, RIGHT, Root, Run, blocks, counted, keyed, program, project, refactored,
+};
 
 const TAG: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 const TOKEN: &str = "the-workflow-token";
@@ -97,11 +100,7 @@ impl GitHub {
         ]);
         command.envs([("GITHUB_EVENT_PATH", "../event.json"), ("GITHUB_OUTPUT", "../outputs")]);
         command.env("RUNNER_TEMP", self.root.temp_dir()).env("GITHUB_API_URL", &url);
-        command.envs([
-            ("INPUT_COMMAND", "verify"),
-            ("INPUT_COMMENT", "true"),
-            ("INPUT_TOKEN", TOKEN),
-        ]);
+        command.envs(default_inputs()).env("INPUT_TOKEN", TOKEN);
         command.env("INPUT_RELEASES", format!("{url}/releases")).envs(inputs.iter().copied());
         command.output().unwrap().into()
     }
@@ -120,6 +119,18 @@ impl GitHub {
         let fits = own.iter().zip(texts).all(|(comment, text)| comment.contains(text));
         assert!(own.len() == texts.len() && fits, "expected {texts:?} in {own:#?}");
     }
+}
+
+/// The inputs of `action.yml` with their defaults, as the script is given them.
+fn default_inputs() -> Vec<(String, String)> {
+    let action = std::fs::read_to_string(project("action.yml")).unwrap();
+    let input = Regex::new(r#"  (\w+):\n    description: .*\n    default: "?([^"\n]*)"#).unwrap();
+    let inputs = input.captures_iter(&action).map(|found| {
+        let variable = format!("INPUT_{}", found[1].to_uppercase());
+        assert!(action.contains(&format!("{variable}: ${{{{ inputs.{}", &found[1])), "{variable}");
+        (variable, found[2].to_owned())
+    });
+    inputs.collect()
 }
 
 impl Drop for GitHub {
@@ -300,11 +311,10 @@ fn the_base_is_where_the_checkout_left_it_and_is_fetched_if_need_be() {
     commit("git checkout -q main");
     github.pull_request(&fork, &head);
 
-    let changed = ("INPUT_ARGS", "--recursive --changed");
-    github.action(&[changed]).exits(1).says("run actions/checkout first");
+    github.action(&[]).exits(1).says("run actions/checkout first");
     for (reference, base) in [("refs/pull/7/merge", &merged_with), ("feature", &fork)] {
         check_out(root, reference);
-        github.action(&[changed]).exits(0);
+        github.action(&[]).exits(0);
         assert!(
             github.arguments().ends_with(&format!("verify --base={base} --recursive --changed"))
         );
@@ -315,15 +325,73 @@ fn the_base_is_where_the_checkout_left_it_and_is_fetched_if_need_be() {
 
     // Nothing differs from the base in a checkout of the base, and that is not "safe".
     check_out(root, "main");
-    github.action(&[changed]).exits(1).says("check out the pull request");
+    github.action(&[]).exits(1).says("check out the pull request");
     git(&origin, "git merge -q --no-ff feature");
     check_out(root, "main");
-    github.action(&[changed]).exits(0);
+    github.action(&[]).exits(0);
     assert!(github.arguments().contains(&fork));
 
     check_out(root, "feature");
     git(root, "git remote set-url origin ../gone");
-    github.action(&[changed]).exits(1).says("fetch-depth: 0");
+    github.action(&[]).exits(1).says("fetch-depth: 0");
+}
+
+#[test]
+fn only_a_step_that_names_nothing_takes_in_the_whole_repository() {
+    let github = GitHub::with_stand_in(SAFE);
+    for (input, arguments) in [
+        (("INPUT_DIRECTORY", "app"), "-C=app --format=markdown verify"),
+        (("INPUT_ARGS", "--allow-empty"), "-C=. --format=markdown verify --allow-empty"),
+        (("INPUT_COMMAND", "lint"), "-C=. --format=markdown lint"),
+    ] {
+        github.action(&[input]).exits(0);
+        assert_eq!(github.arguments(), arguments);
+    }
+    github.root.write("../event.json", "{}");
+    github.action(&[]).exits(0);
+    assert_eq!(github.arguments(), "-C=. --format=markdown verify --recursive");
+
+    let listed = r#"{"environments": [{"dir": "b"}, {"dir": "a"}, {"dir": "b"}]}"#;
+    github.root.write("../instead", format!("echo '{listed}'; exit 0"));
+    github.action(&[("INPUT_COMMAND", "envs")]).exits(0);
+    assert_eq!(github.arguments(), "-C=. --format=json envs");
+    assert!(github.root.read("../outputs").contains(r#"directories=["a", "b"]"#));
+}
+
+#[test]
+fn a_repository_is_gated_by_one_step_by_a_matrix_and_on_gitlab() {
+    let mut github = GitHub::new(Root::new("terraform"));
+    let origin = github.root.beside("origin");
+    origin.write(".gitignore", ".terraform\n").write("web/main.tf", counted(NAMES, REPLACING));
+    let call = "module \"web\" {\n  source = \"../web\"\n}\n";
+    for (name, code) in [("dev", call), ("prod", call), ("tools", &counted(NAMES, REPLACING))] {
+        let state = origin.dir.with_file_name(format!("{name}.tfstate"));
+        let path = format!("path = \"{}\"", state.display());
+        let backend = format!("terraform {{\n  backend \"local\" {{ {path} }}\n}}\n");
+        origin.beside(&format!("origin/{name}")).write("main.tf", backend + code).apply();
+    }
+    let commit = "git add -A; git commit -qm code; git rev-parse HEAD";
+    let base = git(&origin, &format!("git init -qb main; {commit}"));
+    origin.write("web/main.tf", keyed(NAMES, REPLACING));
+    origin.write("dev/moved.tf", blocks(&RIGHT).replace("terraform_", "module.web.terraform_"));
+    github.pull_request(&base, &git(&origin, &format!("git checkout -qb feature; {commit}")));
+    check_out(&github.root, "feature");
+
+    github.action(&[]).exits(2).says("prod").never_says("tools");
+    github.shows(&["not safe"]);
+
+    github.action(&[("INPUT_COMMAND", "envs")]).exits(0);
+    assert!(github.root.read("../outputs").contains(r#"directories=["dev", "prod"]"#));
+    for (folder, status) in [("dev", 0), ("prod", 2)] {
+        let job = [("INPUT_DIRECTORY", folder), ("INPUT_ARGS", "--recursive --changed")];
+        github.action(&job).exits(status);
+    }
+    github.shows(&["not safe", ": safe", "not safe"]);
+
+    let job = recipe("GIT_DEPTH");
+    let script = job.lines().last().unwrap().trim_start_matches([' ', '-']);
+    github.root.env.push(("CI_MERGE_REQUEST_DIFF_BASE_SHA", base));
+    github.root.run("sh", &["-c", script]).exits(2).says("prod").never_says("tools");
 }
 
 #[test]
@@ -371,6 +439,7 @@ fn the_action_and_its_recipe_pass_actionlint() {
     assert!(!script.contains("${{"));
     let workflow = recipe("runs-on").replace("OWNER/tfmoved@VERSION", "./");
     root.write(".git/HEAD", "").write("action.yml", action);
+    root.write(".github/workflows/b.yml", recipe("matrix").replace("OWNER/tfmoved@VERSION", "./"));
     root.write(".github/workflows/a.yml", &workflow).run("actionlint", &[]).exits(0);
     root.write(".github/workflows/a.yml", workflow + "        with: { no-such-input: x }\n");
     root.run("actionlint", &[]).exits(1).says("no-such-input");
