@@ -7,20 +7,20 @@ use clap::ArgGroup;
 use super::flags::{Context, Refactor};
 use crate::address::Path;
 use crate::error::Result;
-use crate::refactor::convert::{KeyOption, ListOption, Options};
+use crate::refactor::convert::{KeyOption, ListOption, Options, WhenOption};
 use crate::report::Report;
 
-/// Rewrite count over a list to for_each, write the blocks, and prove an empty plan
+/// Rewrite count to for_each, change keys or add a switch, and prove an empty plan
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert --all --over var.azs\n  tfmoved convert --all --dry-run"
+    after_help = "Examples:\n  tfmoved convert aws_instance.web\n  tfmoved convert aws_subnet.this --key item.cidr\n  tfmoved convert module.alarms --when var.monitoring\n  tfmoved convert --all --over var.azs\n  tfmoved convert --all --dry-run"
 )]
 #[command(group = ArgGroup::new("what").args(["blocks", "all"]).required(true))]
 pub(crate) struct Args {
     /// Resources and module calls; those that follow them by index convert too
     #[arg(value_name = "ADDRESS")]
     blocks: Vec<Path>,
-    /// Convert everything that is counted over a list
+    /// Convert everything that is counted over a list, or keyed by position
     #[arg(long)]
     all: bool,
     /// The list that the indexes stand for, where several could; repeatable
@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// The key of each item, as an expression of `item`, for one block or for all; repeatable
     #[arg(long, value_name = "[ADDRESS=]EXPR")]
     key: Vec<KeyOption>,
+    /// Put the named blocks behind this switch, which has to be on today
+    #[arg(long, value_name = "EXPR", conflicts_with_all = ["all", "over", "key"])]
+    when: Option<WhenOption>,
     /// Write a script of `state mv` commands where workspaces disagree
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
@@ -39,7 +42,7 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
         let blocks = self.blocks.iter().map(Path::without_keys).collect();
-        let options = Options { blocks, over: self.over, keys: self.key };
+        let options = Options { blocks, over: self.over, keys: self.key, when: self.when };
         self.refactor.run_with_script(context, &options, self.script)
     }
 }

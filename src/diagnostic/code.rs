@@ -45,6 +45,7 @@ pub(crate) enum Code {
     NotCompared,
     NotProved,
     NowRejected,
+    NullWhenOff,
     OccupiedTarget,
     OldCodeMissing,
     OldCodeUsed,

@@ -19,7 +19,7 @@ pub(super) fn check(module: &Module) -> Vec<Diagnostic> {
     counted_over_lists(module).into_iter().filter(has_objects).map(finding).collect()
 }
 
-fn how_to_convert(module: &Module, block: Declaration<'_>) -> String {
+pub(super) fn how_to_convert(module: &Module, block: Declaration<'_>) -> String {
     let counts_map = Count::of(module, block).is_some_and(|count| matches!(count.core(), Term::Length(list) if module.collection_kind(&list.collection.meaning) == Some(CollectionKind::Map)));
     match display_path(&module.dir) {
         _ if counts_map => "use for_each over it, then run `tfmoved generate`".into(),

@@ -1,6 +1,7 @@
 //! What a configuration means: its definitions with overrides merged, where each is used, which
 //! provider manages a resource, and how a block repeats.
 
+mod conditions;
 mod config;
 mod declaration;
 pub(crate) mod eval;
@@ -9,6 +10,7 @@ mod merged;
 mod module;
 mod outline;
 mod outputs;
+mod positional;
 mod provider;
 mod reference;
 mod scope;

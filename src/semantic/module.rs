@@ -95,6 +95,16 @@ impl Module {
         self.declarations.iter().map(|(name, layers)| Declaration::new(name, self.merged(layers)))
     }
 
+    pub(crate) fn defines(&self, definition: &Definition) -> bool {
+        match definition {
+            Definition::Block(name) => self.declarations.contains_key(name),
+            Definition::Variable(name) => self.variables.contains_key(name),
+            Definition::Local(name) => self.locals.contains_key(name),
+            Definition::Output(name) => self.outputs.contains_key(name),
+            Definition::Provider(name) => self.providers.contains_key(name),
+        }
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<Merged<'_>> {
         Some(self.merged(self.variables.get(name)?))
     }

@@ -1,19 +1,21 @@
-//! Settles every counted block of one module: it gets keys, is right as it is, or is refused.
+//! Settles every repeated block of one module: it gets new keys, is right as it is, or is refused.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::deployments::Deployments;
 use super::index::{CountPurpose, Counted, Inference, Repeats, RowList, Rows};
 use super::keys::{Chooser, KeyExpr, KeyProblem};
 use super::new_keys::{BlockKeys, Unconvertible};
+use super::rekey::{RekeyedBlock, Rekeyer, Rekeying};
 use super::report;
 use super::{Options, OwnModule};
 use crate::address::{Key, Kind, Name};
-use crate::diagnostic::{Diagnostic, Reason};
+use crate::diagnostic::{Diagnostic, Reason, listed};
 use crate::refactor::Baseline;
 use crate::refactor::counts::{Converted, Unconverted, Use};
 use crate::semantic::eval::Type;
-use crate::semantic::{Snippet, Term};
+use crate::semantic::{Declaration, Snippet, Term};
 use crate::syntax::display_path;
 use crate::syntax::make::{self, Fragment};
 
@@ -28,16 +30,6 @@ pub(super) struct ConvertedCount<'c> {
 }
 
 impl ConvertedCount<'_> {
-    pub(super) fn summary(&self) -> Converted {
-        let block = self.counted.block;
-        Converted {
-            block: block.name.to_string(),
-            file: display_path(&block.file.path),
-            over: self.rows.names().map(ToString::to_string).collect(),
-            key: self.key.to_string(),
-        }
-    }
-
     /// Whether each row is a string and its own key, so that `each.key` can stand for it.
     pub(super) fn is_keyed_by_itself(&self) -> bool {
         let holds_strings = |part: &RowList| part.items.item_type() == Some(&Type::String);
@@ -61,7 +53,9 @@ impl ConvertedCount<'_> {
 pub(super) struct ModuleDecision<'c> {
     pub module: &'c OwnModule<'c>,
     pub converted: Vec<ConvertedCount<'c>>,
+    pub rekeyed: Vec<RekeyedBlock<'c>>,
     pub unconverted: Vec<Unconverted>,
+    pub notes: Vec<Diagnostic>,
     pub refusals: Vec<Diagnostic>,
     /// The lists of `--over` that some block has to do with.
     pub used_lists: Vec<Fragment>,
@@ -84,11 +78,15 @@ impl<'c> ModuleDecision<'c> {
         let used_lists = used.map(|(_, given)| given.0.clone()).collect();
 
         let judge = Judge { own, options, deployments, blocks: &blocks, purposes: &purposes };
+        let Rekeying { blocks: rekeyed, refusals, notes } =
+            Rekeyer { own, options, deployments, counted: &blocks }.decide();
         let mut decision = Self {
             module: own,
             converted: Vec::new(),
             unconverted: Vec::new(),
-            refusals: Vec::new(),
+            rekeyed,
+            notes,
+            refusals,
             used_lists,
         };
         let (required, chosen) = (judge.chosen(false), judge.chosen(true));
@@ -111,11 +109,34 @@ impl<'c> ModuleDecision<'c> {
 
     /// Those of each block that gets new keys.
     pub(super) fn block_keys(&self) -> impl Iterator<Item = &BlockKeys<'c>> {
-        self.converted.iter().map(|block| &block.keys)
+        let rekeyed = self.rekeyed.iter().map(|block| &block.keys);
+        self.converted.iter().map(|block| &block.keys).chain(rekeyed)
+    }
+
+    fn rekeyed(&self, block: &Name) -> Option<&RekeyedBlock<'c>> {
+        self.rekeyed.iter().find(|own| **own.keys.block.name == *block)
+    }
+
+    pub(super) fn summaries(&self) -> impl Iterator<Item = Converted> {
+        let summary = |block: Declaration<'_>, over, key: &KeyExpr| Converted {
+            block: block.name.to_string(),
+            file: display_path(&block.file.path),
+            over,
+            key: key.to_string(),
+        };
+        let counted = self.converted.iter().map(move |own| {
+            summary(own.keys.block, own.rows.names().map(ToString::to_string).collect(), &own.key)
+        });
+        counted.chain(self.rekeyed.iter().map(move |RekeyedBlock { keys, family, .. }| {
+            summary(keys.block, vec![family.over.to_string()], &family.key)
+        }))
     }
 
     /// An expression of the old code for the key that an instance gets, with any inputs.
     pub(super) fn new_key(&self, block: &Name, old: &Key) -> Option<Fragment> {
+        if let Some(rekeyed) = self.rekeyed(block) {
+            return Some(rekeyed.family.new_keys.index(&make::string(&old.text())));
+        }
         let block = self.converted.iter().find(|own| **own.keys.block.name == *block)?;
         let rows = block.rows.first(&make::name(old.index()?.checked_add(1)?));
         Some(block.key.of(&rows.index(&make::name(old.index()?))))
@@ -123,6 +144,10 @@ impl<'c> ModuleDecision<'c> {
 
     /// The new key of a block whose old keys are those of `items`, for one of the items.
     pub(super) fn key_of_items(&self, block: &Name, items: &Snippet) -> Option<&KeyExpr> {
+        if let Some(RekeyedBlock { family, .. }) = self.rekeyed(block) {
+            return (family.is_key_of_value && family.old_for_each == *items)
+                .then_some(&family.key);
+        }
         let block = self.converted.iter().find(|own| **own.keys.block.name == *block)?;
         let list = block.rows.only_list().filter(|own| own.position == Term::Index)?;
         (list.list == *items).then_some(&block.key)
@@ -130,10 +155,17 @@ impl<'c> ModuleDecision<'c> {
 
     /// Leaves a block as it is after all, if it is one of this module.
     pub(super) fn give_up(&mut self, obstacle: &Unconvertible) {
-        let left = self.converted.extract_if(.., |block| block.keys.path == obstacle.block);
-        for block in left.filter(|block| !block.is_optional) {
-            let refusal =
-                self.module.refusal(block.keys.block, Reason::NoEquivalent, &obstacle.reason);
+        let is_it = |keys: &BlockKeys<'_>| keys.path == obstacle.block;
+        let counted = self.converted.extract_if(.., |own| is_it(&own.keys));
+        let mut left: Vec<_> =
+            counted.filter(|own| !own.is_optional).map(|own| own.keys.block).collect();
+        if let Some(member) = self.rekeyed.iter().find(|own| is_it(&own.keys)) {
+            let family = member.family.clone();
+            left.push(family.leader);
+            self.rekeyed.retain(|own| !Rc::ptr_eq(&own.family, &family));
+        }
+        for block in left {
+            let refusal = self.module.refusal(block, Reason::NoEquivalent, &obstacle.reason);
             let help = "change that, or write the for_each yourself and run `tfmoved generate`";
             self.refusals.push(refusal.at(obstacle.location.clone()).help(help));
         }
@@ -217,7 +249,19 @@ impl<'c> Judge<'_, 'c, '_> {
             CountPurpose::Rows(rows) => match self.converted(at, rows) {
                 Ok(block) => CountVerdict::Converts(block.into()),
                 Err(objection) => {
-                    CountVerdict::Refused(report::objection(self.own, block, rows, &objection))
+                    let others = block.list_reads().filter(|(list, read)| {
+                        read.index.is_own_index() && rows.names().all(|own| own != *list)
+                    });
+                    let other =
+                        others.map(|(list, _)| list).next().filter(|_| rows.only_list().is_some());
+                    let lists = listed(rows.names());
+                    CountVerdict::Refused(report::objection(
+                        self.own,
+                        block.block,
+                        &lists,
+                        other,
+                        &objection,
+                    ))
                 }
             },
         }
@@ -262,14 +306,7 @@ impl<'c> Judge<'_, 'c, '_> {
             line.extend(leaders);
             next += 1;
         }
-        let options = || self.options.keys.iter().rev();
-        let own = |&at: &usize| {
-            options().find(|option| {
-                option.block.as_ref().is_some_and(|to| self.own.is_named(self.blocks[at].block, to))
-            })
-        };
-        let option =
-            line.iter().find_map(own).or_else(|| options().find(|option| option.block.is_none()));
-        option.map(|option| &option.key)
+        let own_key = |&at: &usize| self.options.own_key(self.own, self.blocks[at].block);
+        line.iter().find_map(own_key).or(self.options.common_key())
     }
 }

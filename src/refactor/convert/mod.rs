@@ -1,7 +1,8 @@
 //! Rewrites `count` over lists into `for_each`, so that the same inputs make the same objects.
 //!
 //! [`index`] works out the row that each index stands for, [`keys`] makes a key of each row,
-//! [`decide`] settles every counted block of a module, and [`rewrite`] finds the edits.
+//! [`decide`] settles every counted block of a module, and [`rewrite`] finds the edits. [`rekey`]
+//! gives a `for_each` other keys in the same way, and [`switch`] puts blocks behind a condition.
 
 mod decide;
 mod deployments;
@@ -10,8 +11,10 @@ mod keys;
 mod names;
 mod new_keys;
 mod notes;
+mod rekey;
 mod report;
 mod rewrite;
+mod switch;
 #[cfg(test)]
 mod tests;
 
@@ -19,11 +22,13 @@ use std::str::FromStr;
 
 use indexmap::IndexMap;
 
-use self::decide::{ConvertedCount, ModuleDecision};
+use self::decide::ModuleDecision;
 use self::deployments::Deployments;
 use self::index::{CountPurpose, Counted, Inference};
+use self::keys::KeyExpr;
 pub(crate) use self::keys::KeyOption;
 use self::new_keys::BlockKeys;
+pub(crate) use self::switch::WhenOption;
 use super::address_map::NewKeys;
 use super::counts::{Converted, Counts, Unconverted};
 use super::{Baseline, Refactoring, Refusal, SourceChange};
@@ -40,6 +45,7 @@ pub(crate) struct Options {
     pub blocks: Vec<Path>,
     pub over: Vec<ListOption>,
     pub keys: Vec<KeyOption>,
+    pub when: Option<WhenOption>,
 }
 
 /// `--over`: an expression, which is read in the module of each block.
@@ -66,13 +72,17 @@ struct Conversion {
 }
 
 impl Options {
-    /// Whether [`convert`] needs baselines. It does not for switches, or for a wrong address.
-    pub(crate) fn need_values(&self, config: &Config) -> bool {
-        let has_work = |OwnModule { config, .. }: &OwnModule<'_>| {
-            let mut blocks = config.module.declarations();
-            blocks.any(|block| block.count().is_some() && !config.module.is_switch(block))
+    /// The last `--key ADDRESS=EXPR` for a block.
+    fn own_key(&self, module: &OwnModule<'_>, block: Declaration<'_>) -> Option<&KeyExpr> {
+        let is_for_it = |option: &&KeyOption| {
+            option.block.as_ref().is_some_and(|to| module.is_named(block, to))
         };
-        report::misdirected(config, self).is_empty() && own_modules(config).iter().any(has_work)
+        self.keys.iter().rfind(is_for_it).map(|option| &option.key)
+    }
+
+    /// The last `--key EXPR`.
+    fn common_key(&self) -> Option<&KeyExpr> {
+        self.keys.iter().rfind(|option| option.block.is_none()).map(|option| &option.key)
     }
 }
 
@@ -92,8 +102,18 @@ impl Refactoring for Options {
         Ok(change)
     }
 
+    /// Not for counts that are switches, or for a wrong address.
     fn needs_values(&self, project: &Project) -> bool {
-        self.need_values(project.config())
+        let config = project.config();
+        let has_work = |own @ OwnModule { config, .. }: &OwnModule<'_>| {
+            let mut blocks = config.module.declarations();
+            blocks.any(|block| {
+                (block.count().is_some() && !config.module.is_switch(block))
+                    || self.rekeys(own, block)
+            })
+        };
+        report::misdirected(config, self).is_empty()
+            && (self.when.is_some() || own_modules(config).iter().any(has_work))
     }
 }
 
@@ -120,6 +140,12 @@ fn convert<'p>(project: &Project, baselines: &'p [Baseline<'p>], options: &Optio
         return Conversion { refusals, ..Conversion::default() };
     }
     let modules = own_modules(config);
+    if let Some(condition) = &options.when {
+        return match condition.apply(project, baselines, &modules, &options.blocks) {
+            Ok(change) => Conversion { change, ..Conversion::default() },
+            Err(Refusal(refusals)) => Conversion { refusals, ..Conversion::default() },
+        };
+    }
     let decide = |module| ModuleDecision::of(module, baselines, options);
     let mut decisions: Vec<ModuleDecision<'_>> = modules.iter().map(decide).collect();
 
@@ -150,8 +176,7 @@ fn convert<'p>(project: &Project, baselines: &'p [Baseline<'p>], options: &Optio
     if keys().next().is_some() {
         change.addresses.keys = (0..baselines.len()).map(|own| new_keys(keys(), own)).collect();
     }
-    let converted =
-        decisions.iter().flat_map(|own| &own.converted).map(ConvertedCount::summary).collect();
+    let converted = decisions.iter().flat_map(ModuleDecision::summaries).collect();
     Conversion { change, converted, unconverted, refusals }
 }
 

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::deployments::Deployments;
+use super::index::field_name;
 use crate::address::{Key, Path, Step};
 use crate::diagnostic::Location;
 use crate::semantic::{Declaration, Usage};
+use crate::syntax::expr::Access;
 
 pub(super) struct BlockKeys<'c> {
     pub block: Declaration<'c>,
@@ -39,6 +41,16 @@ impl<'c> BlockKeys<'c> {
             keys,
         });
         Self { block, path, today: today.collect() }
+    }
+
+    /// The key that a fixed access names. The engine takes `[0]` and `["0"]` for one another.
+    pub(super) fn old_key(&self, access: &Access) -> Option<Key> {
+        let text = field_name(access)?;
+        if self.block.count().is_some() {
+            text.parse().ok().map(Key::Index)
+        } else {
+            Some(Key::name(&text))
+        }
     }
 
     /// The new key for an old one, if it is the same wherever the module is used.

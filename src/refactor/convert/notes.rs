@@ -4,6 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::decide::{ConvertedCount, ModuleDecision};
 use super::index::{Need, Overrun};
+use super::keys::KeyExpr;
+use super::rekey::RekeyedBlock;
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::semantic::{Term, free_names};
@@ -13,11 +15,8 @@ use crate::syntax::expr::{Expr, Form};
 const LONGEST_RANGE: usize = 1024;
 
 pub(super) fn of(decision: &ModuleDecision<'_>) -> Vec<Diagnostic> {
-    let rejections = by_cause(decision, rejected_inputs).map(|(inputs, blocks)| {
-        let message =
-            format!("today's inputs suit {blocks}; from now on, for_each will not take {inputs}");
-        Diagnostic::new(Code::NowRejected, message)
-    });
+    let rejections =
+        by_cause(decision, rejected_inputs).map(|(inputs, blocks)| not_taken(&blocks, &inputs));
     let shared = by_cause(decision, shared_instance).map(|(list, blocks)| {
         let message = format!(
             "where one instance of {blocks} serves all, it has the key of the first item of {list}, \
@@ -25,7 +24,27 @@ pub(super) fn of(decision: &ModuleDecision<'_>) -> Vec<Diagnostic> {
         );
         Diagnostic::new(Code::OrderDependent, message)
     });
-    rejections.chain(shared).collect()
+    let leaders =
+        decision.rekeyed.iter().filter(|own| own.keys.block.name == own.family.leader.name);
+    let rekeyed = leaders.map(|RekeyedBlock { keys, family, .. }| {
+        let words = NoteWords { list: family.over.to_string(), key: family.key.to_string() };
+        not_taken(&keys.path.to_string(), &unfit_items(&family.key, &words))
+    });
+    rejections.chain(rekeyed).chain(shared).chain(decision.notes.clone()).collect()
+}
+
+fn not_taken(blocks: &str, inputs: &str) -> Diagnostic {
+    let message =
+        format!("today's inputs suit {blocks}; from now on, for_each will not take {inputs}");
+    Diagnostic::new(Code::NowRejected, message)
+}
+
+fn unfit_items(expr: &KeyExpr, NoteWords { list, key }: &NoteWords) -> String {
+    if expr.is_whole_item() {
+        format!("an item of {list} that repeats, is null, or is known only after apply")
+    } else {
+        format!("items of {list} whose {key} repeats, is missing, or is known only after apply")
+    }
 }
 
 /// What a cause calls the list and the key of a block.
@@ -55,18 +74,14 @@ fn by_cause(
 }
 
 /// The inputs that `count` took, and `for_each` does not.
-fn rejected_inputs(
-    block: &ConvertedCount<'_>,
-    NoteWords { list, key }: &NoteWords,
-) -> Option<String> {
+fn rejected_inputs(block: &ConvertedCount<'_>, words: &NoteWords) -> Option<String> {
+    let list = &words.list;
     let ConvertedCount { counted, rows, .. } = block;
     let is_literal = rows.lists.iter().all(|part| free_names(&part.list.meaning).is_empty());
     let bad_items = if block.cannot_repeat() {
         format!("an item of {list} that is null, or known only after apply")
-    } else if block.key.is_whole_item() {
-        format!("an item of {list} that repeats, is null, or is known only after apply")
     } else {
-        format!("items of {list} whose {key} repeats, is missing, or is known only after apply")
+        unfit_items(&block.key, words)
     };
     let mut cases = Vec::from_iter((!is_literal).then_some(bad_items));
     if !rows.are_all_of(&counted.count) {

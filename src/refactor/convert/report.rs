@@ -1,6 +1,5 @@
 //! What the report says of each count: converted, right as it is, or left for a reason.
 
-use super::index::{Counted, Rows};
 use super::keys::KeyProblem;
 use super::{Options, OwnModule};
 use crate::address::{Path, shell_word};
@@ -83,18 +82,16 @@ pub(super) fn shifted(module: &OwnModule<'_>, block: Declaration<'_>) -> Diagnos
         .help("undo that edit, convert and apply, then make it again")
 }
 
+/// `other_list` is one that the block reads beside `list`, and that could give the keys instead.
 pub(super) fn objection(
     module: &OwnModule<'_>,
-    block: &Counted<'_>,
-    rows: &Rows,
+    block: Declaration<'_>,
+    list: &str,
+    other_list: Option<&Snippet>,
     objection: &KeyProblem,
 ) -> Diagnostic {
-    let list = listed(rows.names());
-    let other_list = block.list_reads().find(|(other, read)| {
-        read.index.is_own_index() && rows.lists.iter().all(|part| part.name != **other)
-    });
-    let or_else = |step: &str| match other_list.filter(|_| rows.only_list().is_some()) {
-        Some((other, _)) => {
+    let or_else = |step: &str| match other_list {
+        Some(other) => {
             format!(
                 "take the keys from another list, as with --over {}",
                 shell_word(other.code.text())
@@ -104,7 +101,7 @@ pub(super) fn objection(
     };
     let with_key = |example: &Option<_>| match example {
         Some(key) => {
-            let option = shell_word(&format!("{}={key}", module.path_of(block.block)));
+            let option = shell_word(&format!("{}={key}", module.path_of(block)));
             format!("choose the keys, as with --key {option}")
         }
         None => or_else(BY_HAND),
@@ -112,7 +109,7 @@ pub(super) fn objection(
     let (reason, help) = match objection {
         KeyProblem::Repeated => (
             format!("two of its instances would get the same key, since {list} has duplicates"),
-            or_else("keep count, or give each item a name of its own"),
+            or_else("leave it as it is, or give each item a name of its own"),
         ),
         KeyProblem::BoundToRepeat => (
             format!("{list} is built to repeat its items, even if it does not today"),
@@ -140,7 +137,7 @@ pub(super) fn objection(
         KeyProblem::Sensitive => (
             format!("keys from {list} would show a sensitive value in every plan"),
             or_else(
-                "keep count, or name what may show in an address, as with \
+                "leave it as it is, or name what may show in an address, as with \
                  --key 'nonsensitive(item.name)'",
             ),
         ),
@@ -165,7 +162,7 @@ pub(super) fn objection(
     };
     let is_secret = matches!(objection, KeyProblem::Sensitive | KeyProblem::SensitiveSwitch);
     let code = if is_secret { Reason::SensitiveKey } else { Reason::NoKey };
-    module.refusal(block.block, code, &reason).help(help)
+    module.refusal(block, code, &reason).help(help)
 }
 
 /// The addresses on the command line that name no block which could convert.
@@ -173,7 +170,7 @@ pub(super) fn misdirected(config: &Config, options: &Options) -> Vec<Diagnostic>
     let named = options.blocks.iter().chain(options.keys.iter().flat_map(|key| &key.block));
     let refusals = named.map(|path| match target::find(config, path) {
         Err(Refusal(reasons)) => reasons,
-        Ok(found) if found.block.repetition().is_none() => {
+        Ok(found) if found.block.repetition().is_none() && options.when.is_none() => {
             let reason = Diagnostic::refusal(
                 Reason::BadRequest,
                 format!("{path} is not converted: it has no count"),

@@ -47,7 +47,7 @@ fn each_refusal_has_its_own_reason_and_next_step() {
     const ITEM: &str = "var.list[count.index]";
     const BOTH: &str = "[element(var.list, count.index), element(var.zones, count.index)]";
     for (code, reason, step) in [
-        (over_variable(r#"default = ["a", "a"]"#, ITEM), "duplicates", "keep count"),
+        (over_variable(r#"default = ["a", "a"]"#, ITEM), "duplicates", "leave it"),
         (over_variable(r#"default = ["a", "a"]"#, BOTH), "duplicates", "--over var.zones"),
         (over_variable("default = [0, 1]", ITEM), "positions", "--key item"),
         (over_variable(r#"default = ["a", null]"#, ITEM), "null", "--key"),
@@ -341,4 +341,151 @@ fn an_import_with_for_each_follows_if_it_has_the_same_items() {
     };
     assert!(rewritten(&importing("var.list")).contains("x.a[each.value]"));
     assert_eq!(reasons(&all(&importing("var.zones"))), [Some(Reason::NoEquivalent)]);
+}
+
+fn naming(addresses: &[&str]) -> Options {
+    let blocks = addresses.iter().map(|address| address.parse().unwrap()).collect();
+    Options { blocks, ..Options::default() }
+}
+
+fn after(files: &Files, options: &Options) -> Files {
+    files.after(|project| Ok(run(project, options).change)).unwrap()
+}
+
+/// `x.a`, which has `for_each` and more lines, with the variable `list`.
+fn with_for_each(for_each: &str, lines: &str) -> String {
+    let list =
+        r#"default = [{ name = "p", id = 2, zone = "z" }, { name = "q", id = 1, zone = "z" }]"#;
+    let code = over_variable(list, "1")
+        .replace("count = length(var.list)", &format!("for_each = {for_each}"));
+    code.replace("  value = 1\n", &format!("{}\n", lines.replace("; ", "\n")))
+}
+
+fn keyed_by(key: &str) -> Options {
+    Options { keys: vec![key.parse().unwrap()], ..naming(&["x.a"]) }
+}
+
+#[test]
+fn any_for_each_takes_other_keys_and_each_key_keeps_its_value() {
+    for (for_each, key, new, old_key) in [
+        (
+            "toset(var.zones)",
+            "upper(item)",
+            "{ for zone in toset(var.zones) : upper(zone) => zone }",
+            "each.value",
+        ),
+        (
+            "{ a = { n = 1 } }",
+            "item.n",
+            "{ for item in { a = { n = 1 } } : item.n => item }",
+            "local.a_old_keys[each.key]",
+        ),
+        (
+            "{ for s in var.list : s.id => s }",
+            "item.name",
+            "{ for s in var.list : s.name => s }",
+            "tostring(each.value.id)",
+        ),
+        (
+            "{ for s in var.list : s.id => { n = s.name } }",
+            "item.n",
+            "s.name => { n = s.name }",
+            "local.a_old_keys[each.key]",
+        ),
+        (
+            "{ for s in var.list : s.id => s.zone }",
+            "item.name",
+            "{ for s in var.list : s.name => s.zone }",
+            "local.a_old_keys[each.key]",
+        ),
+    ] {
+        let code =
+            after(&Files::main(&with_for_each(for_each, "  value = each.key")), &keyed_by(key));
+        let text = code.text("main.tf");
+        assert!(text.contains(new) && text.contains(&format!("= {old_key}\n")), "{text}");
+        assert!(run(&code.project(), &keyed_by(key)).change.is_empty(), "{text}");
+    }
+}
+
+#[test]
+fn other_keys_are_refused_where_they_cannot_work() {
+    const BY_NAME: &str = "{ for s in var.list : s.name => s }";
+    let on_destroy = "provisioner \"p\" {; when = destroy; command = each.key; }";
+    let trigger = "lifecycle {; replace_triggered_by = [x.other[each.key]]; }";
+    for (lines, key, reason) in [
+        ("", "item.zone", Reason::NoKey),
+        ("", "item.missing", Reason::NoKey),
+        ("", "\"${item.id}${x.other.id}\"", Reason::NoKey),
+        ("", "sensitive(item.id)", Reason::SensitiveKey),
+        (on_destroy, "item.id", Reason::NoEquivalent),
+        (trigger, "item.id", Reason::NoEquivalent),
+    ] {
+        let conversion =
+            run(&Files::main(&with_for_each(BY_NAME, lines)).project(), &keyed_by(key));
+        assert_eq!(reasons(&conversion), [Some(reason)], "{lines} {key}");
+        assert!(conversion.change.is_empty());
+    }
+}
+
+#[test]
+fn positions_stay_the_keys_of_ids_that_no_plan_knows() {
+    let conversion = all(&with_for_each("{ for i, id in [x.other.id] : i => id }", ""));
+    assert!(conversion.change.is_empty() && conversion.refusals.is_empty());
+    assert_eq!(conversion.change.notes[0].code, Code::ForEachIndexKeys);
+}
+
+#[test]
+fn fixed_keys_follow_in_imports_and_tests() {
+    let code = with_for_each("{ for s in var.list : s.name => s }", "")
+        + "import {\n  to = x.a[\"q\"]\n}\n";
+    let test = "run \"r\" {\n  variables {\n    list = [{ name = \"q\", id = 7 }]\n  }\n  expect_failures = [x.a[\"q\"]]\n}\n";
+    let files =
+        after(&Files::new(&[("main.tf", &code), ("a.tftest.hcl", test)]), &keyed_by("item.id"));
+    assert!(files.text("main.tf").contains(r#"to = x.a["1"]"#), "{files}");
+    assert!(files.text("a.tftest.hcl").contains(r#"[x.a["7"]]"#), "{files}");
+}
+
+fn switched(address: &str, condition: &str) -> Options {
+    Options { when: Some(condition.parse().unwrap()), ..naming(&[address]) }
+}
+
+#[test]
+fn a_switch_is_refused_unless_it_is_on_and_its_block_can_be_off() {
+    let reader = |lines: &str| {
+        with_count("2", "1")
+            + &format!("resource \"x\" \"b\" {{\n{}\n}}\n", lines.replace("; ", "\n"))
+    };
+    for (address, condition, lines, reason) in [
+        ("x.other", "var.n > 1", "", Reason::BadRequest),
+        ("x.other", "var.zones", "", Reason::BadRequest),
+        ("x.other", "var.typo", "", Reason::NotFound),
+        ("x.other", "each.key == 1", "", Reason::NotFound),
+        ("x.other", "x.b.name == 1", "name = x.other.name", Reason::Cycle),
+        ("x.other", "x.b.id != 1", "", Reason::NoKey),
+        (
+            "x.other",
+            "var.n > 0",
+            "lifecycle {; replace_triggered_by = [x.other]; }",
+            Reason::NoEquivalent,
+        ),
+        ("x.a", "var.n > 0", "value = x.a[0].id", Reason::NoEquivalent),
+    ] {
+        let conversion = run(&Files::main(&reader(lines)).project(), &switched(address, condition));
+        assert_eq!(reasons(&conversion), [Some(reason)], "{condition} {lines}");
+    }
+}
+
+#[test]
+fn a_switch_is_added_once_and_also_in_json() {
+    let json = r#"{"resource": {"x": {"j": {"a": "1"}}}, "output": {"o": {"value": "${x.j.tags[\"k\"]}"}}}"#;
+    let code = with_count("2", "1") + "import {\n  to = x.j\n}\n";
+    let options = switched("x.j", "var.zones[0] == \"c\"");
+    let files = after(&Files::new(&[("main.tf", &code), ("a.tf.json", json)]), &options);
+    assert_eq!(
+        files.text("a.tf.json"),
+        r#"{"resource": {"x": {"j": {"count": "${var.zones[0] == \"c\" ? 1 : 0}", "a": "1"}}}, "output": {"o": {"value": "${one(x.j[*].tags[\"k\"])}"}}}"#
+    );
+    assert!(files.text("main.tf").contains("to = x.j[0]"));
+    assert_eq!(files.moved(), ["x.j -> x.j[0]"]);
+    assert!(run(&files.project(), &options).change.is_empty());
 }

@@ -258,6 +258,12 @@ impl<'a, 'p> Inference<'a, 'p> {
         ListItems::of(self.module, self.deployments, list)
     }
 
+    /// One row for each item of a list.
+    pub(crate) fn rows_of(&self, list: &Snippet) -> Rows {
+        let length = Term::Length(Measured { collection: list.clone(), origin: list.clone() });
+        Rows::of_items(RowList::new(list.clone(), self.items(list), length))
+    }
+
     /// A list that has to repeat its items is replaced by their labels, if it has any.
     fn over_list(&self, list: &Snippet, length: Term) -> Rows {
         let mut part = RowList::new(list.clone(), self.items(list), length);

@@ -49,7 +49,7 @@ impl FixedAddresses<'_, '_> {
         if let Some(unsupported) = usage.unsupported() {
             return Err(refuse(&format!("it is named here, and {unsupported}")));
         }
-        let Some(old) = index.as_key() else {
+        let Some(old) = keys.old_key(access) else {
             let reason =
                 "this names its instances by a computed key, where no key can be looked up";
             let new = self.key_from_each(keys, usage, index).filter(|_| *step == 0);

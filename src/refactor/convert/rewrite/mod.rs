@@ -5,6 +5,7 @@ mod addresses;
 mod each_value;
 mod instances;
 mod locals;
+mod old_keys;
 mod own_row;
 mod repetition;
 mod site;
@@ -12,7 +13,7 @@ mod triggers;
 
 use std::cell::Cell;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use self::addresses::FixedAddresses;
 use self::each_value::{EachValue, OwnBlock};
@@ -20,12 +21,13 @@ use self::locals::NewLocals;
 use self::site::ExprSite;
 use super::decide::{ConvertedCount, ModuleDecision};
 use super::new_keys::{BlockKeys, Unconvertible};
+use super::rekey::RekeyedBlock;
 use crate::address::Name;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::Edit;
 use crate::project::Project;
 use crate::refactor::{Baseline, SourceChange};
-use crate::semantic::{Module, ModuleText, Role, Usage, name_of};
+use crate::semantic::{Module, ModuleText, Role, Subject, Usage, name_of};
 use crate::syntax::make::{self, Fragment};
 use crate::syntax::{Attribute, File};
 
@@ -77,12 +79,26 @@ fn usages<'a>(project: &'a Project, decision: &ModuleDecision<'a>) -> Vec<Usage<
 struct Rewriter<'a> {
     module: &'a Module,
     targets: Vec<CountTarget<'a>>,
+    rekeyed: Vec<RekeyTarget<'a>>,
 }
 
 /// A block that had `count`, with a reference to its rows.
 struct CountTarget<'a> {
     converted: &'a ConvertedCount<'a>,
     rows: Fragment,
+}
+
+/// A block that had other keys, with references to locals that are written only if they are used.
+struct RekeyTarget<'a> {
+    block: &'a RekeyedBlock<'a>,
+    /// Each by the old key.
+    new_keys: Fragment,
+    /// Each by the new key.
+    old_keys: Fragment,
+    /// The instances, as the block itself used to be.
+    by_old_key: Fragment,
+    /// The value of that local.
+    by_old_key_value: Fragment,
 }
 
 impl<'a> Rewriter<'a> {
@@ -94,7 +110,8 @@ impl<'a> Rewriter<'a> {
         let module = &decision.module.config.module;
         let mut locals = NewLocals::new(module);
         let targets = repetition::targets(&decision.converted, &mut locals)?;
-        let rewriter = Self { module, targets };
+        let rekeyed = decision.rekeyed.iter().map(|block| RekeyTarget::new(block, &mut locals));
+        let rewriter = Self { module, targets, rekeyed: rekeyed.collect() };
 
         let mut by_owner: IndexMap<Option<usize>, Vec<&Usage<'a>>> = IndexMap::new();
         for usage in usages.iter().filter(|usage| rewriter.is_affected(usage)) {
@@ -115,7 +132,9 @@ impl<'a> Rewriter<'a> {
             all.append(own);
         }
         all.append(rewriter.for_each_arguments(&needs, &mut locals));
+        all.append(rewriter.rekeyed_arguments());
         change.notes.extend(rewriter.order_note(&needs));
+        change.notes.extend(rewriter.position_note(&all));
         change.notes.extend(usages.iter().filter_map(|usage| rewriter.fixed_key_note(usage)));
         locals.write(&rewriter, &all, change);
         Ok(all.edits)
@@ -126,7 +145,12 @@ impl<'a> Rewriter<'a> {
     }
 
     fn keys_of(&self, name: &Name) -> Option<&'a BlockKeys<'a>> {
-        self.target(name).map(|target| &target.converted.keys)
+        let counted = self.target(name).map(|target| &target.converted.keys);
+        counted.or(self.rekeyed(name).map(|target| &target.block.keys))
+    }
+
+    fn rekeyed(&self, name: &Name) -> Option<&RekeyTarget<'a>> {
+        self.rekeyed.iter().find(|target| **target.block.keys.block.name == *name)
     }
 
     /// The converted block that a usage stands in.
@@ -140,7 +164,14 @@ impl<'a> Rewriter<'a> {
             usage.reference.block().is_some_and(|name| self.keys_of(name).is_some());
         match usage.role {
             _ if is_own && usage.is_in_repetition() => false,
-            Role::Value => is_about_target || (is_own && usage.is_count_index()),
+            Role::Value => {
+                is_about_target
+                    || (is_own
+                        && matches!(
+                            usage.reference.subject,
+                            Subject::CountIndex | Subject::EachKey
+                        ))
+            }
             Role::DependsOn => is_about_target,
             Role::ReplaceTriggeredBy | Role::ActionTrigger => is_about_target || is_own,
             // Those of `moved` and `removed` are history, and `addresses` sees to the others.
@@ -162,7 +193,7 @@ impl<'a> Rewriter<'a> {
             "a loop here hides `var`, `local` or `each`".into()
         } else if about.is_none() && usage.runs_on_destroy() {
             let name = usage.file.source(&usage.reference.span());
-            format!("a destroy-time provisioner uses {name}, and may not read the list")
+            format!("a destroy-time provisioner uses {name}, and may not look it up")
         } else {
             return Ok(());
         };
@@ -198,7 +229,10 @@ impl<'a> Rewriter<'a> {
         for usages in by_argument.values() {
             let Usage { file, attribute, .. } = *usages[0];
             let references = usages.iter().map(|usage| usage.reference.expr.span.start).collect();
-            let site = ExprSite::new(self, ModuleText::of_file(self.module, file), references, own);
+            let mut site =
+                ExprSite::new(self, ModuleText::of_file(self.module, file), references, own);
+            site.is_in_data_source = usages[0].owner().keyword == "data";
+            site.rekeyed = self.owner(usages[0]).and_then(|keys| self.rekeyed(keys.block.name));
             let (edits, written) = if usages.iter().any(|usage| triggers::is_entry(usage)) {
                 (triggers::edits(&site, usages)?, Vec::new())
             } else {
@@ -222,6 +256,21 @@ impl<'a> Rewriter<'a> {
         );
         let location = usage.file.locate(usage.reference.span());
         Some(Diagnostic::new(Code::OrderDependent, message).at(location))
+    }
+
+    fn position_note(&self, edits: &ModuleEdits<'_>) -> Option<Diagnostic> {
+        let by_position = self.rekeyed.iter().filter(|target| {
+            let old_key = target.old_keys.index(&each_key());
+            target.block.family.had_positions && edits.written.contains(&old_key)
+        });
+        let blocks: Vec<_> = by_position.map(|target| &target.block.family.leader).collect();
+        let location = blocks.first()?.locate_repetition();
+        let message = format!(
+            "what was worked out from each.key of {} keeps its value, so it still depends on the order of the list",
+            listed(blocks.iter().map(|block| block.name).collect::<IndexSet<_>>())
+        );
+        let help = "write such a value into the items before you remove one";
+        Some(Diagnostic::new(Code::OrderDependent, message).at(location).help(help))
     }
 
     fn order_note(&self, needs: &[EachValue]) -> Option<Diagnostic> {

@@ -2,11 +2,13 @@
 
 use super::each_value::EachValue;
 use super::locals::NewLocals;
-use super::{CountTarget, ModuleEdits, Rewriter, Rewritten, Unconvertible};
+use super::site::ExprSite;
+use super::{CountTarget, ModuleEdits, RekeyTarget, Rewriter, Rewritten, Unconvertible};
 use crate::edit::Edit;
 use crate::refactor::convert::decide::ConvertedCount;
 use crate::refactor::convert::index::Rows;
 use crate::refactor::convert::names::{keys_name, list_name, loop_variable};
+use crate::refactor::convert::rekey::RekeyedBlock;
 use crate::semantic::{Count, Reference, Snippet, Term};
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::make::{self, For, Fragment};
@@ -136,7 +138,44 @@ impl<'a> ModuleEdits<'a> {
     }
 }
 
+impl<'a> RekeyTarget<'a> {
+    pub(super) fn new(block: &'a RekeyedBlock<'a>, locals: &mut NewLocals<'a>) -> Self {
+        let (family, own) = (&block.family, block.keys.block);
+        let stem = locals.stem(family.leader);
+        let new_keys = locals.define(family.leader, &format!("{stem}_keys"), &family.new_keys);
+        let [old, new, key, instance] = ["old", "new", "key", "instance"].map(make::name);
+        let reversed = For::new("old, new", &new_keys).object(&new, &old);
+        let old_keys =
+            locals.define_as_it_is(family.leader, &format!("{stem}_old_keys"), &reversed);
+        let instances = For::new("key, instance", &make::name(own.name))
+            .object(&old_keys.index(&key), &instance);
+        let name = format!("{}_by_old_key", locals.stem(own));
+        Self {
+            block,
+            new_keys,
+            old_keys,
+            by_old_key: locals.define_as_it_is(own, &name, &instances),
+            by_old_key_value: instances,
+        }
+    }
+}
+
 impl<'a> Rewriter<'a> {
+    /// The new `for_each` of each block that had one, unless it follows another.
+    pub(super) fn rekeyed_arguments(&self) -> ModuleEdits<'a> {
+        let mut edits = ModuleEdits::default();
+        for block in self.rekeyed.iter().map(|target| target.block).filter(|own| !own.is_follower) {
+            if let Some((file, argument)) = block.keys.block.body.attribute("for_each") {
+                edits.set_for_each(
+                    file,
+                    argument,
+                    &ExprSite::apart(self, &block.family.new_for_each),
+                );
+            }
+        }
+        edits
+    }
+
     /// `needs` has an entry for each block.
     pub(super) fn for_each_arguments(
         &self,

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::each_value::OwnBlock;
-use super::{CountTarget, Rewriter};
+use super::{CountTarget, RekeyTarget, Rewriter};
 use crate::edit::Edit;
 use crate::refactor::convert::index::Overrun;
 use crate::semantic::{Guard, ModuleText, Reference, Snippet};
@@ -22,6 +22,9 @@ pub(super) struct ExprSite<'a> {
     references: Vec<usize>,
     /// The converted block that it is in.
     pub own: Option<OwnBlock<'a>>,
+    /// The block that it is in, if that gets other keys.
+    pub rekeyed: Option<&'a RekeyTarget<'a>>,
+    pub is_in_data_source: bool,
     /// What the conditionals around it say.
     pub known: Vec<Guard>,
     /// What takes the place of a loop variable, by the expression that starts with it.
@@ -45,7 +48,16 @@ impl<'a> ExprSite<'a> {
         references: Vec<usize>,
         own: Option<OwnBlock<'a>>,
     ) -> Self {
-        Self { rewriter, source, references, own, known: Vec::new(), lookups: HashMap::default() }
+        Self {
+            rewriter,
+            source,
+            references,
+            own,
+            rekeyed: None,
+            is_in_data_source: false,
+            known: Vec::new(),
+            lookups: HashMap::default(),
+        }
     }
 
     /// Rewrites code that stands in no block.
@@ -114,6 +126,11 @@ impl<'a> ExprSite<'a> {
         }
         match &expr.form {
             Form::Loop(parts) if self.add_loop_over_instances(parts, found) => {}
+            Form::Loop(parts)
+                if parts.ignores_order() && self.whole_rekeyed(&parts.collection).is_some() =>
+            {
+                parts.inside().for_each(|part| self.add_replacements(part, found));
+            }
             Form::Conditional(parts) => {
                 let [then, otherwise] = self.assuming(&parts[0]);
                 for (site, part) in [self, &then, &otherwise].into_iter().zip(parts.iter()) {
@@ -136,7 +153,10 @@ impl<'a> ExprSite<'a> {
             };
             Some(self.accessed(&self.accessed(&item, pick.each), pick.after))
         });
-        picked.or_else(|| self.in_own_terms(expr)).or_else(|| self.all_instances(expr))
+        picked
+            .or_else(|| self.in_own_terms(expr))
+            .or_else(|| self.all_instances(expr))
+            .or_else(|| self.by_old_keys(expr))
     }
 }
 
