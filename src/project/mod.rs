@@ -15,6 +15,8 @@ mod settings_files;
 mod terragrunt;
 #[cfg(test)]
 pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod usages;
 mod versions;

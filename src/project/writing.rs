@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Project;
+use super::{Project, View};
 use crate::edit::FileChange;
 use crate::semantic::Module;
 
@@ -58,7 +58,13 @@ impl Project {
         let path = dir.join(name);
         let is_generated =
             self.files.current(&path).is_ok_and(|text| text.as_deref().is_some_and(is_generated));
-        let is_shared = self.real(&path) != path || self.is_linked_to(&path);
+        let is_read_too = |view: &View| {
+            view.dir != dir
+                && view.config.module.files.iter().any(|it| self.real(&it.path) == self.real(&path))
+                && (self.has_state(view) || !self.callers(&view.dir).is_empty())
+        };
+        let is_linked = self.real(&path) != path || self.is_linked_to(&path);
+        let is_shared = is_linked && self.views().iter().any(is_read_too);
         if is_generated || is_shared { dir.join("moved_local.tf") } else { path }
     }
 }

@@ -6,9 +6,10 @@ use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use crate::address::{Address, Key, Name, Path, Step};
-use crate::moves::{MoveSet, Statement};
+use crate::moves::{End, MoveSet, Statement};
 use crate::semantic::Config;
 
 /// Moves are relative to their module, and are kept by its folder.
@@ -150,12 +151,19 @@ impl Readdressing<'_> {
         &self,
         objects: impl IntoIterator<Item = &'p Address>,
     ) -> Vec<Statement> {
-        let mut blocks = BTreeMap::new();
+        let (mut blocks, all) = (BTreeMap::new(), self.of_instances.statements());
         for object in objects {
-            for at in self.of_instances.route(object).via {
-                let block = &self.of_instances.statements()[at];
-                let instance = &object.path()[..block.scope.len()];
-                let [from, to] = [&block.from, &block.to].map(|end| Path::join(instance, end));
+            let mut needed: IndexSet<_> = self.of_instances.route(object).via.into_iter().collect();
+            // A state that lags gets there through the older blocks of a module that is gone.
+            let mut earlier = vec![object.path().clone()];
+            while let Some(path) = earlier.pop() {
+                let into = self.of_instances.covering(&path, End::To).into_iter();
+                let into = into.filter(|&at| needed.insert(at));
+                earlier.extend(into.map(|at| all[at].carry(&path, End::To)));
+            }
+            for at in needed {
+                let instance = &object.path()[..all[at].scope.len()];
+                let [from, to] = [&all[at].from, &all[at].to].map(|end| Path::join(instance, end));
                 blocks.insert((Path::from(instance), at), Statement::in_root(from, to));
             }
         }

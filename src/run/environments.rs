@@ -235,7 +235,8 @@ impl<'a> Environments<'a> {
                 listed(files.iter().map(|it| display_path(it)))
             ),
         };
-        let message = format!("the variables of {} are not known: {cause}", environment.name);
+        let name = if environment.name == "." { "the top folder" } else { &environment.name };
+        let message = format!("the variables of {name} are not known: {cause}");
         let help = "name its files in tfmoved.toml (`[]` for none), or with --workspace NAME=VARFILE or --var-file";
         self.block_skipped(environment, Diagnostic::new(Code::UnknownInputs, message).help(help));
     }

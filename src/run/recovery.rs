@@ -3,6 +3,7 @@
 //! Taking it back is right only while nothing has happened since: once it is applied, the old
 //! code would destroy what it moved. So in any doubt it stays, and either way the user is told.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -22,7 +23,7 @@ pub(super) fn versions<'s>(states: impl Iterator<Item = &'s State>) -> StateVers
 }
 
 fn names(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
-    listed(paths.into_iter().map(|path| display_path(path.as_ref())))
+    listed(paths.into_iter().map(|path| display_path(path.as_ref())).collect::<BTreeSet<_>>())
 }
 
 /// Says why a change could not be taken back, and exactly which files have it.

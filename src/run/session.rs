@@ -59,6 +59,11 @@ impl<'a> Session<'a> {
         if settings.purpose == Purpose::Snapshot && is_own {
             engine.never_initialise();
         }
+        // A killed run may have left blocks in a module too.
+        for (_, module) in root.view.config.modules().iter().filter(|(calls, _)| !calls.is_empty())
+        {
+            sweep(&repository.workdir.root.join(&module.dir));
+        }
         let scratch = workdir.scratch()?;
         Ok(Self {
             backends: RootBackend::all(&root, &settings, &workdir, scratch.path())?,
@@ -111,9 +116,6 @@ impl<'a> Session<'a> {
     pub(crate) fn config(&self) -> Result<Config> {
         let config = self.sources()?.config(self.engine.dialect()?)?;
         self.hide_sensitive_variables(&config);
-        for (_, module) in self.root.view.config.modules() {
-            sweep(&self.repository.workdir.root.join(&module.dir));
-        }
         Ok(config)
     }
 

@@ -77,8 +77,9 @@ fn it_takes_variables_binary_plans_and_installs_modules() {
             "main.tf",
             "variable \"names\" {}\nmodule \"m\" {\n  source = \"./m\"\n  names = var.names\n}\n",
         );
-        root.write("a.tfvars", format!("names = {NAMES}\n"));
         root.tfmoved(&["generate"]).exits(1).says("No value for required variable").says("--var");
+        root.write("a.tfvars", format!("names = {NAMES}\n"));
+        root.tfmoved(&["generate"]).exits(2).says("may be applied with a.tfvars");
         let elsewhere = root.beside("elsewhere");
         elsewhere
             .tfmoved(&["-C", "../root", "generate", "--dry-run", "--var-file", "a.tfvars"])

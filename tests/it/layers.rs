@@ -10,7 +10,7 @@ use regex_lite::Regex;
 use crate::support::project;
 
 /// The modules whose parts still import each other in a circle. Add none.
-const TANGLED: [&str; 2] = ["refactor::extract", "report::outline"];
+const TANGLED: [&str; 1] = ["refactor::extract"];
 
 /// The names in a path such as `graph::items::Item`.
 type Path = Vec<String>;

@@ -6,6 +6,7 @@ mod backends;
 mod ci;
 mod convert;
 mod docs;
+mod environments;
 mod generate;
 mod guesses;
 #[cfg(unix)]
@@ -34,6 +35,6 @@ mod snapshot;
 mod split;
 mod stated_pairs;
 mod support;
-#[cfg(unix)]
-mod teams;
 mod verify;
+#[cfg(unix)]
+mod workspaces;

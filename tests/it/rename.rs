@@ -172,7 +172,6 @@ fn in_a_terragrunt_unit_the_local_source_is_edited() {
     root.tf(&["run", "--", "apply", "-auto-approve"]);
     let json = report(&root, &MV, 0);
     assert_eq!(json["summary"]["moved"], 1);
-    assert!(json["notes"].as_array().unwrap().iter().any(|note| note["code"] == "shared-source"));
     assert_eq!(root.read("../source/main.tf").matches("site").count(), 2);
     assert_eq!(root.read("../source/moved_source.tf"), blocks(&[("web", "site")]));
 }

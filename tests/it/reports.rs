@@ -134,7 +134,7 @@ resource "terraform_data" "switch_{n}" {{ count = var.list_{n} == null ? 0 : 1 }
     let report = root.tfmoved(&["convert", "--all", "--dry-run", "--format", "json"]).json();
     assert_eq!(report["findings"].as_array().unwrap().len(), 10);
     let text = root.tfmoved(&["convert", "--all"]).exits(2).never_says("switch_9").stdout;
-    for (words, times) in [("now an error", 1), ("is not converted", 3), ("and 7 more", 1)] {
+    for (words, times) in [("from now on", 1), ("is not converted", 3), ("and 7 more", 1)] {
         assert_eq!(text.matches(words).count(), times, "{words}: {text}");
     }
 }

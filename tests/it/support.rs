@@ -238,6 +238,15 @@ impl Root {
         self
     }
 
+    /// Commits the code, in a new repository if need be, and gives the commit's short name.
+    pub fn commit(&self) -> String {
+        let script = "git rev-parse --git-dir >/dev/null 2>&1 || git init -q; \
+                      git add -A -- . ':!*.tfstate*' ':!*.terraform/*' && \
+                      git -c user.name=test -c user.email=test@example.com commit -qm code && \
+                      git rev-parse --short HEAD";
+        self.run("sh", &["-c", script]).exits(0).stdout.trim().to_owned()
+    }
+
     /// Saves the plan as `plan.json`, if the engine gets far enough to write one.
     pub fn try_plan(&self, arguments: &[&str]) -> Option<Value> {
         let _ = fs::remove_file(self.dir.join("tfplan"));

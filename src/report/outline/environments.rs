@@ -99,3 +99,15 @@ fn standing(environment: &Covered) -> String {
         (Standing::Blocked, _) => "IN THE WAY: see above".into(),
     }
 }
+
+/// A line that names the environments which it is true of, if a run covers several.
+pub(super) fn in_environments<'r>(
+    names: impl IntoIterator<Item = &'r str>,
+    line: String,
+) -> String {
+    match &Vec::from_iter(names)[..] {
+        [] => line,
+        names if names.len() > 4 => format!("[{}] {line}", listed(names)),
+        names => format!("[{}] {line}", names.join(", ")),
+    }
+}

@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::environments::in_environments;
 use super::tally::{FEW, tallied};
 use crate::address::Address;
 use crate::diagnostic::{Diagnostic, Location, listed};
@@ -172,16 +173,7 @@ impl Folded<'_> {
             names.extend((unnamed > 0).then(|| format!("and {unnamed} other resources")));
             below.push(format!("likewise: {}", names.join(", ")));
         }
-        let line = in_workspaces(self.workspaces, self.first.message);
+        let line = in_environments(self.workspaces, self.first.message);
         Item { line, paste: self.first.paste, below }
-    }
-}
-
-/// A line that names the workspaces which it is true of, if a run covers several.
-pub(super) fn in_workspaces<'r>(names: impl IntoIterator<Item = &'r str>, line: String) -> String {
-    match &Vec::from_iter(names)[..] {
-        [] => line,
-        names if names.len() > 4 => format!("[{}] {line}", listed(names)),
-        names => format!("[{}] {line}", names.join(", ")),
     }
 }

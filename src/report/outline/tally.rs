@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::remarks::in_workspaces;
+use super::environments::in_environments;
 use crate::address::{Address, Path};
 use crate::diagnostic::counted;
 use crate::moves::Evidence;
@@ -77,14 +77,6 @@ impl Journey<'_> {
         };
         [from, to].map(|path| Path::from(&path[..path.len() - unnamed]).without_keys())
     }
-
-    fn item(&self) -> Item {
-        Item {
-            line: in_workspaces(self.workspace, self.ends()),
-            paste: self.evidence.map(|evidence| format!("({evidence})")),
-            below: Vec::new(),
-        }
-    }
 }
 
 impl Page {
@@ -105,8 +97,17 @@ impl Page {
     /// Adds a list of moves, unless it is empty.
     pub(super) fn journeys<'r>(&mut self, title: &str, all: impl Iterator<Item = Journey<'r>>) {
         let journeys = &all.collect::<Vec<_>>();
-        if journeys.len() <= FEW || self.is_full() {
-            return self.list(title, Tone::Plain, journeys, Journey::item);
+        let mut distinct: IndexMap<_, Vec<_>> = IndexMap::new();
+        for journey in journeys {
+            let Journey { from, to, roots, link, .. } = journey;
+            distinct.entry((from, to, roots, link)).or_default().push(journey);
+            if distinct.len() > FEW && !self.is_full() {
+                break;
+            }
+        }
+        if distinct.len() <= FEW || self.is_full() {
+            return self
+                .list(title, Tone::Plain, distinct.values(), |same| item(same[0].ends(), same));
         }
         let mut groups = grouped(journeys, Unit::Resource);
         if groups.len() > MAX_ITEMS {
@@ -115,20 +116,19 @@ impl Page {
         let hint = if groups.len() < journeys.len() { " (--full lists each)" } else { "" };
         self.list(format!("{title}{hint}"), Tone::Plain, groups, |([from, to], members)| {
             let (first, count) = (members[0], members.len());
-            if count == 1 {
-                return first.item();
-            }
-            let line = format!("{}: {}", first.between(&from, &to), counted(count, "object"));
-            Item {
-                line: in_workspaces(
-                    members.iter().filter_map(|own| own.workspace).collect::<IndexSet<_>>(),
-                    line,
-                ),
-                paste: evidence(&members).map(|evidence| format!("({evidence})")),
-                below: Vec::new(),
-            }
+            let line = match count {
+                1 => first.ends(),
+                _ => format!("{}: {}", first.between(&from, &to), counted(count, "object")),
+            };
+            item(line, &members)
         });
     }
+}
+
+fn item(line: String, journeys: &[&Journey<'_>]) -> Item {
+    let environments: IndexSet<_> = journeys.iter().filter_map(|own| own.workspace).collect();
+    let paste = evidence(journeys).map(|evidence| format!("({evidence})"));
+    Item { line: in_environments(environments, line), paste, below: Vec::new() }
 }
 
 fn grouped<'j, 'r>(

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::remarks::{Remark, in_workspaces};
+use super::environments::in_environments;
+use super::remarks::Remark;
 use super::tally::{FEW, Journey};
 use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
 use crate::diagnostic::{Code, Diagnostic};
@@ -154,7 +155,7 @@ fn journey<'r>(workspace: Option<&'r str>, object: &'r ObjectOutcome) -> Option<
 
 fn judged(result: &Judged, workspace: Option<&str>, page: &mut Page) {
     let (verdict, ledger) = (&result.verdict, &result.verdict.ledger);
-    let title = |title: &str| in_workspaces(workspace, title.into());
+    let title = |title: &str| in_environments(workspace, title.into());
     let baseline = match (&result.snapshot, &result.workspace) {
         (Some(name), _) => format!("snapshot {name}"),
         (None, Some(_)) => "the current state".into(),

@@ -32,7 +32,8 @@ impl Delivery<'_> {
             let help = "add the proposed blocks to the generated unit, and apply before it is generated again";
             (Code::GeneratedUnit, "another unit of the stack", help)
         } else if self.has_other_states {
-            let help = "add --workspace NAME[=VARFILE] for each workspace";
+            let help =
+                "run it for every workspace of the root: with no --skip, or with a --plan for each";
             (Code::WorkspacesDisagree, "another workspace", help)
         } else if let Some(blocks) = shared(solutions, guesses) {
             return Some(blocks);

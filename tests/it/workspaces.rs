@@ -1,4 +1,4 @@
-//! Workspaces, scripts, several roots, Terragrunt, a remote backend and clean-up.
+//! Workspaces, scripts, Terragrunt, a remote backend and clean-up.
 
 use crate::backends::HttpBackend;
 use crate::support::{
@@ -33,9 +33,9 @@ fn only_blocks_that_are_safe_everywhere_are_written_and_a_script_does_the_rest()
         with_both(&root, &["snapshot", "--name", "s"]).exits(0);
         with_both(&root, &["convert", "--all"]).exits(2).says("every file is as it was");
         root.write("main.tf", keyed("[]", REPLACING));
-        root.tfmoved(&["generate", "--dry-run", "--var-file", "green.tfvars"])
-            .exits(0)
-            .says("were not checked: blue");
+        root.tfmoved(&["generate", "--dry-run"])
+            .exits(2)
+            .says("[blue, green] terraform_data.web[0] ->");
         with_both(&root, &["generate"]).exits(2).says("goes to terraform_data.web[\"a\"] in blue and goes to terraform_data.web[\"b\"] in green");
         assert_eq!(root.read("moved.tf"), blocks(&[RIGHT[0], RIGHT[2]]));
         with_both(&root, &["verify"]).exits(2);

@@ -1,0 +1,174 @@
+//! One module, several roots: every command answers for each of them.
+
+use serde_json::Value;
+
+use crate::support::{Root, engines, is_empty, planned};
+
+const COUNTED: &str = r#"variable "names" {
+  type = list(string)
+}
+
+resource "terraform_data" "web" {
+  count = length(var.names)
+  input = var.names[count.index]
+}
+"#;
+const ENVIRONMENTS: [(&str, &str); 2] = [("dev", r#"["a", "b"]"#), ("prod", r#"["c", "a", "d"]"#)];
+const CONVERT: [&str; 2] = ["convert", "module.db.terraform_data.web"];
+
+/// `envs/dev` and `envs/prod` call `modules/db`, and are applied and committed.
+struct Repository {
+    top: Root,
+    module: Root,
+    dev: Root,
+    prod: Root,
+}
+
+impl Repository {
+    fn new(engine: &'static str) -> Self {
+        let top = Root::new(engine);
+        let module = top.beside("root/modules/db");
+        module.write("main.tf", COUNTED);
+        let [dev, prod] = ENVIRONMENTS.map(|(name, names)| {
+            let root = top.beside(&format!("root/envs/{name}"));
+            let call = format!(
+                "variable \"token\" {{\n  default = \"\"\n}}\n\n\
+                 module \"db\" {{\n  source = \"../../modules/db\"\n  names  = {names}\n}}\n"
+            );
+            root.write("main.tf", call).tf(&["init"]);
+            root.apply();
+            root
+        });
+        top.commit();
+        Self { top, module, dev, prod }
+    }
+
+    /// As a missing credential does.
+    fn keep_prod_from_planning(&self) {
+        self.prod.write("token.tf", "variable \"credential\" {}\n");
+    }
+
+    fn assert_nothing_changes(&self) {
+        for root in [&self.dev, &self.prod] {
+            let plan = root.plan(&["-var=token=x"]);
+            assert!(is_empty(&plan), "{}", plan["resource_changes"]);
+        }
+    }
+}
+
+fn standings(report: &Value) -> Vec<String> {
+    let all = report["environments"].as_array().unwrap().iter();
+    let text = |own: &Value, field: &str| own[field].as_str().unwrap().to_owned();
+    all.map(|own| format!("{} {}", text(own, "name"), text(own, "standing"))).collect()
+}
+
+#[test]
+fn convert_in_one_root_gives_each_root_its_own_blocks() {
+    for engine in engines() {
+        let repository = Repository::new(engine);
+        let report = repository.dev.tfmoved(&[&CONVERT[..], &["--format=json"]].concat()).json();
+        assert_eq!(standings(&report), ["envs/dev planned", "envs/prod planned"]);
+        assert!(!repository.module.has("moved.tf"));
+        repository.assert_nothing_changes();
+    }
+}
+
+#[test]
+fn a_root_that_cannot_be_planned_stops_the_change_until_it_is_skipped() {
+    let repository = Repository::new("terraform");
+    repository.keep_prod_from_planning();
+    let before = repository.top.files();
+    let refused = repository.dev.tfmoved(&CONVERT).exits(2);
+    refused.says("credential").says("dir = \"envs/prod\"").never_says("Safe");
+    assert_eq!(repository.top.files(), before);
+
+    let skipped = repository.dev.tfmoved(&[&CONVERT[..], &["--skip=envs/prod"]].concat());
+    skipped.exits(0).says("not proved: envs/prod");
+    repository.prod.write("token.tf", "");
+    repository.assert_nothing_changes();
+}
+
+#[test]
+fn the_manifest_supplies_what_a_root_lacks() {
+    let repository = Repository::new("terraform");
+    repository.keep_prod_from_planning();
+    let table = "[[environment]]\ndir = \"envs/prod\"\nenv = { TF_VAR_credential = \"x\" }\n";
+    repository.top.write("tfmoved.toml", table);
+    repository.module.tfmoved(&["convert", "--all"]).exits(0).says("envs/dev and envs/prod");
+}
+
+#[test]
+fn a_rename_goes_into_the_module_and_needs_no_other_plan() {
+    let repository = Repository::new("terraform");
+    repository.keep_prod_from_planning();
+    let ends = ["module.db.terraform_data.web", "module.db.terraform_data.app"];
+    let report = repository.dev.tfmoved(&["mv", ends[0], ends[1], "--format=json"]).exits(0).json();
+    assert_eq!(standings(&report), ["envs/dev planned", "envs/prod served"]);
+    assert!(repository.module.has("moved.tf") && !repository.dev.has("moved.tf"));
+    repository.prod.write("token.tf", "");
+    repository.assert_nothing_changes();
+}
+
+#[test]
+fn generate_follows_an_edit_by_hand_into_every_root() {
+    let repository = Repository::new("terraform");
+    let keyed = COUNTED.replace("count = length", "for_each = toset");
+    repository.module.write("main.tf", keyed.replace("var.names[count.index]", "each.key"));
+    repository.dev.tfmoved(&["generate"]).exits(0).says("5 moved");
+    repository.assert_nothing_changes();
+}
+
+#[test]
+fn blocks_in_a_module_are_pruned_only_when_every_caller_has_applied_them() {
+    let repository = Repository::new("terraform");
+    repository.module.write("main.tf", COUNTED.replace("\"web\"", "\"app\""));
+    repository.dev.tfmoved(&["generate"]).exits(0);
+    assert!(repository.module.has("moved.tf") && !repository.prod.has("moved.tf"));
+
+    repository.dev.apply().tfmoved(&["prune", "--modules"]).exits(0).says("envs/prod");
+    assert!(repository.module.has("moved.tf"));
+    repository.prod.apply().tfmoved(&["prune"]).exits(0);
+    assert!(repository.module.has("moved.tf"));
+    repository.prod.tfmoved(&["prune", "--modules"]).exits(0);
+    assert!(!repository.module.has("moved.tf"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_gate_starts_an_engine_only_where_the_change_reaches() {
+    let repository = Repository::new("terraform");
+    let Repository { top, module, dev, prod } = &repository;
+    let log = top.temp_dir().join("folders");
+    let engine = top.wrapper(&format!("pwd >>'{}'", log.display()));
+    let gate = || {
+        let flags = ["--changed", "--base=HEAD", "--format=json", "--engine", &engine];
+        top.tfmoved(&[&["verify", "--recursive"], &flags[..]].concat())
+    };
+    dev.write("new.tf", "resource \"terraform_data\" \"new\" {}\n");
+    assert_eq!(standings(&gate().exits(0).json()), ["envs/dev planned"]);
+    assert!(!std::fs::read_to_string(log).unwrap().contains("prod"));
+
+    // As on a fresh checkout.
+    std::fs::remove_dir_all(prod.dir.join(".terraform")).unwrap();
+    module.write("main.tf", COUNTED.replace("length(var.names)", "min(2, length(var.names))"));
+    let report = gate().exits(2).says("module.db.terraform_data.web[2]").json();
+    assert_eq!(standings(&report), ["envs/dev planned", "envs/prod planned"]);
+    assert!(!prod.has(".terraform"));
+    assert!(planned(&dev.plan(&[]), "delete").is_empty());
+}
+
+#[test]
+fn envs_feeds_a_matrix() {
+    let top = Root::new("terraform");
+    top.write("app/main.tf", "terraform {\n  backend \"local\" {}\n}\nvariable \"size\" {}\n");
+    top.write("app/prod.tfbackend", "path = \"prod.tfstate\"\n");
+    top.write("app/prod.tfvars", "size = 1\n").commit();
+    let before = top.files();
+    let report = top.tfmoved(&["envs", "--format=json"]).exits(0).json();
+    let expected = serde_json::json!([{
+        "name": "app:prod", "dir": "app", "workspace": null,
+        "backend": "prod.tfbackend", "var_files": ["prod.tfvars"],
+    }]);
+    assert_eq!(report["environments"], expected);
+    assert!(top.files() == before && !top.has("app/.terraform"));
+}
