@@ -17,7 +17,7 @@ impl Module {
     }
 
     /// `LIST`, for `range(length(LIST))`.
-    pub(crate) fn indexed_by_range<'m>(&'m self, positions: &'m Expr) -> Option<&'m Expr> {
+    fn indexed_by_range<'m>(&'m self, positions: &'m Expr) -> Option<&'m Expr> {
         self.follow(self.follow(positions).call("range")?.last()?).call("length")?.first()
     }
 

@@ -125,3 +125,16 @@ fn imports_and_data_sources_follow() {
         );
     }
 }
+
+#[test]
+fn behind_a_switch_that_is_off_just_the_named_blocks_go() {
+    let code = "variable \"on\" {\n  default = true\n}\nresource \"terraform_data\" \"a\" {}\n\
+                resource \"terraform_data\" \"b\" {\n  input = [terraform_data.a.id, terraform_data.a]\n}\n";
+    for engine in engines() {
+        let root = Root::applied(engine, code);
+        root.tfmoved(&["convert", "terraform_data.a", "--when", "var.on"])
+            .exits(0)
+            .says("reads null");
+        assert_eq!(planned(&root.plan(&["-var=on=false"]), "delete"), ["terraform_data.a[0]"]);
+    }
+}

@@ -15,28 +15,30 @@ use crate::syntax::expr::{Expr, Form};
 const LONGEST_RANGE: usize = 1024;
 
 pub(super) fn of(decision: &ModuleDecision<'_>) -> Vec<Diagnostic> {
-    let rejections =
-        by_cause(decision, rejected_inputs).map(|(inputs, blocks)| not_taken(&blocks, &inputs));
-    let shared = by_cause(decision, shared_instance).map(|(list, blocks)| {
+    let counted = |cause: fn(&ConvertedCount<'_>, &NoteWords) -> Option<String>| {
+        decision.converted.iter().filter_map(move |block| {
+            let words = NoteWords { list: listed(block.rows.names()), key: block.key.to_string() };
+            NoteCause::new(&block.keys.path, &words, |words| cause(block, words))
+        })
+    };
+    let rekeyed = decision.rekeyed.iter().filter(|own| !own.is_follower);
+    let rekeyed = rekeyed.filter_map(|RekeyedBlock { keys, family, .. }| {
+        let words = NoteWords { list: family.over.to_string(), key: family.key.to_string() };
+        NoteCause::new(&keys.path, &words, |words| Some(unfit_items(&family.key, words)))
+    });
+    let rejections = grouped(counted(rejected_inputs).chain(rekeyed)).map(|(inputs, blocks)| {
+        let message =
+            format!("today's inputs suit {blocks}; from now on, for_each will not take {inputs}");
+        Diagnostic::new(Code::NowRejected, message)
+    });
+    let shared = grouped(counted(shared_instance)).map(|(list, blocks)| {
         let message = format!(
             "where one instance of {blocks} serves all, it has the key of the first item of {list}, \
              and is replaced if another comes first"
         );
         Diagnostic::new(Code::OrderDependent, message)
     });
-    let leaders =
-        decision.rekeyed.iter().filter(|own| own.keys.block.name == own.family.leader.name);
-    let rekeyed = leaders.map(|RekeyedBlock { keys, family, .. }| {
-        let words = NoteWords { list: family.over.to_string(), key: family.key.to_string() };
-        not_taken(&keys.path.to_string(), &unfit_items(&family.key, &words))
-    });
-    rejections.chain(rekeyed).chain(shared).chain(decision.notes.clone()).collect()
-}
-
-fn not_taken(blocks: &str, inputs: &str) -> Diagnostic {
-    let message =
-        format!("today's inputs suit {blocks}; from now on, for_each will not take {inputs}");
-    Diagnostic::new(Code::NowRejected, message)
+    rejections.chain(shared).chain(decision.notes.clone()).collect()
 }
 
 fn unfit_items(expr: &KeyExpr, NoteWords { list, key }: &NoteWords) -> String {
@@ -53,20 +55,33 @@ struct NoteWords {
     key: String,
 }
 
+/// Why one block gets a note: in words that fit any block, and with its own list and key.
+struct NoteCause<'b> {
+    block: &'b Path,
+    general: String,
+    own: String,
+}
+
+impl<'b> NoteCause<'b> {
+    fn new(
+        block: &'b Path,
+        words: &NoteWords,
+        say: impl Fn(&NoteWords) -> Option<String>,
+    ) -> Option<Self> {
+        let general = say(&NoteWords { list: "the block's list".into(), key: "key".into() })?;
+        Some(Self { block, general, own: say(words)? })
+    }
+}
+
 /// Each kind of cause once, with the blocks that have it. It names their list if they share one.
-fn by_cause(
-    decision: &ModuleDecision<'_>,
-    cause: fn(&ConvertedCount<'_>, &NoteWords) -> Option<String>,
+fn grouped<'b>(
+    causes: impl Iterator<Item = NoteCause<'b>>,
 ) -> impl Iterator<Item = (String, String)> {
-    let general = NoteWords { list: "the block's list".into(), key: "key".into() };
-    let mut kinds: IndexMap<String, (IndexSet<String>, Vec<Path>)> = IndexMap::new();
-    for block in &decision.converted {
-        let own = NoteWords { list: listed(block.rows.names()), key: block.key.to_string() };
-        if let Some((kind, own)) = cause(block, &general).zip(cause(block, &own)) {
-            let (causes, blocks) = kinds.entry(kind).or_default();
-            causes.insert(own);
-            blocks.push(block.keys.path.clone());
-        }
+    let mut kinds: IndexMap<String, (IndexSet<String>, Vec<&Path>)> = IndexMap::new();
+    for NoteCause { block, general, own } in causes {
+        let (causes, blocks) = kinds.entry(general).or_default();
+        causes.insert(own);
+        blocks.push(block);
     }
     kinds.into_iter().map(|(kind, (mut causes, blocks))| {
         (causes.pop().filter(|_| causes.is_empty()).unwrap_or(kind), listed(blocks))

@@ -123,6 +123,10 @@ pub(super) fn objection(
             format!("the items of {list} have no required field that could be a key"),
             with_key(example),
         ),
+        KeyProblem::Taken => (
+            "an instance would get the key that another has now, which no moved block can do".into(),
+            "choose keys that are all new, or change the for_each yourself and run `tfmoved generate --script`".into(),
+        ),
         KeyProblem::Positions => (
             format!("{list} holds positions, so its keys would be the indexes again"),
             or_else("count over the items themselves, or insist with --key item"),

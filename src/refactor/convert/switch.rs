@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::OwnModule;
 use super::deployments::Deployments;
+use super::names::loop_variable;
 use crate::address::{Key, Kind, Name, Path, Step};
 use crate::diagnostic::{Code, Diagnostic, Reason, listed};
 use crate::error::Error;
@@ -16,7 +17,8 @@ use crate::refactor::boundary::Additions;
 use crate::refactor::{Baseline, Refusal, SourceChange};
 use crate::semantic::eval::Value;
 use crate::semantic::{
-    Declaration, Definition, Module, Reference, Role, Sensitivity, Snippet, Subject, Usage, name_of,
+    Declaration, Definition, Module, Reference, Role, Sensitivity, Snippet, Subject, Usage,
+    free_names, name_of,
 };
 use crate::syntax::Attribute;
 use crate::syntax::expr::{Access, Expr};
@@ -103,9 +105,8 @@ impl<'c> Switch<'c> {
                 other => matches!(other, Subject::Path(_) | Subject::Terraform(_)),
             })
         };
-        if let Some(name) = crate::semantic::free_names(&condition.written)
-            .into_iter()
-            .find(|name| !is_at_hand(name))
+        if let Some(name) =
+            free_names(&condition.written).into_iter().find(|name| !is_at_hand(name))
         {
             let name = SourceText::native(condition.code.text()).fragment(name);
             let help = "declare it there first, with a value that keeps the block";
@@ -345,8 +346,7 @@ impl<'c> Switch<'c> {
             make::conditional(condition, &old, &none)
         } else {
             // A conditional would bring the values to one type.
-            let [key, value] =
-                ["key", "value"].map(|name| super::names::loop_variable(name, [condition]));
+            let [key, value] = ["key", "value"].map(|name| loop_variable(name, [condition]));
             For::new(&format!("{key}, {value}"), &old).filter(condition).object(&key, &value)
         };
         let text = if file.is_json() { make::json_template(&new) } else { new.text().to_owned() };

@@ -415,6 +415,7 @@ fn other_keys_are_refused_where_they_cannot_work() {
     for (lines, key, reason) in [
         ("", "item.zone", Reason::NoKey),
         ("", "item.missing", Reason::NoKey),
+        ("", "item.id == 1 ? \"r\" : \"q\"", Reason::NoKey),
         ("", "\"${item.id}${x.other.id}\"", Reason::NoKey),
         ("", "sensitive(item.id)", Reason::SensitiveKey),
         (on_destroy, "item.id", Reason::NoEquivalent),
@@ -425,6 +426,12 @@ fn other_keys_are_refused_where_they_cannot_work() {
         assert_eq!(reasons(&conversion), [Some(reason)], "{lines} {key}");
         assert!(conversion.change.is_empty());
     }
+}
+
+#[test]
+fn a_zipmap_of_positions_becomes_a_loop_over_its_list() {
+    let code = with_for_each("zipmap(range(length(var.zones)), var.zones)", "");
+    assert!(rewritten(&code).contains("{ for zone in var.zones : zone => zone }"));
 }
 
 #[test]

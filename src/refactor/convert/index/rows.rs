@@ -3,7 +3,7 @@
 use super::counted::Overrun;
 use super::items::ListItems;
 use crate::refactor::convert::names::{loop_variable, noun_of};
-use crate::semantic::{Count, Guard, Snippet, Term};
+use crate::semantic::{Count, Guard, Snippet, Term, free_names};
 use crate::syntax::expr::{BinaryOperator, Expr, Form};
 use crate::syntax::make::{self, For, Fragment};
 
@@ -107,8 +107,7 @@ fn condition(guards: &[Guard]) -> Option<Fragment> {
     let is_null_test = outer.meaning.children().iter().any(|side| matches!(side.form, Form::Null));
     let is_plain = |guard: &Guard| {
         let written = &guard.condition.written;
-        !may_fail(written)
-            && crate::semantic::free_names(written).iter().all(|name| name.traversal().1.len() < 2)
+        !may_fail(written) && free_names(written).iter().all(|name| name.traversal().1.len() < 2)
     };
     Some(if is_null_test || !inner.iter().all(is_plain) {
         make::conditional(&first, &rest, &make::name(false))

@@ -27,6 +27,8 @@ pub(super) enum KeyProblem {
     NoKey(Option<KeyExpr>),
     /// No field is sure to be there.
     OnlyOptional(Option<KeyExpr>),
+    /// One instance would get the key that another has now, and the engine rejects that move.
+    Taken,
     Positions,
     Missing,
     TooFewItems,

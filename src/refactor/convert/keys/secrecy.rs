@@ -9,7 +9,7 @@ use crate::refactor::convert::deployments::Deployment;
 use crate::semantic::eval::Value;
 use crate::semantic::{Declaration, Sensitivity};
 use crate::syntax::Attribute;
-use crate::syntax::make::{For, Fragment};
+use crate::syntax::make::{self, For, Fragment};
 
 /// An argument that is made from each item of a list, or from one field of each.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub(super) fn is_shown(
 ) -> bool {
     let all = |key: &KeyExpr| For::new("item", rows).list(key.code());
     let is_secret = |key: &KeyExpr| holds_secret(deployment, &deployment.value(&all(key)));
-    let of_one = |key: &KeyExpr| key.of(&rows.index(&crate::syntax::make::name(0)));
+    let of_one = |key: &KeyExpr| key.of(&rows.index(&make::name(0)));
     let sensitivity = deployment.sensitivity(&of_one(key));
     let mut parts = key.guarded_parts();
     parts.retain(|part| deployment.sensitivity(&of_one(part)) != Sensitivity::Released);

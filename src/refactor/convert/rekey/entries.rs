@@ -3,7 +3,7 @@
 
 use crate::edit::Edit;
 use crate::refactor::convert::names::{loop_variable, noun_of};
-use crate::semantic::{Module, Snippet, free_names};
+use crate::semantic::{Snippet, free_names};
 use crate::syntax::expr::{Expr, Form, Loop};
 use crate::syntax::make::{self, For, Fragment, SourceText};
 
@@ -32,6 +32,16 @@ impl EntryLoop {
         Self::written(&For::new(&names, &collection).filter(filter.as_ref()).object(&key, &key))
     }
 
+    /// For `zipmap(range(length(LIST)), LIST)`.
+    pub(super) fn of_zipmap(code: &Fragment) -> Option<Self> {
+        let tree = code.expr()?;
+        let [positions, list] = tree.call("zipmap")? else { return None };
+        counted_up_to_length(positions).filter(|counted| counted.same_as(list))?;
+        let (noun, list) = (noun_of(list), SourceText::native(code.text()).fragment(list));
+        let [i, item] = ["i", &noun].map(|name| loop_variable(name, [&list]));
+        Self::written(&For::new(&format!("{i}, {item}"), &list).object(&i, &item))
+    }
+
     /// A loop through the entries of any map or set.
     pub(super) fn around(collection: &Snippet, is_set: bool) -> Option<Self> {
         let item = loop_variable(&noun_of(&collection.written), [&collection.code]);
@@ -56,14 +66,9 @@ impl EntryLoop {
     }
 
     /// The collection that the loop runs through, and its item in one round.
-    pub(super) fn items(&self, module: &Module) -> (Fragment, Fragment) {
+    pub(super) fn items(&self) -> (Fragment, Fragment) {
         let variable = make::name(&self.parts.value_name);
-        let is_written_here = self
-            .parts
-            .collection
-            .call("range")
-            .is_some_and(|limits| matches!(limits, [limit] if limit.call("length").is_some()));
-        match module.indexed_by_range(&self.parts.collection).filter(|_| is_written_here) {
+        match counted_up_to_length(&self.parts.collection) {
             Some(list) => (self.text().fragment(list), self.text().fragment(list).index(&variable)),
             None => (self.text().fragment(&self.parts.collection), variable),
         }
@@ -104,6 +109,12 @@ pub(super) fn simplified(key: &Fragment) -> Fragment {
         })?;
         Some(text.accessed(&text.fragment(value), rest, &mut |_| None))
     })
+}
+
+/// `LIST`, for `range(length(LIST))`.
+fn counted_up_to_length(positions: &Expr) -> Option<&Expr> {
+    let [limit] = positions.call("range")? else { return None };
+    limit.call("length")?.first()
 }
 
 fn uses(expr: &Expr, name: &str) -> bool {

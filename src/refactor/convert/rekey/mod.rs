@@ -207,7 +207,7 @@ impl<'c> Rekeyer<'_, 'c, '_> {
         let (entries, origin) =
             self.entry_loop(old, had_positions).ok_or(KeyProblem::NotWorkedOut)?;
         let origin = origin.as_ref().unwrap_or(&entries);
-        let (over, element) = (origin.items(self.module()).0, entries.items(self.module()).1);
+        let (over, element) = (origin.items().0, entries.items().1);
         let uses = if origin.passes_items_on() { field_uses(members) } else { Vec::new() };
         let given = self.options.own_key(self.own, leader).or(self.options.common_key());
         let key = given.map_or_else(|| self.choose(&over, &uses), |key| Ok(key.clone()))?;
@@ -259,9 +259,13 @@ impl<'c> Rekeyer<'_, 'c, '_> {
         let code = value.map_or(old.code.clone(), |(file, value)| {
             ModuleText::of_file(self.module(), file).snippet(value).code
         });
-        let of_set = || EntryLoop::of_set(&code).filter(|_| has_positions);
+        let of_call = || {
+            EntryLoop::of_set(&code)
+                .or_else(|| EntryLoop::of_zipmap(&code))
+                .filter(|_| has_positions)
+        };
         let is_set = || self.deployments.kind_of(self.module(), old) == Some(CollectionKind::Set);
-        Some(match EntryLoop::written(&code).or_else(of_set) {
+        Some(match EntryLoop::written(&code).or_else(of_call) {
             Some(own) if local.is_some() && own.passes_items_on() => {
                 (EntryLoop::around(old, false)?, Some(own))
             }
@@ -310,7 +314,9 @@ fn keys_today(
     let old = deployment.value(&make::call("keys", [by_old_key]));
     let old = items(&old).iter().map(Value::text).collect::<Option<Vec<_>>>();
     let old = old.filter(|old| old.len() == new.len()).ok_or(KeyProblem::NotWorkedOut)?;
-    Ok(Arc::new(old.iter().map(|text| Key::name(text)).zip(new).collect()))
+    let keys: HashMap<_, _> = old.iter().map(|text| Key::name(text)).zip(new).collect();
+    let is_taken = keys.iter().any(|(old, new)| old != new && keys.contains_key(new));
+    if is_taken { Err(KeyProblem::Taken) } else { Ok(Arc::new(keys)) }
 }
 
 /// The block whose keys a `for_each` takes, as in `aws_vpc.this` or
