@@ -37,7 +37,7 @@ pub(super) fn check(config: &Config) -> Vec<Diagnostic> {
             );
         } else if let Some((file, key)) = module.positional_key(block).filter(|_| has_objects) {
             let message = format!(
-                "the keys of {} are made from an index, so they shift shape count",
+                "the keys of {} are made from an index, so they shift like count",
                 block.name
             );
             let help = super::count::how_to_convert(module, block);

@@ -31,7 +31,7 @@ pub struct Plan {
     /// Managed objects of the state that the plan says nothing about.
     pub(crate) unplanned: Vec<Unplanned>,
     /// Data sources that were read while planning.
-    pub(crate) data: Vec<(Address, Json)>,
+    pub(crate) data: Vec<Unplanned>,
     /// Objects that the refresh found to be gone.
     pub(crate) vanished: Vec<Address>,
     pub(crate) variables: Json,
@@ -151,9 +151,10 @@ impl Plan {
         for diff in changes.map(|change| &mut change.diff).chain(outputs) {
             diff.copy_to(&mut values)?;
         }
-        let unplanned = self.unplanned.iter_mut().flat_map(|o| [&mut o.values, &mut o.sensitive]);
-        let data = self.data.iter_mut().map(|(_, values)| values);
-        for json in unplanned.chain(data).chain([&mut self.variables]) {
+        let objects = self.unplanned.iter_mut().chain(&mut self.data);
+        for json in
+            objects.flat_map(|o| [&mut o.values, &mut o.sensitive]).chain([&mut self.variables])
+        {
             let copy = values.copy(json.node())?;
             *json = values.document().keep(copy);
         }

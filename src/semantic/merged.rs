@@ -5,14 +5,14 @@ use crate::syntax::{Attribute, Block, File};
 
 /// Where a block stands among the files of its module.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Position {
+pub(super) struct BlockLocator {
     pub file: usize,
     pub block: usize,
     /// For a data source inside a `check` block.
     pub nested: Option<usize>,
 }
 
-impl Position {
+impl BlockLocator {
     pub(super) fn find(self, files: &[File]) -> (&File, &Block) {
         let file = &files[self.file];
         let top = &file.body.blocks[self.block];
@@ -24,11 +24,11 @@ impl Position {
 pub(crate) struct Merged<'m> {
     files: &'m [File],
     /// The block itself, then its overrides in the order of their files. Never empty.
-    layers: &'m [Position],
+    layers: &'m [BlockLocator],
 }
 
 impl<'m> Merged<'m> {
-    pub(super) fn new(files: &'m [File], layers: &'m [Position]) -> Self {
+    pub(super) fn new(files: &'m [File], layers: &'m [BlockLocator]) -> Self {
         Self { files, layers }
     }
 

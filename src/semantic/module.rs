@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
-use super::merged::Position;
+use super::merged::BlockLocator;
 use super::usage::usages_in_attribute;
 use super::{
     Declaration, Definition, Merged, ProviderName, Reference, Unreadable, Usage, name_of, usages_in,
@@ -29,17 +29,17 @@ pub(crate) struct Module {
     variables: Blocks<SmolStr>,
     outputs: Blocks<SmolStr>,
     providers: Blocks<ProviderName>,
-    locals: IndexMap<SmolStr, (Position, usize)>,
+    locals: IndexMap<SmolStr, (BlockLocator, usize)>,
     users: OnceLock<HashMap<Definition, Vec<UsingBlock>>>,
 }
 
 /// Each block by its name, followed by its overrides.
-type Blocks<K> = IndexMap<K, Vec<Position>, foldhash::fast::RandomState>;
+type Blocks<K> = IndexMap<K, Vec<BlockLocator>, foldhash::fast::RandomState>;
 
 /// A top-level block that refers to something, or for `locals` one attribute of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct UsingBlock {
-    block: Position,
+    block: BlockLocator,
     local: Option<usize>,
 }
 
@@ -48,13 +48,13 @@ impl Module {
         let mut module = Self { dir, ..Self::default() };
         for (file, own) in in_merge_order(&files) {
             for (block, own) in own.body.blocks.iter().enumerate() {
-                module.define(own, Position { file, block, nested: None });
+                module.define(own, BlockLocator { file, block, nested: None });
             }
         }
         Self { files, ..module }
     }
 
-    fn define(&mut self, block: &Block, position: Position) {
+    fn define(&mut self, block: &Block, position: BlockLocator) {
         if let Some(name) = name_of(block) {
             self.declarations.entry(name).or_default().push(position);
         }
@@ -73,7 +73,7 @@ impl Module {
             ("check", [_]) if position.nested.is_none() => {
                 for (at, data) in block.body.blocks.iter().enumerate() {
                     if data.keyword == "data" {
-                        self.define(data, Position { nested: Some(at), ..position });
+                        self.define(data, BlockLocator { nested: Some(at), ..position });
                     }
                 }
             }
@@ -81,7 +81,7 @@ impl Module {
         }
     }
 
-    fn merged<'m>(&'m self, layers: &'m [Position]) -> Merged<'m> {
+    fn merged<'m>(&'m self, layers: &'m [BlockLocator]) -> Merged<'m> {
         Merged::new(&self.files, layers)
     }
 
@@ -242,10 +242,10 @@ impl Module {
         )
     }
 
-    fn top_blocks(&self) -> impl Iterator<Item = (Position, &Block)> {
+    fn top_blocks(&self) -> impl Iterator<Item = (BlockLocator, &Block)> {
         self.files.iter().enumerate().flat_map(|(file, own)| {
             let blocks = own.body.blocks.iter().enumerate();
-            blocks.map(move |(block, own)| (Position { file, block, nested: None }, own))
+            blocks.map(move |(block, own)| (BlockLocator { file, block, nested: None }, own))
         })
     }
 

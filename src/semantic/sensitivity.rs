@@ -18,16 +18,29 @@ pub(crate) enum Sensitivity {
     Sensitive,
 }
 
+/// Says whether a provider has marked an attribute of a block, in the module behind some calls.
+pub(crate) type ProviderMarks<'m> = &'m dyn Fn(&[Step], Declaration<'_>, &str) -> bool;
+
 impl Config {
     /// Of any part of an expression, in the module that `calls` lead to.
     pub(crate) fn sensitivity(&self, calls: &[Step], expr: &Expr) -> Sensitivity {
-        MarkTracer::new(self).expr(expr, &[], Surroundings::of_module(calls))
+        self.sensitivity_with(&|_, _, _| false, calls, expr)
+    }
+
+    /// The same, where a plan shows more than the code.
+    pub(crate) fn sensitivity_with(
+        &self,
+        marks: ProviderMarks<'_>,
+        calls: &[Step],
+        expr: &Expr,
+    ) -> Sensitivity {
+        MarkTracer::new(self, marks).trace(expr, &[], calls)
     }
 
     /// Of a collection as a whole, which a `for` expression passes on to its result. One that only
     /// has sensitive items is not.
     pub(crate) fn sensitivity_of_keys(&self, calls: &[Step], expr: &Expr) -> Sensitivity {
-        MarkTracer::new(self).expr(expr, &[Selector::Keys], Surroundings::of_module(calls))
+        MarkTracer::new(self, &|_, _, _| false).trace(expr, &[Selector::Keys], calls)
     }
 }
 
@@ -41,7 +54,7 @@ enum Selector<'e> {
 }
 
 #[derive(Clone, Copy)]
-struct Surroundings<'s, 'e> {
+struct Bindings<'s, 'e> {
     calls: &'s [Step],
     /// The `for_each` that `each` speaks of.
     for_each: Option<&'e Expr>,
@@ -49,16 +62,30 @@ struct Surroundings<'s, 'e> {
     in_loop: Option<(&'e Loop, &'s Self)>,
 }
 
-impl<'s> Surroundings<'s, '_> {
+impl<'s> Bindings<'s, '_> {
     fn of_module(calls: &'s [Step]) -> Self {
         Self { calls, for_each: None, in_loop: None }
     }
 }
 
+/// A part of a value that stands in no loop.
+struct MarkQuestion<'e> {
+    value: &'e Expr,
+    path: Vec<Selector<'e>>,
+    calls: Vec<Step>,
+    for_each: Option<&'e Expr>,
+}
+
+/// Tells questions apart.
+type QuestionKey<'e> = (*const Expr, Vec<Step>, Vec<Selector<'e>>);
+
+/// The answer is the most that any part gives, so named values can wait their turn in a list.
+/// Recursion would not survive a long chain of locals.
 struct MarkTracer<'e> {
     root: &'e Config,
-    /// The values that were asked about already, which can add nothing new.
-    seen: RefCell<HashSet<(*const Expr, Vec<Step>, Vec<Selector<'e>>)>>,
+    marks: ProviderMarks<'e>,
+    open: RefCell<Vec<MarkQuestion<'e>>>,
+    seen: RefCell<HashSet<QuestionKey<'e>>>,
 }
 
 fn most(all: impl IntoIterator<Item = Sensitivity>) -> Sensitivity {
@@ -73,12 +100,33 @@ impl<'e> MarkTracer<'e> {
     /// Locals in a circle would make a path longer at each round.
     const LONGEST_PATH: usize = 16;
 
-    fn new(root: &'e Config) -> Self {
-        Self { root, seen: RefCell::default() }
+    fn new(root: &'e Config, marks: ProviderMarks<'e>) -> Self {
+        Self { root, marks, open: RefCell::default(), seen: RefCell::default() }
     }
 
-    fn expr(&self, expr: &'e Expr, path: &[Selector<'e>], at: Surroundings<'_, 'e>) -> Sensitivity {
-        let (expr, path) = (expr.bare(), &path[..path.len().min(Self::LONGEST_PATH)]);
+    fn trace(&self, expr: &'e Expr, path: &[Selector<'e>], calls: &[Step]) -> Sensitivity {
+        self.ask(expr, path, calls, None);
+        let questions = std::iter::from_fn(|| self.open.borrow_mut().pop());
+        most(questions.map(|MarkQuestion { value, path, calls, for_each }| {
+            self.expr(value, &path, Bindings { calls: &calls, for_each, in_loop: None })
+        }))
+    }
+
+    fn ask(
+        &self,
+        value: &'e Expr,
+        path: &[Selector<'e>],
+        calls: &[Step],
+        for_each: Option<&'e Expr>,
+    ) {
+        let (path, calls) = (path[..path.len().min(Self::LONGEST_PATH)].to_vec(), calls.to_vec());
+        if self.seen.borrow_mut().insert((value, calls.clone(), path.clone())) {
+            self.open.borrow_mut().push(MarkQuestion { value, path, calls, for_each });
+        }
+    }
+
+    fn expr(&self, expr: &'e Expr, path: &[Selector<'e>], at: Bindings<'_, 'e>) -> Sensitivity {
+        let expr = expr.bare();
         let whole = |part| self.expr(part, &[], at);
         // `flatten` takes levels of lists away, so a list also lets a field through.
         let of_item = path.strip_prefix(&[Selector::AnyItem]).unwrap_or(path);
@@ -96,7 +144,7 @@ impl<'e> MarkTracer<'e> {
                 most(parts[1..].iter().map(|arm| self.expr(arm, path, at))).max(whole(&parts[0]))
             }
             (Form::Loop(parts), first) => {
-                let inside = Surroundings { in_loop: Some((parts, &at)), ..at };
+                let inside = Bindings { in_loop: Some((parts, &at)), ..at };
                 let of_body = match first {
                     Some(Selector::Keys) => None,
                     Some(_) if parts.new_key.is_some() => Some(&path[1..]),
@@ -125,7 +173,7 @@ impl<'e> MarkTracer<'e> {
         function: &str,
         arguments: &'e [Expr],
         path: &[Selector<'e>],
-        at: Surroundings<'_, 'e>,
+        at: Bindings<'_, 'e>,
     ) -> Sensitivity {
         let signature = Signature::of(function);
         let path = match (function, signature.content, path.first()) {
@@ -149,7 +197,7 @@ impl<'e> MarkTracer<'e> {
         expr: &'e Expr,
         root: &str,
         path: &[Selector<'e>],
-        at: Surroundings<'_, 'e>,
+        at: Bindings<'_, 'e>,
     ) -> Sensitivity {
         let item_of = |collection, accesses, at| {
             let path = [&[Selector::AnyItem], &through(accesses, path)[..]].concat();
@@ -157,15 +205,16 @@ impl<'e> MarkTracer<'e> {
         };
         let mut loops = std::iter::successors(at.in_loop, |(_, outer)| outer.in_loop);
         if let Some((parts, outer)) = loops.find(|(parts, _)| parts.names().any(|n| n == root)) {
-            return match parts.value_name == root {
-                true => item_of(&parts.collection, expr.traversal().1, *outer),
-                false => self.expr(&parts.collection, &[Selector::Keys], *outer),
+            return if parts.value_name == root {
+                item_of(&parts.collection, expr.traversal().1, *outer)
+            } else {
+                self.expr(&parts.collection, &[Selector::Keys], *outer)
             };
         }
-        let outside = Surroundings::of_module(at.calls);
+        let outside = Bindings::of_module(at.calls);
         match Reference::of(expr) {
             Some(Reference { subject: Subject::Definition(definition), rest, .. }) => {
-                most(self.definition(&definition, &through(rest, path), at.calls))
+                marked_if(self.is_marked(&definition, &through(rest, path), at.calls) == Some(true))
             }
             Some(Reference { subject: Subject::EachValue, rest, .. }) => {
                 most(at.for_each.map(|collection| item_of(collection, rest, outside)))
@@ -174,69 +223,61 @@ impl<'e> MarkTracer<'e> {
         }
     }
 
-    fn definition(
+    /// Whether it is marked itself. What it is made from is asked about later.
+    fn is_marked(
         &self,
         definition: &Definition,
         path: &[Selector<'e>],
         calls: &[Step],
-    ) -> Option<Sensitivity> {
+    ) -> Option<bool> {
         let module = &self.root.descend(calls)?.module;
         match definition {
-            Definition::Variable(name) if module.is_sensitive(name) => Some(Sensitivity::Sensitive),
+            Definition::Variable(name) if module.is_sensitive(name) => return Some(true),
             Definition::Variable(name) => {
                 let call = self.root.declaration(calls)?;
-                let caller = &calls[..calls.len() - 1];
-                Some(self.once(call.body.value(name)?, path, caller, call.for_each()))
+                self.ask(call.body.value(name)?, path, &calls[..calls.len() - 1], call.for_each());
             }
-            Definition::Local(name) => Some(self.once(module.local(name)?, path, calls, None)),
-            Definition::Block(name) => self.block(module.declaration(name)?, path, calls),
-            Definition::Output(_) | Definition::Provider(_) => None,
+            Definition::Local(name) => self.ask(module.local(name)?, path, calls, None),
+            Definition::Block(name) => {
+                return self.is_block_marked(module.declaration(name)?, path, calls);
+            }
+            Definition::Output(_) | Definition::Provider(_) => {}
         }
+        Some(false)
     }
 
     /// A resource passes on the marks of its arguments, and a call those of its outputs.
-    fn block(
+    fn is_block_marked(
         &self,
         block: Declaration<'e>,
         path: &[Selector<'e>],
         calls: &[Step],
-    ) -> Option<Sensitivity> {
+    ) -> Option<bool> {
         let picks_instance = block.repetition().is_some()
             && path.first().is_some_and(|first| *first != Selector::Keys);
         let (wanted, path) = match &path[usize::from(picks_instance)..] {
-            [Selector::Keys, ..] => return None,
+            [Selector::Keys, ..] => return Some(false),
             [Selector::Field(name), rest @ ..] => (Some(*name), rest),
             _ => (None, &[][..]),
         };
         let is_wanted = |name: &str| wanted.is_none_or(|wanted| wanted == name);
         if block.name.kind != Kind::Module {
-            let arguments = block.body.attributes().filter(|(_, own)| is_wanted(&own.name));
-            let given =
-                arguments.map(|(_, own)| self.once(&own.value, path, calls, block.for_each()));
-            let by_provider = wanted.is_some_and(|name| is_secret_attribute(block.name, name));
-            return Some(most(given).max(marked_if(by_provider)));
+            let arguments = block.body.attributes().map(|(_, argument)| argument);
+            for argument in arguments.filter(|own| is_wanted(&own.name)) {
+                self.ask(&argument.value, path, calls, block.for_each());
+            }
+            let attribute = wanted?;
+            return Some(
+                is_secret_attribute(block.name, attribute) || (self.marks)(calls, block, attribute),
+            );
         }
         let inside = [calls, &[Step { name: block.name.clone(), key: None }]].concat();
-        let called = &self.root.descend(&inside)?.module;
-        let outputs = called.output_names().filter(|name| is_wanted(name));
-        Some(most(outputs.filter_map(|name| called.output_block(name)).map(|output| {
-            let value = output.value("value").map(|value| self.once(value, path, &inside, None));
-            most(value).max(marked_if(output.is_on("sensitive")))
-        })))
-    }
-
-    fn once(
-        &self,
-        value: &'e Expr,
-        path: &[Selector<'e>],
-        calls: &[Step],
-        for_each: Option<&'e Expr>,
-    ) -> Sensitivity {
-        let path = &path[..path.len().min(Self::LONGEST_PATH)];
-        let is_new = self.seen.borrow_mut().insert((value, calls.to_vec(), path.to_vec()));
-        most(
-            is_new.then(|| self.expr(value, path, Surroundings { calls, for_each, in_loop: None })),
-        )
+        let (called, mut is_marked) = (&self.root.descend(&inside)?.module, false);
+        for name in called.output_names().filter(|name| is_wanted(name)) {
+            called.output(name).inspect(|value| self.ask(value, path, &inside, None));
+            is_marked |= called.output_block(name)?.is_on("sensitive");
+        }
+        Some(is_marked)
     }
 }
 

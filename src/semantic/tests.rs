@@ -172,7 +172,7 @@ fn what_a_later_engine_adds_is_named() {
         (r#"module "m" {; lifecycle {; prevent_destroy = true; }; }"#, "`prevent_destroy`"),
         (r#"module "m" {; retry {}; }"#, "`retry` means in `module`"),
         (r#"resource "t" "n" {; _ {; count = 1; }; }"#, "`_` means in `resource`"),
-        (r#"moved {; from = t.a; to = t.b; for_each = []; }"#, "`for_each` means in `moved`"),
+        (r"moved {; from = t.a; to = t.b; for_each = []; }", "`for_each` means in `moved`"),
     ] {
         let [only] = &unsupported(text)[..] else { panic!("not one in {text}") };
         assert!(only.contains(name), "{only}");
@@ -197,7 +197,7 @@ fn an_argument_that_is_for_no_variable_is_a_meta_argument() {
 fn actions_and_query_files_use_the_module_s_names() {
     let main = r#"resource "t" "n" {; lifecycle {; action_trigger {; actions = [action.t.n]; }; }; }
         action "t" "n" {; config {; id = t.n.id; }; }"#;
-    let query = r#"locals {; wanted = t.n.id; }"#;
+    let query = r"locals {; wanted = t.n.id; }";
     let module = module("", &[("a.tfquery.hcl", query), ("main.tf", main)]);
     assert_eq!(usages(&module, &block("action.t.n")), [("action.t.n", Role::ActionTrigger)]);
     assert_eq!(usages(&module, &block("t.n")), [("t.n", Role::Value); 2]);
@@ -211,13 +211,13 @@ fn a_usage_knows_when_it_runs_and_whether_it_may_fail() {
         connection {; host = var.d; }; provisioner "p" {; a = var.e; }
         provisioner "p" {; when = destroy; a = var.f; }; }"#;
     let module = module("", &[("main.tf", text)]);
-    let those = |test: fn(&Usage<'_>) -> bool| -> Vec<_> {
+    let those = |test: fn(&_) -> bool| -> Vec<_> {
         let usages = module.all_usages().filter(test);
         usages.map(|usage| usage.file.source(&usage.reference.label_span())).collect()
     };
-    assert_eq!(those(|usage| usage.is_in_try()), ["a", "b", "c"]);
-    assert_eq!(those(|usage| usage.is_caught()), ["a", "c"]);
-    assert_eq!(those(|usage| usage.runs_on_destroy()), ["d", "f"]);
+    assert_eq!(those(Usage::is_in_try), ["a", "b", "c"]);
+    assert_eq!(those(Usage::is_caught), ["a", "c"]);
+    assert_eq!(those(Usage::runs_on_destroy), ["d", "f"]);
 }
 
 #[test]
@@ -261,4 +261,19 @@ fn the_kind_of_a_collection_is_read_from_the_code() {
     ] {
         assert_eq!(module.collection_kind(&parse::expression(text).unwrap()), kind, "{text}");
     }
+}
+
+#[test]
+fn a_mark_is_found_at_the_end_of_a_long_chain_of_locals() {
+    let chain: Vec<_> = (1..=5000).map(|n| format!("l{n} = local.l{}; ", n - 1)).collect();
+    let chain = chain.concat();
+    let text = format!(
+        "variable \"v\" {{; sensitive = true; }}; locals {{; l0 = {{ a = var.v, b = 1 }}; {chain} }}"
+    );
+    let config = calling("", &text, Vec::new());
+    let of = |text| config.sensitivity(&[], &parse::expression(text).unwrap());
+    assert_eq!(
+        ["local.l5000.a", "local.l5000.b"].map(of),
+        [Sensitivity::Sensitive, Sensitivity::Unmarked]
+    );
 }

@@ -37,7 +37,7 @@ impl Secrets {
             self.add_marked(change.before(), change.before_sensitive());
             self.add_marked(change.after(), change.after_sensitive());
         }
-        for object in &plan.unplanned {
+        for object in plan.unplanned.iter().chain(&plan.data) {
             self.add_marked(object.values.node(), object.sensitive.node());
         }
         plan.variables.node().each_member(|name, variable| {

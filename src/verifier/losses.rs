@@ -163,7 +163,7 @@ impl<'a> Explainer<'a> {
             let residents =
                 plan.live().filter(|c| c.exists() && c.previous.is_none()).map(|c| &c.address);
             let mut occupants = HashMap::default();
-            for address in residents.chain(plan.data.iter().map(|(address, _)| address)) {
+            for address in residents.chain(plan.data.iter().map(|read| &read.address)) {
                 for at in self.input.blocks.covering(address.path(), End::To) {
                     occupants.entry(at).or_insert(address);
                 }

@@ -155,7 +155,9 @@ impl<'e, 'c> ItemReader<'e, 'c> {
             }
             _ => term.parts(),
         };
-        inside.iter().for_each(|part| self.trace_term(part, module, hops, count));
+        for part in inside {
+            self.trace_term(part, module, hops, count);
+        }
     }
 
     fn trace_reference(

@@ -138,7 +138,7 @@ impl PlanReader {
     }
 
     /// Once all is read: the managed objects that have no entry, and the data sources.
-    pub(super) fn sort_out_prior_state(&mut self) -> (Vec<Unplanned>, Vec<(Address, Json)>) {
+    pub(super) fn sort_out_prior_state(&mut self) -> (Vec<Unplanned>, Vec<Unplanned>) {
         let (mut unplanned, mut data) = (Vec::new(), Vec::new());
         for PriorObject { address, details } in std::mem::take(&mut self.unclaimed) {
             let [values, sensitive] =
@@ -146,7 +146,7 @@ impl PlanReader {
             match (address.resource().name.kind, self.entry_of(&address)) {
                 (_, Some(position)) => self.complete(position, &details),
                 (Kind::Managed, None) => unplanned.push(Unplanned { address, values, sensitive }),
-                (Kind::Data, None) => data.push((address, values)),
+                (Kind::Data, None) => data.push(Unplanned { address, values, sensitive }),
                 (Kind::Ephemeral | Kind::Action | Kind::Module, None) => {}
             }
         }

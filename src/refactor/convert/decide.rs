@@ -77,7 +77,7 @@ impl<'c> ModuleDecision<'c> {
         let used = used.filter(|(list, _)| blocks.iter().any(|block| block.has_to_do_with(list)));
         let used_lists = used.map(|(_, given)| given.0.clone()).collect();
 
-        let judge = Judge { own, options, deployments, blocks: &blocks, purposes: &purposes };
+        let judge = CountJudge { own, options, deployments, blocks: &blocks, purposes: &purposes };
         let Rekeying { blocks: rekeyed, refusals, notes } =
             Rekeyer { own, options, deployments, counted: &blocks }.decide();
         let mut decision = Self {
@@ -178,7 +178,7 @@ enum CountVerdict<'c> {
     Refused(Diagnostic),
 }
 
-struct Judge<'a, 'c, 'p> {
+struct CountJudge<'a, 'c, 'p> {
     own: &'c OwnModule<'c>,
     options: &'a Options,
     deployments: &'a Deployments<'p>,
@@ -187,7 +187,7 @@ struct Judge<'a, 'c, 'p> {
     purposes: &'a [CountPurpose],
 }
 
-impl<'c> Judge<'_, 'c, '_> {
+impl<'c> CountJudge<'_, 'c, '_> {
     fn is_asked_for(&self, block: &Counted<'_>) -> bool {
         self.options.blocks.iter().any(|address| self.own.is_named(block.block, address))
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::address::{Address, Name, Path, Step};
 use crate::refactor::Baseline;
 use crate::semantic::eval::Value;
-use crate::semantic::{CollectionKind, Module, Sensitivity, Snippet};
-use crate::syntax::make::{self, Fragment};
+use crate::semantic::{CollectionKind, Declaration, Module, Sensitivity, Snippet};
+use crate::syntax::make::{self, For, Fragment};
 
 /// One instance of a module, in one environment.
 pub(crate) struct Deployment<'a> {
@@ -21,8 +21,17 @@ impl Deployment<'_> {
         self.baseline.evaluator.evaluate(&Snippet::new(code.clone()).written, &self.module)
     }
 
+    /// An attribute whose value is among the plan's secrets counts as marked.
     pub(crate) fn sensitivity(&self, code: &Fragment) -> Sensitivity {
-        self.baseline.root.sensitivity(&self.module, &Snippet::new(code.clone()).written)
+        let Baseline { root, evaluator, secrets, .. } = self.baseline;
+        let is_marked = |calls: &[Step], block: Declaration<'_>, attribute: &str| {
+            let (all, instance) = (make::name(block.name), make::name("instance"));
+            let instances = if block.repetition().is_some() { all } else { make::list([&all]) };
+            let values = For::new(instance.text(), &instances).list(&instance.attribute(attribute));
+            let values = evaluator.evaluate(&Snippet::new(values).written, calls);
+            items(&values).iter().filter_map(Value::text).any(|text| secrets.hides_value(&text))
+        };
+        root.sensitivity_with(&is_marked, &self.module, &Snippet::new(code.clone()).written)
     }
 
     /// How many instances a block has: by its `count`, or else by the plan.

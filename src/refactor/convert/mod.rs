@@ -20,6 +20,7 @@ mod tests;
 
 use std::str::FromStr;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use self::decide::ModuleDecision;
@@ -124,9 +125,9 @@ pub(crate) fn counted_over_lists(module: &Module) -> Vec<Declaration<'_>> {
     let nowhere = Deployments::default();
     let inference = Inference::new(module, &nowhere, &blocks, &[]);
     // Look-alikes get their identity from a block that reads them by its own index.
-    let has_identity = |block: &Counted<'_>| {
-        block.block.uses_count_index() || blocks.iter().any(|other| other.reads_by_index(block))
-    };
+    let indexed: HashSet<_> = blocks.iter().flat_map(Counted::indexed_blocks).collect();
+    let has_identity =
+        |block: &Counted<'_>| block.block.uses_count_index() || indexed.contains(block.block.name);
     let over_lists = blocks.iter().filter(|block| {
         !matches!(inference.purpose(block), CountPurpose::Switch | CountPurpose::Number(_))
     });

@@ -18,7 +18,7 @@ impl Unconverted {
         reason: Use,
         lists: &[Snippet],
     ) -> Self {
-        let spread_over = lists.first().map(|list| list.to_string());
+        let spread_over = lists.first().map(ToString::to_string);
         Self { block: module.path_of(block).to_string(), reason, spread_over }
     }
 

@@ -180,10 +180,10 @@ impl<'c> Switch<'c> {
         while let Some(reference) = open.pop() {
             match reference.definition().filter(|&definition| needed.insert(definition.clone())) {
                 Some(Definition::Local(name)) => {
-                    open.extend(self.module.local(name).into_iter().flat_map(Reference::all_in))
+                    open.extend(self.module.local(name).into_iter().flat_map(Reference::all_in));
                 }
                 Some(Definition::Block(name)) => {
-                    open.extend(self.module.declaration(name).into_iter().flat_map(references_of))
+                    open.extend(self.module.declaration(name).into_iter().flat_map(references_of));
                 }
                 _ => {}
             }
@@ -203,7 +203,7 @@ impl<'c> Switch<'c> {
             {
                 match self.reading(block, &usage)? {
                     Some(_) if usage.role != Role::Value => {
-                        change.replace(usage.file, label_end..label_end, "[0]")
+                        change.replace(usage.file, label_end..label_end, "[0]");
                     }
                     Some(read) => reads.entry(usage.attribute).or_default().push((usage, read)),
                     None => {}

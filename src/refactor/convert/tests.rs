@@ -1,11 +1,16 @@
 //! Decisions, from the code and its defaults. The engine judges the code in `tests/it/convert.rs`.
 
+use serde_json::json;
+
 use super::{Conversion, Options, convert};
 use crate::diagnostic::{Code, Reason};
+use crate::plan::Plan;
 use crate::project::Project;
 use crate::refactor::Baseline;
 use crate::refactor::counts::Use;
 use crate::refactor::testing::Files;
+use crate::semantic::eval::Evaluator;
+use crate::values::Secrets;
 
 fn run(project: &Project, options: &Options) -> Conversion {
     convert(project, &[Baseline::of_defaults(project.config())], options)
@@ -495,4 +500,29 @@ fn a_switch_is_added_once_and_also_in_json() {
     assert!(files.text("main.tf").contains("to = x.j[0]"));
     assert_eq!(files.moved(), ["x.j -> x.j[0]"]);
     assert!(run(&files.project(), &options).change.is_empty());
+}
+
+#[test]
+fn no_key_is_a_piece_of_what_a_data_source_marks() {
+    let code = over_local(r#"split(",", upper(data.x.pins.content))"#) + "data \"x\" \"pins\" {}\n";
+    let project = Files::main(&code).project();
+    let refused = |is_marked: bool| {
+        let read = json!({
+            "address": "data.x.pins",
+            "mode": "data",
+            "values": { "content": "first-pin,other-pin" },
+            "sensitive_values": { "content": is_marked },
+        });
+        let prior_state = json!({ "values": { "root_module": { "resources": [read] } } });
+        let plan =
+            json!({ "format_version": "1.2", "resource_changes": [], "prior_state": prior_state });
+        let plan = Plan::from_json(plan.to_string().into_bytes()).unwrap();
+        let baseline = Baseline {
+            evaluator: Evaluator::of_plan(&plan, Some(project.config()), &|_| true),
+            secrets: Secrets::of(&plan),
+            ..Baseline::of_defaults(project.config())
+        };
+        reasons(&convert(&project, &[baseline], &Options::default()))
+    };
+    assert_eq!([true, false].map(refused), [vec![Some(Reason::SensitiveKey)], vec![]]);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Evaluator;
 use super::objects::{ObjectReading, ObjectSource, SetBy};
-use super::scope::{EvalScope, ModuleInstance, Named};
+use super::scope::{EvalScope, MemoKey, ModuleInstance};
 use super::value::Value;
 use super::value::types::Type;
 use super::value::unknown::{KnownAfterApply, PLACEHOLDER, Sources, Unknown};
@@ -15,7 +15,7 @@ use crate::semantic::Declaration;
 impl Evaluator<'_> {
     /// What `TYPE.NAME` or `module.NAME` stands for: one instance, or a list or map of them.
     pub(super) fn instances(&self, module: &ModuleInstance, name: &Arc<Name>) -> Value {
-        self.remembered(module, Named::Instances(name.clone()), || {
+        self.remembered(module, MemoKey::Instances(name.clone()), || {
             let Some(declared) = self.module(&module.path).and_then(|code| code.declaration(name))
             else {
                 return Value::opaque();
@@ -75,7 +75,7 @@ impl Evaluator<'_> {
 
     /// The value of a block's `count` or `for_each`.
     pub(super) fn repetition(&self, module: &ModuleInstance, name: &Arc<Name>) -> Value {
-        self.remembered(module, Named::Repetition(name.clone()), || {
+        self.remembered(module, MemoKey::Repetition(name.clone()), || {
             let declared = self.module(&module.path).and_then(|code| code.declaration(name));
             let declared = declared.filter(|&declared| !self.is_unsupported(module, declared));
             self.eval_in(module, declared.and_then(Declaration::repetition))
@@ -161,7 +161,8 @@ impl Evaluator<'_> {
         if address.is_managed() && self.objects.is_some() {
             return work();
         }
-        let named = Named::Attribute(Box::new((address.resource().clone(), name.map(Into::into))));
+        let named =
+            MemoKey::Attribute(Box::new((address.resource().clone(), name.map(Into::into))));
         self.remembered(&self.module_instance(address.module()), named, work)
     }
 

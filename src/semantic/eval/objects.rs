@@ -77,7 +77,7 @@ impl<'a> RecordedObjects<'a> {
     fn values(&self) -> &HashMap<&'a Address, &'a Json> {
         self.values.get_or_init(|| match self.source {
             ObjectSource::Plan(plan, _) => {
-                plan.data.iter().map(|(address, v)| (address, v)).collect()
+                plan.data.iter().map(|read| (&read.address, &read.values)).collect()
             }
             ObjectSource::State(state) => {
                 let current = state.objects.iter().filter(|object| !object.deposed);

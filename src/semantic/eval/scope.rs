@@ -18,12 +18,12 @@ use crate::syntax::expr::Expr;
 /// One instance of a module, with the values that were worked out in it.
 pub(super) struct ModuleInstance {
     pub path: Path,
-    values: RefCell<HashMap<Named, Value>>,
+    values: RefCell<HashMap<MemoKey, Value>>,
 }
 
 /// Something that has one value in an instance of a module.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Named {
+pub(super) enum MemoKey {
     Variable(SmolStr),
     Local(SmolStr),
     Output(SmolStr),
@@ -89,7 +89,7 @@ impl Evaluator<'_> {
                         self.module(&module.path).and_then(|code| code.local(name)),
                     )
                 };
-                self.remembered(module, Named::Local(name.clone()), local)
+                self.remembered(module, MemoKey::Local(name.clone()), local)
             }
             (Subject::CountIndex, Some(step)) => key(step, Type::Number),
             (Subject::EachKey, Some(step)) => key(step, Type::String),
@@ -121,7 +121,7 @@ impl Evaluator<'_> {
     pub(super) fn remembered(
         &self,
         module: &ModuleInstance,
-        name: Named,
+        name: MemoKey,
         work: impl FnOnce() -> Value,
     ) -> Value {
         if let Some(known) = module.values.borrow().get(&name) {

@@ -8,7 +8,7 @@ use super::Evaluator;
 use super::inputs::Given;
 use super::json::Typing;
 use super::objects::ObjectSource;
-use super::scope::{ModuleInstance, Named};
+use super::scope::{MemoKey, ModuleInstance};
 use super::value::set;
 use super::value::types::Type;
 use super::value::unknown::Unknown;
@@ -18,7 +18,7 @@ use crate::syntax::parse;
 
 impl Evaluator<'_> {
     pub(super) fn variable(&self, module: &ModuleInstance, name: &str) -> Value {
-        self.remembered(module, Named::Variable(name.into()), || {
+        self.remembered(module, MemoKey::Variable(name.into()), || {
             let block = self.module(&module.path).and_then(|code| code.variable(name));
             let ty = block.and_then(Merged::declared_type);
             let given = self.given(module, name, ty.as_ref());
@@ -35,7 +35,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn output_of(&self, module: &ModuleInstance, name: &str) -> Value {
-        self.remembered(module, Named::Output(name.into()), || {
+        self.remembered(module, MemoKey::Output(name.into()), || {
             let block = self.module(&module.path).and_then(|code| code.output_block(name));
             let value = self.eval_in(module, block.and_then(|block| block.value("value")));
             self.as_declared(value, block, block.and_then(Merged::declared_type).as_ref())

@@ -8,7 +8,7 @@ mod tree;
 use std::ops::Range;
 
 use self::schema::{Schema, SchemaMember, Strings};
-use self::tree::{JsonContent, SpannedJson, Text};
+use self::tree::{JsonContent, JsonString, SpannedJson};
 use super::expr::{Expr, Form};
 use super::{Attribute, Block, Body, FileKind, Label, Number, Problem, native};
 
@@ -87,8 +87,9 @@ fn has_dynamic(node: &SpannedJson<'_>) -> bool {
         node.members().any(|(name, _)| name.decoded == wanted)
     };
     node.members().any(|(name, inner)| {
-        let is_dynamic =
-            |(_, body): &(Text, SpannedJson<'_>)| has(body, "for_each") && has(body, "content");
+        let is_dynamic = |(_, body): &(JsonString, SpannedJson<'_>)| {
+            has(body, "for_each") && has(body, "content")
+        };
         (name.decoded == "dynamic" && inner.members().any(is_dynamic)) || has_dynamic(inner)
     })
 }
@@ -114,7 +115,7 @@ fn labelled<'n, 't>(
 /// An entry of `required_providers`, where one member holds references.
 fn requirement(node: &SpannedJson<'_>) -> Result<Expr, Problem> {
     let JsonContent::Object(members) = &node.shape else { return value(node, Strings::Constants) };
-    let item = |(name, inner): &(Text, SpannedJson<'_>)| {
+    let item = |(name, inner): &(JsonString, SpannedJson<'_>)| {
         let strings = match Schema::RequiredProviders.member(&name.decoded) {
             SchemaMember::Argument(strings) => strings,
             SchemaMember::Block { .. } => Strings::Constants,
@@ -126,8 +127,9 @@ fn requirement(node: &SpannedJson<'_>) -> Result<Expr, Problem> {
 }
 
 fn value(node: &SpannedJson<'_>, strings: Strings) -> Result<Expr, Problem> {
-    let item =
-        |(name, inner): &(Text, SpannedJson<'_>)| Ok((key(name, strings)?, value(inner, strings)?));
+    let item = |(name, inner): &(JsonString, SpannedJson<'_>)| {
+        Ok((key(name, strings)?, value(inner, strings)?))
+    };
     let form = match &node.shape {
         JsonContent::Null => Form::Null,
         JsonContent::Bool(value) => Form::Bool(*value),
@@ -144,13 +146,13 @@ fn value(node: &SpannedJson<'_>, strings: Strings) -> Result<Expr, Problem> {
 }
 
 /// As in native syntax, a key that is a single word is text.
-fn key(name: &Text, strings: Strings) -> Result<Expr, Problem> {
+fn key(name: &JsonString, strings: Strings) -> Result<Expr, Problem> {
     let key = string(name, strings)?;
     let is_word = matches!(key.form, Form::Variable(_));
     Ok(if is_word { plain(name) } else { key })
 }
 
-fn string(string: &Text, strings: Strings) -> Result<Expr, Problem> {
+fn string(string: &JsonString, strings: Strings) -> Result<Expr, Problem> {
     let (text, place) = (&string.decoded, &|at| string.place(at));
     if strings == Strings::Expressions
         && let Ok(expr) = native::expression(text, place)
@@ -166,6 +168,6 @@ fn string(string: &Text, strings: Strings) -> Result<Expr, Problem> {
     }
 }
 
-fn plain(string: &Text) -> Expr {
+fn plain(string: &JsonString) -> Expr {
     Expr { span: string.span.clone(), form: Form::Text(string.decoded.clone()) }
 }

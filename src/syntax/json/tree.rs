@@ -20,13 +20,13 @@ pub(super) enum JsonContent<'t> {
     Null,
     Bool(bool),
     Number(&'t str),
-    Text(Text),
+    Text(JsonString),
     Array(Vec<SpannedJson<'t>>),
-    Object(Vec<(Text, SpannedJson<'t>)>),
+    Object(Vec<(JsonString, SpannedJson<'t>)>),
 }
 
 /// A decoded string.
-pub(super) struct Text {
+pub(super) struct JsonString {
     pub decoded: String,
     /// With the quotes.
     pub span: Range<usize>,
@@ -52,7 +52,7 @@ impl<'t> SpannedJson<'t> {
         let shape = match raw.as_bytes() {
             b"null" => JsonContent::Null,
             b"true" | b"false" => JsonContent::Bool(raw == "true"),
-            [b'"', ..] => JsonContent::Text(Text::decode(file, value)),
+            [b'"', ..] => JsonContent::Text(JsonString::decode(file, value)),
             [b'[', ..] => {
                 let items: Vec<&RawValue> = serde_json::from_str(raw).map_err(invalid)?;
                 JsonContent::Array(items.into_iter().map(inner).collect::<Result<_, _>>()?)
@@ -60,7 +60,7 @@ impl<'t> SpannedJson<'t> {
             [b'{', ..] => {
                 let members =
                     serde_json::Deserializer::from_str(raw).deserialize_map(MemberVisitor);
-                let member = |(name, value)| Ok((Text::decode(file, name), inner(value)?));
+                let member = |(name, value)| Ok((JsonString::decode(file, name), inner(value)?));
                 let members = members.map_err(invalid)?.into_iter().map(member);
                 JsonContent::Object(members.collect::<Result<_, Problem>>()?)
             }
@@ -79,7 +79,7 @@ impl<'t> SpannedJson<'t> {
     }
 
     /// The members of all of [`Self::objects`].
-    pub(super) fn members(&self) -> impl Iterator<Item = &(Text, Self)> {
+    pub(super) fn members(&self) -> impl Iterator<Item = &(JsonString, Self)> {
         self.objects().flat_map(|object| match &object.shape {
             JsonContent::Object(members) => &members[..],
             _ => &[],
@@ -87,7 +87,7 @@ impl<'t> SpannedJson<'t> {
     }
 }
 
-impl Text {
+impl JsonString {
     /// `string` is known to be well-formed.
     fn decode(file: &str, string: &RawValue) -> Self {
         let span = span_in(file, string.get());

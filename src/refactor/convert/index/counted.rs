@@ -83,9 +83,12 @@ impl<'m> Counted<'m> {
         self.leaders().any(|leader| leader == other.block.name)
     }
 
-    pub(crate) fn reads_by_index(&self, other: &Self) -> bool {
-        let instances = ReadCollection::Instances(other.block.name.clone());
-        self.reads.iter().any(|read| read.of == instances)
+    /// The counted blocks that it reads by any index that is made from its own.
+    pub(crate) fn indexed_blocks(&self) -> impl Iterator<Item = &Arc<Name>> {
+        self.reads.iter().filter_map(|read| match &read.of {
+            ReadCollection::Instances(name) => Some(name),
+            ReadCollection::List(_) => None,
+        })
     }
 
     /// Whether it takes the length of a list, or reads it by index.

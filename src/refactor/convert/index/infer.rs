@@ -1,6 +1,6 @@
 //! Works out the rows of each counted block of a module, from its count and from what it reads.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 
@@ -31,10 +31,13 @@ pub(crate) struct Inference<'a, 'p> {
     module: &'a Module,
     deployments: &'a Deployments<'p>,
     blocks: &'a [Counted<'a>],
+    by_name: HashMap<&'a Name, &'a Counted<'a>>,
     /// The lists that the user has named.
     over: &'a [Snippet],
     /// `None` while a block is being worked out, which ends a circle.
     known: RefCell<HashMap<&'a Name, Option<CountPurpose>>>,
+    /// How many are being worked out, each for the sake of one that follows it.
+    depth: Cell<usize>,
 }
 
 impl<'a, 'p> Inference<'a, 'p> {
@@ -44,7 +47,16 @@ impl<'a, 'p> Inference<'a, 'p> {
         blocks: &'a [Counted<'a>],
         over: &'a [Snippet],
     ) -> Self {
-        Self { module, deployments, blocks, over, known: RefCell::default() }
+        let by_name = blocks.iter().map(|block| (&**block.block.name, block)).collect();
+        Self {
+            module,
+            deployments,
+            blocks,
+            by_name,
+            over,
+            known: RefCell::default(),
+            depth: Cell::new(0),
+        }
     }
 
     /// A block that says nothing itself takes after one that has the same count.
@@ -52,6 +64,9 @@ impl<'a, 'p> Inference<'a, 'p> {
         let own = self.own_purpose(block).unwrap_or(CountPurpose::Unclear);
         let is_open = !matches!(own, CountPurpose::Rows(_) | CountPurpose::Switch)
             && self.read_lists(block).is_empty();
+        if !is_open {
+            return own;
+        }
         let is_linked =
             |other: &&Counted<'a>| !block.count.term.measured().is_empty() || other.follows(block);
         let says_more = |other| match self.own_purpose(other)? {
@@ -62,19 +77,20 @@ impl<'a, 'p> Inference<'a, 'p> {
             }
             _ => None,
         };
-        self.siblings(block)
-            .filter(|_| is_open)
-            .filter(is_linked)
-            .find_map(says_more)
-            .unwrap_or(own)
+        self.siblings(block).filter(is_linked).find_map(says_more).unwrap_or(own)
     }
 
     fn own_purpose(&self, block: &'a Counted<'a>) -> Option<CountPurpose> {
+        // Far above any real chain of followers, and far below what the stack holds.
+        const MAX_DEPTH: usize = 100;
         if let Some(known) = self.known.borrow().get(&**block.block.name) {
             return known.clone();
         }
+        let depth = Some(self.depth.get()).filter(|&depth| depth < MAX_DEPTH)?;
         self.known.borrow_mut().insert(block.block.name, None);
+        self.depth.set(depth + 1);
         let purpose = self.infer(block);
+        self.depth.set(depth);
         self.known.borrow_mut().insert(block.block.name, Some(purpose.clone()));
         Some(purpose)
     }
@@ -100,7 +116,7 @@ impl<'a, 'p> Inference<'a, 'p> {
     }
 
     fn block(&self, name: &Name) -> Option<&'a Counted<'a>> {
-        self.blocks.iter().find(|block| **block.block.name == *name)
+        self.by_name.get(name).copied()
     }
 
     fn of_leader(

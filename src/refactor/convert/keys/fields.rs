@@ -6,15 +6,15 @@ use crate::refactor::convert::index::{BuiltField, ItemShape, Need, RowList};
 use crate::semantic::eval::{Type, Value};
 use crate::syntax::make::{self, Fragment};
 
-/// NoteWords in the name of a field that tells its object from all others, best first.
+/// Words in the name of a field that tells its object from all others, best first.
 #[rustfmt::skip]
 const NAMING: [&str; 12] = [
     "name", "key", "slug", "identifier", "id", "number", "priority", "domain", "host", "email",
     "path", "cidr",
 ];
-/// NoteWords in the name of a field that tends to last, though several objects may share it.
+/// Words in the name of a field that tends to last, though several objects may share it.
 const LASTING: [&str; 5] = ["user", "zone", "az", "region", "port"];
-/// NoteWords in the name of a field that gets edited, which would make its object a new one.
+/// Words in the name of a field that gets edited, which would make its object a new one.
 #[rustfmt::skip]
 const VOLATILE: [&str; 11] = [
     "description", "comment", "size", "type", "class", "version", "image", "ami", "count", "ttl",
@@ -149,7 +149,7 @@ impl FieldEvidence<'_> {
         })
     }
 
-    /// The sets of fields to try. ListItems that loops make need a field from each loop, even if fewer
+    /// The sets of fields to try. Items that loops make need a field from each loop, even if fewer
     /// would do today.
     pub(super) fn combinations(&self) -> Vec<Vec<String>> {
         let mut fields = self.fields();

@@ -46,9 +46,10 @@ impl EntryLoop {
     pub(super) fn around(collection: &Snippet, is_set: bool) -> Option<Self> {
         let item = loop_variable(&noun_of(&collection.written), [&collection.code]);
         let key = loop_variable("key", [&collection.code, &item]);
-        Self::written(&match is_set {
-            true => For::new(item.text(), &collection.code).object(&item, &item),
-            false => For::new(&format!("{key}, {item}"), &collection.code).object(&key, &item),
+        Self::written(&if is_set {
+            For::new(item.text(), &collection.code).object(&item, &item)
+        } else {
+            For::new(&format!("{key}, {item}"), &collection.code).object(&key, &item)
         })
     }
 

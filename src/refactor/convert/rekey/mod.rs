@@ -8,7 +8,8 @@ mod entries;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
 use self::entries::{EntryLoop, simplified};
 use super::deployments::{Deployment, Deployments, items};
@@ -156,30 +157,35 @@ impl<'c> Rekeyer<'_, 'c, '_> {
         leader: Declaration<'c>,
         taken: &[RekeyedBlock<'c>],
     ) -> Vec<(Declaration<'c>, bool)> {
-        let mut members = vec![(leader, false)];
+        let mut members = IndexMap::from([(leader.name, (leader, false))]);
+        let taken: HashSet<_> = taken.iter().map(|own| own.keys.block.name).collect();
+        let is_free =
+            |block: &Declaration<'_>| !taken.contains(block.name) && !self.has_own_key(*block);
+        let mut others: Vec<_> = self.module().declarations().filter(is_free).collect();
+        others.retain(|block| block.for_each().is_some() && block.name != leader.name);
         loop {
-            let is_member = |name: &Name| members.iter().any(|(own, _)| **own.name == *name);
-            let joins = |block: Declaration<'c>| {
-                let is_taken = is_member(block.name)
-                    || taken.iter().any(|own| own.keys.block.name == block.name);
-                let [ours, theirs] =
-                    [block.for_each()?, leader.for_each()?].map(|own| self.module().follow(own));
-                if is_taken || self.has_own_key(block) {
-                    return None;
-                }
-                if followed(block).is_some_and(|name| is_member(&name)) {
-                    return Some((block, true));
-                }
+            let count = members.len();
+            others.retain(|&block| {
+                let is_follower = followed(block).is_some_and(|name| members.contains_key(&name));
                 let is_linked = |&(other, _): &(Declaration<'_>, bool)| {
                     reads_by_key(block, other) || reads_by_key(other, block)
                 };
-                (ours.same_as(theirs) && members.iter().any(is_linked)).then_some((block, false))
-            };
-            match self.module().declarations().find_map(joins) {
-                Some(next) => members.push(next),
-                None => return members,
+                let joins = is_follower
+                    || (self.has_same_for_each(block, leader) && members.values().any(is_linked));
+                members.extend(joins.then_some((block.name, (block, is_follower))));
+                !joins
+            });
+            if members.len() == count {
+                return members.into_values().collect();
             }
         }
+    }
+
+    fn has_same_for_each(&self, one: Declaration<'_>, other: Declaration<'_>) -> bool {
+        let both = one.for_each().zip(other.for_each());
+        both.is_some_and(|(ours, theirs)| {
+            self.module().follow(ours).same_as(self.module().follow(theirs))
+        })
     }
 
     fn obstacle(&self, block: Declaration<'_>) -> Option<Diagnostic> {
