@@ -1,8 +1,9 @@
 //! Changes to a user's file, as byte ranges of the original: other bytes cannot change.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -73,6 +74,20 @@ pub(crate) struct FileChange {
     pub path: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
+}
+
+/// For each new file that is a deleted one in another folder, where it was.
+pub(crate) fn origins<'c>(
+    changes: impl IntoIterator<Item = &'c FileChange>,
+) -> HashMap<&'c Path, &'c Path> {
+    let mut ends = HashMap::<_, [Vec<&Path>; 2]>::default();
+    for FileChange { path, before, after } in changes {
+        if let (Some(text), None) | (None, Some(text)) = (before, after) {
+            ends.entry((path.file_name(), text)).or_default()[usize::from(after.is_some())]
+                .push(path);
+        }
+    }
+    ends.into_values().flat_map(|[old, new]| new.into_iter().zip(old)).collect()
 }
 
 #[cfg(test)]

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 
-use super::flags::{Context, Refactor};
+use super::flags::RefactoringArgs;
 use crate::address::Path;
 use crate::error::Result;
+use crate::refactor::Refactoring;
 use crate::refactor::convert::{KeyOption, ListOption, Options, WhenOption};
-use crate::report::Report;
 
 /// Rewrite count to for_each, change keys or add a switch, and prove an empty plan
 #[derive(clap::Args)]
@@ -35,14 +35,16 @@ pub(crate) struct Args {
     /// Write a script of `state mv` commands where workspaces disagree
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
-    #[command(flatten)]
-    refactor: Refactor,
 }
 
-impl Args {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+impl RefactoringArgs for Args {
+    fn refactoring(self) -> Result<Box<dyn Refactoring>> {
         let blocks = self.blocks.iter().map(Path::without_keys).collect();
         let options = Options { blocks, over: self.over, keys: self.key, when: self.when };
-        self.refactor.run_with_script(context, &options, self.script)
+        Ok(Box::new(options))
+    }
+
+    fn script(&self) -> Option<PathBuf> {
+        self.script.clone()
     }
 }

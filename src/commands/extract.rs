@@ -2,11 +2,11 @@
 
 use clap::ValueHint;
 
-use super::flags::{Context, Refactor};
+use super::flags::RefactoringArgs;
 use crate::address::Path;
 use crate::error::Result;
+use crate::refactor::Refactoring;
 use crate::refactor::extract::Request;
-use crate::report::Report;
 
 /// Move blocks into a new or existing local module, wire it up, and prove the same plan
 #[derive(clap::Args)]
@@ -23,13 +23,11 @@ pub(crate) struct Args {
     /// The folder of a new module, from the one that has the blocks [default: modules/NAME]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     source: Option<String>,
-    #[command(flatten)]
-    refactor: Refactor,
 }
 
-impl Args {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
+impl RefactoringArgs for Args {
+    fn refactoring(self) -> Result<Box<dyn Refactoring>> {
         let request = Request { blocks: self.blocks, into: self.into, source: self.source };
-        self.refactor.run(context, &request)
+        Ok(Box::new(request))
     }
 }

@@ -12,7 +12,7 @@ use crate::engine::{
 use crate::error::Result;
 use crate::matcher::StatedPair;
 use crate::moves::Guesses;
-use crate::refactor::Refactoring;
+use crate::refactor::{Batch, Refactoring};
 use crate::report::{Report, Rewrite};
 use crate::run::deliver::{Destination, Mode};
 use crate::run::refactoring;
@@ -212,9 +212,18 @@ pub(super) struct ChangedSince {
     pub base: Option<Base>,
 }
 
+/// The arguments that are a refactoring's own, on the command line or in a batch.
+pub(super) trait RefactoringArgs: Args {
+    fn refactoring(self) -> Result<Box<dyn Refactoring>>;
+
+    fn script(&self) -> Option<PathBuf> {
+        None
+    }
+}
+
 /// What every refactoring takes.
 #[derive(Args)]
-pub(super) struct Refactor {
+pub(crate) struct Refactor {
     #[command(flatten)]
     old_code: OldCode,
     #[command(flatten)]
@@ -226,20 +235,16 @@ pub(super) struct Refactor {
 }
 
 impl Refactor {
-    pub(super) fn run(self, context: &Context<'_>, request: &dyn Refactoring) -> Result<Report> {
-        self.run_with_script(context, request, None)
-    }
-
-    pub(super) fn run_with_script(
+    pub(super) fn run(
         self,
         context: &Context<'_>,
-        request: &dyn Refactoring,
+        batch: &Batch,
         script: Option<PathBuf>,
     ) -> Result<Report> {
         let destination = Destination { out: None, script, mode: self.preview.mode() };
         let settings = self.new_roots.apply_to(context.settings(self.planning));
         let settings = Settings { base: self.old_code.base, ..settings };
-        let report = refactoring::run(&settings, request, &destination)?;
+        let report = refactoring::run(&settings, batch, &destination)?;
         Ok(Report::Refactoring(Rewrite { command: context.command, ..report }))
     }
 }

@@ -1,10 +1,10 @@
 //! `tfmoved inline`.
 
-use super::flags::{Context, Refactor};
+use super::flags::RefactoringArgs;
 use crate::address::Path;
 use crate::error::Result;
+use crate::refactor::Refactoring;
 use crate::refactor::inline::Request;
-use crate::report::Report;
 
 /// Replace the call of a local module with its blocks, and prove the same plan
 #[derive(clap::Args)]
@@ -15,12 +15,10 @@ pub(crate) struct Args {
     /// The module call
     #[arg(value_name = "module.NAME")]
     call: Path,
-    #[command(flatten)]
-    refactor: Refactor,
 }
 
-impl Args {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
-        self.refactor.run(context, &Request(self.call))
+impl RefactoringArgs for Args {
+    fn refactoring(self) -> Result<Box<dyn Refactoring>> {
+        Ok(Box::new(Request(self.call)))
     }
 }

@@ -1,10 +1,10 @@
 //! `tfmoved merge`.
 
-use super::flags::{Context, Refactor};
+use super::flags::RefactoringArgs;
 use crate::address::Path;
 use crate::error::Result;
+use crate::refactor::Refactoring;
 use crate::refactor::merge::{Member, Request};
-use crate::report::Report;
 
 /// Fold sibling blocks into one with for_each, write the blocks, and prove the same plan
 #[derive(clap::Args)]
@@ -18,12 +18,10 @@ pub(crate) struct Args {
     /// The block that takes their place
     #[arg(long, value_name = "ADDRESS")]
     into: Path,
-    #[command(flatten)]
-    refactor: Refactor,
 }
 
-impl Args {
-    pub(super) fn run(self, context: &Context<'_>) -> Result<Report> {
-        self.refactor.run(context, &Request { members: self.members, into: self.into })
+impl RefactoringArgs for Args {
+    fn refactoring(self) -> Result<Box<dyn Refactoring>> {
+        Ok(Box::new(Request { members: self.members, into: self.into }))
     }
 }

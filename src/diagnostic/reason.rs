@@ -17,6 +17,8 @@ pub(crate) enum Reason {
     Overridden,
     /// Another call or another instance of the module would change too.
     SharedModule,
+    /// Something sets or reads it by its name, in a place that cannot follow.
+    NamedElsewhere,
     /// The code uses a part of the language that tfmoved does not know.
     UnknownSyntax,
     /// The language cannot say the same thing in the new place.

@@ -107,6 +107,25 @@ pub(crate) struct OutputChange {
     pub(super) diff: Diff,
 }
 
+impl super::Plan {
+    /// Reads the plan as if the output `new` still had its `old` name.
+    pub(crate) fn take_output_for(&mut self, new: &str, old: &str) {
+        let gone = self
+            .outputs
+            .extract_if(.., |it| *it.name == *old && it.action == Action::Delete)
+            .next();
+        let Some(output) = self.outputs.iter_mut().find(|output| *output.name == *new) else {
+            return self.outputs.extend(gone);
+        };
+        output.name = old.into();
+        if let Some(gone) = gone {
+            let is_same =
+                gone.before().same_as(output.after()) && !output.after_unknown().marks_anything();
+            output.action = if is_same { Action::Keep } else { Action::Update };
+        }
+    }
+}
+
 impl std::ops::Deref for OutputChange {
     type Target = Diff;
 

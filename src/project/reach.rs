@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::settings_files::{is_automatic, owner};
 use super::{Environment, MANIFEST, Project, Root, Tree, UnitSource, View};
-use crate::semantic::{Config, Module};
+use crate::semantic::{Config, Module, reads_a_file};
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{Dialect, File, FileKind, display_path};
 
@@ -148,8 +148,9 @@ impl Project {
             while let Some(expr) = open.pop() {
                 open.extend(expr.children());
                 let Form::Call(function, arguments) = &expr.form else { continue };
-                let reads_file = function.starts_with("file") || function == "templatefile";
-                let Some(path) = arguments.first().filter(|_| reads_file) else { continue };
+                let Some(path) = arguments.first().filter(|_| reads_a_file(function)) else {
+                    continue;
+                };
                 let mut start = String::new();
                 let is_whole = spell(path, module, &module_dir, &mut start, 0);
                 let absolute = crate::semantic::normalised(&root_dir.join(&start));

@@ -10,7 +10,7 @@ use super::{Project, Tree, View};
 use crate::address::Glob;
 use crate::error::{Error, Result};
 use crate::semantic::{Module, normalised};
-use crate::syntax::display_path;
+use crate::syntax::{FileKind, display_path};
 
 const LOCAL_STATE: &str = "terraform.tfstate";
 const LOCAL_WORKSPACES: &str = "terraform.tfstate.d";
@@ -131,6 +131,27 @@ impl Project {
         let mut states: BTreeMap<_, _> = self.listing.under(&named).filter_map(workspace).collect();
         states.extend(self.files.exists(&default).then(|| (DEFAULT_WORKSPACE.to_owned(), default)));
         states
+    }
+
+    /// The files of variables that some environment of a root reads, or may. Links are resolved.
+    pub(crate) fn var_files_of(&self, root: &Root) -> BTreeSet<PathBuf> {
+        let unit = self.units().get(root.dir());
+        let is_read = |path: &&PathBuf| {
+            let is_named = || {
+                root.may_read(&self.origin().seen_from(root.dir(), path))
+                    || unit.is_some_and(|unit| unit.reads.contains(*path))
+            };
+            let is_its_own = || settings_files::owner(self, path).as_deref() == Some(root.dir());
+            FileKind::of(path) == FileKind::Variables && (is_named() || is_its_own())
+        };
+        let backends: Vec<_> = root
+            .backends
+            .iter()
+            .map(|it| self.origin().join(root.dir(), it.config.as_ref()))
+            .collect();
+        let files =
+            self.listing.files.iter().filter(is_read).filter(|path| !backends.contains(path));
+        files.map(|path| self.real(path).to_owned()).collect()
     }
 
     /// Fails on a table of `tfmoved.toml` that is about nothing, since that is a typing mistake.

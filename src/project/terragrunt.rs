@@ -58,6 +58,15 @@ impl Unit {
         Some(Self { source, reads: reader.reads.into_inner(), file })
     }
 
+    /// The Terragrunt files among those that it reads, its own first.
+    pub(crate) fn files(&self, tree: &Overlay) -> Vec<File> {
+        let mut paths: Vec<_> = self.reads.iter().collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "hcl"));
+        paths.sort_by_key(|path| self.file.as_ref().is_none_or(|own| own.path != **path));
+        let parse = |path: &PathBuf| File::parse(path.clone(), tree.text(path).ok()?).ok();
+        paths.into_iter().filter_map(parse).collect()
+    }
+
     pub(crate) fn local_source(&self) -> Option<&Path> {
         match &self.source {
             UnitSource::Local(dir) => Some(dir),

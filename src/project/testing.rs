@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Listing, MANIFEST, Manifest, Origin, Overlay, Project, Tree};
+use super::{Ignored, Listing, MANIFEST, Manifest, Origin, Overlay, Project, Tree};
 use crate::edit::FileChange;
 use crate::error::Result;
 use crate::syntax::Dialect;
@@ -21,6 +21,10 @@ impl Tree for Memory {
 
     fn text(&self, path: &Path) -> Result<String> {
         self.0.text(path)
+    }
+
+    fn files_under(&self, dir: &Path, ignored: Ignored) -> Vec<PathBuf> {
+        self.0.files_under(dir, ignored)
     }
 
     fn real_dir(&self, dir: PathBuf) -> PathBuf {

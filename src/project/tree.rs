@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use crate::edit::FileChange;
 use crate::error::{Error, Result};
+use crate::semantic::eval::Files;
 use crate::syntax::display_path;
+use crate::text;
 
 /// Paths are relative to one folder, and may start with `..`.
 pub(crate) trait Tree {
@@ -15,10 +17,22 @@ pub(crate) trait Tree {
 
     fn text(&self, path: &Path) -> Result<String>;
 
+    /// The files and links at any depth, without the folders that tools keep for themselves.
+    fn files_under(&self, _dir: &Path, _ignored: Ignored) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The one spelling of a folder, whatever links lead to it.
     fn real_dir(&self, dir: PathBuf) -> PathBuf {
         dir
     }
+}
+
+/// What becomes of the files that git ignores.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ignored {
+    Taken,
+    Left,
 }
 
 /// Unsaved text, laid over another tree.
@@ -99,10 +113,24 @@ impl Tree for Overlay {
         }
     }
 
+    fn files_under(&self, dir: &Path, ignored: Ignored) -> Vec<PathBuf> {
+        let is_above = dir.iter().all(|part| part == "..");
+        let is_new = |path: &&PathBuf| is_above || path.starts_with(dir);
+        let saved = self.saved.iter().flat_map(|saved| saved.files_under(dir, ignored));
+        let all: BTreeSet<_> = saved.chain(self.unsaved.keys().filter(is_new).cloned()).collect();
+        all.into_iter().filter(|path| self.unsaved.get(path) != Some(&None)).collect()
+    }
+
     fn real_dir(&self, dir: PathBuf) -> PathBuf {
         match &self.saved {
             Some(saved) => saved.real_dir(dir),
             None => dir,
         }
+    }
+}
+
+impl Files for Overlay {
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        self.text(path).ok().map(|text| text::source_bytes(&text))
     }
 }

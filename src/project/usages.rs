@@ -52,16 +52,13 @@ type Visit<'v, 'p> = &'v mut dyn FnMut(&Path, &Arc<Name>, OutsideUsage<'p>);
 impl Project {
     /// Everything in the repository that runs the module in `dir`, each once.
     pub(crate) fn callers(&self, dir: &Path) -> Vec<Caller<'_>> {
-        let (mut callers, mut seen) = (Vec::new(), HashSet::default());
+        let mut calls = self.calls_of(dir);
+        let mut seen = HashSet::default();
+        calls.retain(|(module, call)| seen.insert((&module.dir, call.name)));
+        let mut callers: Vec<_> =
+            calls.into_iter().map(|(module, call)| Caller::Call { module, call }).collect();
         for module in self.views().iter().map(|view| &view.config.module) {
             let leads_there = |source: &str| self.source_dir(module, source) == dir;
-            for call in module.declarations() {
-                if call.local_source().is_some_and(leads_there)
-                    && seen.insert((&module.dir, call.name))
-                {
-                    callers.push(Caller::Call { module, call });
-                }
-            }
             let runs_it =
                 |file: &&File| file.body.blocks.iter().filter_map(tested_module).any(leads_there);
             callers.extend(module.files.iter().filter(runs_it).map(|file| Caller::Test { file }));
@@ -69,6 +66,36 @@ impl Project {
         let units = self.units().iter().filter(|(_, unit)| unit.local_source() == Some(dir));
         callers.extend(units.map(|(unit, _)| Caller::Unit(unit)));
         callers
+    }
+
+    /// The calls of the module in `dir`, once for each way in which their own module is read.
+    pub(crate) fn calls_of(&self, dir: &Path) -> Vec<(&Module, Declaration<'_>)> {
+        let modules = self.views().iter().map(|view| &view.config.module);
+        let blocks =
+            modules.flat_map(|module| module.declarations().map(move |call| (module, call)));
+        let leads_there = |(module, call): &(&Module, Declaration<'_>)| {
+            call.local_source().is_some_and(|source| self.source_dir(module, source) == dir)
+        };
+        blocks.filter(leads_there).collect()
+    }
+
+    /// The configurations at which the addresses in a top-level block of `own` start.
+    pub(crate) fn tested_by<'p>(
+        &'p self,
+        own: &'p Config,
+        file: &'p File,
+        block: &'p Block,
+    ) -> Vec<&'p Config> {
+        let tested = |block| self.view(&self.source_dir(&own.module, tested_module(block)?));
+        match (tested_module(block), block.keyword.as_str()) {
+            (Some(_), _) => Vec::from_iter(tested(block).map(|view| &*view.config)),
+            // An override outside a `run` holds for every run of its file.
+            (None, keyword) if file.is_test() && keyword != "run" => {
+                let others = file.body.blocks.iter().filter_map(tested);
+                others.map(|view| &*view.config).chain([own]).collect()
+            }
+            (None, _) => vec![own],
+        }
     }
 
     /// How a report names a caller.
@@ -126,16 +153,7 @@ impl Project {
         let own = &*self.views()[position.view].config;
         let file = &own.module.files[position.file];
         let block = &file.body.blocks[position.block];
-        let tested = |block| self.view(&self.source_dir(&own.module, tested_module(block)?));
-        let starts: Vec<&Config> = match (tested_module(block), block.keyword.as_str()) {
-            (Some(_), _) => Vec::from_iter(tested(block).map(|view| &*view.config)),
-            // An override outside a `run` holds for every run of its file.
-            (None, keyword) if file.is_test() && keyword != "run" => {
-                let others = file.body.blocks.iter().filter_map(tested);
-                others.map(|view| &*view.config).chain([own]).collect()
-            }
-            (None, _) => vec![own],
-        };
+        let starts = self.tested_by(own, file, block);
         for usage in usages_in(file, block) {
             let steps = usage.reference.steps();
             let count = if usage.role.is_address() { steps.len() } else { 1 };

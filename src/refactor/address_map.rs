@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
+use smol_str::SmolStr;
 
 use crate::address::{Address, Key, Name, Path, Step};
 use crate::moves::{End, MoveSet, Statement};
-use crate::semantic::Config;
+use crate::project::Spelling;
+use crate::semantic::{Config, Definition};
 
 /// Moves are relative to their module, and are kept by its folder.
 type ByModule = BTreeMap<PathBuf, Vec<Statement>>;
@@ -29,6 +31,8 @@ pub(crate) struct AddressMap {
     pub(super) keys: Vec<NewKeys>,
     /// The blocks that those are the keys of.
     pub(super) rekeyed: BTreeMap<PathBuf, Vec<Arc<Name>>>,
+    /// Variables and outputs have no address, but a plan knows those of its root by name.
+    pub(super) renamed: BTreeMap<PathBuf, Vec<(Definition, SmolStr)>>,
 }
 
 /// The keys that the old keys of blocks become in one environment, in each instance of their module.
@@ -54,12 +58,29 @@ pub(crate) struct Readdressing<'m> {
     moves: MoveSet,
     of_instances: MoveSet,
     keys: Option<&'m NewKeys>,
+    renamed: &'m [(Definition, SmolStr)],
 }
 
 impl AddressMap {
     /// The new blocks, by the folder of their module.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = (&FilePath, &[Statement])> {
         self.blocks.iter().map(|(dir, blocks)| (&**dir, &**blocks))
+    }
+
+    /// How a script would spell the addresses that are gone.
+    pub(super) fn outdated(&self) -> impl Iterator<Item = Spelling> {
+        let moves = [&self.blocks, &self.unwritten, &self.of_instances]
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .flatten();
+        let moved = moves.flat_map(|block| {
+            let name = block.from.to_string();
+            [name.replace('"', "\\\""), name.clone()].map(|text| Spelling::new(text, &name))
+        });
+        let rekeyed = self.rekeyed.values().flatten();
+        moved.chain(
+            rekeyed.map(|name| Spelling::new(format!("{name}["), format!("an instance of {name}"))),
+        )
     }
 
     pub(crate) fn block_count(&self) -> usize {
@@ -99,6 +120,7 @@ impl AddressMap {
             moves: scoped(root, &[&self.blocks, &self.unwritten, &self.of_instances]),
             of_instances: scoped(root, &[&self.of_instances]),
             keys: baseline.and_then(|position| self.keys.get(position)),
+            renamed: self.renamed.get(&root.module.dir).map_or(&[], Vec::as_slice),
         }
     }
 
@@ -115,6 +137,7 @@ impl AddressMap {
             }
         }
         self.rekeyed.extend(other.rekeyed);
+        self.renamed.extend(other.renamed);
         self.keys.resize(self.keys.len().max(other.keys.len()), NewKeys::default());
         self.keys.iter_mut().zip(other.keys).for_each(|(own, other)| own.0.extend(other.0));
     }
@@ -140,6 +163,10 @@ impl Readdressing<'_> {
 
     pub(crate) fn statements(&self) -> &MoveSet {
         &self.moves
+    }
+
+    pub(super) fn renamed(&self) -> &[(Definition, SmolStr)] {
+        self.renamed
     }
 
     pub(crate) fn has_new_keys(&self) -> bool {

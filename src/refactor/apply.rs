@@ -11,7 +11,7 @@ use crate::edit::FileChange;
 use crate::emitter;
 use crate::error::{Error, Result};
 use crate::moves::Statement;
-use crate::project::{Project, View};
+use crate::project::{Project, Spelling, View};
 use crate::syntax::{File, display_path};
 
 /// A change to the code that keeps every object. It is all that a new command has to supply.
@@ -27,6 +27,11 @@ pub(crate) trait Refactoring: Sync {
     fn needs_values(&self, _project: &Project) -> bool {
         false
     }
+
+    /// Whether the command's folder has to have code.
+    fn starts_from_code(&self) -> bool {
+        true
+    }
 }
 
 /// What a refactoring says of its work, for the report.
@@ -37,9 +42,21 @@ pub(crate) struct Account {
     /// Worth knowing, and no reason to stop.
     pub notes: Vec<Diagnostic>,
     pub counts: Counts,
+    /// The names that are gone, as other files may spell them.
+    pub outdated: Vec<Spelling>,
 }
 
-pub(crate) struct Refactored {
+impl Account {
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.done.extend(later.done);
+        self.notes.extend(later.notes);
+        self.outdated.extend(later.outdated);
+        self.counts.converted.extend(later.counts.converted);
+        self.counts.unconverted.extend(later.counts.unconverted);
+    }
+}
+
+pub(super) struct Refactored {
     /// Links are resolved, and the blocks that suit any input are in their modules.
     pub files: Vec<FileChange>,
     pub addresses: AddressMap,
@@ -48,7 +65,7 @@ pub(crate) struct Refactored {
 
 impl dyn Refactoring + '_ {
     /// Makes the change for every folder that reads the code, and refuses if one would break.
-    pub(crate) fn apply<'b>(
+    pub(super) fn apply<'b>(
         &self,
         project: &Project,
         baselines: &'b [Baseline<'b>],
@@ -69,8 +86,9 @@ impl dyn Refactoring + '_ {
         if !reasons.is_empty() {
             return Err(Refusal(reasons));
         }
-        let SourceChange { addresses, done, notes, counts, .. } = change;
-        Ok(Refactored { files, addresses, account: Account { done, notes, counts } })
+        let SourceChange { addresses, done, notes, counts, mut outdated, .. } = change;
+        outdated.extend(addresses.outdated());
+        Ok(Refactored { files, addresses, account: Account { done, notes, counts, outdated } })
     }
 }
 
@@ -92,7 +110,10 @@ fn twins<'p>(project: &'p Project, changed: &[PathBuf]) -> Vec<&'p View> {
     project.views().iter().skip(1).filter(is_twin).collect()
 }
 
-fn files_of(project: &Project, change: &SourceChange) -> Result<Vec<FileChange>, Refusal> {
+pub(super) fn files_of(
+    project: &Project,
+    change: &SourceChange,
+) -> Result<Vec<FileChange>, Refusal> {
     let mut files = change.files(|path| project.files().current(path)).map_err(invalid)?;
     let modules = project.config().modules();
     for (dir, blocks) in change.addresses.blocks() {

@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, FileChange};
 use crate::error::Result;
 use crate::moves::Statement;
+use crate::project::Spelling;
 use crate::semantic::Module;
 use crate::syntax::make::{Edits, SourceText, with_newline};
 use crate::syntax::{File, layout};
@@ -48,6 +49,8 @@ pub(crate) struct SourceChange {
     /// Worth knowing, and no reason to stop.
     pub notes: Vec<Diagnostic>,
     pub counts: Counts,
+    /// What is gone besides addresses, as other files may spell it.
+    pub outdated: Vec<Spelling>,
 }
 
 #[derive(Debug, Default)]
@@ -56,6 +59,8 @@ struct Draft {
     original: Option<String>,
     edits: Edits,
     appended: Vec<String>,
+    /// The file's new place.
+    relocated: Option<PathBuf>,
 }
 
 impl SourceChange {
@@ -77,6 +82,17 @@ impl SourceChange {
 
     pub(crate) fn delete(&mut self, file: &File) {
         self.remove(file, 0..file.text.len());
+    }
+
+    /// Moves a file of any kind, with the edits to it.
+    pub(crate) fn relocate(&mut self, path: &FilePath, text: String, to: PathBuf) {
+        let draft = self.drafts.entry(path.to_owned()).or_default();
+        (draft.original, draft.relocated) = (Some(text), Some(to));
+    }
+
+    /// Takes over the edits of a change to other files.
+    pub(super) fn take_edits(&mut self, other: Self) {
+        self.drafts.extend(other.drafts);
     }
 
     /// Adds text after a blank line at the end of a file, which need not exist yet.
@@ -152,8 +168,13 @@ impl SourceChange {
                 draft.original.clone().map_or_else(|| read(path), |text| Ok(Some(text)))?;
             let original = before.as_deref().unwrap_or_default();
             let mut text = draft.render(original).map_err(|e| e.about(path.display()))?;
-            if layout::applies_to(path) {
+            if layout::applies_to(path) && text != original {
                 text = layout::keep_tidy(original, &text);
+            }
+            if let Some(to) = &draft.relocated {
+                files.push(FileChange { path: path.clone(), before, after: None });
+                files.push(FileChange { path: to.clone(), before: None, after: Some(text) });
+                continue;
             }
             let after = (!is_blank(&text)).then_some(text);
             files.extend((after != before).then(|| FileChange {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Baseline, Refusal, SourceChange};
+use super::{Baseline, Batch, Refactoring, Refusal, SourceChange, Step};
 use crate::emitter;
 use crate::project::{self, Project};
 use crate::syntax::{File, display_path};
@@ -57,6 +57,22 @@ impl Files {
         // Whatever was written has to parse.
         assert!(after.project().config().skipped().is_empty(), "{after}");
         Ok(after)
+    }
+
+    /// The files as a command leaves them, for a refactoring that needs no blocks of a root.
+    pub(super) fn applied(&self, refactoring: impl Refactoring + 'static) -> Result<Self, Refusal> {
+        self.after_batch(&Batch(vec![Step { refactoring: Box::new(refactoring), line: None }]))
+    }
+
+    pub(super) fn after_batch(&self, batch: &Batch) -> Result<Self, Refusal> {
+        let (project, mut files) = (self.project(), self.0.clone());
+        for file in batch.apply(&project, &[Baseline::of_defaults(project.config())])?.files {
+            match file.after {
+                Some(text) => files.insert(file.path, text),
+                None => files.remove(&file.path),
+            };
+        }
+        Ok(Self(files))
     }
 
     /// Compares with a file under `snapshots/`.

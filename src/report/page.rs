@@ -3,10 +3,13 @@
 
 use std::time::Duration;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use similar::TextDiff;
 
 use super::{ChangedFile, CommandLine, Detail};
+use crate::edit;
+use crate::syntax::display_path;
 
 /// Longer lists and diffs are cut, unless everything is asked for.
 pub(super) const MAX_ITEMS: usize = 20;
@@ -193,8 +196,19 @@ impl Page {
     /// Names the files. A dry run and a full report start with a diff of each that `has_diff`.
     pub(super) fn files(&mut self, files: &[ChangedFile], has_diff: impl Fn(&ChangedFile) -> bool) {
         let wants_diffs = self.is_full() || self.command_line.has("--dry-run");
+        let origins = edit::origins(files.iter().map(|file| &file.change));
+        let moved: HashSet<_> = origins.iter().flat_map(|(&new, &old)| [new, old]).collect();
+        let moves = files.iter().filter_map(|file| {
+            let verb = if file.written { "Moved" } else { "Would move" };
+            Some(format!(
+                "{verb} {} to {}",
+                display_path(origins.get(&*file.change.path)?),
+                file.path
+            ))
+        });
+        let edited = files.iter().filter(|file| !moved.contains(&*file.change.path));
         let (shown, named): (Vec<_>, Vec<_>) =
-            files.iter().partition(|file| wants_diffs && has_diff(file));
+            edited.partition(|file| wants_diffs && has_diff(file));
         let diffs: Vec<_> = shown.into_iter().map(|file| self.diff(file)).collect();
         self.sections.splice(0..0, diffs);
         let mut by_name: IndexMap<_, Vec<&ChangedFile>> = IndexMap::new();
@@ -207,7 +221,7 @@ impl Page {
             }
             _ => files.into_iter().map(action).collect(),
         });
-        let (lines, omitted) = self.cut_list(lines.map(Item::from));
+        let (lines, omitted) = self.cut_list(lines.chain(moves).map(Item::from));
         self.files = Section::of_items("Files", Tone::Plain, lines, omitted);
     }
 

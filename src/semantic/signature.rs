@@ -126,3 +126,8 @@ impl Signature {
         }
     }
 }
+
+/// Whether the first argument of a function is a path.
+pub(crate) fn reads_a_file(function: &str) -> bool {
+    function.starts_with("file") || function == "templatefile"
+}

@@ -220,6 +220,14 @@ impl Expr {
         }
     }
 
+    /// Those of an object that is written out, and none for anything else.
+    pub(crate) fn entries(&self) -> &[(Self, Self)] {
+        match &self.bare().form {
+            Form::Object(entries) => entries,
+            _ => &[],
+        }
+    }
+
     pub(crate) fn as_text(&self) -> Option<&str> {
         match &self.form {
             Form::Text(text) => Some(text),

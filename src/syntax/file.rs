@@ -27,9 +27,7 @@ impl File {
 
     /// For a file that may have any name, as that of `-var-file` may.
     pub(crate) fn parse_as(kind: FileKind, path: PathBuf, text: String) -> Result<Self> {
-        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-        let line_starts = std::iter::once(0).chain(breaks).collect();
-        let mut file = Self { path, kind, text, line_starts, ..Self::synthetic(Vec::new()) };
+        let mut file = Self { kind, ..Self::plain(path, text) };
         let parsed =
             if file.is_json() { json::file(&file.text, kind) } else { native::file(&file.text) };
         (file.body, file.comments) = parsed.map_err(|Problem { message, offset }| {
@@ -38,6 +36,13 @@ impl File {
                 .next("fix the syntax there; `terraform validate` may say more")
         })?;
         Ok(file)
+    }
+
+    /// Any text, in which places can be named.
+    pub(crate) fn plain(path: PathBuf, text: String) -> Self {
+        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        Self { path, text, line_starts, ..Self::synthetic(Vec::new()) }
     }
 
     /// Blocks that stand in no file.

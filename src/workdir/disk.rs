@@ -9,13 +9,13 @@ use ignore::{DirEntry, WalkBuilder};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::project::{Download, Loader, Tree, every_module, is_passed_over};
+use crate::project::{Download, Ignored, Loader, Tree, every_module, is_passed_over};
 use crate::semantic::eval::Files;
 use crate::semantic::{Config, Declaration, Module, normalised};
 use crate::syntax::{Dialect, File};
 use crate::text;
 use crate::workdir::write::edited_meanwhile;
-use crate::workdir::{Workdir, io_error};
+use crate::workdir::{OWN_DIR, Workdir, io_error};
 
 /// Far above any file that a person or a generator writes.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -36,6 +36,17 @@ impl Tree for Workdir {
         }
         let bytes = fs::read(full).map_err(|error| io_error("read", path, &error))?;
         text::source(&bytes).map_err(|error| error.about(path.display()))
+    }
+
+    fn files_under(&self, dir: &Path, ignored: Ignored) -> Vec<PathBuf> {
+        const OF_TOOLS: [&str; 5] =
+            [".git", ".terraform", ".terragrunt-cache", OWN_DIR, "node_modules"];
+        let mut walk = WalkBuilder::new(normalised(&self.root.join(dir)));
+        walk.standard_filters(ignored == Ignored::Left).hidden(false).require_git(false);
+        walk.filter_entry(|entry| OF_TOOLS.iter().all(|name| entry.file_name() != *name));
+        let is_file = |entry: &DirEntry| entry.file_type().is_some_and(|kind| !kind.is_dir());
+        let files = walk.build().flatten().filter(is_file);
+        files.filter_map(|entry| pathdiff::diff_paths(entry.path(), &self.root)).collect()
     }
 
     fn real_dir(&self, dir: PathBuf) -> PathBuf {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{TEMPORARY_PREFIX, Workdir, io_error};
-use crate::edit::FileChange;
+use crate::edit::{FileChange, origins};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -179,8 +179,16 @@ impl Workdir {
 
     /// Like [`Self::apply`], and returns the way back for each file, which needs no disk space.
     pub(super) fn swap(&self, changes: &[FileChange]) -> Result<Vec<Ready>> {
+        let origins = origins(changes);
         let prepare = |FileChange { path, before, after }: &FileChange| {
-            let forward = Ready::new(&self.root.join(path), after.as_deref());
+            let forward = Ready::new(&self.root.join(path), after.as_deref()).and_then(|ready| {
+                if let (Content::Beside(file), Some(origin)) =
+                    (&ready.content, origins.get(&**path))
+                {
+                    fs::set_permissions(file, fs::metadata(self.root.join(origin))?.permissions())?;
+                }
+                Ok(ready)
+            });
             forward
                 .and_then(|forward| Ok((forward.reverse(before.as_deref())?, forward)))
                 .map_err(|error| io_error("write", path, &error))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Root, engines, is_empty, planned};
+use crate::support::{ENGINES, NAMES, REPLACING, Root, counted, engines, is_empty, planned};
 
 const COUNTED: &str = r#"variable "names" {
   type = list(string)
@@ -155,6 +155,53 @@ fn the_gate_starts_an_engine_only_where_the_change_reaches() {
     assert_eq!(standings(&report), ["envs/dev planned", "envs/prod planned"]);
     assert!(!prod.has(".terraform"));
     assert!(planned(&dev.plan(&[]), "delete").is_empty());
+}
+
+#[test]
+fn a_batch_is_proved_in_every_root_with_the_blocks_of_each() {
+    let repository = Repository::new("terraform");
+    let steps = "\u{feff}# From the module's folder.\r\n\
+                 tfmoved mv terraform_data.web terraform_data.interim\r\n\
+                 mv var.names var.customers\r\n\r\n\
+                 convert terraform_data.interim\r\n\
+                 mv terraform_data.interim terraform_data.site # at last\r\n";
+    let batch = |steps: &str| repository.module.piped("tfmoved", &["batch", "-"], steps.as_bytes());
+    let before = repository.top.files();
+    batch(&format!("{steps}mv a.b a.c")).exits(2).says("line 7: the configuration has no a.b");
+    batch(&format!("{steps}mv a.b --dry-run")).exits(1).says("line 7").says("--dry-run");
+    assert_eq!(repository.top.files(), before);
+
+    batch(steps).exits(0).says("5 moved");
+    let texts = repository.top.files().into_values().map(String::from_utf8);
+    assert!(texts.flatten().all(|text| !text.contains("interim")));
+    repository.assert_nothing_changes();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_moves_with_its_files_as_they_are() {
+    let repository = Repository::new("terraform");
+    let Repository { top, module, dev, prod } = &repository;
+    module.write("run", [0x7f, 0xff, 0, b'\n']).run("chmod", &["+x", "run"]).exits(0);
+    top.write("Makefile", "docs:\n\tterraform-docs modules/db\n");
+    dev.tfmoved(&["mv", "../../modules/db", "../../lib/db"]).exits(0).says("Makefile:2");
+    assert!(!top.has("modules") && top.files()["lib/db/run"] == [0x7f, 0xff, 0, b'\n']);
+    top.run("test", &["-x", "lib/db/run"]).exits(0);
+    prod.tf(&["init"]);
+    repository.assert_nothing_changes();
+}
+
+#[test]
+fn an_output_of_a_root_keeps_its_value_under_the_new_name() {
+    for engine in ENGINES {
+        let root = Root::applied(
+            engine,
+            &format!("{}output \"old\" {{\n  value = 1\n}}\n", counted(NAMES, REPLACING)),
+        );
+        let report =
+            root.tfmoved(&["mv", "output.old", "output.new", "--format=json"]).exits(0).json();
+        assert_eq!((&report["plans"], &report["pending"]), (&1.into(), &0.into()));
+    }
 }
 
 #[test]

@@ -91,8 +91,8 @@ fn a_module_knows_everything_that_runs_it() {
     let callers: Vec<_> = callers.map(|caller| project.describe(caller).to_string()).collect();
     let expected = [
         "module.m in app",
-        "the test app/tests/a.tftest.hcl",
         "module.m in db/examples/basic",
+        "the test app/tests/a.tftest.hcl",
         "the unit unit",
     ];
     assert_eq!(callers, expected);

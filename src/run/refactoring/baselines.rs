@@ -13,7 +13,7 @@ use crate::matcher;
 use crate::moves::MoveSet;
 use crate::plan::Plan;
 use crate::project::{Environment, Root};
-use crate::refactor::{Baseline, Refactored, Refactoring, Refusal};
+use crate::refactor::{Baseline, Batch, Outcome, Refusal};
 use crate::run::environments::{Environments, OpenRoot};
 use crate::run::old_code::OldCodeFinder;
 use crate::run::prediction::Predicted;
@@ -69,15 +69,15 @@ impl<'a> Knowledge<'a> {
     /// The change, and the roots that it reaches.
     pub(super) fn settle(
         &mut self,
-        refactoring: &dyn Refactoring,
-    ) -> Result<Result<(Refactored, Vec<Root>), Refusal>> {
+        batch: &Batch,
+    ) -> Result<Result<(Outcome, Vec<Root>), Refusal>> {
         let (repository, project) =
             (self.environments.repository, &self.environments.repository.project);
         loop {
             if !self.environments.blocked.is_empty() {
                 return Ok(Err(Refusal(Vec::new())));
             }
-            let refactored = match refactoring.apply(project, &self.baselines()) {
+            let refactored = match batch.apply(project, &self.baselines()) {
                 Ok(refactored) => refactored,
                 Err(refusal) => return Ok(Err(refusal)),
             };
@@ -87,9 +87,8 @@ impl<'a> Knowledge<'a> {
                 project.roots_reached_by(&paths).into_iter().filter(|it| it.dir() != Path::new(""));
             let own = (repository.is_in_root() && !paths.is_empty()).then(|| repository.own_root());
             let reached: Vec<Root> = own.into_iter().chain(others.cloned()).collect();
-            let (dependent, served): (Vec<_>, Vec<_>) = reached
-                .iter()
-                .partition(|root| refactored.addresses.depends_on_inputs(&root.view.config));
+            let (dependent, served): (Vec<_>, Vec<_>) =
+                reached.iter().partition(|root| refactored.addresses.depends_on_inputs(&root.view));
             if !(self.learn(&dependent)? | self.read_local_states(&served)) {
                 let unknown = self.unpredictable(&refactored);
                 return Ok(if unknown.is_empty() {
@@ -159,11 +158,10 @@ impl<'a> Knowledge<'a> {
     }
 
     /// A skipped environment whose code does not give the keys would get no blocks.
-    fn unpredictable(&self, refactored: &Refactored) -> Vec<Diagnostic> {
+    fn unpredictable(&self, refactored: &Outcome) -> Vec<Diagnostic> {
         let finding = |predicted: &Predicted| {
             let mut blocks = predicted.addresses().unknown;
-            blocks
-                .retain(|block| refactored.addresses.concerns(&predicted.root.view.config, block));
+            blocks.retain(|block| refactored.addresses.concerns(&predicted.root.view, block));
             let name = &predicted.environment.name;
             let message = format!(
                 "{name} is skipped, and its code and variable files do not give the keys of {}",

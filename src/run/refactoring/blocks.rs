@@ -3,6 +3,7 @@
 
 use std::path::{Path as FilePath, PathBuf};
 
+use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::baselines::{Knowledge, objects};
@@ -15,7 +16,7 @@ use crate::error::Result;
 use crate::moves::{Evidence, Guesses, Move, MoveSet, Reason, Statement};
 use crate::plan::{Action, Plan};
 use crate::project::Root;
-use crate::refactor::{AddressMap, Readdressing, Refusal, add_blocks};
+use crate::refactor::{AddressMaps, Refusal, Route, add_blocks};
 use crate::run::deliver::{ADD_SCRIPT, Destination, no_shared_block, script};
 use crate::run::environments::OpenRoot;
 use crate::run::solution::Solution;
@@ -32,7 +33,7 @@ pub(super) struct Expectation<'k> {
     pub workspace: Workspace,
     /// Where the existing blocks put its objects.
     objects: Vec<Address>,
-    pub addresses: Readdressing<'k>,
+    pub addresses: Route<'k>,
     pub moves: Vec<Move>,
     /// The plan without the change, if the refactoring needed one.
     pub baseline: Option<&'k Plan>,
@@ -52,7 +53,7 @@ pub(super) struct Placed<'k> {
 /// Adds the blocks of each root, and the script if one is needed, to `files`.
 pub(super) fn place<'k>(
     knowledge: &'k Knowledge<'k>,
-    addresses: &'k AddressMap,
+    addresses: &'k AddressMaps,
     destination: &Destination,
     files: &mut Vec<FileChange>,
 ) -> Result<Result<Placed<'k>, Refusal>> {
@@ -65,8 +66,14 @@ pub(super) fn place<'k>(
     for (dir, group) in &mut by_root {
         let (root, open) = (group[0].root, group[0].open);
         let config = open.map_or(&*root.view.config, |open| &open.config);
-        let blocks = if group[0].addresses.has_new_keys() {
-            let rekeyed = rekey(group, config, destination)?;
+        let only_step = group[0].addresses.only_step();
+        let blocks = if let Some(step) = only_step.filter(|step| !step.has_new_keys()) {
+            step.instance_blocks(group.iter().flat_map(|own| &own.objects))
+        } else if addresses.depends_on_inputs(&root.view) {
+            // The other steps of a batch have added blocks, from whose ends these go on.
+            let after = only_step.is_none().then(|| repository.project.with(files));
+            let after = after.as_ref().and_then(|project| project.view(dir));
+            let rekeyed = rekey(group, after.map_or(config, |view| &view.config), destination)?;
             sites.extend(rekeyed.sites);
             let named = |finding: Diagnostic| {
                 finding.in_workspace((dir != FilePath::new("")).then_some(&root.name))
@@ -75,7 +82,7 @@ pub(super) fn place<'k>(
             obstacles.extend(rekeyed.obstacles.into_iter().map(named));
             rekeyed.blocks
         } else {
-            group[0].addresses.instance_blocks(group.iter().flat_map(|own| &own.objects))
+            Vec::new()
         };
         count += blocks.len();
         let path = repository.project.blocks_file(dir, &config.module);
@@ -111,7 +118,7 @@ pub(super) fn place<'k>(
 /// In the order of the baselines.
 fn expectations<'k>(
     knowledge: &'k Knowledge<'k>,
-    addresses: &'k AddressMap,
+    addresses: &'k AddressMaps,
 ) -> Vec<Expectation<'k>> {
     let read = knowledge.environments.workspaces().map(|(open, workspace)| {
         let stored =
@@ -135,7 +142,7 @@ fn expectations<'k>(
     });
     let all = read.chain(predicted).enumerate();
     all.map(|(position, (root, open, workspace, places, baseline))| {
-        let addresses = addresses.in_environment(&root.view.config, Some(position));
+        let addresses = addresses.in_environment(&root.view, position);
         let moves = moves(&places, &addresses);
         let objects = places.into_iter().map(|(_, at)| at).collect();
         Expectation {
@@ -154,7 +161,7 @@ fn expectations<'k>(
 }
 
 /// Each object is given by its address in the state, and where the existing blocks put it.
-fn moves(objects: &[(Address, Address)], addresses: &Readdressing<'_>) -> Vec<Move> {
+fn moves(objects: &[(Address, Address)], addresses: &Route<'_>) -> Vec<Move> {
     let renamed = |(from, at): &(Address, Address)| {
         let to = addresses.apply(at.path()).into_address().filter(|to| to != at)?;
         let evidence = Evidence(Reason::Refactored);
@@ -221,13 +228,21 @@ fn rekey(
 }
 
 fn solve(expectation: &Expectation<'_>, config: &Config, existing: &MoveSet) -> Result<Solution> {
-    let predicted =
-        || Plan::of_addresses(expectation.objects.iter().map(|at| (Some(at), Some(at))));
-    let plan = expectation.baseline.cloned().map_or_else(predicted, Ok)?;
-    let plan = without_blocks(plan, &|path| expectation.addresses.apply(path));
+    let onwards = |at: &Address| existing.route(at).end;
+    let mut moves = expectation.moves.clone();
+    moves.iter_mut().for_each(|pair| pair.at = onwards(&pair.at));
+    moves.retain(|pair| pair.at != pair.to);
+    let plan = match expectation.baseline.filter(|_| expectation.addresses.only_step().is_some()) {
+        Some(plan) => plan.clone(),
+        None => {
+            let objects: Vec<_> = expectation.objects.iter().map(onwards).collect();
+            Plan::of_addresses(objects.iter().map(|at| (Some(at), Some(at))))?
+        }
+    };
+    let plan = without_blocks(plan, &moves.iter().map(|pair| &pair.at).collect());
     let mut solution = Solution::new(expectation.workspace.clone(), plan);
     let input = solution.emit_input(Some(config), existing);
-    solution.emission = emitter::emit(expectation.moves.clone(), input, Grouping::Fewest);
+    solution.emission = emitter::emit(moves, input, Grouping::Fewest);
     Ok(solution)
 }
 
@@ -239,11 +254,11 @@ fn stand_in(pair: &Move, shared: &[Statement]) -> Statement {
 }
 
 /// The plan as it would be after the change with no new blocks, as far as the emitter looks.
-fn without_blocks(mut plan: Plan, rename: &dyn Fn(&Path) -> Path) -> Plan {
+fn without_blocks(mut plan: Plan, moving: &HashSet<&Address>) -> Plan {
     let mut changes = std::mem::take(&mut plan.changes);
     changes.retain(|change| change.exists() && change.address.is_managed());
     for change in &mut changes {
-        if rename(change.address.path()) != *change.address.path() {
+        if moving.contains(&change.address) {
             change.action = Action::Delete;
         }
     }

@@ -1,4 +1,4 @@
-//! The one way from a [`Refactoring`] to the user's files. It finds the environments that the
+//! The one way from a [`Batch`] of refactorings to the user's files. It finds the environments that the
 //! change reaches, gives each its blocks, and keeps the change only if each plans as it did.
 
 mod baselines;
@@ -15,34 +15,36 @@ use super::settings::{EmptyState, Settings};
 use super::snapshot_policy;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::refactor::{Refactored, Refactoring, Refusal};
+use crate::refactor::{Batch, Outcome, Refusal};
 use crate::report::Rewrite;
 use crate::workdir::Sharing;
 
 pub(crate) fn run(
     settings: &Settings<'_>,
-    refactoring: &dyn Refactoring,
+    batch: &Batch,
     destination: &Destination,
 ) -> Result<Rewrite> {
     let mut repository = Repository::read(settings)?;
     let writes = destination.mode == Mode::Write;
-    let mut needs_values = refactoring.needs_values(&repository.project);
+    let mut needs_values = batch.needs_values(&repository.project);
     if writes || needs_values {
         settings.check_plan_is_whole()?;
         repository =
             repository.locked(if writes { Sharing::Exclusive } else { Sharing::WithOtherRoots })?;
     }
     let repository = &repository.with_unit_sources();
-    check_code(repository)?;
-    needs_values |= refactoring.needs_values(&repository.project);
+    if batch.starts_from_code() {
+        check_code(repository)?;
+    }
+    needs_values |= batch.needs_values(&repository.project);
     destination.check(&repository.workdir)?;
 
     let mut knowledge = Knowledge::new(Environments::new(repository), writes, needs_values)?;
-    let (refactored, served) = match knowledge.settle(refactoring)? {
+    let (refactored, served) = match knowledge.settle(batch)? {
         Ok(settled) => settled,
         Err(Refusal(reasons)) => return Ok(report::refused(&knowledge, reasons)),
     };
-    let Refactored { mut files, addresses, mut account } = refactored;
+    let Outcome { mut files, blocks, addresses, mut account } = refactored;
     if files.is_empty() {
         let refusals = std::mem::take(&mut account.counts.refusals);
         return Ok(Rewrite {
@@ -52,7 +54,7 @@ pub(crate) fn run(
     }
     if writes
         && settings.empty_state == EmptyState::Refuse
-        && addresses.depends_on_inputs(repository.project.config())
+        && addresses.depends_on_inputs(repository.project.subject())
         && !knowledge.has_objects()
     {
         return Ok(report::refused(&knowledge, vec![no_state()]));
@@ -78,7 +80,8 @@ pub(crate) fn run(
             return Ok(report::disproved(&knowledge, differences));
         }
     }
-    let blocks = addresses.block_count() + placed.count;
+    account.notes.extend(report::old_names(&repository.project.with(&files), &account.outdated));
+    let blocks = blocks + placed.count;
     let change =
         report::Change { account, files, blocks, script: placed.script, is_written: writes };
     Ok(report::accepted(&knowledge, change, &expectations, &served))

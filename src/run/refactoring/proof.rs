@@ -19,6 +19,7 @@ use crate::report::Scoped;
 use crate::run::environments::{Environments, OpenRoot, unplannable};
 use crate::run::old_code::OldCodeFinder;
 use crate::run::recovery::{self, versions};
+use crate::semantic::Definition;
 use crate::syntax::{Block, File};
 use crate::verifier::{self, IfEmpty, Policy, Surroundings};
 use crate::workdir::{Trial, Watched};
@@ -168,9 +169,14 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
     let (Expectation { workspace, scripted, moves, .. }, session) = (expectation, &root.session);
     let Planned { plan, errors } =
         session.plan(workspace, scripted, Refresh::No, "to prove the change")?;
-    let Some(plan) = plan.filter(|_| errors.is_empty()) else {
+    let Some(mut plan) = plan.filter(|_| errors.is_empty()) else {
         return Ok(Attempt { plan: None, findings: session.findings(&errors) });
     };
+    for (old, new) in expectation.addresses.renamed().collect::<Vec<_>>().into_iter().rev() {
+        if let Definition::Output(old) = old {
+            plan.take_output_for(new, old);
+        }
+    }
     let mut findings = missing_moves(&plan, moves);
     if findings.is_empty() {
         let config = session.config()?;

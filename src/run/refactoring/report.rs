@@ -2,10 +2,10 @@
 
 use super::baselines::Knowledge;
 use super::blocks::Expectation;
-use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::diagnostic::{Code, Diagnostic, Location, counted};
 use crate::edit::FileChange;
 use crate::plan::{Action, Plan};
-use crate::project::Root;
+use crate::project::{Project, Root, Spelling};
 use crate::refactor::Account;
 use crate::report::{ChangedFile, Covered, Migration, Rewrite, Scope, Scoped, Standing, Summary};
 use crate::run::snapshot_policy;
@@ -59,7 +59,7 @@ pub(super) fn accepted(
     reached: &[&Root],
 ) -> Rewrite {
     let Change { account, files, blocks, script, is_written } = change;
-    let Account { done, notes, counts } = account;
+    let Account { done, notes, counts, .. } = account;
     let mut report = Migration {
         blocks,
         script,
@@ -113,6 +113,16 @@ pub(super) fn accepted(
         migration: report,
         ..Rewrite::default()
     }
+}
+
+/// Such as a Makefile's `-target`, or a table in a README. Those files are the user's to edit.
+pub(super) fn old_names(project: &Project, outdated: &[Spelling]) -> Vec<Diagnostic> {
+    let note = |(spelling, place): (&Spelling, Location)| {
+        let message =
+            format!("{} is still named in other files, which were not edited", spelling.name);
+        Diagnostic::new(Code::OldName, message).at(place)
+    };
+    project.mentions(outdated).into_iter().map(note).collect()
 }
 
 /// Reports what a plan does besides moving, which is not the refactoring's doing, and counts it.

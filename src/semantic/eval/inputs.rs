@@ -48,6 +48,11 @@ impl Inputs {
         Self { others: Others::Unknown, ..Self::default() }
     }
 
+    pub(crate) fn rename(&mut self, old: &str, new: &str) {
+        let value = self.given.remove(old);
+        self.given.extend(value.map(|value| (new.to_owned(), value)));
+    }
+
     /// Adds a `*.tfvars` or `*.tfvars.json` file.
     pub(crate) fn add_file(&mut self, path: PathBuf, text: &str) -> Result<()> {
         if path.extension().is_some_and(|extension| extension == "json") {

@@ -1,0 +1,383 @@
+//! `mv` of a local module's folder. No address changes, but every relative path into it or out of
+//! it does.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+
+use super::{Baseline, Refactoring, Refusal, SourceChange};
+use crate::diagnostic::{Code, Diagnostic, Reason, counted, listed};
+use crate::error::{Error, Result};
+use crate::project::{Ignored, Project, Spelling, Tree, Unit};
+use crate::semantic::{Module, Subject, Usage, reads_a_file};
+use crate::syntax::expr::{Expr, Form};
+use crate::syntax::make::{Piece, template};
+use crate::syntax::{File, display_path};
+
+/// Both are relative to the command's folder.
+#[derive(Debug)]
+pub(crate) struct Request {
+    from: PathBuf,
+    to: PathBuf,
+}
+
+impl Request {
+    /// `None` if neither is written as a folder.
+    pub(crate) fn new(from: &str, to: &str) -> Option<Result<Self>> {
+        let [from, to] = [from, to].map(|text| text.trim().replace('\\', "/"));
+        let is_folder =
+            |text: &str| text == "." || text.starts_with("./") || text.starts_with("../");
+        match (is_folder(&from), is_folder(&to)) {
+            (false, false) => None,
+            (true, true) => Some(Ok(Self { from: from.into(), to: to.into() })),
+            _ => Some(Err(Error::new(format!("`{from}` cannot become `{to}`"))
+                .next("start both folders with ./ or ../"))),
+        }
+    }
+}
+
+impl Refactoring for Request {
+    fn change(&self, project: &Project, _: &[Baseline<'_>]) -> Result<SourceChange, Refusal> {
+        let origin = project.origin();
+        let places = [PathBuf::new(), origin.relative(&origin.top)];
+        let has_it = |start: &&PathBuf| {
+            project.files().file_names(&origin.join(start, &self.from)).is_some()
+        };
+        let start = places.iter().find(has_it).unwrap_or(&places[0]);
+        let [from, to] = [&self.from, &self.to].map(|end| origin.join(start, end));
+        let mut work =
+            Move { project, from, to, change: SourceChange::default(), edited: BTreeSet::new() };
+        if work.from == work.to {
+            return Ok(work.change);
+        }
+        let paths = project.files().files_under(&work.from, Ignored::Taken);
+        let paths: Vec<_> = paths.iter().map(|path| origin.join("".as_ref(), path)).collect();
+        work.check(&paths)?;
+        for view in project.views() {
+            work.follow_code(&view.config.module, project.has_state(view))?;
+        }
+        project.units().values().try_for_each(|unit| work.follow_unit(unit))?;
+        for path in &paths {
+            let text = project.files().text(path).map_err(|error| refusal(error.to_string()))?;
+            work.change.relocate(path, text, work.moved(path));
+        }
+        Ok(work.finish(paths.len()))
+    }
+
+    fn starts_from_code(&self) -> bool {
+        false
+    }
+}
+
+fn refusal(message: String) -> Diagnostic {
+    Diagnostic::refusal(Reason::NotEditable, message)
+}
+
+struct Move<'p> {
+    project: &'p Project,
+    from: PathBuf,
+    to: PathBuf,
+    change: SourceChange,
+    /// Several engines and units may read one file.
+    edited: BTreeSet<(PathBuf, usize)>,
+}
+
+impl Move<'_> {
+    fn is_inside(&self, path: &Path) -> bool {
+        self.project.origin().is_under(path, &self.from)
+    }
+
+    fn moved(&self, path: &Path) -> PathBuf {
+        let origin = self.project.origin();
+        if self.is_inside(path) {
+            origin.join(&self.to, &origin.seen_from(&self.from, path))
+        } else {
+            path.to_owned()
+        }
+    }
+
+    fn check(&self, paths: &[PathBuf]) -> Result<(), Refusal> {
+        let (project, origin) = (self.project, self.project.origin());
+        let [from, to] = [&self.from, &self.to].map(|dir| origin.name(dir));
+        let is_linked = |path: &&PathBuf| project.real(path) != *path || project.is_linked_to(path);
+        let reason = if !project
+            .views()
+            .iter()
+            .any(|view| self.is_inside(&view.dir) && project.has_code(&view.dir))
+        {
+            Diagnostic::refusal(Reason::NotFound, format!("there is no module in {from}"))
+        } else if let Some(root) = project.roots().iter().find(|root| self.is_inside(root.dir())) {
+            let message =
+                format!("{} is a root, and its state may depend on its folder", root.name);
+            Diagnostic::refusal(Reason::BadRequest, message).help("only modules move")
+        } else if self.is_inside(&self.to)
+            || !project.is_editable(&self.to)
+            || !project.is_editable(&self.from)
+        {
+            Diagnostic::refusal(Reason::BadRequest, format!("{from} cannot move to {to}"))
+                .help("name two folders of the repository, of which neither holds the other")
+        } else if project.files().exists(&self.to)
+            || !project.files().files_under(&self.to, Ignored::Taken).is_empty()
+        {
+            Diagnostic::refusal(Reason::NameTaken, format!("{to} exists already"))
+                .help("name the module's new folder itself, not the one that it goes into")
+        } else if project.files().real_dir(self.from.clone()) != self.from {
+            refusal(format!("{from} is reached through a link")).help("name the folder itself")
+        } else if let Some(link) = paths.iter().find(is_linked) {
+            refusal(format!("{} is a link, or a link leads to it", origin.name(link))).help(
+                "move the folder and mend the links by hand, then run `tfmoved verify --recursive`",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(reason.into())
+    }
+
+    /// How `path`, which starts at the folder `start`, is spelled after the move, if otherwise.
+    fn respelled(&self, start: &Path, path: &str) -> Option<String> {
+        let origin = self.project.origin();
+        let (start_after, goal) =
+            (self.moved(start), self.moved(&origin.join(start, path.as_ref())));
+        let new = display_path(&origin.seen_from(&start_after, &goal));
+        let end = if path.ends_with('/') && !new.is_empty() { "/" } else { "" };
+        (origin.join(&start_after, path.as_ref()) != goal).then(|| new + end)
+    }
+
+    /// Replaces the characters of a string, or of a part of a template.
+    fn replace(&mut self, file: &File, literal: &Expr, text: &str) {
+        let quoted = template([Piece::Text(text)]);
+        let (Range { start, end }, written) = (literal.span.clone(), file.source(&literal.span));
+        let quotes = usize::from(written.len() > 1 && written.starts_with('"'));
+        if self.edited.insert((file.path.clone(), start)) {
+            let characters = &quoted.text()[1..quoted.text().len() - 1];
+            self.change.replace(file, start + quotes..end - quotes, characters);
+        }
+    }
+
+    fn follow_code(&mut self, module: &Module, is_root: bool) -> Result<(), Refusal> {
+        for file in &module.files {
+            let runs = file.body.blocks("run").flat_map(|run| run.body.blocks("module"));
+            for source in
+                file.body.blocks("module").chain(runs).filter_map(|it| it.body.value("source"))
+            {
+                self.follow_source(module, file, source)?;
+            }
+            let mut open = if is_root { file.body.expressions() } else { Vec::new() };
+            while let Some(expr) = open.pop() {
+                open.extend(expr.children());
+                let Form::Call(function, arguments) = &expr.form else { continue };
+                let Some(path) = arguments.first().filter(|_| reads_a_file(function)) else {
+                    continue;
+                };
+                let start =
+                    if let Form::Template(parts) = &path.form { parts.first() } else { Some(path) };
+                if let Some(start) = start
+                    && let Some(new) =
+                        start.as_text().and_then(|text| self.respelled(&module.dir, text))
+                {
+                    self.replace(file, start, &new);
+                }
+            }
+        }
+        for usage in module.all_usages() {
+            match usage.reference.subject {
+                Subject::Path("module") => self.follow_path(module, &usage),
+                Subject::Path(_) if is_root => self.follow_path(module, &usage),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_source(
+        &mut self,
+        module: &Module,
+        file: &File,
+        source: &Expr,
+    ) -> Result<(), Refusal> {
+        let Some(text) = source.bare().as_text() else {
+            // A computed source that starts as a local one may lead anywhere.
+            let start = source.children().first().and_then(|start| start.as_text());
+            if start.is_some_and(|start| !start.starts_with('.')) {
+                return Ok(());
+            }
+            let reason = refusal(
+                "this source is computed, and may lead into the folder or out of it".into(),
+            );
+            return Err(reason.at(file.locate(source.span.clone())).into());
+        };
+        let is_local = text.starts_with("./") || text.starts_with("../");
+        if let Some(new) = is_local.then(|| self.respelled(&module.dir, text)).flatten() {
+            let new = if new.starts_with("../") {
+                new
+            } else if new == ".." {
+                "../".into()
+            } else {
+                format!("./{new}")
+            };
+            self.replace(file, source.bare(), &new);
+        }
+        Ok(())
+    }
+
+    /// `"${path.module}/../db/init.sql"`
+    fn follow_path(&mut self, module: &Module, usage: &Usage<'_>) {
+        let rest = usage.enclosing().next().and_then(|(outer, own)| {
+            let Form::Template(parts) = &outer.form else { return None };
+            parts.iter().skip_while(|part| !std::ptr::eq(*part, own)).nth(1)
+        });
+        let path = rest.and_then(|rest| Some((rest, rest.as_text()?.strip_prefix('/')?)));
+        let new = path.and_then(|(rest, path)| Some((rest, self.respelled(&module.dir, path)?)));
+        let is_only_read = usage.enclosing().take(2).any(
+            |(outer, _)| matches!(&outer.form, Form::Call(function, _) if reads_a_file(function)),
+        );
+        // The path may be the value of an argument, and only a plan says what comes of that.
+        if (new.is_some() || self.is_inside(&module.dir)) && !is_only_read {
+            self.change.depends_on_inputs(module);
+        }
+        if let Some((rest, new)) = new {
+            self.replace(usage.file, rest, &format!("/{new}"));
+        }
+    }
+
+    fn follow_unit(&mut self, unit: &Unit) -> Result<(), Refusal> {
+        let Some(source) = unit.local_source().filter(|dir| self.is_inside(dir)) else {
+            return Ok(());
+        };
+        let files = unit.files(self.project.files());
+        let written = files.iter().find_map(|file| {
+            Some((file, file.body.blocks("terraform").find_map(|it| it.body.value("source"))?))
+        });
+        let Some((file, value)) = written else { return Ok(()) };
+        let end = if let Form::Template(parts) = &value.form { parts.last() } else { Some(value) };
+        let new = end.and_then(|end| Some((end, self.unit_source(end.as_text()?, source)?)));
+        let Some((end, new)) = new else {
+            let reason = refusal("this source is computed, so it cannot follow the folder".into());
+            return Err(reason
+                .at(file.locate(value.span.clone()))
+                .help("write the folder's name out")
+                .into());
+        };
+        self.replace(file, end, &new);
+        Ok(())
+    }
+
+    /// The new end of a unit's source, from an `end` such as `/modules//db`. Terragrunt copies the
+    /// folder before `//`, so that has to go on holding all that it held.
+    fn unit_source(&self, end: &str, source: &Path) -> Option<String> {
+        let origin = self.project.origin();
+        let names = end.trim_start_matches(['.', '/']);
+        let is_name = |part: Component<'_>| matches!(part, Component::Normal(_));
+        let (source, goal) = (origin.absolute(source), origin.absolute(&self.moved(source)));
+        let above = |names: &str| source.ancestors().nth(Path::new(names).components().count());
+        (source.ends_with(names)
+            && !names.is_empty()
+            && Path::new(names).components().all(is_name))
+        .then_some(())?;
+        let way = |from: &Path, to: &Path| Some(display_path(&pathdiff::diff_paths(to, from)?));
+        let (start, lead) = (above(names)?, &end[..end.len() - names.len()]);
+        let Some((_, inside)) = names.split_once("//") else {
+            return Some(format!("{lead}{}", way(start, &goal)?));
+        };
+        let copied = above(inside)?.ancestors().find(|dir| goal.starts_with(dir))?;
+        let outside = format!("{lead}{}", way(start, copied)?);
+        Some(format!("{}//{}", outside.trim_end_matches('/'), way(copied, &goal)?))
+    }
+
+    fn finish(mut self, files: usize) -> SourceChange {
+        let (project, origin) = (self.project, self.project.origin());
+        let [from, to] = [&self.from, &self.to].map(|dir| origin.name(dir));
+        let (files, paths) = (counted(files, "file"), counted(self.edited.len(), "path"));
+        self.change
+            .done
+            .push(format!("{from} is now {to}, with its {files} and {paths} in the code"));
+        self.change.outdated.push(Spelling::new(&from, &from));
+        let changed: Vec<_> = self.edited.iter().map(|(file, _)| file.clone()).collect();
+        let roots = project.roots_reached_by(&changed);
+        let message = match &roots[..] {
+            [] => format!("a caller outside this repository that names //{from} has to follow"),
+            roots => format!("run `init` again in {}", listed(roots.iter().map(|root| &root.name))),
+        };
+        self.change.notes.push(Diagnostic::new(Code::InterfaceChanged, message));
+        self.change
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::refactor::testing::Files;
+
+    const ROOT: &str = "terraform {\n  backend \"s3\" {}\n}\n";
+
+    fn moved(files: &Files, from: &str, to: &str) -> Result<Files, Refusal> {
+        files.applied(Request::new(from, to).unwrap().unwrap())
+    }
+
+    /// `dir` is the module's folder, and `up` the way from there to the top.
+    fn repository(dir: &str, up: &str) -> Files {
+        let call = |source: &str| format!("module \"m\" {{\n  source = \"{source}\"\n}}\n");
+        let read = |path: &str| format!("locals {{\n  a = file(\"{path}\")\n}}\n");
+        let unit = |source: &str| format!("terraform {{\n  source = \"{source}\"\n}}\n");
+        let files = [
+            ("app/main.tf".into(), format!("{ROOT}{}", call(&format!("../{dir}")))),
+            ("app/read.tf".into(), read(&format!("../{dir}/init.sh"))),
+            (
+                "a.tftest.hcl".into(),
+                format!("run \"a\" {{\n  module {{\n    source = \"./{dir}\"\n  }}\n}}\n"),
+            ),
+            ("main.tf.json".into(), format!(r#"{{"module": {{"m": {{"source": "./{dir}"}}}}}}"#)),
+            ("shared/main.tf".into(), read(&format!("${{path.module}}/../{dir}/${{var.a}}"))),
+            ("unit/terragrunt.hcl".into(), unit(&format!("${{get_repo_root()}}//{dir}"))),
+            (
+                format!("{dir}/main.tf"),
+                call(&format!("{up}/shared")) + &read("${path.module}/init.sh"),
+            ),
+            (format!("{dir}/out.tf"), "variable  \"a\"  {}\n".into()),
+            (format!("{dir}/examples/a/main.tf"), call("../..")),
+            (format!("{dir}/init.sh"), "#!/bin/sh\n".into()),
+            (format!("{dir}/.keep"), String::new()),
+        ];
+        Files(files.into_iter().map(|(path, text): (String, _)| (path.into(), text)).collect())
+    }
+
+    #[test]
+    fn every_path_follows_the_folder_there_and_back() {
+        let [near, far] =
+            [repository("modules/db", "../.."), repository("lib/data/db", "../../..")];
+        assert_eq!(moved(&near, "./modules/db", "./lib/data/db").unwrap(), far);
+        assert_eq!(moved(&far, "./lib/data/db/", "./modules/db").unwrap(), near);
+    }
+
+    #[test]
+    fn terragrunt_goes_on_copying_what_it_copied() {
+        let files = Files::new(&[
+            ("unit/terragrunt.hcl", "terraform {\n  source = \"../modules//db\"\n}\n"),
+            ("modules/db/main.tf", "locals {}\n"),
+        ]);
+        for (to, source) in
+            [("./modules/a/b", "\"../modules//a/b\""), ("./lib/db", "\"..//lib/db\"")]
+        {
+            let after = moved(&files, "./modules/db", to).unwrap();
+            assert!(after.text("unit/terragrunt.hcl").contains(source), "{after}");
+        }
+    }
+
+    #[test]
+    fn only_a_module_moves_and_only_to_a_free_place() {
+        let files = repository("modules/db", "../..");
+        for (from, to, reason) in [
+            ("./modules/dv", "./a", Reason::NotFound),
+            ("./app", "./a", Reason::BadRequest),
+            ("./modules/db", "./modules/db/inner", Reason::BadRequest),
+            ("./modules/db", "../outside", Reason::BadRequest),
+            ("./modules/db", "./shared", Reason::NameTaken),
+        ] {
+            assert_eq!(
+                moved(&files, from, to).unwrap_err().0[0].reason,
+                Some(reason),
+                "{from} {to}"
+            );
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Whatever reads an output: callers, the tests that override it, and other roots.
+
+use std::ops::Range;
+use std::path::Path as FilePath;
+
+use super::Rename;
+use super::sites::{Sites, check_known};
+use crate::address::Step;
+use crate::diagnostic::{Diagnostic, Reason};
+use crate::project::{Project, Root, Spelling, words_in};
+use crate::refactor::{Refusal, SourceChange};
+use crate::semantic::flow::{self, Layer, Reached};
+use crate::semantic::{Declaration, Module, Role, usages_in};
+use crate::syntax::File;
+use crate::syntax::expr::Expr;
+
+pub(super) fn add(
+    rename: Rename<'_>,
+    sites: &mut Sites<'_>,
+    change: &mut SourceChange,
+) -> Result<(), Refusal> {
+    let old = rename.old_name();
+    add_readers(rename, rename.dir, &[Layer::Member(old.into())], sites)?;
+    add_overrides(rename, sites);
+    for root in rename.roots() {
+        check_no_reader(rename, root)?;
+        change.outdated.extend(Spelling::of_output_read(old));
+    }
+    change.outdated.extend(Spelling::in_docs_of(rename.dir, "output", old));
+    Ok(())
+}
+
+/// Follows the outputs of the module in `dir`, which hold the renamed one at the end of `way`.
+fn add_readers(
+    rename: Rename<'_>,
+    dir: &FilePath,
+    way: &[Layer],
+    sites: &mut Sites<'_>,
+) -> Result<(), Refusal> {
+    for (module, call) in rename.project.calls_of(dir) {
+        for reached in flow::follow(module, call, way) {
+            match reached {
+                Reached::Read(usage, span) => {
+                    check_known(&usage)?;
+                    sites.add(usage.file, &span);
+                }
+                Reached::Output(usage, way) => {
+                    let is_root = |root: &Root| root.view.config.module.dir == module.dir;
+                    if rename.project.roots().iter().any(is_root) {
+                        let effect = "in an output of a root, whose value would change";
+                        return Err(passed_on(rename, usage.file, usage.reference.span(), effect));
+                    }
+                    add_readers(rename, &module.dir, &way, sites)?;
+                }
+                Reached::Lost(usage) => {
+                    let effect = "so it may be read by its name where that cannot be followed";
+                    return Err(passed_on(rename, usage.file, usage.reference.span(), effect));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn passed_on(rename: Rename<'_>, file: &File, span: Range<usize>, effect: &str) -> Refusal {
+    let message = format!("{} is passed on with all the other outputs here, {effect}", rename.from);
+    let reason = Diagnostic::refusal(Reason::NamedElsewhere, message).at(file.locate(span));
+    reason.help("pick out the outputs that are needed there first").into()
+}
+
+/// `override_module { target = module.db, outputs = { old = 1 } }`
+fn add_overrides(rename: Rename<'_>, sites: &mut Sites<'_>) {
+    let project = rename.project;
+    for config in project.views().iter().map(|view| &view.config) {
+        for file in config.module.files.iter().filter(|file| file.is_test()) {
+            for top in &file.body.blocks {
+                for usage in usages_in(file, top).iter().filter(|it| it.role == Role::TestTarget) {
+                    let steps = usage.reference.steps().into_iter();
+                    let calls: Vec<_> = steps.map(|(name, _)| Step { name, key: None }).collect();
+                    let mut called = project
+                        .tested_by(config, file, top)
+                        .into_iter()
+                        .filter_map(|it| it.descend(&calls));
+                    let outputs = usage.nested.last().unwrap_or(&top).body.value("outputs");
+                    if called.any(|called| called.module.dir == rename.dir) {
+                        outputs.inspect(|outputs| sites.add_keys(file, outputs));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Another root reads the state, which has the old name until this one is applied.
+fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
+    let (project, old) = (rename.project, rename.old_name());
+    let refusal = |file: &File, span: Range<usize>| {
+        let message = format!("another root reads {} from the state of {}", rename.from, root.name);
+        let help = "add the new output beside the old one, apply, change its readers, and then \
+                    delete the old one";
+        Err(Diagnostic::refusal(Reason::NamedElsewhere, message)
+            .at(file.locate(span))
+            .help(help)
+            .into())
+    };
+    for config in project.views().iter().map(|view| &view.config) {
+        let is_spelled = || {
+            let mut files = config.modules().into_iter().flat_map(|(_, module)| &module.files);
+            files.any(|file| words_in(&file.text, old).next().is_some())
+        };
+        let module = &config.module;
+        for data in module.declarations().filter(|data| may_read(project, module, *data, root)) {
+            for outputs in ["outputs", "values", "nonsensitive_values"] {
+                let way = [Layer::Member(outputs.into()), Layer::Member(old.into())];
+                for reached in flow::follow(module, data, &way) {
+                    match reached {
+                        Reached::Read(usage, span) => return refusal(usage.file, span),
+                        Reached::Lost(usage) | Reached::Output(usage, _) if is_spelled() => {
+                            return refusal(usage.file, usage.reference.span());
+                        }
+                        Reached::Lost(_) | Reached::Output(..) => {}
+                    }
+                }
+            }
+        }
+    }
+    for (dir, unit) in project.units().iter().filter(|_| root.is_unit) {
+        let files = unit.files(project.files());
+        let is_another = |label: &str| {
+            let blocks = files.iter().flat_map(|file| file.body.blocks("dependency"));
+            let mut blocks =
+                blocks.filter(|block| block.labels.iter().any(|own| own.text == label));
+            let path = blocks.find_map(|block| block.body.value("config_path")?.as_text());
+            path.is_some_and(|path| project.origin().join(dir, path.as_ref()) != root.dir())
+        };
+        for file in &files {
+            let mut open = file.body.expressions();
+            while let Some(expr) = open.pop() {
+                open.extend(expr.children());
+                let Some((label, rest)) = expr.member_of("dependency") else { continue };
+                let is_other_output =
+                    rest.get(1).and_then(|it| it.fixed_name()).is_some_and(|it| it != old);
+                if !is_other_output && !is_another(label) {
+                    return refusal(file, expr.span.clone());
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether a block reads a state, and nothing shows that this is another root's.
+fn may_read(project: &Project, module: &Module, data: Declaration<'_>, root: &Root) -> bool {
+    let backend = root.view.config.module.settings("backend").last();
+    let is_elsewhere = |(key, value): &(Expr, Expr)| match (key.as_text(), value.as_text()) {
+        (Some("path"), Some(path)) if !root.local_states.is_empty() => {
+            let file = project.origin().join(&module.dir, path.as_ref());
+            project.roots().iter().any(|it| it.dir() == module.dir)
+                && root.local_states.values().all(|own| *own != file)
+        }
+        (Some(setting @ ("key" | "prefix")), Some(text)) if root.backends.is_empty() => {
+            let own = backend.and_then(|(_, block)| block.body.value(setting)?.as_text());
+            own.is_some_and(|own| !text.ends_with(own))
+        }
+        _ => false,
+    };
+    matches!(&*data.name.type_name, "terraform_remote_state" | "tfe_outputs")
+        && !data
+            .body
+            .value("config")
+            .is_some_and(|config| config.entries().iter().any(is_elsewhere))
+}

@@ -1,0 +1,243 @@
+use super::Request;
+use crate::diagnostic::Reason;
+use crate::refactor::Refusal;
+use crate::refactor::testing::Files;
+
+const BACKEND: &str = "terraform {\n  backend \"s3\" {}\n}\n";
+
+fn renamed(files: &Files, from: &str, to: &str) -> Result<Files, Refusal> {
+    files.applied(Request::new(from, to).unwrap().unwrap())
+}
+
+/// In the files, `OLD` is where the name has to change, and `old` where it must not.
+#[track_caller]
+fn assert_follows(definition: &str, files: &[(&str, &str)]) {
+    let with = |name: &str| {
+        let texts = files.iter().map(|(path, text)| (path.into(), text.replace("OLD", name)));
+        Files(texts.collect())
+    };
+    let [from, to] = ["old", "new"].map(|name| format!("{definition}.{name}"));
+    let after = renamed(&with("old"), &from, &to).unwrap();
+    assert_eq!(after, with("new"));
+    assert_eq!(renamed(&after, &to, &from).unwrap(), with("old"));
+}
+
+#[track_caller]
+fn assert_refused(definition: &str, files: &[(&str, &str)], reason: Reason, file: &str) {
+    let [from, to] = ["old", "new"].map(|name| format!("{definition}.{name}"));
+    let Refusal(reasons) = renamed(&Files::new(files), &from, &to).unwrap_err();
+    assert_eq!(reasons[0].reason, Some(reason), "{reasons:?}");
+    assert_eq!(reasons[0].location.as_ref().map_or("", |place| &place.file), file);
+}
+
+fn call(arguments: &str) -> String {
+    format!("module \"db\" {{\n  source = \"./db\"\n{arguments}}}\n")
+}
+
+#[test]
+fn only_the_last_word_may_differ() {
+    for (from, to) in
+        [("var.a", "local.a"), ("var.a", "module.m.var.a"), ("var.a", "var.1"), ("a.b", "var.a")]
+    {
+        assert!(Request::new(from, to).unwrap().is_err(), "{from} {to}");
+    }
+    assert!(Request::new("module.var.a.b", "module.var.a.c").is_none());
+}
+
+#[test]
+fn a_local_is_renamed_in_overrides_json_and_tests() {
+    let test = "run \"a\" {\n  assert {\n    condition = local.OLD\n  }\n}\n";
+    assert_follows(
+        "local",
+        &[
+            (
+                "main.tf",
+                "locals {\n  OLD = [for old in [] : old] # old\n  a   = { old = local.OLD }\n}\n",
+            ),
+            ("override.tf", "locals {\r\n  OLD = \"old\"\r\n}\r\n"),
+            ("b.tf.json", r#"{"output": {"old": {"value": "old ${local.OLD}"}}}"#),
+            ("tests/a.tftest.hcl", test),
+        ],
+    );
+}
+
+#[test]
+fn a_variable_is_renamed_in_every_caller_and_test() {
+    let test = "variables {\n  OLD = 1\n}\nrun \"a\" {\n  expect_failures = [var.OLD]\n}\n";
+    let outside = "run \"own\" {\n  variables {\n    old = 1\n  }\n}\n\
+                   run \"db\" {\n  module {\n    source = \"./db\"\n  }\n  variables {\n    OLD = 1\n  }\n}\n";
+    assert_follows(
+        "module.db.var",
+        &[
+            ("main.tf", &format!("variable \"old\" {{}}\n{}", call("\n  OLD = var.old\n"))),
+            ("terraform.tfvars", "old = 1\n"),
+            ("a.tftest.hcl", outside),
+            (
+                "db/main.tf",
+                "variable \"OLD\" {\n  validation {\n    condition = var.OLD > 0\n  }\n}\n",
+            ),
+            ("db/tests/a.tftest.hcl", test),
+            (
+                "db/examples/a/main.tf.json",
+                r#"{"module": {"m": {"source": "../..", "OLD": "old"}}}"#,
+            ),
+            ("db/examples/b/main.tofu", "module \"m\" {\n  source = \"../..\"\n\n  OLD = 1\n}\n"),
+            (
+                "unit/terragrunt.hcl",
+                "terraform {\n  source = \"../db\"\n}\nlocals {\n  old = 1\n}\ninputs = merge({}, { \"OLD\" = local.old })\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_variable_of_a_root_is_renamed_in_its_files_alone() {
+    let variable = "variable \"OLD\" {}\n";
+    assert_follows(
+        "var",
+        &[
+            ("main.tf", &format!("{BACKEND}{variable}")),
+            ("a.auto.tfvars", "\u{feff}OLD = { old = 1 }\n"),
+            ("env/prod.tfvars.json", r#"{"OLD": {"old": 1}}"#),
+            ("other/main.tf", &format!("{BACKEND}variable \"old\" {{}}\n")),
+            ("other/other.tfvars", "old = 1\n"),
+        ],
+    );
+}
+
+#[test]
+fn a_variable_whose_value_would_be_lost_is_refused() {
+    let root = &*format!("{BACKEND}variable \"old\" {{\n  default = 1\n}}\n");
+    let named = |path, text| {
+        assert_refused("var", &[("main.tf", root), (path, text)], Reason::NamedElsewhere, path)
+    };
+    named(".github/workflows/apply.yml", "env:\n  TF_VAR_old: 3\n");
+    named("Makefile", "apply:\n\ttofu apply --var 'old=3'\n");
+    named("tfmoved.toml", "[[environment]]\ndir = \".\"\nenv = { TF_VAR_old = \"3\" }\n");
+    assert!(
+        renamed(
+            &Files::new(&[("main.tf", root), ("run.sh", "TF_VAR_older=1")]),
+            "var.old",
+            "var.new"
+        )
+        .is_ok()
+    );
+
+    let manifest = "[[environment]]\ndir = \"other\"\nvar_files = [\"../all.tfvars\"]\n";
+    let shared = [
+        ("main.tf", root),
+        ("other/main.tf", root),
+        ("all.tfvars", "old = 2\n"),
+        ("tfmoved.toml", manifest),
+    ];
+    assert_refused("var", &shared, Reason::SharedModule, "all.tfvars");
+    assert_refused(
+        "var",
+        &[("main.tf", root), ("a.tfvars", "new = 2\n")],
+        Reason::NameTaken,
+        "a.tfvars",
+    );
+
+    let unit = "terraform {\n  source = \"..\"\n}\ninputs = yamldecode(file(\"a.yml\"))\n";
+    let computed = [("main.tf", root), ("unit/terragrunt.hcl", unit), ("unit/a.yml", "old: 2\n")];
+    assert_refused("var", &computed, Reason::NamedElsewhere, "unit/a.yml");
+}
+
+const OUTPUT: (&str, &str) = ("db/main.tf", "output \"OLD\" {\n  value = 1\n}\n");
+
+#[test]
+fn an_output_is_followed_through_whatever_holds_it() {
+    let keyed = call("\n  for_each = var.all\n");
+    for reader in [
+        "locals {\n  a = module.db[\"old\"].OLD.old\n}\n",
+        "locals {\n  a = values(module.db)[*].OLD\n}\n",
+        "locals {\n  a = { for old, db in module.db : old => db[\"OLD\"] if db.OLD != null }\n}\n",
+        "locals {\n  a = [for db in module.db : [for db in var.all : db.old]]\n}\n",
+        "locals {\n  a = { old = module.db }\n  b = local.a.old[var.key].OLD\n}\n",
+        "locals {\n  a = lookup(try(module.db[\"a\"], {}), \"OLD\", length(module.db))\n}\n",
+        "resource \"a_b\" \"c\" {\n  for_each = module.db\n\n  old = each.value.OLD\n}\n",
+        "resource \"a_b\" \"c\" {\n  dynamic \"d\" {\n    for_each = module.db\n    content {\n      old = d.value.OLD\n    }\n  }\n}\n",
+        "resource \"a_b\" \"c\" {\n  depends_on = [module.db]\n}\n",
+    ] {
+        assert_follows("module.db.output", &[("main.tf", &format!("{keyed}{reader}")), OUTPUT]);
+    }
+}
+
+#[test]
+fn an_output_is_followed_through_other_modules_and_tests() {
+    let test = "override_module {\n  target  = module.db\n  outputs = { OLD = 1 }\n}\n\
+                run \"a\" {\n  module {\n    source = \"./db\"\n  }\n  assert {\n    condition = output.OLD\n  }\n}\n\
+                run \"b\" {\n  variables {\n    old = run.a.OLD\n  }\n}\n";
+    assert_follows(
+        "module.db.output",
+        &[
+            (
+                "main.tf",
+                &(call("\n  count = 1\n") + "output \"db\" {\n  value = one(module.db)\n}\n"),
+            ),
+            ("a.tftest.hcl", test),
+            (
+                "app/main.tf",
+                "module \"m\" {\n  source = \"../\"\n}\noutput \"old\" {\n  value = module.m.db.OLD\n}\n",
+            ),
+            OUTPUT,
+        ],
+    );
+}
+
+#[test]
+fn an_output_that_cannot_be_followed_is_refused() {
+    let output = OUTPUT.1.replace("OLD", "old");
+    for reader in [
+        "locals {\n  a = module.db[var.name]\n}\n",
+        "locals {\n  a = jsonencode(module.db)\n}\n",
+        "locals {\n  a = (var.on ? module.db : var.other).old\n}\n",
+        "resource \"a_b\" \"c\" {\n  d = module.db\n}\n",
+        &format!("{BACKEND}output \"all\" {{\n  value = module.db\n}}\n"),
+    ] {
+        let files = [("main.tf", &*(call("") + reader)), (OUTPUT.0, &output)];
+        assert_refused("module.db.output", &files, Reason::NamedElsewhere, "main.tf");
+    }
+}
+
+#[test]
+fn an_output_that_another_root_reads_is_refused() {
+    let root = "terraform {\n  backend \"s3\" {\n    key = \"a\"\n  }\n}\noutput \"OLD\" {\n  value = 1\n}\n";
+    let reader = |key: &str| {
+        format!(
+            "data \"terraform_remote_state\" \"a\" {{\n  config = {{ key = {key} }}\n}}\n\
+             locals {{\n  a = data.terraform_remote_state.a.outputs.old\n}}\n"
+        )
+    };
+    assert_follows("output", &[("main.tf", root), ("app/main.tf", &reader("\"b\""))]);
+    let root = root.replace("OLD", "old");
+    for key in ["\"a\"", "var.key"] {
+        let files = [("main.tf", &*root), ("app/main.tf", &reader(key))];
+        assert_refused("output", &files, Reason::NamedElsewhere, "app/main.tf");
+    }
+    let unit = "dependency \"a\" {\n  config_path = \"..\"\n}\ninputs = { a = dependency.a.outputs.old }\n";
+    let files = [("main.tf", &*root), ("terragrunt.hcl", ""), ("app/terragrunt.hcl", unit)];
+    assert_refused("output", &files, Reason::NamedElsewhere, "app/terragrunt.hcl");
+}
+
+#[test]
+fn an_alias_is_renamed_on_its_own_side_of_a_call() {
+    let files = |outer: &str, inner: &str| {
+        let provider = format!("provider \"aws\" {{\n  alias = \"{outer}\"\n}}\n");
+        let root =
+            provider.clone() + &call(&format!("\n  providers = {{ aws.{inner} = aws.{outer} }}\n"));
+        let module = format!(
+            "terraform {{\n  required_providers {{\n    aws = {{ configuration_aliases = [aws.{inner}] }}\n  }}\n}}\n\
+             resource \"aws_vpc\" \"old\" {{\n  provider = aws.{inner}\n}}\n"
+        );
+        [root, module, format!("mock_{provider}run \"a\" {{}}\n")]
+    };
+    for (definition, [root, module, test]) in
+        [("provider.aws", files("OLD", "old")), ("module.db.provider.aws", files("old", "OLD"))]
+    {
+        assert_follows(
+            definition,
+            &[("main.tf", &root), ("db/main.tf", &module), ("a.tftest.hcl", &test)],
+        );
+    }
+}
