@@ -6,8 +6,6 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use sha2::{Digest, Sha256};
 
-use crate::error::{Error, Result};
-
 pub(crate) const BOM: char = '\u{feff}';
 
 /// A digest to store in place of a text: 48 bits, which every JSON reader can hold as a number.
@@ -35,12 +33,8 @@ fn stray_byte(character: char) -> Option<u8> {
         .filter(|byte| !byte.is_ascii())
 }
 
-/// A configuration file, from which [`source_bytes`] gives the very same bytes back.
-pub(crate) fn source(bytes: &[u8]) -> Result<String> {
-    if Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8) {
-        return Err(Error::new("the file is in UTF-16, which the engine does not read")
-            .next("save it as UTF-8"));
-    }
+/// Any file, from which [`source_bytes`] gives the very same bytes back.
+pub(crate) fn source(bytes: &[u8]) -> String {
     let held = |byte: &u8| char::from_u32(STRAY_BYTES + u32::from(*byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -52,7 +46,13 @@ pub(crate) fn source(bytes: &[u8]) -> Result<String> {
         }
         text.extend(chunk.invalid().iter().filter_map(held));
     }
-    Ok(text)
+    text
+}
+
+/// For a text from [`source`].
+pub(crate) fn is_utf16(text: &str) -> bool {
+    let start = source_bytes(&text[..text.floor_char_boundary(8)]);
+    Encoding::for_bom(&start).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
 pub(crate) fn source_bytes(text: &str) -> Vec<u8> {
@@ -93,6 +93,6 @@ mod tests {
     #[test]
     fn a_configuration_file_keeps_every_byte() {
         let bytes = [b"\xef\xbb\xbf# caf\xe9 \xf4\x8f ", "서울 \u{10ffe9}\r\n".as_bytes()].concat();
-        assert_eq!(source_bytes(&source(&bytes).unwrap()), bytes);
+        assert_eq!(source_bytes(&source(&bytes)), bytes);
     }
 }

@@ -110,6 +110,13 @@ impl<'a> Node<'a> {
         self.items().for_each(visit);
     }
 
+    /// Whether any string in it has the text.
+    pub(crate) fn mentions(self, text: &str) -> bool {
+        let mut is_found = self.scalar().is_some_and(|own| own.contains(text));
+        self.each_child(|child| is_found = is_found || child.mentions(text));
+        is_found
+    }
+
     pub(crate) fn each_child(self, visit: impl FnMut(Self)) {
         self.items().chain(self.nodes(self.names_and_values().1)).for_each(visit);
     }

@@ -8,6 +8,10 @@ use crate::syntax::display_path;
 
 pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
+/// The settings that tell one state from another, whatever the backend.
+pub(crate) const STATE_SETTINGS: [&str; 7] =
+    ["path", "key", "prefix", "address", "schema_name", "secret_suffix", "name"];
+
 /// What `init -backend-config` is given to reach one of a root's backends.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct BackendConfig {

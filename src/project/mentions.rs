@@ -56,6 +56,14 @@ impl Spelling {
 }
 
 impl Project {
+    /// The files that git would track, and that are no code.
+    pub(crate) fn other_files(&self) -> impl Iterator<Item = PathBuf> {
+        let paths =
+            self.files.files_under(&self.origin().relative(&self.origin().top), Ignored::Left);
+        let paths = paths.into_iter().map(|path| self.origin().join("".as_ref(), &path));
+        paths.filter(|path| is_other_text(path))
+    }
+
     /// The first place in each file that has one of the spellings, among those that git would track.
     pub(crate) fn mentions<'s>(&self, spellings: &'s [Spelling]) -> Vec<(&'s Spelling, Location)> {
         let Ok(finder) = AhoCorasick::new(spellings.iter().map(|it| &it.text)) else {
@@ -72,10 +80,8 @@ impl Project {
             let place = Location { excerpt: Default::default(), ..file.locate(found.range()) };
             Some((&spellings[found.pattern().as_usize()], place))
         };
-        let top = self.origin().relative(&self.origin().top);
-        let paths = (!spellings.is_empty()).then(|| self.files.files_under(&top, Ignored::Left));
-        let paths = paths.into_iter().flatten().map(|path| self.origin().join("".as_ref(), &path));
-        paths.filter(|path| is_other_text(path)).filter_map(mention).collect()
+        let paths = (!spellings.is_empty()).then(|| self.other_files());
+        paths.into_iter().flatten().filter_map(mention).collect()
     }
 }
 
@@ -91,6 +97,13 @@ fn is_other_text(path: &Path) -> bool {
 pub(crate) fn words_in<'t>(text: &'t str, name: &'t str) -> impl Iterator<Item = usize> {
     let starts = text.match_indices(name).map(|(at, _)| at);
     starts.filter(move |&at| is_whole(text, at..at + name.len()))
+}
+
+/// As `db` is in `"../db/init.sql"` and in `"db"`, but not in `module.db`.
+pub(super) fn is_in_a_path(text: &str, name: &str) -> bool {
+    let is_edge = |character: char| matches!(character, '/' | '"');
+    words_in(text, name)
+        .any(|at| text[..at].ends_with(is_edge) && text[at + name.len()..].starts_with(is_edge))
 }
 
 fn is_whole(text: &str, span: std::ops::Range<usize>) -> bool {

@@ -104,6 +104,7 @@ pub(crate) struct Project {
     units: OnceLock<BTreeMap<PathBuf, Unit>>,
     outside_users: OnceLock<usages::Index>,
     roots: OnceLock<Vec<Root>>,
+    stray_backends: OnceLock<Vec<PathBuf>>,
     var_files: OnceLock<BTreeMap<PathBuf, settings_files::VarFileFacts>>,
 }
 
@@ -119,8 +120,19 @@ impl Project {
         unchanged: Vec<View>,
     ) -> Self {
         let subject = View::read(&listing, &files, dir, dialect);
-        let (views, units, outside_users, roots, var_files) = Default::default();
-        Self { listing, files, subject, unchanged, views, units, outside_users, roots, var_files }
+        let (views, units, outside_users, roots, stray_backends, var_files) = Default::default();
+        Self {
+            listing,
+            files,
+            subject,
+            unchanged,
+            views,
+            units,
+            outside_users,
+            roots,
+            stray_backends,
+            var_files,
+        }
     }
 
     /// The project as it is with some files changed.

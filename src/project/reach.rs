@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::mentions::is_in_a_path;
 use super::settings_files::{is_automatic, owner};
 use super::{Environment, MANIFEST, Project, Root, Tree, UnitSource, View};
 use crate::semantic::{Config, Module, reads_a_file};
@@ -34,11 +35,14 @@ impl Reach<'_> {
 }
 
 impl Project {
+    /// As the project spells them.
+    pub(crate) fn from_top(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        paths.iter().map(|path| self.origin().relative(&self.origin().top.join(path))).collect()
+    }
+
     /// `changed` are files of any kind, from the top.
     pub(crate) fn reach(&self, changed: &[PathBuf]) -> Reach<'_> {
-        let origin = self.origin();
-        let mut paths: Vec<_> =
-            changed.iter().map(|path| origin.relative(&origin.top.join(path))).collect();
+        let mut paths = self.from_top(changed);
         // A submodule or a link to a folder is one path, and stands for every file under it.
         let folders: Vec<_> = paths
             .iter()
@@ -112,7 +116,22 @@ impl Project {
             is_setting && owner(self, path).as_deref() == Some(dir) && !self.files.exists(path)
         };
         let unit = self.units().get(dir);
-        let data = self.data_paths(root);
+        let (data, are_all_spelled) = self.data_paths(root);
+        // A path that is computed still has the name of its file or its folder from somewhere.
+        let may_be_computed = |path: &Path| {
+            let is_code = |own: &Path| {
+                Dialect::needed_by(own).is_some() || FileKind::of(own) != FileKind::Configuration
+            };
+            let is_prose = path.extension().is_some_and(|extension| extension == "md");
+            let folder = path.parent().filter(|dir| !is_prose && !self.has_code(dir));
+            let names = [Some(path), folder]
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.file_name()?.to_str());
+            !are_all_spelled
+                && !is_code(path)
+                && names.into_iter().any(|name| self.spells(root, name))
+        };
         self.plans_with(root, paths)
             || paths.iter().any(|path| {
                 let spelled = display_path(&origin.absolute(path));
@@ -122,6 +141,7 @@ impl Project {
                     || is_lost_setting(path)
                     || unit.is_some_and(|unit| unit.reads.contains(path))
                     || data.iter().any(|start| spelled.starts_with(start))
+                    || may_be_computed(path)
             })
     }
 
@@ -134,10 +154,21 @@ impl Project {
         })
     }
 
-    /// How the absolute paths start that `file`, `templatefile` and the like are given.
-    fn data_paths(&self, root: &Root) -> Vec<String> {
+    /// Whether a string in the code or the inputs of a root has a name as a part of a path.
+    fn spells(&self, root: &Root, name: &str) -> bool {
+        let unit = self.units().get(root.dir()).into_iter().flat_map(|unit| unit.reads.clone());
+        let inputs = self.var_files_of(root).into_iter().chain(unit);
+        let mut inputs = inputs.filter_map(|path| self.files.text(&path).ok());
+        let mut code = all_modules(&root.view.config).into_iter().flat_map(|module| &module.files);
+        code.any(|file| is_in_a_path(&file.text, name))
+            || inputs.any(|text| is_in_a_path(&text, name))
+    }
+
+    /// How the absolute paths start that `file`, `templatefile` and the like are given, and whether
+    /// the code spells all of them out.
+    fn data_paths(&self, root: &Root) -> (Vec<String>, bool) {
         let root_dir = self.origin().absolute(&root.view.config.module.dir);
-        let mut starts = Vec::new();
+        let (mut starts, mut are_all_spelled) = (Vec::new(), true);
         for module in all_modules(&root.view.config) {
             let module_dir = display_path(&self.origin().absolute(&module.dir));
             let files = module
@@ -153,13 +184,14 @@ impl Project {
                 };
                 let mut start = String::new();
                 let is_whole = spell(path, module, &module_dir, &mut start, 0);
+                are_all_spelled &= is_whole;
                 let absolute = crate::semantic::normalised(&root_dir.join(&start));
                 let is_folder =
                     start.is_empty() || start.ends_with('/') || (is_whole && function == "fileset");
                 starts.push(display_path(&absolute) + if is_folder { "/" } else { "" });
             }
         }
-        starts
+        (starts, are_all_spelled)
     }
 }
 

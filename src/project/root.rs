@@ -133,6 +133,46 @@ impl Project {
         states
     }
 
+    pub(super) fn stray_backends(&self) -> &[PathBuf] {
+        self.stray_backends.get_or_init(|| settings_files::stray_backends(self))
+    }
+
+    /// The files, from a root's folder, that may be those of states which only `init` is told of.
+    /// `known` are the states that show.
+    pub(crate) fn signs_of_other_backends(
+        &self,
+        root: &Root,
+        known: &[StateName],
+    ) -> [Vec<PathBuf>; 2] {
+        let is_settled = root.is_unit || root.is_declared() || !root.backends.is_empty();
+        if is_settled || !settings_files::leaves_state_open(&root.view.config.module) {
+            return Default::default();
+        }
+        let backends =
+            self.stray_backends().iter().map(|file| self.origin().seen_from(root.dir(), file));
+        let claimed: Vec<_> =
+            known.iter().map(|state| root.found_var_files(state, known)).collect();
+        let is_claimed = |file: &PathBuf| {
+            claimed.iter().filter_map(VarFiles::known).any(|own| own.contains(file))
+        };
+        let var_files = root.var_files.iter().map(|file| file.path.clone());
+        [backends.collect(), var_files.filter(|file| !is_claimed(file)).collect()]
+    }
+
+    /// The folders that look like roots, but show no state: nothing calls them, and they call a module.
+    pub(crate) fn stateless(&self) -> impl Iterator<Item = &View> {
+        const NOT_APPLIED: [&str; 6] =
+            ["example", "test", "fixture", "wrapper", "module", "template"];
+        self.views().iter().filter(|view| {
+            let name = self.origin().name(&view.dir).to_lowercase();
+            view.dir != self.subject().dir
+                && view.config.module.declarations().any(|block| block.local_source().is_some())
+                && !NOT_APPLIED.iter().any(|word| name.contains(word))
+                && !self.has_state(view)
+                && self.callers(&view.dir).is_empty()
+        })
+    }
+
     /// The files of variables that some environment of a root reads, or may. Links are resolved.
     pub(crate) fn var_files_of(&self, root: &Root) -> BTreeSet<PathBuf> {
         let unit = self.units().get(root.dir());

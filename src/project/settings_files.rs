@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::environment::BackendConfig;
+use super::environment::{BackendConfig, STATE_SETTINGS};
 use super::{Project, Tree, View};
 use crate::address::Glob;
+use crate::semantic::Module;
 use crate::semantic::eval::Inputs;
-use crate::syntax::{FileKind, display_path};
+use crate::syntax::{Block, FileKind, display_path};
 
 /// A file of variables that the engine reads only if it is told to.
 #[derive(Clone)]
@@ -16,6 +17,9 @@ pub(super) struct VarFile {
     /// The workspace or backend that it goes with. `None` for one outside the root's folder.
     pub name: Option<String>,
 }
+
+/// `prod/terraform.tfvars` goes by the name of its folder.
+const NAMELESS: [&str; 5] = ["terraform", "variables", "vars", "values", "main"];
 
 /// Whether the engine reads a file of variables unasked, if it lies in the root's own folder.
 pub(super) fn is_automatic(path: &Path) -> bool {
@@ -34,12 +38,21 @@ pub(super) fn var_files(
     let var_file = |(file, (owner, variables)): (&PathBuf, &VarFileFacts)| {
         let (path, is_inside) =
             (origin.seen_from(&view.dir, file), owner.as_ref() == Some(&view.dir));
-        let is_elsewhere = owner.is_some() && !is_inside;
+        // A folder with code may lie above the settings of others, as the top often does.
+        let reads_it = |dir: &PathBuf| {
+            let own = project.view(dir).map(|view| &view.config.module);
+            file.parent() == Some(dir)
+                || variables.iter().all(|name| own.is_some_and(|it| it.variable(name).is_some()))
+        };
+        let is_elsewhere = owner.as_ref().is_some_and(reads_it) && !is_inside;
         let is_passed_over = (is_automatic(file) && file.parent() == Some(&view.dir))
             || path.starts_with("tests")
             || backends.iter().any(|backend| path == Path::new(&backend.config));
         let sets_one = variables.iter().any(|name| module.variable(name).is_some());
         let name = path.file_name()?.to_str()?.trim_end_matches(".json").strip_suffix(".tfvars");
+        let folder = path.parent().and_then(|dir| dir.file_name()?.to_str());
+        let name =
+            if name.is_some_and(|name| NAMELESS.contains(&name)) { folder.or(name) } else { name };
         let name = name.filter(|_| is_inside).map(str::to_owned);
         // An empty `prod.tfvars` still says that prod takes the defaults.
         let is_relevant = sets_one || (is_inside && variables.is_empty());
@@ -77,7 +90,18 @@ pub(super) fn backends(project: &Project, view: &View, declared: &[&str]) -> Vec
     let seen = |file: &PathBuf| display_path(&project.origin().seen_from(&view.dir, file));
     let configs: Vec<String> = if declared.is_empty() {
         let own = project.listing.under(&view.dir).filter(|file| is_backend_file(&seen(file)));
-        own.filter(|file| owner(project, file).as_ref() == Some(&view.dir)).map(seen).collect()
+        let own: Vec<_> =
+            own.filter(|file| owner(project, file).as_ref() == Some(&view.dir)).collect();
+        // Another root's file would name that root's state, unless the code does.
+        let is_rival =
+            |other: &View| other.dir != view.dir && leaves_state_open(&other.config.module);
+        let are_its_own = own.is_empty()
+            && leaves_state_open(&view.config.module)
+            && (names_its_state(block) || !project.views().iter().any(is_rival));
+        if are_its_own { project.stray_backends().iter().collect() } else { own }
+            .into_iter()
+            .map(seen)
+            .collect()
     } else {
         let matching = |pattern: &&str| {
             let pattern = pattern.trim_start_matches("./");
@@ -97,6 +121,40 @@ pub(super) fn backends(project: &Project, view: &View, declared: &[&str]) -> Vec
         BackendConfig { name, config: config.clone() }
     };
     configs.iter().zip(&names).map(named).collect()
+}
+
+fn names_its_state(backend: &Block) -> bool {
+    STATE_SETTINGS.iter().any(|name| backend.body.attribute(name).is_some())
+}
+
+/// Whether `init` has a say in which state a root gets.
+pub(super) fn leaves_state_open(module: &Module) -> bool {
+    module.settings("backend").last().is_some_and(|(_, block)| {
+        let place = match block.labels.first().map(|kind| &**kind) {
+            Some("s3" | "gcs" | "oss" | "cos") => "bucket",
+            Some("azurerm") => "storage_account_name",
+            Some("remote") => return block.body.attribute("organization").is_none(),
+            _ => return !names_its_state(block),
+        };
+        !names_its_state(block) || block.body.attribute(place).is_none()
+    })
+}
+
+/// The backend files outside every root, if there are several: one alone chooses nothing.
+pub(super) fn stray_backends(project: &Project) -> Vec<PathBuf> {
+    let is_of_a_root = |file: &PathBuf| {
+        let view = owner(project, file).and_then(|dir| project.view(&dir));
+        view.is_some_and(|view| view.config.module.has_setting("backend"))
+    };
+    let is_named_so = |file: &&PathBuf| {
+        file.to_string_lossy().contains("backend") && is_backend_file(&project.origin().name(file))
+    };
+    let is_terragrunt =
+        |file: &&PathBuf| project.units().values().any(|unit| unit.reads.contains(*file));
+    let files = project.listing.files.iter().filter(is_named_so);
+    let files: Vec<_> =
+        files.filter(|file| !is_of_a_root(file) && !is_terragrunt(file)).cloned().collect();
+    if files.len() > 1 { files } else { Vec::new() }
 }
 
 const BACKEND_WORDS: [&str; 2] = ["backend", "backends"];

@@ -95,14 +95,16 @@ impl Tree for Overlay {
         let saved = self.saved.as_ref().and_then(|saved| saved.file_names(dir));
         let mut names: BTreeSet<String> = saved.iter().flatten().cloned().collect();
         let below = self.unsaved.range(dir.to_owned()..);
+        let mut exists = saved.is_some();
         for (path, text) in below.take_while(|(path, _)| path.starts_with(dir)) {
+            exists |= text.is_some() && path != dir;
             let Some(name) = path.file_name().filter(|_| path.parent() == Some(dir)) else {
                 continue;
             };
             let name = name.to_string_lossy().into_owned();
             let _ = if text.is_some() { names.insert(name) } else { names.remove(&name) };
         }
-        (saved.is_some() || !names.is_empty()).then(|| names.into_iter().collect())
+        exists.then(|| names.into_iter().collect())
     }
 
     fn text(&self, path: &Path) -> Result<String> {

@@ -1,10 +1,11 @@
 //! Two versions of a configuration, compared block by block with no state and no plan.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::address::{Kind, Path, Step};
+use crate::edit::{Edit, splice};
 use crate::moves::{End, MoveSet, Statement};
-use crate::semantic::{Config, Declaration, Definition, Module, Reference};
+use crate::semantic::{Config, Definition, Module, Reference};
 use crate::syntax::File;
 use crate::syntax::expr::Expr;
 
@@ -64,9 +65,16 @@ impl<'c> Succession<'c> {
         let settling = self.keyed.iter().filter(is_new).filter(|block| suits_any_input(block));
         let settled: HashSet<_> =
             settling.map(|block| block.absolute(End::To).without_keys()).collect();
+        let successors: HashMap<_, _> = self.pairs.iter().map(|(old, new)| (old, new)).collect();
+        let followed =
+            move |path: Path| successors.get(&path).map_or(Some(path), |&new| new.clone());
         let is_reshaped = move |(old, new): &&(Path, Option<Path>)| {
             new.as_ref().is_some_and(|new| {
-                !settled.contains(new) && shape(self.old, old) != shape(self.new, new)
+                // Whether an object that moves is replaced there depends on every argument.
+                let part = if old == new { Part::Instances } else { Part::Whole };
+                let (then, now) =
+                    (shape(self.old, old, part, &followed), shape(self.new, new, part, &Some));
+                !settled.contains(new) && then != now
             })
         };
         self.lost().chain(self.pairs.iter().filter(is_reshaped).map(|(old, _)| old))
@@ -87,27 +95,62 @@ fn stored_blocks(config: &Config) -> Vec<Path> {
     blocks
 }
 
-/// The code that decides which instances a block has: its `count` or `for_each`, the arguments of
-/// a call, and the locals and variables behind those.
-fn shape(config: &Config, path: &Path) -> Option<Vec<String>> {
-    let module = &config.descend(path.split_last()?.1)?.module;
-    let block = config.declaration(path)?;
-    let attributes = block.body.layers().flat_map(|(file, own)| {
-        let settings = own.body.blocks("lifecycle").flat_map(|own| own.body.attribute("enabled"));
-        own.body.attributes.iter().chain(settings).map(move |attribute| (file, attribute))
-    });
-    let decides = |name: &str| {
-        matches!(name, "count" | "for_each" | "enabled")
-            || (block.name.kind == Kind::Module && Declaration::is_argument(name))
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    /// Its `count` or `for_each`, and the arguments of a call.
+    Instances,
+    Whole,
+}
+
+/// Where a block is in the new version.
+type Successor<'f> = &'f dyn Fn(Path) -> Option<Path>;
+
+/// Some code of a block, with the locals and variables behind it.
+fn shape(
+    config: &Config,
+    path: &Path,
+    part: Part,
+    successor: Successor<'_>,
+) -> Option<Vec<String>> {
+    let calls = path.split_last()?.1;
+    let (module, block) = (&config.descend(calls)?.module, config.declaration(path)?);
+    let decides = |name: &str, depth: usize| match (block.name.kind, part) {
+        (Kind::Module, _) => {
+            name != "source"
+                && (depth == 0 || name == "enabled")
+                && !matches!(name, "depends_on" | "providers")
+        }
+        (_, Part::Instances) => {
+            if depth == 0 {
+                matches!(name, "count" | "for_each")
+            } else {
+                name == "enabled"
+            }
+        }
+        (_, Part::Whole) => name != "depends_on",
     };
-    let mut open: Vec<_> = attributes
-        .filter(|(_, attribute)| decides(&attribute.name))
-        .map(|(file, attribute)| (attribute.name.clone(), file, &attribute.value))
-        .collect();
+    let mut bodies: Vec<_> = block.body.layers().map(|(file, own)| (file, &own.body, 0)).collect();
+    let mut open = Vec::new();
+    while let Some((file, body, depth)) = bodies.pop() {
+        let nested =
+            body.blocks.iter().filter(|own| part == Part::Whole || own.keyword == "lifecycle");
+        bodies.extend(nested.map(|own| (file, &own.body, depth + 1)));
+        let attributes = body.attributes.iter().filter(|own| decides(&own.name, depth));
+        open.extend(attributes.map(|own| (own.name.clone(), file, &own.value)));
+    }
     let (mut texts, mut seen) = (Vec::new(), HashSet::default());
     while let Some((name, file, expr)) = open.pop() {
         let references = Reference::all_in(expr);
-        texts.push(format!("{name}={}", without_labels(file, expr, &references)));
+        let renamed = |reference: &Reference<'_>| {
+            let step = Step { name: reference.block()?.clone(), key: None };
+            let new = successor(Path::join(calls, &[step]));
+            let name = new.as_ref().and_then(|new| new.last()).map(|step| step.name.to_string());
+            Some(Edit::new(reference.span(), name.unwrap_or_default()))
+        };
+        let text =
+            splice(&file.text, expr.span.clone(), references.iter().filter_map(renamed).collect());
+        // As `fmt` may have changed it.
+        texts.push(format!("{name}={}", text.ok()?.split_whitespace().collect::<String>()));
         for definition in references.iter().filter_map(Reference::definition) {
             if seen.insert(definition.clone()) {
                 let values = values_of(module, definition).into_iter();
@@ -129,16 +172,4 @@ fn values_of<'m>(module: &'m Module, definition: &Definition) -> Vec<(&'m File, 
         }
         _ => Vec::new(),
     }
-}
-
-/// The text of an expression without what a rename or `fmt` changes.
-fn without_labels(file: &File, expr: &Expr, references: &[Reference<'_>]) -> String {
-    let labels: Vec<_> =
-        references.iter().filter(|it| it.block().is_some()).map(Reference::label_span).collect();
-    let characters = file.source(&expr.span).char_indices();
-    let kept = characters.filter(|(at, character)| {
-        !character.is_whitespace()
-            && !labels.iter().any(|label| label.contains(&(expr.span.start + at)))
-    });
-    kept.map(|(_, character)| character).collect()
 }

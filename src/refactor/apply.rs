@@ -23,8 +23,9 @@ pub(crate) trait Refactoring: Sync {
         baselines: &'b [Baseline<'b>],
     ) -> Result<SourceChange, Refusal>;
 
-    /// Whether it has to know what variables and data sources hold, which takes a plan.
-    fn needs_values(&self, _project: &Project) -> bool {
+    /// Whether it has to know what variables and data sources hold, which takes a plan. There is no
+    /// project yet for a step that follows another.
+    fn needs_values(&self, _project: Option<&Project>) -> bool {
         false
     }
 

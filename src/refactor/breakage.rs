@@ -41,6 +41,12 @@ pub(super) fn find(
     reasons
 }
 
+/// Whether a root and its local modules name only what exists.
+pub(crate) fn loads(project: &Project, root: &Config) -> bool {
+    let modules = root.modules().into_iter().filter(|(calls, _)| root.is_local(calls));
+    modules.filter_map(|(calls, _)| root.descend(&calls)).all(|own| faults(project, own).is_empty())
+}
+
 fn describe(project: &Project, view: &View) -> String {
     let name = project.origin().name(&view.dir);
     let name = if name == "." { "the top folder".to_owned() } else { name };

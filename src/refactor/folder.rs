@@ -186,7 +186,25 @@ impl Move<'_> {
                 _ => {}
             }
         }
+        if module.files.iter().any(|file| self.may_hide_path(file)) {
+            self.change.depends_on_inputs(module);
+        }
         Ok(())
+    }
+
+    /// A path that cannot be followed has the folder's name from some string. Only a plan can judge it.
+    fn may_hide_path(&self, file: &File) -> bool {
+        let folder = self.project.origin().absolute(&self.from);
+        let calls = file.body.blocks("module").filter_map(|call| call.body.value("source"));
+        let sources: Vec<_> = calls.map(|source| source.span.start).collect();
+        let mut open = if file.kind.is_planned() { file.body.expressions() } else { Vec::new() };
+        std::iter::from_fn(|| open.pop().inspect(|expr| open.extend(expr.children()))).any(|expr| {
+            let text = expr.as_text().filter(|text| text.contains('/') && !text.contains(':'));
+            text.is_some_and(|text| {
+                text.split('/').any(|part| !part.is_empty() && folder.ends_with(part))
+            }) && !sources.contains(&expr.span.start)
+                && !self.edited.contains(&(file.path.clone(), expr.span.start))
+        })
     }
 
     fn follow_source(
@@ -228,7 +246,7 @@ impl Move<'_> {
         });
         let path = rest.and_then(|rest| Some((rest, rest.as_text()?.strip_prefix('/')?)));
         let new = path.and_then(|(rest, path)| Some((rest, self.respelled(&module.dir, path)?)));
-        let is_only_read = usage.enclosing().take(2).any(
+        let is_only_read = path.is_some() && usage.enclosing().nth(1).is_some_and(
             |(outer, _)| matches!(&outer.form, Form::Call(function, _) if reads_a_file(function)),
         );
         // The path may be the value of an argument, and only a plan says what comes of that.
@@ -249,9 +267,16 @@ impl Move<'_> {
             Some((file, file.body.blocks("terraform").find_map(|it| it.body.value("source"))?))
         });
         let Some((file, value)) = written else { return Ok(()) };
-        let end = if let Form::Template(parts) = &value.form { parts.last() } else { Some(value) };
-        let new = end.and_then(|end| Some((end, self.unit_source(end.as_text()?, source)?)));
-        let Some((end, new)) = new else {
+        let rewritten = |(file, value): (_, _)| self.rewritten_source(file, value, source);
+        // `source = include.common.locals.source`
+        let locals = files
+            .iter()
+            .flat_map(|file| file.body.blocks("locals").map(move |block| (file, block)));
+        let locals = locals.flat_map(|(file, block)| {
+            block.body.attributes.iter().map(move |it| (file, &it.value))
+        });
+        let Some((file, end, new)) = [(file, value)].into_iter().chain(locals).find_map(rewritten)
+        else {
             let reason = refusal("this source is computed, so it cannot follow the folder".into());
             return Err(reason
                 .at(file.locate(value.span.clone()))
@@ -260,6 +285,20 @@ impl Move<'_> {
         };
         self.replace(file, end, &new);
         Ok(())
+    }
+
+    fn rewritten_source<'f>(
+        &self,
+        file: &'f File,
+        value: &'f Expr,
+        source: &Path,
+    ) -> Option<(&'f File, &'f Expr, String)> {
+        let end = if let Form::Template(parts) = &value.form { parts.last()? } else { value };
+        Some((
+            file,
+            end,
+            self.unit_source(end.as_text().filter(|text| text.contains('/'))?, source)?,
+        ))
     }
 
     /// The new end of a unit's source, from an `end` such as `/modules//db`. Terragrunt copies the

@@ -24,5 +24,6 @@ mod text;
 pub(crate) use self::address_map::{AddressMap, Readdressing};
 pub(crate) use self::apply::{Account, Refactoring, add_blocks};
 pub(crate) use self::baseline::Baseline;
-pub(crate) use self::batch::{AddressMaps, Batch, Outcome, Route, Step};
+pub(crate) use self::batch::{AddressMaps, AddressRoute, Batch, BatchResult, Step};
+pub(crate) use self::breakage::loads;
 pub(crate) use self::change::{Refusal, SourceChange};

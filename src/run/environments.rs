@@ -34,6 +34,8 @@ pub(crate) struct Environments<'a> {
     pub skipped: Vec<Environment>,
     /// Those that stop the run, each with the reason.
     pub blocked: Vec<(Environment, Diagnostic)>,
+    /// On the folders that `--changed` reaches, and that are no environments.
+    pub note: Option<Diagnostic>,
     /// Those that have no objects, and so nothing to lose.
     empty: Vec<Environment>,
     /// The roots of which every environment is accounted for.
@@ -45,8 +47,8 @@ type Filter<'f> = &'f (dyn Fn(&Root, &Environment) -> bool + Sync);
 
 impl<'a> Environments<'a> {
     pub(crate) fn new(repository: &'a Repository<'a>) -> Self {
-        let (roots, skipped, blocked, empty, whole) = Default::default();
-        Self { repository, roots, skipped, blocked, empty, whole }
+        let (roots, skipped, blocked, note, empty, whole) = Default::default();
+        Self { repository, roots, skipped, blocked, note, empty, whole }
     }
 
     /// Those that the command line asks about: all under the folder with `--recursive`, those that
@@ -75,6 +77,9 @@ impl<'a> Environments<'a> {
         let changed = (settings.extent == Extent::Changed)
             .then(|| repository.workdir.changed_files(settings.base.as_ref()))
             .transpose()?;
+        environments.note = changed
+            .as_ref()
+            .and_then(|paths| repository.note_on_stateless(&project.from_top(paths)));
         let reach = changed.map(|paths| project.reach(&paths));
         roots.retain(|root| reach.as_ref().is_none_or(|reach| reach.has_root(root)));
         let is_wanted = |root: &Root, environment: &Environment| {
@@ -387,7 +392,7 @@ impl<'a> OpenRoot<'a> {
 
     /// Whether it has environments that are not open.
     pub(crate) fn has_other_states(&self) -> bool {
-        self.unchecked().is_some() || self.session.lacks_list_of_workspaces()
+        self.unchecked().is_some() || self.session.may_have_unknown_states()
     }
 
     pub(crate) fn has_several_states(&self) -> bool {

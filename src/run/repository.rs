@@ -1,9 +1,11 @@
 //! What one run has of the whole repository: its project, its lock, and the limit on engines.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use super::settings::Settings;
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::engine::{Engine, Interrupts, Jobs, Shared};
 use crate::error::{Error, Result};
@@ -153,6 +155,16 @@ impl<'a> Repository<'a> {
         let mut roots = self.project.roots_reached_by(&files);
         roots.retain(|root| root.dir() != Path::new(""));
         roots
+    }
+
+    /// A service that brings its own backend leaves no sign of a state in the code.
+    pub(crate) fn note_on_stateless(&self, paths: &[PathBuf]) -> Option<Diagnostic> {
+        let project = &self.project;
+        let reached = project.stateless().filter(|view| project.is_reached(view, paths));
+        let names: BTreeSet<_> = reached.map(|view| project.origin().name(&view.dir)).collect();
+        let message = format!("this does not cover {}, where no state shows", listed(&names));
+        let help = "if it is applied all the same, give it an [[environment]] in tfmoved.toml";
+        (!names.is_empty()).then(|| Diagnostic::new(Code::NoState, message).help(help))
     }
 
     pub(crate) fn workdir_of(&self, dir: &Path) -> Workdir {

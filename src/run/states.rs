@@ -1,5 +1,6 @@
 //! Reads the states of one root: those that the user has chosen, and then the others.
 
+use std::path::PathBuf;
 use std::thread;
 
 use super::backends::RootBackend;
@@ -8,10 +9,11 @@ use super::session::Session;
 use super::settings::WorkspaceChoice;
 use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, listed};
-use crate::engine::{StateAccess, WorkspaceList, backend_config};
+use crate::engine::{StateAccess, WorkspaceList, backend_config, split_flag};
 use crate::error::{Error, Result};
-use crate::project::{DEFAULT_WORKSPACE, Environment, StateName};
+use crate::project::{BackendConfig, DEFAULT_WORKSPACE, Environment, StateName};
 use crate::state::State;
+use crate::syntax::display_path;
 
 /// An environment of a root, as far as it could be read.
 pub(super) enum Reading {
@@ -166,7 +168,42 @@ impl Session<'_> {
             }
         };
         readings.extend(self.side_by_side(&places, read).into_iter().flatten());
+        if let Some(error) = self.doubt_of_other_backends() {
+            let (own, _) =
+                self.reach(&self.backends[0], DEFAULT_WORKSPACE, Choosing::Besides(chosen));
+            let backend = BackendConfig { name: "*".into(), config: "FILE.tfbackend".into() };
+            let state = StateName::new(Some(&backend), DEFAULT_WORKSPACE);
+            let others = Environment { name: format!("{}:*", self.root.name), state, ..own };
+            readings
+                .extend((!self.settings.skips(&others)).then_some(Reading::Failed(others, error)));
+        }
         readings
+    }
+
+    /// Where `init` chooses the state, a file that no known state accounts for may be another's.
+    fn doubt_of_other_backends(&self) -> Option<Error> {
+        let [mut backends, mut var_files] =
+            self.repository.project.signs_of_other_backends(&self.root, &self.known_states());
+        let record = self.workdir.initialised_backend();
+        let is_plain = self.backends.len() == 1
+            && !self.root.local_states.is_empty()
+            && record.is_none_or(|record| record.config["path"].is_null());
+        let choices = &self.settings.workspaces;
+        let flags = self.settings.variables(&self.workdir, None).into_iter();
+        let typed = flags.filter_map(|word| Some(PathBuf::from(split_flag(word.to_str()?)?.1?)));
+        let named = choices.iter().flat_map(|it| {
+            it.var_file.clone().into_iter().chain(it.backend_config.iter().map(PathBuf::from))
+        });
+        let given: Vec<_> = typed.chain(named).map(|path| self.workdir.locate(&path)).collect();
+        backends.append(&mut var_files);
+        backends.retain(|file| {
+            !is_plain && !given.iter().any(|own| self.workdir.is_same_path(own, file))
+        });
+        let files = listed(backends.iter().map(|file| display_path(file)));
+        let cause =
+            format!("`init` chooses the state of this root, and {files} may belong to others");
+        (!backends.is_empty())
+            .then(|| Error::new(cause).next("name each of its backends in tfmoved.toml"))
     }
 
     /// A note on the root's other states, for a command that answers only for the `checked` ones.
@@ -192,8 +229,9 @@ impl Session<'_> {
     }
 
     /// Some credentials may read one workspace and not list the others.
-    pub(super) fn lacks_list_of_workspaces(&self) -> bool {
+    pub(super) fn may_have_unknown_states(&self) -> bool {
         self.backends.iter().any(|backend| backend.workspaces.get().is_some_and(Result::is_err))
+            || self.doubt_of_other_backends().is_some()
     }
 
     fn workspace(

@@ -22,7 +22,7 @@ pub(crate) enum Layer {
 }
 
 /// Where a value ends that holds the attribute. The usage is the last reference on its way.
-pub(crate) enum Reached<'m> {
+pub(crate) enum Sink<'m> {
     /// The access or the key that names it.
     Read(Usage<'m>, Range<usize>),
     /// With the way from the module's outputs to the attribute.
@@ -36,7 +36,7 @@ pub(crate) fn follow<'m>(
     module: &'m Module,
     block: Declaration<'_>,
     way: &[Layer],
-) -> Vec<Reached<'m>> {
+) -> Vec<Sink<'m>> {
     let instances = block.count().or(block.for_each()).map(|_| Layer::Element);
     let value =
         Holder { way: instances.into_iter().chain(way.iter().cloned()).collect(), is_mixed: false };
@@ -76,7 +76,7 @@ impl Holder {
 
 struct Flow<'m> {
     module: &'m Module,
-    reached: Vec<Reached<'m>>,
+    reached: Vec<Sink<'m>>,
     depth: usize,
 }
 
@@ -104,7 +104,7 @@ impl<'m> Flow<'m> {
     }
 
     fn lose(&mut self, usage: &Usage<'m>) -> Option<Holder> {
-        self.reached.push(Reached::Lost(usage.clone()));
+        self.reached.push(Sink::Lost(usage.clone()));
         None
     }
 
@@ -137,7 +137,7 @@ impl<'m> Flow<'m> {
         match (&value.way[..], name) {
             ([Layer::Member(sought), ..], Some(name)) if name != sought => None,
             ([Layer::Member(_)], Some(_)) if !value.is_mixed => {
-                self.reached.push(Reached::Read(usage.clone(), span.clone()));
+                self.reached.push(Sink::Read(usage.clone(), span.clone()));
                 None
             }
             ([Layer::Member(_), way @ ..], Some(_)) if !way.is_empty() => {
@@ -249,7 +249,7 @@ impl<'m> Flow<'m> {
                 let names =
                     top.labels.iter().map(|label| Layer::Member(label.text.as_str().into()));
                 self.reached
-                    .push(Reached::Output(usage.clone(), names.chain(value.way.clone()).collect()));
+                    .push(Sink::Output(usage.clone(), names.chain(value.way.clone()).collect()));
             }
             (_, "for_each", Some(element)) if usage.is_in_repetition() => {
                 let each = usages_in(usage.file, top).into_iter();

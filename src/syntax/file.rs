@@ -27,6 +27,10 @@ impl File {
 
     /// For a file that may have any name, as that of `-var-file` may.
     pub(crate) fn parse_as(kind: FileKind, path: PathBuf, text: String) -> Result<Self> {
+        if crate::text::is_utf16(&text) {
+            let error = Error::new("the file is in UTF-16, which the engine does not read");
+            return Err(error.about(path.display()).next("save it as UTF-8"));
+        }
         let mut file = Self { kind, ..Self::plain(path, text) };
         let parsed =
             if file.is_json() { json::file(&file.text, kind) } else { native::file(&file.text) };

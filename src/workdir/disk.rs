@@ -35,7 +35,7 @@ impl Tree for Workdir {
                 .next("split it"));
         }
         let bytes = fs::read(full).map_err(|error| io_error("read", path, &error))?;
-        text::source(&bytes).map_err(|error| error.about(path.display()))
+        Ok(text::source(&bytes))
     }
 
     fn files_under(&self, dir: &Path, ignored: Ignored) -> Vec<PathBuf> {

@@ -215,7 +215,6 @@ impl Tree for Revision {
                 let bytes = self.noting_failure(repository.read(commit, path));
                 bytes
                     .map(|bytes| text::source(&bytes))
-                    .transpose()?
                     .ok_or_else(|| Error::new(format!("cannot read {}", path.display())))
             }
             RevisionKind::Folder { old, .. } => old.text(path),

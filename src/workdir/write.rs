@@ -164,9 +164,7 @@ impl Workdir {
     /// A file's exact text, or `None` if it does not exist.
     pub(crate) fn current(&self, path: &Path) -> Result<Option<String>> {
         match fs::read(self.root.join(path)) {
-            Ok(bytes) => {
-                text::source(&bytes).map(Some).map_err(|error| error.about(path.display()))
-            }
+            Ok(bytes) => Ok(Some(text::source(&bytes))),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(io_error("read", path, &error)),
         }

@@ -98,6 +98,31 @@ fn the_manifest_supplies_what_a_root_lacks() {
 }
 
 #[test]
+fn a_root_that_is_applied_with_other_variables_gets_no_blocks_from_its_defaults() {
+    let repository = Repository::new("terraform");
+    let code =
+        repository.prod.read("main.tf").replace(ENVIRONMENTS[1].1, "split(\",\", var.token)");
+    repository.prod.write("main.tf", code.replace("default = \"\"", "default = \"x,y,z\""));
+    repository
+        .dev
+        .tfmoved(&[&CONVERT[..], &["--base=none"]].concat())
+        .exits(2)
+        .says("other variables");
+}
+
+#[test]
+fn a_file_of_variables_for_no_known_state_may_be_that_of_another_backend() {
+    let root = Root::new("terraform");
+    root.write("main.tf", format!("terraform {{\n  backend \"local\" {{}}\n}}\n{COUNTED}"));
+    root.write("dev.tfvars", "names = [\"a\"]\n").write("prod.tfvars", "names = [\"b\"]\n");
+    root.tf(&["init", "-backend-config=path=../dev.tfstate"]);
+    root.tf(&["apply", "-auto-approve", "-var-file=dev.tfvars"]);
+    let convert = ["convert", "--all", "--var-file=dev.tfvars"];
+    root.tfmoved(&convert).exits(2).says("prod.tfvars may belong to others");
+    root.tfmoved(&[&convert[..], &["--skip=.:*"]].concat()).exits(0);
+}
+
+#[test]
 fn a_rename_goes_into_the_module_and_needs_no_other_plan() {
     let repository = Repository::new("terraform");
     repository.keep_prod_from_planning();
@@ -209,13 +234,14 @@ fn envs_feeds_a_matrix() {
     let top = Root::new("terraform");
     top.write("app/main.tf", "terraform {\n  backend \"local\" {}\n}\nvariable \"size\" {}\n");
     top.write("app/prod.tfbackend", "path = \"prod.tfstate\"\n");
+    top.write("app/dev.tfbackend", "path = \"dev.tfstate\"\n");
     top.write("app/prod.tfvars", "size = 1\n").commit();
     let before = top.files();
     let report = top.tfmoved(&["envs", "--format=json"]).exits(0).json();
-    let expected = serde_json::json!([{
+    let expected = serde_json::json!({
         "name": "app:prod", "dir": "app", "workspace": null,
         "backend": "prod.tfbackend", "var_files": ["prod.tfvars"],
-    }]);
-    assert_eq!(report["environments"], expected);
+    });
+    assert_eq!(report["environments"][1], expected);
     assert!(top.files() == before && !top.has("app/.terraform"));
 }

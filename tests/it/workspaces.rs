@@ -35,7 +35,7 @@ fn only_blocks_that_are_safe_everywhere_are_written_and_a_script_does_the_rest()
         root.write("main.tf", keyed("[]", REPLACING));
         root.tfmoved(&["generate", "--dry-run"])
             .exits(2)
-            .says("[blue, green] terraform_data.web[0] ->");
+            .says("[green, blue] terraform_data.web[0] ->");
         with_both(&root, &["generate"]).exits(2).says("goes to terraform_data.web[\"a\"] in blue and goes to terraform_data.web[\"b\"] in green");
         assert_eq!(root.read("moved.tf"), blocks(&[RIGHT[0], RIGHT[2]]));
         with_both(&root, &["verify"]).exits(2);

@@ -12,6 +12,7 @@ use crate::emitter::{self, LocalModule, Placement};
 use crate::error::Result;
 use crate::moves::{MoveSet, Statement};
 use crate::project::{Project, Root, Succession};
+use crate::refactor;
 use crate::run::environments::{Environments, OpenRoot};
 use crate::run::repository::Repository;
 use crate::run::solution::Solution;
@@ -25,6 +26,8 @@ const MAX_COMMITS: usize = 30;
 pub(super) struct Reached {
     pub to_plan: Vec<Root>,
     pub served: Vec<Root>,
+    /// The edited files of modules.
+    pub edited: Vec<PathBuf>,
 }
 
 pub(super) fn find(
@@ -39,7 +42,9 @@ pub(super) fn find(
         let is_unread =
             |other: &&Root| other.dir() != root.dir() && !environments.is_whole(other.dir());
         let has_other_states = !environments.is_whole(root.dir()) && open.has_other_states();
-        if !has_other_states && !project.roots().iter().any(|other| is_unread(&other)) {
+        let has_other_readers = project.roots().iter().any(|other| is_unread(&other))
+            || project.stateless().next().is_some();
+        if !has_other_states && !has_other_readers {
             continue;
         }
         let edit = Edit::new(repository, open, own, request)?;
@@ -51,7 +56,9 @@ pub(super) fn find(
         let dirs: BTreeSet<_> =
             config.modules().into_iter().map(|(_, module)| &module.dir).collect();
         for module in dirs.into_iter().filter_map(|dir| LocalModule::find(config, dir)) {
-            let mut readers = project.roots_reached_by(&edit.edited_files(&module));
+            let edited = edit.edited_files(&module);
+            let mut readers = project.roots_reached_by(&edited);
+            reached.edited.extend(edited);
             readers.retain(is_unread);
             let is_served = !readers.is_empty()
                 && module.dir() != root.dir()
@@ -59,8 +66,12 @@ pub(super) fn find(
             for reader in readers {
                 // One that only links to a file of the module does not get its blocks.
                 let calls_it = LocalModule::find(&reader.view.config, module.dir()).is_some();
-                if is_served && calls_it { &mut reached.served } else { &mut reached.to_plan }
-                    .push(reader.clone());
+                if is_served && calls_it && refactor::loads(project, &reader.view.config) {
+                    &mut reached.served
+                } else {
+                    &mut reached.to_plan
+                }
+                .push(reader.clone());
             }
         }
     }

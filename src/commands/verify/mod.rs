@@ -119,6 +119,7 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
         environments.roots.iter().filter(|root| !root.workspaces.is_empty()).collect();
     let reports = repository.jobs.side_by_side(&roots, |root| judge::root(root, &request.criteria));
     let mut report = Verification::default();
+    report.notes.extend(environments.note.clone());
     let mut failures = Vec::new();
     for (root, (outcomes, own)) in roots.into_iter().zip(reports) {
         let is_whole = environments.is_whole(root.dir()) || settings.extent != Extent::Folder;

@@ -75,8 +75,12 @@ fn backends_are_named_by_their_files() {
         ("env/prod/backend.hcl", "prod"),
         ("prod.backend.tfvars", "prod"),
     ] {
-        let found = environments(&[("app/main.tf", BACKEND), (&format!("app/{file}"), "")]);
-        assert_eq!(found, [format!("app:{name}: ")], "{file}");
+        let found = environments(&[
+            ("app/main.tf", BACKEND),
+            (&format!("app/{file}"), ""),
+            ("app/z.tfbackend", ""),
+        ]);
+        assert_eq!(found, [format!("app:{name}: "), "app:z: ".into()], "{file}");
     }
 }
 
@@ -96,6 +100,32 @@ fn a_file_of_variables_goes_with_the_state_of_its_name() {
         found,
         ["app:dev: vars/dev.tfvars", "app:prod: prod.tfvars.json", "live: live.tfvars"]
     );
+}
+
+#[test]
+fn the_settings_of_a_state_may_have_a_folder_of_their_own() {
+    let found = environments(&[
+        ("app/main.tf", WITH_VARIABLE),
+        ("app/env/dev/backend.tfvars", ""),
+        ("app/env/dev/terraform.tfvars", VALUES),
+        ("app/env/prod/backend.tfvars", ""),
+        ("app/env/prod/terraform.tfvars", VALUES),
+    ]);
+    assert_eq!(found, ["app:dev: env/dev/terraform.tfvars", "app:prod: env/prod/terraform.tfvars"]);
+}
+
+#[test]
+fn backend_files_beside_the_roots_are_taken_where_they_can_be_no_others() {
+    let files = [
+        ("app/main.tf", BACKEND),
+        ("backends/dev.hcl", ""),
+        ("backends/prod.hcl", ""),
+        ("db/main.tf", BACKEND),
+    ];
+    assert_eq!(environments(&files[..3]), ["app:dev: ", "app:prod: "]);
+    assert_eq!(environments(&files), ["app: ", "db: "]);
+    let project = at_top(&files);
+    assert_eq!(project.signs_of_other_backends(&project.roots()[0], &[])[0].len(), 2);
 }
 
 #[test]

@@ -62,6 +62,15 @@ fn a_change_reaches_the_roots_that_read_it() {
 }
 
 #[test]
+fn a_file_whose_path_is_computed_reaches_the_roots_that_name_it() {
+    let code = format!("{BACKEND}variable \"f\" {{}}\nlocals {{\n  a = file(var.f)\n}}\n");
+    let project =
+        at_top(&[("app/main.tf", &code), ("app/terraform.tfvars", "f = \"../data/users.json\"")]);
+    assert_eq!(reached(&project, "data/users.json"), ["app"]);
+    assert!(reached(&project, "docs/plan.json").is_empty());
+}
+
+#[test]
 fn a_module_that_is_gone_still_reaches_its_callers() {
     let project = at_top(&[("app/main.tf", &root_calling("../gone"))]);
     assert_eq!(reached(&project, "gone/main.tf"), ["app"]);

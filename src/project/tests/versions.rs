@@ -47,3 +47,23 @@ fn blocks_with_keys_settle_nothing_unless_they_suit_any_input() {
     let new = resource("a", "for_each = toset(var.names)");
     assert_eq!(doubtful(&[&old], &[&new, &moved("a[0]", "a[\"x\"]")]), ["terraform_data.a"]);
 }
+
+#[test]
+fn a_block_that_follows_another_one_now_is_in_doubt() {
+    let (a, b) = (resource("a", "for_each = var.a"), resource("b", "for_each = var.b"));
+    let follower = |of: &str| resource("z", &format!("for_each = terraform_data.{of}"));
+    assert_eq!(
+        doubtful(&[&a, &b, &follower("a")], &[&a, &b, &follower("b")]),
+        ["terraform_data.z"]
+    );
+}
+
+#[test]
+fn a_block_that_moves_has_to_keep_its_arguments() {
+    let (old, edited) = (resource("a", "input = var.a"), "input = lower(var.a)");
+    assert!(doubtful(&[&old], &[&resource("a", edited)]).is_empty());
+    assert_eq!(
+        doubtful(&[&old], &[&resource("b", edited), &moved("a", "b")]),
+        ["terraform_data.a"]
+    );
+}

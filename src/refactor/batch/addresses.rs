@@ -13,7 +13,7 @@ use crate::semantic::{Config, Definition};
 pub(crate) struct AddressMaps(Vec<(Vec<View>, AddressMap)>);
 
 /// The same as one environment meets them.
-pub(crate) struct Route<'m>(Vec<Readdressing<'m>>);
+pub(crate) struct AddressRoute<'m>(Vec<Readdressing<'m>>);
 
 impl AddressMaps {
     pub(super) fn push(&mut self, before: &Project, addresses: AddressMap) {
@@ -46,9 +46,11 @@ impl AddressMaps {
     }
 
     /// `baseline` is the position of the environment among those that the batch was given.
-    pub(crate) fn in_environment(&self, root: &View, baseline: usize) -> Route<'_> {
+    pub(crate) fn in_environment(&self, root: &View, baseline: usize) -> AddressRoute<'_> {
         let steps = self.steps(root);
-        Route(steps.map(|(config, own)| own.in_environment(config, Some(baseline))).collect())
+        AddressRoute(
+            steps.map(|(config, own)| own.in_environment(config, Some(baseline))).collect(),
+        )
     }
 
     /// The baselines of the first project, as they are in the second.
@@ -89,7 +91,7 @@ impl AddressMaps {
     }
 }
 
-impl<'m> Route<'m> {
+impl<'m> AddressRoute<'m> {
     /// From an address before the first step to the address after the last.
     pub(crate) fn apply(&self, path: &Path) -> Path {
         self.0.iter().fold(path.clone(), |path, step| step.apply(&path))

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub(crate) use self::addresses::{AddressMaps, Route};
+pub(crate) use self::addresses::{AddressMaps, AddressRoute};
 use self::shortening::InterimNames;
 use super::apply::{Account, Refactored, files_of};
 use super::{Baseline, Refactoring, Refusal};
@@ -26,7 +26,7 @@ pub(crate) struct Batch(pub Vec<Step>);
 
 /// What all the steps come to.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct BatchResult {
     /// Links are resolved, and the blocks that suit any input are in their modules.
     pub files: Vec<FileChange>,
     /// How many of those blocks there are.
@@ -37,7 +37,10 @@ pub(crate) struct Outcome {
 
 impl Batch {
     pub(crate) fn needs_values(&self, project: &Project) -> bool {
-        self.0.iter().any(|step| step.refactoring.needs_values(project))
+        let mut steps = self.0.iter().enumerate();
+        steps.any(|(position, step)| {
+            step.refactoring.needs_values((position == 0).then_some(project))
+        })
     }
 
     pub(crate) fn starts_from_code(&self) -> bool {
@@ -48,8 +51,8 @@ impl Batch {
         &self,
         original: &Project,
         baselines: &'b [Baseline<'b>],
-    ) -> Result<Outcome, Refusal> {
-        let (mut outcome, mut files) = (Outcome::default(), BTreeMap::new());
+    ) -> Result<BatchResult, Refusal> {
+        let (mut outcome, mut files) = (BatchResult::default(), BTreeMap::new());
         let (mut latest, mut interim) = (None, InterimNames::default());
         for Step { refactoring, line } in &self.0 {
             let project = latest.as_ref().unwrap_or(original);
@@ -64,7 +67,7 @@ impl Batch {
             outcome.blocks += addresses.block_count();
             if self.0.len() == 1 {
                 outcome.addresses.push(project, addresses);
-                return Ok(Outcome { files: changed, account, ..outcome });
+                return Ok(BatchResult { files: changed, account, ..outcome });
             }
             // `convert --all` does what it can, but a batch is all or nothing.
             if let reasons @ [_, ..] = &std::mem::take(&mut account.counts.refusals)[..] {

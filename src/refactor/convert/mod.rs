@@ -104,7 +104,8 @@ impl Refactoring for Options {
     }
 
     /// Not for counts that are switches, or for a wrong address.
-    fn needs_values(&self, project: &Project) -> bool {
+    fn needs_values(&self, project: Option<&Project>) -> bool {
+        let Some(project) = project else { return true };
         let config = project.config();
         let has_work = |own @ OwnModule { config, .. }: &OwnModule<'_>| {
             let mut blocks = config.module.declarations();

@@ -9,7 +9,7 @@ use crate::address::Step;
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::project::{Project, Root, Spelling, words_in};
 use crate::refactor::{Refusal, SourceChange};
-use crate::semantic::flow::{self, Layer, Reached};
+use crate::semantic::flow::{self, Layer, Sink};
 use crate::semantic::{Declaration, Module, Role, usages_in};
 use crate::syntax::File;
 use crate::syntax::expr::Expr;
@@ -40,11 +40,11 @@ fn add_readers(
     for (module, call) in rename.project.calls_of(dir) {
         for reached in flow::follow(module, call, way) {
             match reached {
-                Reached::Read(usage, span) => {
+                Sink::Read(usage, span) => {
                     check_known(&usage)?;
                     sites.add(usage.file, &span);
                 }
-                Reached::Output(usage, way) => {
+                Sink::Output(usage, way) => {
                     let is_root = |root: &Root| root.view.config.module.dir == module.dir;
                     if rename.project.roots().iter().any(is_root) {
                         let effect = "in an output of a root, whose value would change";
@@ -52,7 +52,7 @@ fn add_readers(
                     }
                     add_readers(rename, &module.dir, &way, sites)?;
                 }
-                Reached::Lost(usage) => {
+                Sink::Lost(usage) => {
                     let effect = "so it may be read by its name where that cannot be followed";
                     return Err(passed_on(rename, usage.file, usage.reference.span(), effect));
                 }
@@ -114,11 +114,11 @@ fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
                 let way = [Layer::Member(outputs.into()), Layer::Member(old.into())];
                 for reached in flow::follow(module, data, &way) {
                     match reached {
-                        Reached::Read(usage, span) => return refusal(usage.file, span),
-                        Reached::Lost(usage) | Reached::Output(usage, _) if is_spelled() => {
+                        Sink::Read(usage, span) => return refusal(usage.file, span),
+                        Sink::Lost(usage) | Sink::Output(usage, _) if is_spelled() => {
                             return refusal(usage.file, usage.reference.span());
                         }
-                        Reached::Lost(_) | Reached::Output(..) => {}
+                        Sink::Lost(_) | Sink::Output(..) => {}
                     }
                 }
             }

@@ -73,6 +73,7 @@ pub(super) fn keys(object: &Expr) -> impl Iterator<Item = &Expr> {
     object.entries().iter().map(|(key, _)| key.bare())
 }
 
+/// An alias may be declared by `configuration_aliases` alone.
 pub(super) fn is_declared(module: &Module, definition: &Definition) -> bool {
     !declarations(module, definition).is_empty()
 }

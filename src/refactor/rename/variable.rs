@@ -101,7 +101,25 @@ fn check_not_shared(
 
 fn add_var_files(rename: Rename<'_>, roots: &[Root], sites: &mut Sites<'_>) -> Result<(), Refusal> {
     let project = rename.project;
-    let paths: BTreeSet<_> = roots.iter().flat_map(|root| project.var_files_of(root)).collect();
+    let mut paths: BTreeSet<_> = roots.iter().flat_map(|root| project.var_files_of(root)).collect();
+    // `-var-file` takes any name, but only such a file has nothing but variables of the module.
+    let is_var_file = |path: &PathBuf| {
+        let text = project.files().text(path).ok().filter(|text| text.contains(rename.old_name()));
+        let file =
+            text.and_then(|text| File::parse_as(FileKind::Variables, path.clone(), text).ok());
+        let is_variable =
+            |name: &str| rename.readings().any(|module| module.variable(name).is_some());
+        file.is_some_and(|file| {
+            file.body.blocks.is_empty()
+                && file.body.attributes.iter().all(|it| is_variable(&it.name))
+        }) && !project.mentions(&[Spelling::new("-var-file", "")]).is_empty()
+    };
+    paths.extend(
+        (!roots.is_empty())
+            .then(|| project.other_files().filter(is_var_file))
+            .into_iter()
+            .flatten(),
+    );
     for path in paths {
         let text = project.files().text(&path).map_err(|error| unreadable(&path, &error))?;
         if !text.contains(rename.old_name()) && !text.contains(rename.new_name()) {

@@ -13,7 +13,7 @@ use crate::matcher;
 use crate::moves::MoveSet;
 use crate::plan::Plan;
 use crate::project::{Environment, Root};
-use crate::refactor::{Baseline, Batch, Outcome, Refusal};
+use crate::refactor::{Baseline, Batch, BatchResult, Refusal};
 use crate::run::environments::{Environments, OpenRoot};
 use crate::run::old_code::OldCodeFinder;
 use crate::run::prediction::Predicted;
@@ -70,7 +70,7 @@ impl<'a> Knowledge<'a> {
     pub(super) fn settle(
         &mut self,
         batch: &Batch,
-    ) -> Result<Result<(Outcome, Vec<Root>), Refusal>> {
+    ) -> Result<Result<(BatchResult, Vec<Root>), Refusal>> {
         let (repository, project) =
             (self.environments.repository, &self.environments.repository.project);
         loop {
@@ -158,7 +158,7 @@ impl<'a> Knowledge<'a> {
     }
 
     /// A skipped environment whose code does not give the keys would get no blocks.
-    fn unpredictable(&self, refactored: &Outcome) -> Vec<Diagnostic> {
+    fn unpredictable(&self, refactored: &BatchResult) -> Vec<Diagnostic> {
         let finding = |predicted: &Predicted| {
             let mut blocks = predicted.addresses().unknown;
             blocks.retain(|block| refactored.addresses.concerns(&predicted.root.view, block));

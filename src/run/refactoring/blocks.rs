@@ -7,16 +7,16 @@ use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::baselines::{Knowledge, objects};
-use crate::address::{Address, Path};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::address::{Address, Key, Path};
+use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::emitter::script::Site;
 use crate::emitter::{self, Grouping, Merged};
 use crate::error::Result;
 use crate::moves::{Evidence, Guesses, Move, MoveSet, Reason, Statement};
-use crate::plan::{Action, Plan};
+use crate::plan::{Action, Change, Plan};
 use crate::project::Root;
-use crate::refactor::{AddressMaps, Refusal, Route, add_blocks};
+use crate::refactor::{AddressMaps, AddressRoute, Refusal, add_blocks};
 use crate::run::deliver::{ADD_SCRIPT, Destination, no_shared_block, script};
 use crate::run::environments::OpenRoot;
 use crate::run::solution::Solution;
@@ -33,7 +33,7 @@ pub(super) struct Expectation<'k> {
     pub workspace: Workspace,
     /// Where the existing blocks put its objects.
     objects: Vec<Address>,
-    pub addresses: Route<'k>,
+    pub addresses: AddressRoute<'k>,
     pub moves: Vec<Move>,
     /// The plan without the change, if the refactoring needed one.
     pub baseline: Option<&'k Plan>,
@@ -66,6 +66,7 @@ pub(super) fn place<'k>(
     for (dir, group) in &mut by_root {
         let (root, open) = (group[0].root, group[0].open);
         let config = open.map_or(&*root.view.config, |open| &open.config);
+        obstacles.extend(group.iter().filter_map(|own| own.doubt_of_inputs(addresses)));
         let only_step = group[0].addresses.only_step();
         let blocks = if let Some(step) = only_step.filter(|step| !step.has_new_keys()) {
             step.instance_blocks(group.iter().flat_map(|own| &own.objects))
@@ -115,6 +116,37 @@ pub(super) fn place<'k>(
     }))
 }
 
+impl Expectation<'_> {
+    /// In an environment that the user is not looking at, a plan that would already change the items
+    /// may well have been made with other variables than its applies are.
+    fn doubt_of_inputs(&self, addresses: &AddressMaps) -> Option<Diagnostic> {
+        let plan = self.baseline.filter(|_| !self.workspace.is_chosen)?;
+        let has_other_item = |change: &Change| {
+            let new = self.addresses.apply(change.address.path());
+            let mut keys =
+                new.iter().zip(change.address.path().iter()).filter(|(new, old)| new != old);
+            keys.any(|(step, _)| matches!(&step.key, Some(Key::Name(key)) if change.after().mentions(key) && !change.before().mentions(key)))
+        };
+        let is_doubtful = |change: &&Change| {
+            let blocks = (1..=change.address.path().len())
+                .map(|depth| Path::from(&change.address.path()[..depth]));
+            let mut blocks =
+                blocks.filter(|block| block.key().is_some()).map(|block| block.without_keys());
+            (change.action.loses_object()
+                || (change.action == Action::Update && has_other_item(change)))
+                && blocks.any(|block| addresses.concerns(&self.root.view, &block))
+        };
+        let objects: Vec<_> = plan.live().filter(is_doubtful).map(Change::origin).collect();
+        let name = self.workspace.title();
+        let message = format!(
+            "{name} would already lose {}, or give it another item, so it may be applied with other variables",
+            listed(&objects)
+        );
+        let help = "give it its `var_files` and `env` in tfmoved.toml, or apply what is pending there first";
+        (!objects.is_empty()).then(|| Diagnostic::new(Code::UnknownInputs, message).help(help))
+    }
+}
+
 /// In the order of the baselines.
 fn expectations<'k>(
     knowledge: &'k Knowledge<'k>,
@@ -161,7 +193,7 @@ fn expectations<'k>(
 }
 
 /// Each object is given by its address in the state, and where the existing blocks put it.
-fn moves(objects: &[(Address, Address)], addresses: &Route<'_>) -> Vec<Move> {
+fn moves(objects: &[(Address, Address)], addresses: &AddressRoute<'_>) -> Vec<Move> {
     let renamed = |(from, at): &(Address, Address)| {
         let to = addresses.apply(at.path()).into_address().filter(|to| to != at)?;
         let evidence = Evidence(Reason::Refactored);

@@ -15,7 +15,7 @@ use super::settings::{EmptyState, Settings};
 use super::snapshot_policy;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::refactor::{Batch, Outcome, Refusal};
+use crate::refactor::{Batch, BatchResult, Refusal};
 use crate::report::Rewrite;
 use crate::workdir::Sharing;
 
@@ -44,7 +44,7 @@ pub(crate) fn run(
         Ok(settled) => settled,
         Err(Refusal(reasons)) => return Ok(report::refused(&knowledge, reasons)),
     };
-    let Outcome { mut files, blocks, addresses, mut account } = refactored;
+    let BatchResult { mut files, blocks, addresses, mut account } = refactored;
     if files.is_empty() {
         let refusals = std::mem::take(&mut account.counts.refusals);
         return Ok(Rewrite {
@@ -81,6 +81,10 @@ pub(crate) fn run(
         }
     }
     account.notes.extend(report::old_names(&repository.project.with(&files), &account.outdated));
+    if addresses.depends_on_inputs(repository.project.subject()) {
+        let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+        account.notes.extend(repository.note_on_stateless(&paths));
+    }
     let blocks = blocks + placed.count;
     let change =
         report::Change { account, files, blocks, script: placed.script, is_written: writes };
