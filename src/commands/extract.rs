@@ -6,7 +6,7 @@ use super::flags::RefactoringArgs;
 use crate::address::Path;
 use crate::error::Result;
 use crate::refactor::Refactoring;
-use crate::refactor::extract::Request;
+use crate::refactor::extract::{BlockPattern, Request};
 
 /// Move blocks into a new or existing local module, wire it up, and prove the same plan
 #[derive(clap::Args)]
@@ -14,9 +14,9 @@ use crate::refactor::extract::Request;
     after_help = "Examples:\n  tfmoved extract aws_db_instance.main random_password.db --into module.database\n  tfmoved extract aws_eip.nat --into module.nat --source ./lib/nat --dry-run"
 )]
 pub(crate) struct Args {
-    /// Resources, data sources and module calls, all of one module
+    /// Resources, data sources and module calls, all of one module. A * stands for part of a name
     #[arg(value_name = "ADDRESS", required = true)]
-    blocks: Vec<Path>,
+    blocks: Vec<BlockPattern>,
     /// The module call that they go into
     #[arg(long, value_name = "module.NAME")]
     into: Path,

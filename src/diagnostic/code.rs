@@ -45,6 +45,7 @@ pub(crate) enum Code {
     NotImportable,
     NotCompared,
     NotProved,
+    NowAccepted,
     NowRejected,
     NullWhenOff,
     OccupiedTarget,

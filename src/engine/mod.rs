@@ -11,6 +11,7 @@ mod planning;
 mod process;
 mod rehearsal;
 mod remote;
+mod schema;
 mod subcommands;
 mod terragrunt;
 
@@ -34,6 +35,7 @@ pub(crate) use self::message::Message;
 use self::planning::Method;
 pub(crate) use self::planning::{PlanRequest, Planned, Refresh};
 pub(crate) use self::rehearsal::Arrival;
+pub(crate) use self::schema::LOCK_FILE;
 pub(crate) use self::subcommands::WorkspaceList;
 use self::terragrunt::Terragrunt;
 use crate::error::Result;

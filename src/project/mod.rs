@@ -43,8 +43,8 @@ pub(crate) use self::tree::{Ignored, Overlay, Tree};
 pub(crate) use self::usages::{Caller, OutsideUsage};
 pub(crate) use self::versions::Succession;
 use crate::edit::FileChange;
-use crate::semantic::{Config, Declaration, Module};
-use crate::syntax::{Dialect, File};
+use crate::semantic::{Config, Declaration, EngineFacts, Module};
+use crate::syntax::Dialect;
 
 /// What is known of a repository before any code of it is read.
 #[derive(Clone)]
@@ -57,12 +57,13 @@ pub(crate) struct Listing {
     pub manifest: Manifest,
     /// What Terragrunt has said of the units whose files do not spell their source out.
     pub unit_sources: BTreeMap<PathBuf, UnitSource>,
+    pub facts: Arc<EngineFacts>,
 }
 
 impl Listing {
     pub(crate) fn new(origin: Origin, files: BTreeSet<PathBuf>) -> Self {
-        let (installed, manifest, unit_sources) = Default::default();
-        Self { origin, files, installed, manifest, unit_sources }
+        let (installed, manifest, unit_sources, facts) = Default::default();
+        Self { origin, files, installed, manifest, unit_sources, facts }
     }
 
     fn under<'l>(&'l self, dir: &'l Path) -> impl Iterator<Item = &'l PathBuf> {
@@ -187,6 +188,17 @@ impl Project {
             .collect()
     }
 
+    pub(crate) fn with_facts(self, facts: EngineFacts) -> Self {
+        Self {
+            listing: Arc::new(Listing { facts: facts.into(), ..(*self.listing).clone() }),
+            ..self
+        }
+    }
+
+    pub(crate) fn facts(&self) -> &EngineFacts {
+        &self.listing.facts
+    }
+
     pub(crate) fn origin(&self) -> &Origin {
         &self.listing.origin
     }
@@ -257,13 +269,6 @@ impl Project {
     pub(crate) fn has_code(&self, dir: &Path) -> bool {
         let names = self.files.file_names(&self.files.real_dir(dir.to_owned()));
         names.iter().flatten().any(|name| Dialect::needed_by(name.as_ref()).is_some())
-    }
-
-    /// A configuration or test file of any module.
-    pub(crate) fn file(&self, path: &Path) -> Option<&File> {
-        let own = self.config().modules().into_iter().map(|(_, module)| module);
-        let modules = own.chain(self.views().iter().map(|view| &view.config.module));
-        modules.flat_map(|module| &module.files).find(|file| file.path == path)
     }
 
     /// The file itself, if `path` is a link.

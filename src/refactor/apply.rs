@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::counts::Counts;
 use super::{AddressMap, Baseline, Refusal, SourceChange, breakage};
-use crate::diagnostic::{Diagnostic, Reason};
+use crate::diagnostic::Diagnostic;
 use crate::edit::FileChange;
 use crate::emitter;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::moves::Statement;
 use crate::project::{Project, Spelling, View};
 use crate::syntax::{File, display_path};
@@ -32,6 +32,11 @@ pub(crate) trait Refactoring: Sync {
     /// Whether the command's folder has to have code.
     fn starts_from_code(&self) -> bool {
         true
+    }
+
+    /// Whether it can write better code with [`Project::facts`], which take a moment to get.
+    fn wants_engine_facts(&self) -> bool {
+        false
     }
 }
 
@@ -115,14 +120,14 @@ pub(super) fn files_of(
     project: &Project,
     change: &SourceChange,
 ) -> Result<Vec<FileChange>, Refusal> {
-    let mut files = change.files(|path| project.files().current(path)).map_err(invalid)?;
+    let mut files = change.files(|path| project.files().current(path)).map_err(Refusal::invalid)?;
     let modules = project.config().modules();
     for (dir, blocks) in change.addresses.blocks() {
         let Some((_, module)) = modules.iter().find(|(_, module)| module.dir == dir) else {
             continue;
         };
         add_blocks(project, &mut files, &project.blocks_file(dir, module), blocks)
-            .map_err(invalid)?;
+            .map_err(Refusal::invalid)?;
     }
     Ok(files)
 }
@@ -156,19 +161,10 @@ fn combine(
         let change = FileChange { path: project.files().target(&change), ..change };
         if all.entry(change.path.clone()).or_insert_with(|| change.clone()).after != change.after {
             let file = display_path(&change.path);
-            return Err(invalid(Error::new(format!(
+            return Err(Refusal::invalid(format!(
                 "the modules that share {file} would need different edits to it"
-            ))));
+            )));
         }
     }
     Ok(())
-}
-
-#[expect(clippy::needless_pass_by_value, reason = "for `map_err`")]
-fn invalid(error: Error) -> Refusal {
-    let reason = Diagnostic::refusal(
-        Reason::InvalidResult,
-        format!("the result would not be valid: {error}"),
-    );
-    reason.into()
 }

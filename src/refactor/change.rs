@@ -6,12 +6,13 @@ use std::path::{Path as FilePath, PathBuf};
 
 use super::AddressMap;
 use super::counts::Counts;
-use super::history::History;
+use super::history::OlderMoves;
 use crate::address::{Kind, Path, Step};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::edit::{Edit, FileChange};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::moves::Statement;
+use crate::project::Project;
 use crate::project::Spelling;
 use crate::semantic::Module;
 use crate::syntax::make::{Edits, SourceText, with_newline};
@@ -23,9 +24,9 @@ use crate::text::{is_blank, newline_of};
 pub(crate) struct Refusal(pub Vec<Diagnostic>);
 
 impl Refusal {
-    /// One reason, to which a location and a way out can be added.
-    pub(crate) fn reason(message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(Code::Refused, message)
+    pub(crate) fn invalid(cause: impl std::fmt::Display) -> Self {
+        let message = format!("the result would not be valid: {cause}");
+        Diagnostic::refusal(Reason::InvalidResult, message).into()
     }
 }
 
@@ -43,7 +44,9 @@ impl From<Diagnostic> for Refusal {
 pub(crate) struct SourceChange {
     drafts: BTreeMap<PathBuf, Draft>,
     pub addresses: AddressMap,
-    histories: BTreeMap<PathBuf, History>,
+    /// The comment that each new file starts with.
+    pub(super) header: Option<String>,
+    histories: BTreeMap<PathBuf, OlderMoves>,
     /// What was done, a line for each thing, for the report.
     pub done: Vec<String>,
     /// Worth knowing, and no reason to stop.
@@ -61,6 +64,8 @@ struct Draft {
     appended: Vec<String>,
     /// The file's new place.
     relocated: Option<PathBuf>,
+    /// What a later step of the change has made of it, after which it takes no more edits.
+    finished: Option<FileChange>,
 }
 
 impl SourceChange {
@@ -133,7 +138,7 @@ impl SourceChange {
         let is_stored = |step: &Step| matches!(step.name.kind, Kind::Managed | Kind::Module);
         let block = Statement::in_root(from, to);
         let history = self.histories.entry(module.dir.clone());
-        let edits = history.or_insert_with(|| History::of(module)).edits_for_return(&block)?;
+        let edits = history.or_insert_with(|| OlderMoves::of(module)).edits_for_return(&block)?;
         let needs_block = edits.is_empty() && block.from.last().is_some_and(is_stored);
         let blocks =
             if needs_block { written(&mut self.addresses) } else { &mut self.addresses.unwritten };
@@ -142,6 +147,29 @@ impl SourceChange {
             let file = &module.files[end.file];
             self.replace(file, end.span, address.to_string());
         }
+        Ok(())
+    }
+
+    /// The project as the edits so far leave it.
+    pub(super) fn preview(&self, project: &Project) -> Result<Project, Refusal> {
+        let files = self.files(|path| project.files().current(path)).map_err(Refusal::invalid)?;
+        Ok(project.with(&files))
+    }
+
+    /// Adds a step that was made on the `preview` of `project`. Its moves are the caller's to add.
+    pub(super) fn continue_with(
+        &mut self,
+        project: &Project,
+        preview: &Project,
+        next: Self,
+    ) -> Result<(), Refusal> {
+        for file in next.files(|path| preview.files().current(path)).map_err(Refusal::invalid)? {
+            let before = project.files().current(&file.path).map_err(Refusal::invalid)?;
+            let (path, finished) = (file.path.clone(), Some(FileChange { before, ..file }));
+            self.drafts.insert(path, Draft { finished, ..Draft::default() });
+        }
+        self.done.extend(next.done);
+        self.notes.extend(next.notes);
         Ok(())
     }
 
@@ -164,10 +192,18 @@ impl SourceChange {
     ) -> Result<Vec<FileChange>> {
         let mut files = Vec::new();
         for (path, draft) in &self.drafts {
+            if let Some(file) = &draft.finished {
+                if draft.original.is_some() || !draft.appended.is_empty() {
+                    return Err(Error::new("two steps change the same text").about(path.display()));
+                }
+                files.extend((file.after != file.before).then(|| file.clone()));
+                continue;
+            }
             let before =
                 draft.original.clone().map_or_else(|| read(path), |text| Ok(Some(text)))?;
             let original = before.as_deref().unwrap_or_default();
-            let mut text = draft.render(original).map_err(|e| e.about(path.display()))?;
+            let header = self.header.as_deref().filter(|_| before.is_none());
+            let mut text = draft.render(original, header).map_err(|e| e.about(path.display()))?;
             if layout::applies_to(path) && text != original {
                 text = layout::keep_tidy(original, &text);
             }
@@ -188,13 +224,13 @@ impl SourceChange {
 }
 
 impl Draft {
-    fn render(&self, original: &str) -> Result<String> {
+    fn render(&self, original: &str, header: Option<&str>) -> Result<String> {
         let newline = newline_of(match self.appended.first() {
             Some(first) if original.is_empty() => first,
             _ => original,
         });
         let mut text = self.edits.apply(original, newline)?;
-        for addition in &self.appended {
+        for addition in header.into_iter().chain(self.appended.iter().map(String::as_str)) {
             let line_breaks = text[text.trim_end().len()..].matches('\n').count();
             if !is_blank(&text) {
                 text += &newline.repeat(2_usize.saturating_sub(line_breaks));

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::project::{Ignored, Project, Spelling, Tree, Unit};
 use crate::semantic::{Module, Subject, Usage, reads_a_file};
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::make::{Piece, template};
+use crate::syntax::make::{TemplatePart, template};
 use crate::syntax::{File, display_path};
 
 /// Both are relative to the command's folder.
@@ -145,7 +145,7 @@ impl Move<'_> {
 
     /// Replaces the characters of a string, or of a part of a template.
     fn replace(&mut self, file: &File, literal: &Expr, text: &str) {
-        let quoted = template([Piece::Text(text)]);
+        let quoted = template([TemplatePart::Text(text)]);
         let (Range { start, end }, written) = (literal.span.clone(), file.source(&literal.span));
         let quotes = usize::from(written.len() > 1 && written.starts_with('"'));
         if self.edited.insert((file.path.clone(), start)) {

@@ -4,31 +4,33 @@ use std::ops::Range;
 
 use super::Refusal;
 use crate::address::Path;
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::moves::{End, MoveSet, Statement};
 use crate::semantic::Module;
 
 #[derive(Debug, Default)]
-pub(super) struct History {
+pub(super) struct OlderMoves {
     blocks: MoveSet,
     /// The `from` and `to` of each block.
-    written: Vec<[Written; 2]>,
+    written: Vec<[AddressSpan; 2]>,
 }
 
 /// Where one address of a block stands.
 #[derive(Debug, Clone)]
-pub(super) struct Written {
+pub(super) struct AddressSpan {
     /// Among the files of the module.
     pub file: usize,
     pub span: Range<usize>,
 }
 
-impl History {
+impl OlderMoves {
     pub(super) fn of(module: &Module) -> Self {
         let mut history = Self::default();
         for (at, file) in module.files.iter().enumerate() {
             for block in file.body.blocks("moved") {
-                let end =
-                    |name| Some(Written { file: at, span: block.body.value(name)?.span.clone() });
+                let end = |name| {
+                    Some(AddressSpan { file: at, span: block.body.value(name)?.span.clone() })
+                };
                 if let Some(statement) = Statement::read(&Path::default(), file, block)
                     && let Some(ends) = end("from").zip(end("to"))
                 {
@@ -46,7 +48,7 @@ impl History {
     pub(super) fn edits_for_return(
         &self,
         new: &Statement,
-    ) -> Result<Vec<(Written, Path)>, Refusal> {
+    ) -> Result<Vec<(AddressSpan, Path)>, Refusal> {
         let older = self.blocks.statements();
         let ending_at = |path: &Path, end| self.blocks.ending_at(path, new.is_whole(), end);
         let leaving = |path: &Path| ending_at(path, End::From).first().copied();
@@ -55,7 +57,8 @@ impl History {
         };
         let chain = std::iter::successors(Some(first), |&at| leaving(&older[at].to));
         let later_names: Vec<_> = chain.take(older.len()).map(|at| &older[at].to).collect();
-        // A state from before the first block would no longer come by such a one.
+        // Refuse if another block moves one instance of a later name, as in `t.b[0] -> t.b[1]`.
+        // After the chain is reversed, an old state would skip that block.
         let moves_a_part = |block: &Statement| {
             let is_part = |name: &&Path| name.covers(&block.from) && **name != block.from;
             later_names.iter().any(is_part)
@@ -65,7 +68,10 @@ impl History {
             let message = format!("{} is not free: an older block moves it to {}", new.to, left.to);
             let help = "choose another name, or remove that block with `tfmoved prune` once \
                         every state has been through it";
-            return Err(Refusal::reason(message).at(left.location.clone()).help(help).into());
+            return Err(Diagnostic::refusal(Reason::NameTaken, message)
+                .at(left.location.clone())
+                .help(help)
+                .into());
         }
         let [from, to] = self.written[first].clone();
         let earlier = ending_at(&new.to, End::To).into_iter();

@@ -1,5 +1,6 @@
 //! The refactorings. Each is a pure function from a project to a change of its files.
 
+mod additions;
 mod address_map;
 mod apply;
 mod baseline;
@@ -15,6 +16,8 @@ mod history;
 pub(crate) mod inline;
 pub(crate) mod merge;
 pub(crate) mod mv;
+mod order;
+mod pattern;
 pub(crate) mod rename;
 mod target;
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::Refusal;
 use crate::address::{Name, Path, Step};
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::project::{OutsideUsage, Project};
 use crate::semantic::{Config, Declaration, Definition, Module, Role, Usage};
 
@@ -15,7 +16,7 @@ pub(super) struct Target<'c> {
 /// A key on the last step is the caller's to judge.
 pub(super) fn find<'c>(config: &'c Config, path: &[Step]) -> Result<Target<'c>, Refusal> {
     let Some((last, calls)) = path.split_last() else {
-        return Err(Refusal::reason("the address is empty").into());
+        return Err(Diagnostic::refusal(Reason::BadRequest, "the address is empty").into());
     };
     let module = module(config, calls)?;
     match module.declaration(&last.name) {
@@ -30,17 +31,21 @@ pub(super) fn module<'c>(config: &'c Config, calls: &[Step]) -> Result<&'c Modul
     let call = find(config, calls)?.block;
     let path = Path::from(calls);
     let reason = match config.descend(calls) {
-        _ if last.key.is_some() => {
-            Refusal::reason(format!("the instances of {} share their code", path.without_keys()))
-                .help("leave the key out, and the change is made for all of them")
-        }
-        _ if call.local_source().is_none() => {
-            Refusal::reason(format!("{path} is a module from elsewhere, and not yours to edit"))
-                .help("make the change where it is kept, then run `tfmoved generate` here")
-        }
+        _ if last.key.is_some() => Diagnostic::refusal(
+            Reason::BadRequest,
+            format!("the instances of {} share their code", path.without_keys()),
+        )
+        .help("leave the key out, and the change is made for all of them"),
+        _ if call.local_source().is_none() => Diagnostic::refusal(
+            Reason::NotEditable,
+            format!("{path} is a module from elsewhere, and not yours to edit"),
+        )
+        .help("make the change where it is kept, then run `tfmoved generate` here"),
         Some(inside) => return Ok(&inside.module),
-        None => Refusal::reason(format!("the files of {path} cannot be read"))
-            .help("check its source; `terraform validate` may say more"),
+        None => {
+            Diagnostic::refusal(Reason::NotEditable, format!("the files of {path} cannot be read"))
+                .help("check its source; `terraform validate` may say more")
+        }
     };
     Err(reason.at(call.file.locate(call.block.span.clone())).into())
 }
@@ -60,7 +65,10 @@ pub(super) fn check_free(project: &Project, module: &Module, path: &Path) -> Res
     } else {
         return Ok(());
     };
-    Err(Refusal::reason(message).at(location).help("choose another name").into())
+    Err(Diagnostic::refusal(Reason::NameTaken, message)
+        .at(location)
+        .help("choose another name")
+        .into())
 }
 
 fn unknown(module: &Module, calls: &[Step], name: &Name) -> Refusal {
@@ -72,7 +80,9 @@ fn unknown(module: &Module, calls: &[Step], name: &Name) -> Refusal {
         Some((_, known)) => format!("did you mean {prefix}{known}?"),
         None => "name a resource, data source or module call, such as aws_instance.web".into(),
     };
-    Refusal::reason(format!("the configuration has no {prefix}{name}")).help(help).into()
+    Diagnostic::refusal(Reason::NotFound, format!("the configuration has no {prefix}{name}"))
+        .help(help)
+        .into()
 }
 
 impl<'c> Target<'c> {

@@ -42,6 +42,20 @@ impl Config {
     pub(crate) fn sensitivity_of_keys(&self, calls: &[Step], expr: &Expr) -> Sensitivity {
         MarkTracer::new(self, &|_, _, _| false).trace(expr, &[Selector::Keys], calls)
     }
+
+    /// Both answers, for an expression in a block that has this `for_each`.
+    pub(super) fn sensitivity_in_block(
+        &self,
+        calls: &[Step],
+        for_each: Option<&Expr>,
+        expr: &Expr,
+    ) -> [Sensitivity; 2] {
+        [&[][..], &[Selector::Keys]].map(|path| {
+            let tracer = MarkTracer::new(self, &|_, _, _| false);
+            tracer.ask(expr, path, calls, for_each);
+            tracer.answer()
+        })
+    }
 }
 
 /// One step from a value to the part of it that is asked about.
@@ -106,6 +120,10 @@ impl<'e> MarkTracer<'e> {
 
     fn trace(&self, expr: &'e Expr, path: &[Selector<'e>], calls: &[Step]) -> Sensitivity {
         self.ask(expr, path, calls, None);
+        self.answer()
+    }
+
+    fn answer(&self) -> Sensitivity {
         let questions = std::iter::from_fn(|| self.open.borrow_mut().pop());
         most(questions.map(|MarkQuestion { value, path, calls, for_each }| {
             self.expr(value, &path, Bindings { calls: &calls, for_each, in_loop: None })

@@ -11,8 +11,6 @@ pub(crate) struct Signature {
     pub keeps_length: bool,
     /// Whether no two items of the result are equal.
     pub is_distinct: bool,
-    /// Whether a tuple gives the same result as a list, and an object the same as a map.
-    pub takes_any_collection: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,10 +87,6 @@ impl Signature {
             content,
             keeps_length: matches!(function, "keys" | "values" | "tolist" | "sort" | "reverse"),
             is_distinct: returns == R::Set || matches!(function, "keys" | "distinct"),
-            takes_any_collection: matches!(
-                function,
-                "element" | "length" | "join" | "toset" | "contains" | "keys" | "compact"
-            ),
         }
     }
 

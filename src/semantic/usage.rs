@@ -54,7 +54,7 @@ impl<'m> Usage<'m> {
     }
 
     /// Each expression around the reference, innermost first, with its part that holds it.
-    pub(crate) fn enclosing(&self) -> impl Iterator<Item = (&'m Expr, &'m Expr)> {
+    pub(crate) fn enclosing(&self) -> impl Iterator<Item = (&'m Expr, &'m Expr)> + Clone {
         let outwards = self.scope.ancestors.iter().rev().copied();
         outwards.clone().zip(std::iter::once(self.reference.expr).chain(outwards))
     }

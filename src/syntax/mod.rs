@@ -5,7 +5,6 @@ pub(crate) mod expr;
 mod file;
 mod json;
 pub(crate) mod layout;
-#[allow(dead_code, unused_imports)]
 pub(crate) mod make;
 mod name;
 mod native;

@@ -9,9 +9,6 @@ use regex_lite::Regex;
 
 use crate::support::project;
 
-/// The modules whose parts still import each other in a circle. Add none.
-const TANGLED: [&str; 1] = ["refactor::extract"];
-
 /// The names in a path such as `graph::items::Item`.
 type Path = Vec<String>;
 
@@ -159,8 +156,7 @@ fn a_module_imports_only_from_its_own_layer_and_those_above() {
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    let mut circles = Source::of_the_project().circles();
-    circles.retain(|(module, _)| !TANGLED.contains(&module.as_str()));
+    let circles = Source::of_the_project().circles();
     assert!(circles.is_empty(), "{circles:?}");
 }
 

@@ -43,6 +43,10 @@ impl Batch {
         })
     }
 
+    pub(crate) fn wants_engine_facts(&self) -> bool {
+        self.0.iter().any(|step| step.refactoring.wants_engine_facts())
+    }
+
     pub(crate) fn starts_from_code(&self) -> bool {
         self.0.iter().any(|step| step.refactoring.starts_from_code())
     }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use super::check_known;
 use crate::address::Kind;
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::{Reference, Role, Usage};
 
@@ -22,6 +24,14 @@ pub(crate) fn span_of_steps(
     Some(start..last_label.end)
 }
 
+pub(crate) fn out_of_reach(usage: &Usage<'_>) -> Refusal {
+    let user = if usage.role == Role::ImportTarget { "import block" } else { "test" };
+    let message = format!("this {user} names a block that it could no longer reach");
+    let location = usage.file.locate(usage.reference.expr.span.clone());
+    let help = format!("take that part out of the {user} first");
+    Diagnostic::refusal(Reason::NoEquivalent, message).at(location).help(help).into()
+}
+
 /// Writes `address` in the place of `span`, which is `None` if the usage cannot follow its block.
 pub(crate) fn readdress(
     change: &mut SourceChange,
@@ -29,11 +39,10 @@ pub(crate) fn readdress(
     span: Option<Range<usize>>,
     address: &str,
 ) -> Result<(), Refusal> {
+    check_known(usage)?;
     // The engine expects failures only of what the tested module declares itself.
     let Some(span) = span.filter(|_| usage.attribute.name != "expect_failures") else {
-        let reason = Refusal::reason("this test names a block that it could no longer reach");
-        let location = usage.file.locate(usage.reference.expr.span.clone());
-        return Err(reason.at(location).help("take that part out of the test first").into());
+        return Err(out_of_reach(usage));
     };
     change.replace(usage.file, span, address);
     // The block names its provider itself, by a name that the `import` may not know.

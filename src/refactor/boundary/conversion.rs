@@ -1,295 +1,269 @@
-//! What a variable does to the value that it is given, written out as an expression: its default,
-//! the conversion to its type, `optional()`, `nullable` and `sensitive`.
+//! What a `type` does to a value, written out as an expression where that is exact and short.
 
-use super::constraint::{Constraint, Field};
-use super::phrase::{self, call, closed, operand};
-use super::typing::{self, Types};
-use super::{Boundary, native_only};
-use crate::address::Quoted;
-use crate::edit::Edit;
-use crate::refactor::Refusal;
-use crate::semantic::eval::Type;
-use crate::semantic::{Definition, Merged, Reference, Role, Usage};
-use crate::syntax::File;
-use crate::syntax::expr::{Access, Expr, Form};
+use std::collections::BTreeMap;
+use std::ptr;
+use std::rc::Rc;
 
-impl Boundary<'_> {
-    /// The value of a variable of the inner module, for code in the outer one. `given` is the text
-    /// of the call's argument.
-    pub(crate) fn value_of(&self, name: &str, given: Option<&str>) -> Result<String, Refusal> {
-        let missing = || self.refusal(format!("{} has no value for var.{name}", self.name));
-        let variable = self.inner.module.variable(name).ok_or_else(missing)?;
-        for (file, block) in variable.layers() {
-            native_only(file, &block.span, &format!("var.{name}"))?;
-        }
-        let default = variable.attribute("default").map(|(file, own)| file.source(&own.value.span));
-        let given = given.or(default).ok_or_else(missing)?;
-        let fallback = default.filter(|_| !is_nullable(variable));
+use super::Boundary;
+use super::literal::{is_nothing, null, to_type, untyped};
+use crate::semantic::eval::{Evaluator, Field, Type};
+use crate::semantic::{CollectionKind, Demand, Marked, type_of};
+use crate::syntax::expr::{BinaryOperator, Expr, Form};
+use crate::syntax::make::{self, For, Fragment, SourceText};
 
-        let types = &Types::new(self.outer, &self.name);
-        let usages = self.inner.module.usages(&Definition::Variable(name.into()));
-        let (file, ty) = match variable.attribute("type") {
-            Some((file, ty)) if !is_implied(types, given, &ty.value, &usages) => {
-                (file, Constraint::of(&ty.value))
-            }
-            _ => (variable.base().0, Constraint::Any),
-        };
-        let value = Converter { types, file }.or_default(given, None, &ty, fallback);
-        let is_marked =
-            phrase::read(&value).is_some_and(|v| typing::is_sensitive(types.module, &v));
-        let needs_mark = self.inner.module.is_sensitive(name) && !is_marked;
-        Ok(if needs_mark { call("sensitive", &value) } else { value })
-    }
+/// An object that lacks more optional attributes than this would be mostly filler.
+const MAX_FILLED: usize = 6;
 
-    /// Whether a variable has exactly the value that it is given, whatever uses it.
-    pub(crate) fn passes_unchanged(&self, name: &str, given: &str) -> bool {
-        let types = Types::new(self.outer, &self.name);
-        let ty = self.inner.module.variable(name).and_then(|variable| variable.value("type"));
-        let fits = |(ty, given): (&Expr, Expr)| {
-            has_declared(&types, &given, ty) || Constraint::of(ty).holds(&types.of(&given))
-        };
-        ty.zip(phrase::read(given)).is_none_or(fits)
-            && self.value_of(name, Some(given)).is_ok_and(|value| value == given)
-    }
-}
-
-fn is_nullable(variable: Merged<'_>) -> bool {
-    variable.value("nullable").is_none_or(|flag| typing::is_on(Some(flag)))
-}
-
-/// Whether a value is a variable that is declared with the same type.
-fn has_declared(types: &Types<'_>, value: &Expr, ty: &Expr) -> bool {
-    let declared = value.exactly("var").and_then(|name| types.module.variable(name)?.value("type"));
-    declared.is_some_and(|declared| declared.same_as(ty))
-}
-
-/// Whether a conversion would change nothing: it was made before, or each usage makes it anyway.
-fn is_implied(types: &Types<'_>, given: &str, ty: &Expr, usages: &[Usage<'_>]) -> bool {
-    let Some(given) = phrase::read(given) else { return false };
-    let mut values = usages.iter().filter(|usage| usage.role == Role::Value);
-    let is_interpolated = |usage: &Usage<'_>| {
-        let around = usage.scope.ancestors.last().map(|around| &around.form);
-        matches!(around, Some(Form::Template(parts)) if parts.len() > 1)
-    };
-    has_declared(types, &given, ty)
-        || match Constraint::of(ty) {
-            Constraint::Primitive("string") => {
-                values.all(|usage| is_interpolated(usage) || typing::goes_to_a_schema(usage))
-            }
-            Constraint::Collection("list" | "map", element) if element.is_string() => {
-                let has_strings = typing::as_collection(&types.of(&given)).is_some_and(
-                    |ty| matches!(ty, Type::List(of) | Type::Map(of) if *of == Type::String),
-                );
-                let is_blind = |usage: &Usage<'_>| {
-                    !usage.reference.rest.is_empty() || typing::takes_any_collection(usage)
-                };
-                // A set given for a list can be neither indexed nor concatenated.
-                let is_handed_on = |usage: &Usage<'_>| {
-                    usage.reference.rest.is_empty()
-                        && usage
-                            .scope
-                            .ancestors
-                            .iter()
-                            .all(|around| around.call("concat").is_none())
-                        && typing::goes_to_a_schema(usage)
-                };
-                values.all(|usage| if has_strings { is_blind(usage) } else { is_handed_on(usage) })
-            }
-            _ => false,
-        }
-}
-
-struct Converter<'a> {
-    types: &'a Types<'a>,
-    /// Where the type is written.
-    file: &'a File,
+/// Converts expressions of the outer module. Each method gives `None` where it has no way to.
+#[derive(Clone, Copy)]
+pub(super) struct Converter<'a> {
+    pub boundary: &'a Boundary<'a>,
+    pub demand: Demand,
 }
 
 impl Converter<'_> {
-    /// A value converted, with a default in the place of null. `known` is its type, where that
-    /// cannot be told from its text.
+    /// `default` takes the place of null, as with `nullable = false` or `optional`.
+    pub(super) fn value(
+        self,
+        value: &Fragment,
+        to: &Type,
+        default: Option<&Fragment>,
+    ) -> Option<Fragment> {
+        self.or_default(SourceText::native(value.text()), &value.expr()?, to, default)
+    }
+
+    /// The value, or the default if it is null. Unlike a conditional, it changes the type of neither.
+    pub(super) fn either(self, value: &Fragment, default: Option<&Fragment>) -> Option<Fragment> {
+        let expr = value.expr()?;
+        let Some(default) = default.filter(|_| self.may_be_null(&expr)) else {
+            return Some(value.clone());
+        };
+        let position =
+            make::conditional(&self.is_null(value, &expr)?, &make::name(1), &make::name(0));
+        Some(make::list([value, default]).index(&position))
+    }
+
+    /// Whether one marked part would mark all that is worked out from the value as a whole.
+    pub(super) fn is_partly_sensitive(self, expr: &Expr) -> bool {
+        self.boundary.outer.marked(&[], Some(&self.boundary.name), expr) == Marked::Partly
+    }
+
+    fn may_be_null(self, expr: &Expr) -> bool {
+        self.boundary.outer.may_be_null(&[], expr)
+    }
+
+    fn type_of(self, expr: &Expr) -> Type {
+        // One string among the arguments makes strings of them all.
+        let mut choices = expr.call("coalesce").into_iter().flatten();
+        if choices.any(|choice| self.type_of(choice) == Type::String) {
+            return Type::String;
+        }
+        type_of(self.boundary.outer, Some(&self.boundary.name), expr)
+    }
+
+    fn is_null(self, value: &Fragment, expr: &Expr) -> Option<Fragment> {
+        let is_safe = self.type_of(expr).is_primitive() || !self.is_partly_sensitive(expr);
+        is_safe.then(|| make::binary(value, BinaryOperator::Eq, &make::null()))
+    }
+
+    fn asking(self, demand: Demand) -> Self {
+        Self { demand: self.demand.max(demand), ..self }
+    }
+
     fn or_default(
-        &self,
-        value: &str,
-        known: Option<&Type>,
-        to: &Constraint<'_>,
-        default: Option<&str>,
-    ) -> String {
-        let Some(expr) = phrase::read(value) else { return value.to_owned() };
-        let default = default.map(|default| self.or_default(default, None, to, None));
+        self,
+        source: SourceText<'_>,
+        expr: &Expr,
+        to: &Type,
+        default: Option<&Fragment>,
+    ) -> Option<Fragment> {
+        let value = source.fragment(expr);
         if matches!(expr.bare().form, Form::Null) {
-            return default.unwrap_or_else(|| to.typed("null"));
+            return default
+                .map_or_else(|| null(to, self.demand), |default| self.value(default, to, None));
         }
-        let from = known.cloned().unwrap_or_else(|| self.types.of(&expr));
-        let converted = match self.in_place(value, &expr, to) {
-            _ if to.holds(&from) => value.to_owned(),
-            Some(converted) => converted,
-            None => self.computed(value, &from, to),
+        let whole = self.whole(source, expr, to);
+        let converted =
+            whole.clone().or_else(|| self.each_element(&value, to, default.is_some()))?;
+        let is_complete = default.is_none() && whole.is_some();
+        if is_complete || !self.may_be_null(expr) {
+            return (is_complete || whole.is_some() || self.demand < Demand::Exact)
+                .then_some(converted);
+        }
+        let instead = match default {
+            None => make::null(),
+            Some(_) if *to == Type::Any => return self.either(&value, default),
+            // The arms of a conditional are brought to one type, which has to be this one.
+            Some(_) if !to.is_exact() => return None,
+            Some(default) => {
+                let is_typed_by_other =
+                    whole.is_some() && is_nothing(&Evaluator::constant(&default.expr()?));
+                let is_flat = matches!(to, Type::List(of) | Type::Map(of) if of.is_primitive());
+                match (is_typed_by_other, is_flat && self.demand < Demand::Exact) {
+                    (true, _) if !matches!(to, Type::Object(_)) => default.clone(),
+                    (_, true) => self.asking(Demand::Content).value(default, to, None)?,
+                    _ => self.asking(Demand::Exact).value(default, to, None)?,
+                }
+            }
         };
-        // Only `for` and an attribute fail on null. The `to…` functions pass it on.
-        let is_taken_apart = converted != value && converted != Self::wrapped(value, to);
-        match default.or_else(|| is_taken_apart.then(|| "null".to_owned())) {
-            Some(default) if self.may_be_null(&expr) => {
-                format!("{} == null ? {} : {converted}", operand(value), operand(&default))
+        Some(make::conditional(&self.is_null(&value, expr)?, &instead, &converted))
+    }
+
+    /// A conversion that passes null on.
+    fn whole(self, source: SourceText<'_>, expr: &Expr, to: &Type) -> Option<Fragment> {
+        let (value, from) = (source.fragment(expr), self.type_of(expr));
+        match (&expr.form, to) {
+            _ if to.preserves(&from) => Some(value),
+            (Form::Number(_) | Form::Bool(_), Type::String) => {
+                Some(make::string(&Evaluator::constant(expr).text()?))
             }
-            _ => converted,
+            (Form::Text(text), Type::Number) if let Ok(number) = text.parse::<u32>() => {
+                Some(make::name(number))
+            }
+            (Form::Text(text), Type::Bool) if let Ok(flag) = text.parse::<bool>() => {
+                Some(make::name(flag))
+            }
+            (_, Type::String) if self.demand == Demand::Converted => Some(value),
+            (_, Type::String | Type::Number | Type::Bool) => Some(to_type(to, &value)),
+            (_, Type::List(of) | Type::Set(of) | Type::Map(of)) if **of == Type::Any => {
+                let is_empty = expr.children().is_empty() && expr.reference().is_none();
+                Some(if is_empty {
+                    self.as_collection(to, &value, true)
+                } else {
+                    to_type(to, &value)
+                })
+            }
+            (Form::List(items), Type::List(of) | Type::Set(of)) => {
+                self.elements(source, expr, items.iter().collect(), (to, of))
+            }
+            (Form::Object(entries), Type::Map(of)) => self.elements(
+                source,
+                expr,
+                entries.iter().map(|(_, item)| item).collect(),
+                (to, of),
+            ),
+            (Form::List(items), Type::Tuple(types)) if items.len() == types.len() => {
+                let item = |(item, ty)| Some((item, self.or_default(source, item, ty, None)?));
+                Some(replaced(
+                    source,
+                    expr,
+                    &items.iter().zip(types.iter()).map(item).collect::<Option<Vec<_>>>()?,
+                ))
+            }
+            (Form::Object(entries), Type::Object(fields)) => {
+                self.attributes(source, expr, entries, fields)
+            }
+            (_, Type::List(of) | Type::Set(of) | Type::Map(of)) => {
+                let is_left_to_others = self.demand == Demand::Converted && **of == Type::String;
+                let kind = CollectionKind::of_type(&from).or(self
+                    .boundary
+                    .outer
+                    .module
+                    .collection_kind(expr));
+                let is_alike = matches!(to, Type::Map(_)) || kind == CollectionKind::of_type(to);
+                (is_left_to_others || self.has_elements(&from, of))
+                    .then(|| self.as_collection(to, &value, is_alike))
+            }
+            _ => None,
         }
     }
 
-    fn wrapped(value: &str, to: &Constraint<'_>) -> String {
-        match to {
-            Constraint::Primitive(kind) | Constraint::Collection(kind, _) => {
-                call(&format!("to{kind}"), value)
-            }
-            _ => value.to_owned(),
-        }
-    }
-
-    fn may_be_null(&self, expr: &Expr) -> bool {
-        let variable = expr.exactly("var").and_then(|name| self.types.module.variable(name));
-        let is_splat = |found: Reference<'_>| Access::split_splat(found.rest).is_some();
-        match &expr.bare().form {
-            Form::Traversal(..) if expr.exactly("each") == Some("key") => false,
-            Form::Traversal(..) => {
-                variable.is_none_or(is_nullable)
-                    && !Reference::of(expr.bare()).is_some_and(is_splat)
-            }
-            Form::Conditional(_) => true,
-            Form::Call(name, _) => {
-                matches!(name.as_str(), "try" | "lookup" | "one" | "element" | "sensitive")
-                    || name.starts_with("to")
-                    || name.ends_with("decode")
-            }
-            _ => false,
-        }
-    }
-
-    /// Converts the parts of a literal where they stand, which keeps its layout and comments.
-    fn in_place(&self, value: &str, expr: &Expr, to: &Constraint<'_>) -> Option<String> {
-        let part = |part: &Expr, to, default: Option<&Expr>| {
-            let default = default.map(|default| self.file.source(&default.span));
-            Edit::new(
-                part.span.clone(),
-                self.or_default(&value[part.span.clone()], None, to, default),
-            )
+    fn has_elements(self, collection: &Type, of: &Type) -> bool {
+        let all: Vec<&Type> = match collection {
+            Type::List(own) | Type::Set(own) | Type::Map(own) => vec![own],
+            Type::Tuple(items) => items.iter().collect(),
+            Type::Object(fields) => fields.values().map(|field| &field.ty).collect(),
+            _ => return false,
         };
-        let edits: Vec<Edit> = match (&expr.form, to) {
-            (Form::Number(number), Constraint::Primitive("string")) => {
-                return Some(Quoted(&number.as_u64()?.to_string()).to_string());
-            }
-            (Form::Text(text), Constraint::Primitive("number")) => {
-                return Some(text.parse::<u64>().ok()?.to_string());
-            }
-            (Form::List(_) | Form::Object(_), Constraint::Collection(..))
-                if expr.children().is_empty() =>
-            {
-                return Some(to.typed(value));
-            }
-            (Form::List(items), Constraint::Collection(_, element)) => {
-                items.iter().map(|item| part(item, element, None)).collect()
-            }
-            (Form::Object(entries), Constraint::Collection(_, element)) => {
-                entries.iter().map(|(_, item)| part(item, element, None)).collect()
-            }
-            (Form::Loop(parts), Constraint::Collection(_, element)) if !parts.groups => {
-                vec![part(&parts.body, element, None)]
-            }
-            (Form::List(items), Constraint::Tuple(types)) => {
-                items.iter().zip(types).map(|(item, ty)| part(item, ty, None)).collect()
-            }
-            (Form::Object(entries), Constraint::Object(fields)) => {
-                let converted = |(key, item): &(Expr, Expr)| {
-                    let field = fields.iter().find(|field| key.as_text() == Some(field.name))?;
-                    Some(part(item, &field.ty, field.default))
-                };
-                let edits = entries.iter().map(converted).collect::<Option<Vec<_>>>()?;
-                [edits, Vec::from_iter(self.left_out(value, entries, fields))].concat()
-            }
-            _ => return None,
-        };
-        Some(Self::wrapped(&phrase::edited(value, edits), to))
+        (self.demand < Demand::Exact || !all.is_empty())
+            && of.is_exact()
+            && all.iter().all(|own| of.preserves(own))
     }
 
-    /// Adds the optional attributes that an object literal does not set.
-    fn left_out(
-        &self,
-        value: &str,
+    /// A set is always made one, since it sorts its elements and has no indexes.
+    fn as_collection(self, to: &Type, value: &Fragment, is_alike: bool) -> Fragment {
+        let stays = is_alike && self.demand < Demand::Exact && !matches!(to, Type::Set(_));
+        if stays { value.clone() } else { to_type(to, value) }
+    }
+
+    /// Converts the elements of a literal where they stand, which keeps its layout and comments.
+    fn elements(
+        self,
+        source: SourceText<'_>,
+        expr: &Expr,
+        items: Vec<&Expr>,
+        (to, of): (&Type, &Type),
+    ) -> Option<Fragment> {
+        // Elements that differ in their types would be converted again, or rejected.
+        let are_unified = items.len() > 1 && !of.is_primitive();
+        let inside = self.asking(if are_unified { Demand::Exact } else { Demand::Converted });
+        let has_no_type = items.is_empty() && self.demand == Demand::Exact;
+        let items =
+            items.into_iter().map(|item| Some((item, inside.or_default(source, item, of, None)?)));
+        let value = replaced(source, expr, &items.collect::<Option<Vec<_>>>()?);
+        (!has_no_type).then(|| {
+            if of.is_exact() { self.as_collection(to, &value, true) } else { to_type(to, &value) }
+        })
+    }
+
+    fn attributes(
+        self,
+        source: SourceText<'_>,
+        expr: &Expr,
         entries: &[(Expr, Expr)],
-        fields: &[Field<'_>],
-    ) -> Option<Edit> {
-        let is_set =
-            |field: &Field<'_>| entries.iter().any(|(k, _)| k.as_text() == Some(field.name));
-        let missing = fields.iter().filter(|field| !is_set(field));
-        let missing: Vec<_> = missing.map(|field| self.entry(field, "null", None)).collect();
-        let content = value.strip_suffix('}').filter(|_| !missing.is_empty())?.trim_end();
-        let text = if value[content.len()..].contains('\n') {
-            format!("\n{}\n", missing.join("\n"))
-        } else {
-            let comma = if content.ends_with([',', '{']) { "" } else { "," };
-            format!("{comma} {} ", missing.join(", "))
+        fields: &BTreeMap<Rc<str>, Field>,
+    ) -> Option<Fragment> {
+        let default =
+            |field: &Field| field.default.as_ref().filter(|own| !own.is_null()).and_then(untyped);
+        let mut given = Vec::new();
+        for (key, item) in entries {
+            let field = fields.get(key.as_text()?)?;
+            given.push((item, self.or_default(source, item, &field.ty, default(field).as_ref())?));
+        }
+        let mut missing = Vec::new();
+        for (name, field) in fields {
+            if entries.iter().all(|(key, _)| key.as_text() != Some(name)) {
+                field.default.as_ref()?;
+                let value = self.value(&make::null(), &field.ty, default(field).as_ref())?;
+                missing.push(make::argument(&make::object_key(name), &value));
+            }
+        }
+        let object = replaced(source, expr, &given);
+        let inside = object.text().strip_suffix('}').filter(|_| missing.len() <= MAX_FILLED)?;
+        let content = inside.trim_end();
+        let comma = if content.ends_with([',', '{']) { "" } else { "," };
+        Some(match () {
+            () if missing.is_empty() => object.clone(),
+            () if inside[content.len()..].contains('\n') => {
+                Fragment::term(format!("{content}\n{}\n}}", missing.join("\n")))
+            }
+            () => Fragment::term(format!("{content}{comma} {} }}", missing.join(", "))),
+        })
+    }
+
+    /// A loop over a collection of primitives that is not null. It gives an empty one no type, so
+    /// it is exact only beside a default that has the type.
+    fn each_element(self, value: &Fragment, to: &Type, has_default: bool) -> Option<Fragment> {
+        let (Type::List(of) | Type::Set(of) | Type::Map(of)) = to else { return None };
+        let item = to_type(of, &make::name("item"));
+        let items = match to {
+            _ if !of.is_primitive() || (self.demand == Demand::Exact && !has_default) => {
+                return None;
+            }
+            Type::Map(_) => For::new("key, item", value).object(&make::name("key"), &item),
+            _ => For::new("item", value).list(&item),
         };
-        Some(Edit::new(content.len()..value.len() - 1, text))
+        // The other arm of the conditional makes a collection of it.
+        Some(if has_default && !matches!(to, Type::Set(_)) {
+            items
+        } else {
+            self.as_collection(to, &items, true)
+        })
     }
+}
 
-    fn entry(&self, field: &Field<'_>, value: &str, known: Option<&Type>) -> String {
-        let default = field.default.map(|default| self.file.source(&default.span));
-        format!("{} = {}", field.name, self.or_default(value, known, &field.ty, default))
-    }
-
-    /// An attribute that an object of unknown type may not have.
-    fn optional_entry(&self, field: &Field<'_>, object: &str) -> String {
-        let Field { name, ty, default, .. } = field;
-        let found = format!("lookup({object}, \"{name}\", null)");
-        if default.is_none() && matches!(ty, Constraint::Any | Constraint::Primitive(_)) {
-            return format!("{name} = {}", Self::wrapped(&found, ty));
-        }
-        let default = default.map_or_else(
-            || "null".to_owned(),
-            |default| self.or_default(self.file.source(&default.span), None, ty, None),
-        );
-        let given = self.computed(&format!("{}.{name}", operand(object)), &Type::Unresolved, ty);
-        format!("{name} = {found} == null ? {} : {given}", operand(&default))
-    }
-
-    /// Converts a value that is not null, and whose parts do not show in its text.
-    fn computed(&self, value: &str, from: &Type, to: &Constraint<'_>) -> String {
-        match to {
-            Constraint::Any | Constraint::Primitive(_) => Self::wrapped(value, to),
-            Constraint::Collection(kind, element) => {
-                let known = match typing::as_collection(from).as_ref().unwrap_or(from) {
-                    Type::List(ty) | Type::Set(ty) | Type::Map(ty) => Type::clone(ty),
-                    _ => Type::Unresolved,
-                };
-                let (items, item) =
-                    (closed(value), self.or_default("item", Some(&known), element, None));
-                let items = match *kind {
-                    _ if item == "item" => value.to_owned(),
-                    "map" => format!("{{ for key, item in {items} : key => {item} }}"),
-                    _ => format!("[for item in {items} : {item}]"),
-                };
-                Self::wrapped(&items, to)
-            }
-            Constraint::Tuple(types) => {
-                let item = |(at, ty)| {
-                    self.or_default(&format!("{}[{at}]", operand(value)), None, ty, None)
-                };
-                format!("[{}]", types.iter().enumerate().map(item).collect::<Vec<_>>().join(", "))
-            }
-            Constraint::Object(fields) => {
-                let entry = |field: &Field<'_>| {
-                    let attribute = format!("{}.{}", operand(value), field.name);
-                    let (value, ty) = match from {
-                        Type::Object(own) => match own.get(field.name) {
-                            Some(own) => (attribute, &own.ty),
-                            None => ("null".to_owned(), &Type::Any),
-                        },
-                        _ if field.is_optional => return self.optional_entry(field, value),
-                        _ => (attribute, &Type::Unresolved),
-                    };
-                    self.entry(field, &value, Some(ty))
-                };
-                format!("{{\n{}\n}}", fields.iter().map(entry).collect::<Vec<_>>().join("\n"))
-            }
-        }
-    }
+fn replaced(source: SourceText<'_>, whole: &Expr, parts: &[(&Expr, Fragment)]) -> Fragment {
+    source.with_parts(whole, &mut |part| {
+        Some(parts.iter().find(|(old, _)| ptr::eq(*old, part))?.1.clone())
+    })
 }

@@ -53,13 +53,20 @@ pub(crate) fn noun(name: &Name) -> String {
         Some((_, kind)) => kind,
         None => &name.type_name,
     };
-    let last_word = kind.rsplit('_').next();
-    if kind.is_empty() || words(&name.label).any(|word| Some(word) == last_word) {
+    // `cloudwatch_log_group` is a `log_group` to those who use it, and a label of several words
+    // needs no more than `group`.
+    let kept = if words(&name.label).count() > 1 { 1 } else { 2 };
+    let all: Vec<_> = words(kind).collect();
+    let short = &all[all.len().saturating_sub(kept)..];
+    let is_said = |word: &str| {
+        short.last() == Some(&word) || (kept == 1 && all.contains(&word) && word.len() > 3)
+    };
+    if kind.is_empty() || words(&name.label).any(is_said) {
         joined(&name.label, "")
     } else if is_generic(&name.label) {
-        kind.to_owned()
+        short.join("_")
     } else {
-        joined(&name.label, kind)
+        joined(&name.label, &short.join("_"))
     }
 }
 
@@ -95,6 +102,9 @@ mod tests {
             ("aws_subnet", "private", "id", "private_subnet_id"),
             ("aws_s3_bucket", "log-bucket", "bucket", "log_bucket"),
             ("aws_db_instance", "db", "address", "db_instance_address"),
+            ("aws_cloudwatch_log_group", "this", "arn", "log_group_arn"),
+            ("aws_iam_policy_document", "assume_role_policy", "json", "assume_role_policy_json"),
+            ("aws_iam_policy", "cluster_encryption", "arn", "cluster_encryption_policy_arn"),
             ("terraform_data", "network", "id", "network_id"),
         ] {
             let name = Name::new(Kind::Managed, type_name, label);

@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use super::Boundary;
-use crate::address::Quoted;
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::edit::Edit;
-use crate::semantic::{Declaration, Module, Usage, source_dir};
-use crate::syntax::expr::Form;
+use crate::project::Caller;
+use crate::refactor::Refusal;
+use crate::semantic::{Declaration, Definition, Module, Usage, reads_a_file, source_dir};
+use crate::syntax::expr::{Expr, Form};
+use crate::syntax::make::{self, Fragment, TemplatePart};
 use crate::syntax::{File, display_path};
 
 /// The way from one folder to another, as a `source` spells it.
@@ -27,42 +30,64 @@ pub(crate) fn rebased<'c>(
 ) -> Option<(&'c File, Edit)> {
     let source = source(&to.dir, &source_dir(&from.dir, call.local_source()?))?;
     let (file, attribute) = call.body.attribute("source")?;
-    Some((file, Edit::new(attribute.value.span.clone(), Quoted(&source).to_string())))
+    Some((file, Edit::new(attribute.value.span.clone(), make::string(&source).text())))
+}
+
+fn way(from: &Module, to: &Module) -> String {
+    let way = source(&from.dir, &to.dir).unwrap_or_default();
+    way.trim_start_matches("./").trim_end_matches('/').to_owned()
 }
 
 /// The folder of `there`, for code in `here`. It is the same folder, but another string.
-pub(crate) fn folder(here: &Module, there: &Module) -> String {
-    let way = source(&here.dir, &there.dir).unwrap_or_default();
-    let way = Quoted(way.trim_start_matches("./").trim_end_matches('/')).to_string();
-    format!("\"${{path.module}}/{}", &way[1..])
+pub(crate) fn folder(here: &Module, there: &Module) -> Fragment {
+    let rest = format!("/{}", way(here, there));
+    make::template([TemplatePart::Value(&make::name("path.module")), TemplatePart::Text(&rest)])
 }
 
-/// A provisioner that runs at destruction may name no variable. What it says is not stored.
-pub(crate) fn is_at_destruction(usage: &Usage<'_>) -> bool {
-    let mut provisioners = usage.owner().body.blocks("provisioner");
-    let is_inside = |keyword| usage.nested.first().is_some_and(|block| block.keyword == keyword);
-    (is_inside("provisioner") || is_inside("connection"))
-        && provisioners
-            .any(|block| block.body.value("when").is_some_and(|w| w.root() == Some("destroy")))
+/// Whether a path is only used to open files, so that its spelling does not matter.
+fn is_only_opened(module: &Module, usage: &Usage<'_>, depth: usize) -> bool {
+    // Locals can refer to each other in a circle.
+    const MAX_DEPTH: usize = 8;
+    let opens = |(around, part): (&Expr, &Expr)| match &around.form {
+        Form::Call(function, arguments)
+            if arguments.first().is_some_and(|a| a.span == part.span) =>
+        {
+            reads_a_file(function) || function == "abspath"
+        }
+        _ => false,
+    };
+    let through_local = || {
+        let usages = module.usages(&Definition::Local(usage.attribute.name.as_str().into()));
+        usages.iter().all(|usage| is_only_opened(module, usage, depth + 1))
+    };
+    // What a provisioner says is not stored.
+    usage.enclosing().any(opens)
+        || usage.nested.first().is_some_and(|block| block.keyword == "provisioner")
+        || usage.runs_on_destroy()
+        || (usage.top.keyword == "locals" && depth < MAX_DEPTH && through_local())
 }
 
 impl Boundary<'_> {
     /// What the inner module's `path.module` was, for code that is now in the outer one.
-    pub(crate) fn inner_folder(&self, usage: &Usage<'_>) -> String {
+    ///
+    /// The engine says `app` where `"${path.module}/app"` gives `./app`, and `modules/b` where
+    /// `"${path.module}/../b"` gives `modules/a/../b`. A provider may store either.
+    pub(crate) fn inner_folder(&self, usage: &Usage<'_>) -> Result<Fragment, Refusal> {
         let (outer, inner) = (&self.outer.module, &self.inner.module);
-        let only_opens = |function: &str| {
-            function.starts_with("file") || matches!(function, "templatefile" | "abspath")
-        };
-        let is_only_opened = usage.enclosing().any(|(around, part)| {
-            matches!(&around.form, Form::Call(function, arguments)
-                if only_opens(function) && arguments.first().is_some_and(|a| a.span == part.span))
-        });
-        // The engine says `app` where `${path.module}/app` gives `./app`, and a provider may store it.
-        let is_spelled_alike = outer.dir != Path::new("") && inner.dir.starts_with(&outer.dir);
-        if is_only_opened || is_spelled_alike || is_at_destruction(usage) {
-            folder(outer, inner)
+        let callers = self.project.callers(&outer.dir);
+        let is_called = callers.iter().any(|caller| matches!(caller, Caller::Call { .. }));
+        let is_below = !way(outer, inner).starts_with("..");
+        if is_only_opened(inner, usage, 0) || (is_below && !self.calls.is_empty()) {
+            Ok(folder(outer, inner))
+        } else if !is_called {
+            Ok(make::string(&way(outer, inner)))
+        } else if is_below {
+            Ok(make::call("trimprefix", [&folder(outer, inner), &make::string("./")]))
         } else {
-            Quoted(&display_path(&inner.dir)).to_string()
+            let message = "this path would be spelled differently, and a provider may store it";
+            let location = usage.file.locate(usage.reference.span());
+            let help = "pass the folder to the module in a variable first";
+            Err(Diagnostic::refusal(Reason::NoEquivalent, message).at(location).help(help).into())
         }
     }
 }

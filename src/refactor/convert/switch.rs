@@ -13,7 +13,7 @@ use crate::address::{Key, Kind, Name, Path, Step};
 use crate::diagnostic::{Code, Diagnostic, Reason, listed};
 use crate::error::Error;
 use crate::project::Project;
-use crate::refactor::boundary::Additions;
+use crate::refactor::additions::Additions;
 use crate::refactor::{Baseline, Refusal, SourceChange};
 use crate::semantic::eval::Value;
 use crate::semantic::{

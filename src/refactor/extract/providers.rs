@@ -4,94 +4,96 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::transfer::{Direction, Transfer};
 use crate::address::Kind;
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::refactor::Refusal;
+use crate::refactor::boundary::Requirements;
 use crate::refactor::boundary::names::Names;
-use crate::refactor::boundary::providers::{self, Requirements, used_by};
+use crate::refactor::boundary::providers::{self, used_by};
 use crate::semantic::{Declaration, ProviderName, Role};
 
-impl<'c> Transfer<'c> {
-    pub(super) fn keep_providers(&mut self) -> Result<(), Refusal> {
-        self.blocks().try_for_each(check_keyless)?;
-        let (from, to) = self.sides();
-        let used: BTreeSet<ProviderName> = self.blocks().flat_map(used_by).collect();
-        let mut required = Requirements::default();
-        match self.direction {
-            Direction::In => self.pass_in(&used, &mut required),
-            Direction::Out => {
-                for block in self.blocks() {
-                    let additions = self.additions.entry(block.name.clone()).or_default();
-                    self.boundary.repoint_outwards(block, &mut self.excerpts, additions)?;
-                }
-                for name in &used {
-                    required.add(&default_of(name));
-                }
+/// Gives the `providers` argument of the call, if that needs one and has none.
+pub(super) fn keep(
+    transfer: &mut Transfer<'_>,
+    required: &mut Requirements,
+) -> Result<Option<String>, Refusal> {
+    blocks(transfer).try_for_each(check_keyless)?;
+    let from = transfer.sides().0;
+    let used: BTreeSet<ProviderName> = blocks(transfer).flat_map(used_by).collect();
+    let argument = match transfer.direction {
+        Direction::In => pass_in(transfer, &used, required),
+        Direction::Out => {
+            for block in blocks(transfer) {
+                let additions = transfer.additions.entry(block.name.clone()).or_default();
+                transfer.boundary.repoint_outwards(block, &mut transfer.excerpts, additions)?;
             }
-        }
-        let layers = self.blocks().flat_map(|block| block.body.layers());
-        let locals = self.selection.locals.keys().filter_map(|name| from.module.local(name));
-        for expr in layers.flat_map(|(_, block)| block.body.expressions()).chain(locals) {
-            required.add_functions(expr);
-        }
-        required.declare(&from.module, &to.module, &mut self.change)
-    }
-
-    fn blocks(&self) -> impl Iterator<Item = Declaration<'c>> + use<'c> {
-        self.selection.blocks.values().map(|moving| moving.block)
-    }
-
-    fn pass_in(&mut self, used: &BTreeSet<ProviderName>, required: &mut Requirements) {
-        let before = self.boundary.passed();
-        let (mut passed, mut inside) = (before.clone(), BTreeMap::new());
-        for outside in used.iter().filter(|name| name.local_name != "terraform") {
-            let known = passed.iter().find(|(_, given)| **given == outside.to_string());
-            let name = known.map(|(name, _)| name.clone());
-            let name = name.unwrap_or_else(|| self.name_inside(outside, used, &passed));
-            required.add(&if before.contains_key(&name) {
-                default_of(&name)
-            } else {
-                name.clone()
-            });
-            passed.entry(name.clone()).or_insert(outside.to_string());
-            inside.insert(outside, name);
-        }
-        let rename = |name: &ProviderName| inside.get(name).unwrap_or(name).to_string();
-        for block in self.blocks() {
-            let additions = self.additions.entry(block.name.clone()).or_default();
-            providers::repoint(block, &rename, &mut self.excerpts, additions);
-        }
-        let is_inherited = |(name, given): (&ProviderName, &String)| {
-            name.alias.is_none() && name.local_name == given
-        };
-        match self.boundary.argument("providers") {
-            Some((file, old)) if passed != before => {
-                self.change.replace(file, old.span.clone(), providers::argument(passed.iter()));
+            for name in &used {
+                required.add(&default_of(name));
             }
-            None if !passed.iter().all(is_inherited) => {
-                self.interface.providers = Some(providers::argument(passed.iter()));
-            }
-            _ => {}
+            None
         }
+    };
+    let layers = blocks(transfer).flat_map(|block| block.body.layers());
+    let locals = transfer.selection.locals.keys().filter_map(|name| from.module.local(name));
+    for expr in layers.flat_map(|(_, block)| block.body.expressions()).chain(locals) {
+        required.add_functions(expr);
     }
+    Ok(argument)
+}
 
-    /// A configuration is the module's default one if nothing else there needs that name.
-    fn name_inside(
-        &self,
-        outside: &ProviderName,
-        used: &BTreeSet<ProviderName>,
-        passed: &BTreeMap<ProviderName, String>,
-    ) -> ProviderName {
-        let (default, inner) = (default_of(outside), &self.boundary.inner.module);
-        let is_free = !passed.contains_key(&default) && inner.provider(&default).is_none();
-        let is_alone = self.boundary.call.is_none()
-            && used.iter().filter(|name| name.local_name == outside.local_name).count() == 1
-            && self.blocks().all(|block| block.name.kind != Kind::Module);
-        if is_free && (outside.alias.is_none() || is_alone) {
-            return default;
-        }
-        let mut taken = Names::new(passed.keys().filter_map(|name| name.alias.as_deref()));
-        let alias = taken.take(&[outside.alias.as_deref().unwrap_or("default").to_owned()]);
-        ProviderName { alias: Some(alias.into()), ..default }
+fn blocks<'c>(transfer: &Transfer<'c>) -> impl Iterator<Item = Declaration<'c>> + use<'c> {
+    transfer.selection.blocks.values().map(|moving| moving.block)
+}
+
+fn pass_in(
+    transfer: &mut Transfer<'_>,
+    used: &BTreeSet<ProviderName>,
+    required: &mut Requirements,
+) -> Option<String> {
+    let before = transfer.boundary.passed();
+    let (mut passed, mut inside) = (before.clone(), BTreeMap::new());
+    for outside in used.iter().filter(|name| name.local_name != "terraform") {
+        let known = passed.iter().find(|(_, given)| **given == outside.to_string());
+        let name = known.map(|(name, _)| name.clone());
+        let name = name.unwrap_or_else(|| name_inside(transfer, outside, used, &passed));
+        required.add(&if before.contains_key(&name) { default_of(&name) } else { name.clone() });
+        passed.entry(name.clone()).or_insert(outside.to_string());
+        inside.insert(outside, name);
     }
+    let rename = |name: &ProviderName| inside.get(name).unwrap_or(name).to_string();
+    for block in blocks(transfer) {
+        let additions = transfer.additions.entry(block.name.clone()).or_default();
+        providers::repoint(block, &rename, &mut transfer.excerpts, additions);
+    }
+    let is_inherited =
+        |(name, given): (&ProviderName, &String)| name.alias.is_none() && name.local_name == given;
+    match transfer.boundary.argument("providers") {
+        Some((file, old)) if passed != before => {
+            transfer.change.replace(file, old.span.clone(), providers::argument(passed.iter()));
+            None
+        }
+        None if !passed.iter().all(is_inherited) => Some(providers::argument(passed.iter())),
+        _ => None,
+    }
+}
+
+/// A configuration is the module's default one if nothing else there needs that name.
+fn name_inside(
+    transfer: &Transfer<'_>,
+    outside: &ProviderName,
+    used: &BTreeSet<ProviderName>,
+    passed: &BTreeMap<ProviderName, String>,
+) -> ProviderName {
+    let (default, inner) = (default_of(outside), &transfer.boundary.inner.module);
+    let is_free = !passed.contains_key(&default) && inner.provider(&default).is_none();
+    let is_alone = transfer.boundary.call.is_none()
+        && used.iter().filter(|name| name.local_name == outside.local_name).count() == 1
+        && blocks(transfer).all(|block| block.name.kind != Kind::Module);
+    if is_free && (outside.alias.is_none() || is_alone) {
+        return default;
+    }
+    let mut taken = Names::new(passed.keys().filter_map(|name| name.alias.as_deref()));
+    let alias = taken.take(&[outside.alias.as_deref().unwrap_or("default").to_owned()]);
+    ProviderName { alias: Some(alias.into()), ..default }
 }
 
 fn default_of(name: &ProviderName) -> ProviderName {
@@ -104,8 +106,10 @@ fn check_keyless(block: Declaration<'_>) -> Result<(), Refusal> {
     let keyed =
         usages.find(|usage| usage.role == Role::Provider && usage.reference.key().is_some());
     let Some(usage) = keyed else { return Ok(()) };
-    let reason =
-        Refusal::reason("a provider with for_each cannot be passed to a module as a whole");
+    let reason = Diagnostic::refusal(
+        Reason::NoEquivalent,
+        "a provider with for_each cannot be passed to a module as a whole",
+    );
     let help = "write a module for one instance, call it with for_each, and run `tfmoved generate`";
     Err(reason.at(usage.file.locate(usage.reference.expr.span.clone())).help(help).into())
 }

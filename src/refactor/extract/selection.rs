@@ -1,15 +1,18 @@
-//! What moves: the blocks that were named, and the locals that only they use.
+//! What moves: the blocks that were named, the actions that they trigger, and the locals that only
+//! they use.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use crate::address::{Name, Path};
-use crate::refactor::Refusal;
-use crate::refactor::boundary::names::Names;
-use crate::refactor::boundary::native_only;
-use crate::refactor::target::{self, Target};
-use crate::semantic::{Config, Declaration, Definition, Module, Usage, name_of};
+use crate::diagnostic::{Diagnostic, Reason};
+use crate::project::Project;
+use crate::refactor::boundary::{
+    NewDefinitions, check_fixed_source, check_supported, native_only, path_of,
+};
+use crate::refactor::{Refusal, target};
+use crate::semantic::{Config, Declaration, Definition, Module, Role, Usage, name_of};
 use crate::syntax::File;
 
 pub(super) struct Moving<'c> {
@@ -28,31 +31,40 @@ pub(super) struct Selection<'c> {
 
 impl<'c> Selection<'c> {
     pub(super) fn new(
-        config: &'c Config,
+        project: &'c Project,
         pairs: &[(Path, Path)],
-        destination: &Module,
+        (from, destination): (&'c Config, &Module),
+        definitions: &mut NewDefinitions<'_>,
     ) -> Result<Self, Refusal> {
-        let mut selection =
-            Self { module: &config.module, blocks: IndexMap::new(), locals: IndexMap::new() };
-        for (from, to) in pairs {
-            let Target { module, block } = target::find(config, from)?;
-            let name = to.last().map_or(block.name, |step| &step.name).clone();
-            let moving = Moving { block, name };
-            moving.check(from, to, destination)?;
-            selection.module = module;
+        let module = &from.module;
+        let mut selection = Self { module, blocks: IndexMap::new(), locals: IndexMap::new() };
+        for (old, new) in pairs {
+            let block = target::find(project.config(), old)?.block;
+            let moving =
+                Moving { block, name: new.last().map_or(block.name, |step| &step.name).clone() };
+            moving.check(from, (old, new))?;
+            target::check_free(project, destination, new)?;
             selection.blocks.insert(block.name.clone(), moving);
         }
-        selection.add_locals(destination);
+        for action in selection.triggered_actions() {
+            let (moving, path) =
+                (Moving { block: action, name: action.name.clone() }, path_of(action.name));
+            moving.check(from, (&path, &path))?;
+            target::check_free(project, destination, &path)?;
+            selection.blocks.entry(action.name.clone()).or_insert(moving);
+        }
+        // A local that goes can be the last user of another.
+        while let Some(local) = module.local_names().find(|local| selection.would_take(local)) {
+            selection.locals.insert(local, definitions.rename_local(local));
+        }
         Ok(selection)
     }
 
-    fn add_locals(&mut self, destination: &Module) {
-        let module = self.module;
-        let mut names = Names::new(destination.local_names());
-        // A local that goes can be the last user of another.
-        while let Some(local) = module.local_names().find(|local| self.would_take(local)) {
-            self.locals.insert(local, names.take(&[local.to_owned()]));
-        }
+    /// An action has to be in the module of the resources that trigger it.
+    fn triggered_actions(&self) -> Vec<Declaration<'c>> {
+        let usages = self.blocks.values().flat_map(|moving| moving.block.usages());
+        let triggers = usages.filter(|usage| usage.role == Role::ActionTrigger);
+        triggers.filter_map(|usage| self.module.declaration(usage.reference.block()?)).collect()
     }
 
     fn would_take(&self, local: &str) -> bool {
@@ -68,7 +80,7 @@ impl<'c> Selection<'c> {
 
     /// Whether a usage stands in something that moves.
     pub(super) fn carries(&self, usage: &Usage<'_>) -> bool {
-        !usage.file.is_test()
+        usage.file.kind.is_planned()
             && match name_of(usage.top) {
                 Some(name) => self.blocks.contains_key(&name),
                 None => {
@@ -89,11 +101,13 @@ impl<'c> Selection<'c> {
 }
 
 impl Moving<'_> {
-    fn check(&self, from: &Path, to: &Path, destination: &Module) -> Result<(), Refusal> {
+    fn check(&self, config: &Config, (from, to): (&Path, &Path)) -> Result<(), Refusal> {
         let Self { block, name } = self;
         for (file, layer) in block.body.layers() {
             native_only(file, &layer.span, &block.name.to_string())?;
         }
+        check_supported(config.unsupported_in(*block), &format!("{from} cannot move"))?;
+        check_fixed_source(*block)?;
         let is_top_level = block.file.body.blocks.iter().any(|top| top.span == block.block.span);
         let (message, help) = if from.key().is_some() || to.key().is_some() {
             (format!("{} can only move with all its instances", block.name), "leave the key out")
@@ -101,12 +115,10 @@ impl Moving<'_> {
             (format!("{from} and {to} are not of one type"), "keep the type, and change the label")
         } else if !is_top_level {
             (format!("{from} belongs to a check block"), "leave it out")
-        } else if destination.declaration(name).is_some() {
-            (format!("{to} exists already"), "give it another label on the way, with `tfmoved mv`")
         } else {
             return Ok(());
         };
         let location = block.file.locate(block.block.span.clone());
-        Err(Refusal::reason(message).at(location).help(help).into())
+        Err(Diagnostic::refusal(Reason::BadRequest, message).at(location).help(help).into())
     }
 }

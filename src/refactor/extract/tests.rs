@@ -1,5 +1,6 @@
 use super::*;
 use crate::refactor::testing::Files;
+use crate::semantic::{EngineFacts, Schemas};
 
 fn extracted(files: &Files, blocks: &[&str]) -> Result<Files, Refusal> {
     let blocks = blocks.iter().map(|block| block.parse().unwrap()).collect();
@@ -114,4 +115,132 @@ fn what_a_module_cannot_express_is_refused() {
     }
     let json = Files::new(&[("main.tf.json", r#"{"resource": {"t": {"a": {}}}}"#)]);
     assert!(extracted(&json, &["t.a"]).is_err());
+}
+
+#[track_caller]
+fn reason(main: &str, blocks: &[&str]) -> Reason {
+    extracted(&Files::main(main), blocks).unwrap_err().0[0].reason.unwrap()
+}
+
+#[test]
+fn a_new_module_has_the_licence_and_no_empty_file() {
+    let main = "# Copyright us\nresource \"t\" \"db_a\" {}\nresource \"t\" \"db_b\" {}\n\
+                terraform {\n  provider_meta \"t\" {}\n}\n";
+    let after = extracted(&Files::main(main), &["t.db_*"]).unwrap();
+    assert_eq!(after.moved(), ["t.db_a -> module.m.t.db_a", "t.db_b -> module.m.t.db_b"]);
+    let paths = ["main.tf", "modules/m/main.tf", "modules/m/versions.tf"];
+    assert!(paths.iter().all(|path| after.text(path).starts_with("# Copyright us\n")), "{after}");
+    assert_has(&after, "modules/m/versions.tf", "provider_meta");
+    assert_eq!(after.0.len(), paths.len() + 1);
+}
+
+#[test]
+fn a_variable_gets_the_type_that_loses_nothing() {
+    let main = r#"locals {
+  tags  = { a = "x" }
+  mixed = { a = "x", b = 1 }
+}
+resource "t" "other" { x = [local.tags, local.mixed] }
+module "far" { source = "a/b/c" }
+resource "t" "r" {
+  tags  = local.tags
+  mixed = local.mixed
+  ports = t.other.ports
+  zone  = module.far.zone
+}
+"#;
+    let schema = r#"{"provider_schemas": {"t": {"resource_schemas": {"t": {"block": {"attributes":
+        {"ports": {"type": ["set", "number"]}, "zone": {"type": "string"}}}}}}}}"#;
+    let facts =
+        EngineFacts { schemas: Schemas::read(schema.as_bytes()).unwrap(), has_convert: false };
+    let request = Request {
+        blocks: vec!["t.r".parse().unwrap()],
+        into: "module.m".parse().unwrap(),
+        source: None,
+    };
+    let files = Files::main(main);
+    let after = files.after(|_| extract(&files.project().with_facts(facts), &request)).unwrap();
+    let types = after
+        .text("modules/m/variables.tf")
+        .lines()
+        .filter_map(|line| line.strip_prefix("  type        = "));
+    assert_eq!(types.collect::<Vec<_>>(), ["map(string)", "any", "set(number)", "string"]);
+    assert_has(&after, "modules/m/variables.tf", "The tags of t.r.");
+}
+
+#[test]
+fn a_missing_instance_is_null_only_where_nothing_reads_it() {
+    let main = |count| {
+        format!(
+            "resource \"t\" \"a\" {{ count = var.on ? 1 : 0 }}\nresource \"t\" \"b\" {{\ncount = {count}\nx = t.a[0].id\n}}\n"
+        )
+    };
+    let guarded = extracted(&Files::main(&main("var.on && var.more ? 1 : 0")), &["t.b"]).unwrap();
+    assert_has(&guarded, "main.tf", "one(t.a[*].id)");
+    let unguarded = extracted(&Files::main(&main("var.more ? 1 : 0")), &["t.b"]).unwrap();
+    assert_has(&unguarded, "modules/m/main.tf", "_ids[0]");
+}
+
+#[test]
+fn a_read_is_neither_earlier_nor_later() {
+    let main = "resource \"t\" \"up\" {}\nresource \"t\" \"a\" { x = t.up.id }\ndata \"t\" \"d\" { x = t.a.id }\n";
+    assert_has(
+        &extracted(&Files::main(main), &["data.t.d"]).unwrap(),
+        "main.tf",
+        "depends_on = [t.a]",
+    );
+    assert_eq!(reason(main, &["t.a"]), Reason::ReadTiming);
+    assert!(extracted(&Files::main(main), &["t.a", "data.t.d"]).is_ok());
+    let computed = main.replace("data \"t\"", "data \"aws_iam_policy_document\"");
+    assert!(extracted(&Files::main(&computed), &["t.a"]).is_ok());
+}
+
+#[test]
+fn a_call_that_would_wait_for_itself_is_refused() {
+    let main = "resource \"t\" \"a\" {}\nresource \"t\" \"b\" { x = t.a.id }\n\
+                module \"m\" {\nsource = \"./m\"\ndepends_on = [t.b]\n}\n";
+    let files = Files::new(&[("main.tf", main), ("m/main.tf", "resource \"t\" \"c\" {}\n")]);
+    assert_eq!(extracted(&files, &["t.a"]).unwrap_err().0[0].reason, Some(Reason::Cycle));
+}
+
+#[test]
+fn an_action_goes_with_the_resources_that_trigger_it() {
+    let resource = |name| {
+        format!(
+            "resource \"t\" \"{name}\" {{\nlifecycle {{\naction_trigger {{ actions = [action.a.x] }}\n}}\n}}\n"
+        )
+    };
+    let main = format!("action \"a\" \"x\" {{}}\n{}", resource("a"));
+    assert_has(
+        &extracted(&Files::main(&main), &["t.a"]).unwrap(),
+        "modules/m/main.tf",
+        "action \"a\"",
+    );
+    assert_eq!(reason(&(main + &resource("b")), &["t.a"]), Reason::NoEquivalent);
+}
+
+#[test]
+fn queries_and_imports_keep_what_they_name() {
+    let main = "locals { l = 1 }\nresource \"t\" \"a\" { x = local.l }\n\
+                import {\nfor_each = var.all\nto = t.a[each.key]\n}\n";
+    let files =
+        Files::new(&[("main.tf", main), ("a.tfquery.hcl", "locals { q = [local.l, t.a.id] }\n")]);
+    let after = extracted(&files, &["t.a"]).unwrap();
+    assert_has(&after, "a.tfquery.hcl", "[local.l, module.m.");
+    assert_has(&after, "main.tf", "locals { l = 1 }");
+    assert_has(&after, "main.tf", "module.m.t.a[each.key]");
+}
+
+#[test]
+fn what_the_model_does_not_know_does_not_cross() {
+    for main in [
+        "resource \"t\" \"a\" {\nlifecycle { later = 1 }\n}\n",
+        "resource \"t\" \"a\" { x = var.v }\nvariable \"v\" { later = 1 }\n",
+        "resource \"t\" \"a\" {}\nlater { x = t.a.id }\n",
+    ] {
+        assert_eq!(reason(main, &["t.a"]), Reason::UnknownSyntax, "{main}");
+    }
+    let main = "locals { l = { a = 1, b = ephemeral.e.e.id } }\nresource \"t\" \"a\" { x = local.l.a }\n\
+                output \"o\" { value = local.l.a }\n";
+    assert_eq!(reason(main, &["t.a"]), Reason::NoEquivalent);
 }

@@ -1,241 +1,116 @@
 //! `inline`: the blocks of a local module take the place of its call.
+//!
+//! [`specialise`] first reduces the module to what it is for this call. The rest moves that code
+//! out, with each reference as [`translation`] spells it there.
 
+mod assemble;
 mod blocks;
+mod check;
+mod edits;
 mod moves;
 mod outputs;
-mod references;
 mod repetition;
-
+mod specialise;
 #[cfg(test)]
 mod tests;
+mod translation;
 mod variables;
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use foldhash::HashMap;
-
-use self::outputs::Readers;
-use self::references::Binding;
+use self::edits::InlineEdits;
+use self::outputs::OutputReaders;
 use self::repetition::Repetition;
-use super::boundary::names::{Names, joined};
-use super::boundary::providers::Requirements;
-use super::boundary::{Boundary, Excerpts, native_only};
-use super::text::{comments_in, with_comments};
-use super::{Baseline, Refusal, SourceChange};
-use crate::address::{Name, Path};
-use crate::diagnostic::listed;
+use self::specialise::{Specialised, specialise};
+use self::translation::Translation;
+use self::variables::Variables;
+use super::boundary::{Boundary, Requirements, path_of};
+use super::{Baseline, Refusal, SourceChange, order};
+use crate::address::Path;
+use crate::diagnostic::{counted, listed};
 use crate::project::Project;
-use crate::semantic::{Declaration, ProviderName, Usage};
-use crate::syntax::{Block, File, display_path};
-use crate::text::BOM;
+use crate::semantic::{Declaration, Demands, Module};
+use crate::syntax::display_path;
 
 /// The `baselines` give the keys of a call with `count` or `for_each`.
 pub(crate) fn inline(
     project: &Project,
-    call: &Path,
+    path: &Path,
     baselines: &[Baseline<'_>],
 ) -> Result<SourceChange, Refusal> {
-    let boundary = Boundary::find(project.config(), call)?;
-    let mut inlining = Inlining::new(&boundary)?;
-    let readers = inlining.find_readers()?;
-    let usages = inlining.usages_in_use(&readers);
-    inlining.bind_variables(&usages)?;
-    inlining.bind_locals();
-    inlining.rewrite_references(&usages)?;
-    inlining.rewrite_blocks()?;
-    inlining.replace_outputs(&readers)?;
-    inlining.write_moves(project, baselines)?;
-    inlining.require_providers()?;
-    inlining.replace_call()?;
-    inlining.clear_away(project);
-    Ok(inlining.change)
+    let (original, call) = Boundary::find(project, path)?;
+    check::module(&original, call)?;
+    let specialised = specialise(&original, call)?;
+    let boundary = Boundary { inner: &specialised.config, ..original.clone() };
+    let names = blocks::new_names(&boundary);
+    let mut change = move_out(&boundary, call, &specialised, &names, baselines)
+        .map_err(|refusal| check::located_in(&original, refusal))?;
+    if !specialised.dropped.is_empty() {
+        let count = counted(specialised.dropped.len(), "block");
+        let names = listed(&specialised.dropped);
+        change.done.push(format!("Dropped {count} that this call switches off: {names}"));
+    }
+    clear_away(&original, &mut change);
+    let destination = |old: &Path| match &old[..] {
+        [first, block, inner @ ..] if first.name == *call.name => {
+            Some(Path::join(&path_of(names.get(&block.name)?), inner))
+        }
+        [first] if first.name == *call.name => None,
+        _ => Some(old.clone()),
+    };
+    order::keep(project, &original.calls, change, &destination)
 }
 
-struct Inlining<'c> {
+fn move_out<'c>(
     boundary: &'c Boundary<'c>,
     call: Declaration<'c>,
-    repetition: Option<Repetition<'c>>,
-    /// What each block of the module is going to be called.
-    blocks: HashMap<Arc<Name>, Arc<Name>>,
-    variables: HashMap<&'c str, Binding>,
-    locals: HashMap<&'c str, Binding>,
-    /// For each variable with a validation, the resource that takes it over.
-    hosts: Vec<(&'c str, Declaration<'c>)>,
-    /// For each block that repeats inside a call that repeats, the local that lists its instances.
-    instance_lists: HashMap<Arc<Name>, String>,
-    local_names: Names,
-    /// New locals for above the blocks, and for below them.
-    inputs: Vec<String>,
-    results: Vec<String>,
-    /// The module's own text, and the call's arguments.
-    excerpts: Excerpts,
-    change: SourceChange,
+    specialised: &Specialised,
+    names: &'c translation::BlockNames,
+    baselines: &[Baseline<'_>],
+) -> Result<SourceChange, Refusal> {
+    check::blocks(boundary, call)?;
+    let demands = Demands::new(boundary.outer).inside(call, boundary.inner);
+    let mut edits = InlineEdits::new(boundary, call);
+    let local_names = translation::local_names(boundary, &mut edits);
+    let repetition = Repetition::of(boundary, call, &mut edits.definitions);
+    let readers = OutputReaders::find(boundary, call, repetition.as_ref(), names, &mut edits)?;
+    let variables =
+        Variables::bind(boundary, repetition.as_ref(), &demands, &specialised.hidden, &mut edits)?;
+    let translation =
+        Translation::new(boundary, repetition.as_ref(), names, &variables, local_names);
+    translation.rewrite(&mut edits)?;
+    blocks::rewrite(&translation, &variables, &mut edits)?;
+    let above = edits.definitions.take_locals();
+    readers.redirect(&translation, &demands, &mut edits)?;
+    moves::write(&translation, call, &specialised.dropped, baselines, &mut edits.change)?;
+    assemble::replace_call(boundary, call, above, &variables, &mut edits)?;
+
+    let InlineEdits { definitions, mut change, .. } = edits;
+    let (outer, inner) = (&boundary.outer.module, &boundary.inner.module);
+    let (passed, mut requirements) = (boundary.passed(), Requirements::default());
+    requirements.add_all_of(inner, |name| {
+        let given = passed.iter().find(|(inside, _)| inside.local_name == name);
+        given.and_then(|(_, outside)| outside.split(['.', '[']).next()).unwrap_or(name).into()
+    });
+    definitions.finish(&mut requirements, &mut change);
+    requirements.declare(inner, outer, &mut change)?;
+    Ok(change)
 }
 
-impl<'c> Inlining<'c> {
-    fn new(boundary: &'c Boundary<'c>) -> Result<Self, Refusal> {
-        let (outer, inner) = (&boundary.outer.module, &boundary.inner.module);
-        let call = boundary.call.ok_or_else(|| boundary.refusal("there is no call".into()))?;
-        for file in inner.files.iter().filter(|file| !file.is_test()) {
-            native_only(file, &(0..0), &format!("part of {}", call.name))?;
-            file.body.blocks.iter().try_for_each(|block| check_fits(call, file, block))?;
-        }
-        let mut local_names = Names::new(outer.local_names());
-        let name = |own: &'c str| {
-            let name = local_names.take(&[own.to_owned(), joined(&call.name.label, own)]);
-            (own, Binding::Local(name))
-        };
-        let locals = inner.local_names().map(name).collect();
-        let mut inlining = Self {
-            boundary,
-            call,
-            repetition: None,
-            blocks: blocks::new_names(boundary),
-            variables: HashMap::default(),
-            locals,
-            hosts: Vec::new(),
-            instance_lists: HashMap::default(),
-            local_names,
-            inputs: Vec::new(),
-            results: Vec::new(),
-            excerpts: Excerpts::default(),
-            change: SourceChange::default(),
-        };
-        inlining.take_repetition();
-        Ok(inlining)
-    }
-
-    /// A new local, named after the call and a part of it.
-    fn name_local(&mut self, part: &str) -> String {
-        self.local_names.take(&[joined(&self.call.name.label, part)])
-    }
-
-    /// The module's usages, without those in what is left behind.
-    fn usages_in_use(&self, readers: &Readers<'_>) -> Vec<Usage<'c>> {
-        let is_kept = |usage: &Usage<'_>| match (usage.top.keyword.as_str(), &usage.top.labels[..])
-        {
-            _ if usage.file.is_test() || usage.role.is_address() => false,
-            ("output", [name]) => readers.need(name),
-            ("terraform" | "provider", _) => false,
-            _ => true,
-        };
-        self.boundary.inner.module.all_usages().filter(is_kept).collect()
-    }
-
-    fn require_providers(&mut self) -> Result<(), Refusal> {
-        let (outer, inner) = (&self.boundary.outer.module, &self.boundary.inner.module);
-        let mut required = Requirements::default();
-        for (_, entry) in inner.required_providers() {
-            required.add(&ProviderName { local_name: entry.name.as_str().into(), alias: None });
-        }
-        required.declare(inner, outer, &mut self.change)
-    }
-
-    fn replace_call(&mut self) -> Result<(), Refusal> {
-        let Declaration { file: home, block: call, .. } = self.call;
-        let mut paragraphs = vec![locals_block(&self.inputs)];
-        for file in self.boundary.inner.module.files.iter().filter(|file| !file.is_test()) {
-            let text = self.what_remains_of(file)?;
-            match file.path.file_name().filter(|_| file.is_override() && !text.is_empty()) {
-                Some(name) => self.change.append(self.boundary.outer.module.dir.join(name), text),
-                None => paragraphs.push(text),
-            }
-        }
-        paragraphs.push(locals_block(&self.results));
-        paragraphs.retain(|paragraph| !paragraph.is_empty());
-        let code = paragraphs.join("\n\n");
-        // No comment of the call is lost, though it may have no line left to stand by.
-        let span = with_comments(home, call.span.clone());
-        let comments = comments_in(home, &span).iter().map(|comment| home.source(comment));
-        let comments: Vec<_> = comments.filter(|comment| !code.contains(comment)).collect();
-        match format!("{}\n\n{code}", comments.join("\n")).trim() {
-            "" => self.change.remove(home, span),
-            text => self.change.replace(home, span, text),
-        }
-        Ok(())
-    }
-
-    /// A file of the module without its interface and settings, and nothing if that is all it has.
-    fn what_remains_of(&mut self, file: &File) -> Result<String, Refusal> {
-        let is_left_behind = |block: &&Block| {
-            matches!(&*block.keyword, "variable" | "output" | "terraform" | "provider" | "moved")
-        };
-        if file.body.blocks.iter().all(|block| is_left_behind(&block)) {
-            return Ok(String::new());
-        }
-        for block in file.body.blocks.iter().filter(is_left_behind) {
-            self.excerpts.remove(file, with_comments(file, block.span.clone()));
-        }
-        let text = self.excerpts.text(file, 0..file.text.len())?;
-        Ok(text.trim_start_matches(BOM).trim().replace("\r\n", "\n"))
-    }
-
-    /// Deletes the module's code, unless something else may need it.
-    fn clear_away(&mut self, project: &Project) {
-        let (outer, inner) = (&self.boundary.outer.module, &self.boundary.inner.module);
-        let (folder, others) = (display_path(&inner.dir), self.boundary.other_callers(project));
-        let is_outside = !project.origin().is_under(&inner.dir, &outer.dir);
-        let line = if !others.is_empty() {
-            format!(
-                "Left {folder} in place for {}",
-                listed(others.into_iter().map(|caller| project.describe(caller)))
-            )
-        } else if is_outside {
-            format!("Left {folder} in place, since other configurations may call it")
-        } else if inner.files.iter().any(File::is_test) || !inner.unreadable.is_empty() {
-            format!("Left {folder} in place, since it has tests")
-        } else {
-            inner.files.iter().for_each(|file| self.change.delete(file));
-            format!("Deleted the code in {folder}")
-        };
-        self.change.done.push(line);
-    }
-}
-
-/// Refuses what has no equal outside a module.
-fn check_fits(call: Declaration<'_>, file: &File, block: &Block) -> Result<(), Refusal> {
-    const REPEATABLE: [&str; 11] = [
-        "resource",
-        "data",
-        "ephemeral",
-        "module",
-        "locals",
-        "variable",
-        "output",
-        "terraform",
-        "provider",
-        "moved",
-        "removed",
-    ];
-    let precondition =
-        block.body.blocks("precondition").next().filter(|_| block.keyword == "output");
-    let (message, block) = match precondition {
-        Some(condition) => ("the precondition of an output would be lost".to_owned(), condition),
-        None if call.repetition().is_some() && !REPEATABLE.contains(&&*block.keyword) => {
-            (format!("a {} block cannot repeat, as {} does", block.keyword, call.name), block)
-        }
-        None => return Ok(()),
+/// Deletes the module's code, unless something else may need it.
+fn clear_away(boundary: &Boundary<'_>, change: &mut SourceChange) {
+    let Module { dir, files, unreadable, .. } = &boundary.inner.module;
+    let (project, folder, others) = (boundary.project, display_path(dir), boundary.other_callers());
+    let line = if !others.is_empty() {
+        let others = listed(others.into_iter().map(|caller| project.describe(caller)));
+        format!("Left {folder} in place for {others}")
+    } else if !project.origin().is_under(dir, &boundary.outer.module.dir) {
+        format!("Left {folder} in place, since other configurations may call it")
+    } else if files.iter().any(|file| !file.kind.is_planned()) || !unreadable.is_empty() {
+        format!("Left {folder} in place, since it has tests or queries")
+    } else {
+        files.iter().for_each(|file| change.delete(file));
+        format!("Deleted the code in {folder}")
     };
-    let help = "make it a precondition of a resource first, or delete it";
-    Err(Refusal::reason(message).at(file.locate(block.span.clone())).help(help).into())
-}
-
-/// Each of the comments around and inside a block or an argument on a line, except those in `value`.
-fn comments_of(file: &File, span: &Range<usize>, value: Option<&Range<usize>>) -> String {
-    let comments = comments_in(file, &with_comments(file, span.clone())).iter();
-    let comments = comments.filter(|comment| value.is_none_or(|v| !v.contains(&comment.start)));
-    comments.flat_map(|comment| [file.source(comment), "\n"]).collect()
-}
-
-/// An entry of several lines stands apart.
-fn locals_block(entries: &[String]) -> String {
-    let is_long = |entry: &String| entry.contains('\n');
-    let paragraphs = entries.chunk_by(|a, b| !is_long(a) && !is_long(b)).map(|run| run.join("\n"));
-    match paragraphs.collect::<Vec<_>>().join("\n\n") {
-        body if body.is_empty() => body,
-        body => format!("locals {{\n{body}\n}}"),
-    }
+    change.done.push(line);
 }
 
 /// The call to inline.
@@ -248,5 +123,9 @@ impl super::Refactoring for Request {
         baselines: &'b [super::Baseline<'b>],
     ) -> Result<SourceChange, Refusal> {
         inline(project, &self.0, baselines)
+    }
+
+    fn wants_engine_facts(&self) -> bool {
+        true
     }
 }

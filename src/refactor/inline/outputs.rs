@@ -2,189 +2,278 @@
 
 use indexmap::IndexMap;
 
-use super::{Inlining, comments_of};
+use super::edits::InlineEdits;
+use super::repetition::{MetaArgument, Repetition};
+use super::translation::{BlockNames, Translation};
+use crate::address::{Kind, Name, Step};
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::edit::Edit;
 use crate::refactor::Refusal;
-use crate::refactor::boundary::{holds_objects, phrase, typing};
-use crate::semantic::{Definition, Merged, Reference, Role, Usage};
+use crate::refactor::boundary::substitution::{
+    Substitution, check_replaceable, replace_entry, substitute,
+};
+use crate::refactor::boundary::{Boundary, holds_objects};
+use crate::refactor::text::comments_of;
+use crate::semantic::{
+    Declaration, Demands, Merged, OutputRead, Reference, Role, Usage, Validation, name_of,
+};
 use crate::syntax::expr::{Access, By};
+use crate::syntax::make::{self, Fragment};
+
+/// A `depends_on` names no more blocks than this in the place of the call.
+const MAX_ENTRIES: usize = 6;
 
 /// The usages of the call.
-#[derive(Default)]
-pub(super) struct Readers<'c> {
-    outputs: IndexMap<&'c str, Output<'c>>,
+pub(super) struct OutputReaders<'c> {
+    by_output: IndexMap<&'c str, Vec<Usage<'c>>>,
+    /// The locals that are named already, since the call itself reads them.
+    named: IndexMap<&'c str, String>,
     /// The local that stands for the call as a whole, if anything reads that.
     whole: Option<String>,
+    /// The local that stands for all of its blocks in `depends_on`, with its value.
+    ready: Option<(String, Fragment)>,
+    /// How many accesses lead from the call to an output.
+    depth: usize,
 }
 
-struct Output<'c> {
-    block: Merged<'c>,
-    usages: Vec<Usage<'c>>,
-    /// The local that holds it. With none, its value is written at each usage.
-    local: Option<String>,
-}
-
-impl Readers<'_> {
-    pub(super) fn need(&self, output: &str) -> bool {
-        self.whole.is_some() || self.outputs.contains_key(output)
-    }
-}
-
-impl<'c> Inlining<'c> {
+impl<'c> OutputReaders<'c> {
     /// Also rewrites all that need not wait for the module's code, since the call may be among them.
-    pub(super) fn find_readers(&mut self) -> Result<Readers<'c>, Refusal> {
-        let (outer, inner) = (&self.boundary.outer.module, &self.boundary.inner.module);
-        let mut readers = Readers::default();
-        let usages = outer.usages(&Definition::Block(self.call.name.clone()));
-        for usage in usages.into_iter().filter(|usage| !usage.role.is_address()) {
+    pub(super) fn find(
+        boundary: &Boundary<'c>,
+        call: Declaration<'c>,
+        repetition: Option<&Repetition>,
+        names: &BlockNames,
+        edits: &mut InlineEdits<'_>,
+    ) -> Result<Self, Refusal> {
+        let (outer, inner) = (&boundary.outer.module, &boundary.inner.module);
+        let depth = 1 + usize::from(call.repetition().is_some());
+        let (by_output, named, whole, ready) = Default::default();
+        let mut readers = Self { by_output, named, whole, ready, depth };
+        // A call that is switched off is null, and code may count on that.
+        let may_be_null = repetition.is_some_and(|own| own.by == MetaArgument::Enabled);
+        for OutputRead { usage, output } in outer.output_reads(call) {
+            let is_direct = |access: &Access| {
+                usage.reference.rest.get(depth - 1).is_some_and(|own| own.span == access.span)
+            };
             let output =
-                self.output_read(&usage).and_then(|name| Some((name, inner.output_block(name)?)));
-            if let Some((name, block)) = output {
-                let output = Output { block, usages: Vec::new(), local: None };
-                readers.outputs.entry(name).or_insert(output).usages.push(usage);
-            } else if usage.role == Role::DependsOn {
-                let blocks = inner.declarations().filter(|block| holds_objects(block.name));
-                let blocks: Vec<_> =
-                    blocks.map(|block| self.blocks[block.name].to_string()).collect();
-                self.edit_reader(&usage, vec![phrase::replace_entry(&usage, &blocks)]);
-            } else {
-                let whole =
-                    format!("local.{}", readers.whole.get_or_insert_with(|| self.name_local("")));
-                phrase::check_unshadowed(&usage, &whole)?;
-                self.edit_reader(&usage, vec![Edit::new(usage.reference.span(), whole)]);
+                output.filter(|(name, access)| is_direct(access) && inner.output(name).is_some());
+            match output.filter(|_| !may_be_null || usage.role == Role::DependsOn) {
+                Some((name, _)) => readers.by_output.entry(name).or_default().push(usage),
+                None if usage.role == Role::DependsOn => {
+                    readers.wait_for_blocks(boundary, &usage, names, edits)
+                }
+                None => {
+                    let name =
+                        readers.whole.get_or_insert_with(|| edits.definitions.name_local(""));
+                    edits.edit_reader(&usage, [substitute(&usage, 0, &local(name))?]);
+                }
             }
         }
-        for (name, output) in &mut readers.outputs {
-            if !self.reads_well_in_place(output) {
-                let local = format!("local.{}", output.local.insert(self.name_local(name)));
-                self.redirect(&output.usages, &local, "")?;
+        for (output, usages) in &readers.by_output {
+            if usages.iter().any(|usage| edits.is_in_call(usage)) {
+                let name = edits.definitions.name_local(output);
+                readers.point_at(usages, &local(&name), "", edits)?;
+                readers.named.insert(output, name);
             }
         }
         Ok(readers)
     }
 
-    /// The one output that a usage reads, of one instance or of each.
-    fn output_read(&self, usage: &Usage<'c>) -> Option<&'c str> {
-        let fits = match usage.reference.rest.first()?.by {
-            By::Attribute(_) => self.repetition.is_none(),
-            By::Index(_) => self.repetition.is_some(),
-            By::Splat | By::LegacySplat => self.call.count().is_some(),
+    /// `depends_on = [module.x]`. A read waits for all that is behind a module or a local, but
+    /// only for the resources themselves if it names those.
+    fn wait_for_blocks(
+        &mut self,
+        boundary: &Boundary<'_>,
+        usage: &Usage<'_>,
+        names: &BlockNames,
+        edits: &mut InlineEdits<'_>,
+    ) {
+        let may_read = matches!(&*usage.owner().keyword, "data" | "module");
+        let counts = |name: &Name| holds_objects(name) || (may_read && name.kind == Kind::Data);
+        let blocks = boundary.inner.module.declarations().filter(|block| counts(block.name));
+        let mut entries: Vec<_> = blocks.map(|block| names[block.name].to_string()).collect();
+        if (may_read && !entries.is_empty()) || entries.len() > MAX_ENTRIES {
+            let list = make::list(&entries.iter().map(make::name).collect::<Vec<_>>());
+            let name = self
+                .ready
+                .take_if(|(_, old)| old.text().len() <= list.text().len())
+                .map(|(name, _)| name);
+            let (name, _) = self.ready.get_or_insert_with(|| {
+                (name.unwrap_or_else(|| edits.definitions.name_local("ready")), list)
+            });
+            entries = vec![local(name).text().to_owned()];
+        }
+        edits.edit_reader(usage, [replace_entry(usage, &entries)]);
+    }
+
+    pub(super) fn redirect(
+        &self,
+        translation: &Translation<'_>,
+        demands: &Demands<'_>,
+        edits: &mut InlineEdits<'_>,
+    ) -> Result<(), Refusal> {
+        let inner = &translation.boundary.inner.module;
+        let for_each_instance = |value: Fragment| match translation.repetition {
+            Some(repetition) => repetition.for_each_instance(&value),
+            None => value,
         };
-        usage.reference.attribute().filter(|_| fits)
-    }
-
-    fn reads_well_in_place(&self, Output { block, usages, .. }: &Output<'_>) -> bool {
-        let Some((file, value)) = block.attribute("value") else { return false };
-        let is_outside = |usage: &Usage<'_>| !std::ptr::eq(usage.top, self.call.block);
-        if !usages.iter().all(is_outside)
-            || block.value("depends_on").is_some()
-            || !comments_on(*block).is_empty()
-        {
-            return false;
-        }
-        if self.repetition.is_some() {
-            let is_legacy = |u: &Usage<'_>| matches!(u.reference.rest[0].by, By::LegacySplat);
-            return self.part_of_block(*block).is_some() && !usages.iter().any(is_legacy);
-        }
-        let is_all_there_is = |usage: &Usage<'_>| {
-            usage.scope.ancestors.is_empty()
-                && usage.reference.rest.len() == 1
-                && !usage.file.is_json()
-        };
-        let is_name =
-            value.value.reference().is_some() && !file.source(&value.value.span).contains('\n');
-        is_name && !self.needs_mark(*block)
-            || matches!(&usages[..], [only] if is_all_there_is(only))
-    }
-
-    /// For an output such as `aws_vpc.this.id`: the new name of the block, and what follows it.
-    fn part_of_block(&self, output: Merged<'_>) -> Option<(String, String)> {
-        let (file, attribute) = output.attribute("value").filter(|_| !self.needs_mark(output))?;
-        let found = Reference::of(&attribute.value)?;
-        let name = found.block().filter(|name| !self.instance_lists.contains_key(*name))?;
-        let rest = file.source(&(found.span().end..found.expr.span.end)).to_owned();
-        let is_plain = found.rest.iter().all(|access| access.attribute().is_some());
-        Some((self.blocks.get(name).filter(|_| is_plain)?.to_string(), rest))
-    }
-
-    fn needs_mark(&self, output: Merged<'_>) -> bool {
-        let is_marked = |value| typing::is_sensitive(&self.boundary.inner.module, value);
-        typing::is_on(output.value("sensitive")) && !output.value("value").is_some_and(is_marked)
-    }
-
-    pub(super) fn replace_outputs(&mut self, readers: &Readers<'c>) -> Result<(), Refusal> {
-        for output in readers.outputs.values() {
-            let value = self.value_of(output.block)?;
-            match (&output.local, self.part_of_block(output.block)) {
-                (Some(name), _) => self.add_result(&comments_on(output.block), name, &value),
-                (None, Some((block, rest))) if self.repetition.is_some() => {
-                    self.redirect(&output.usages, &block, &rest)?;
-                }
-                (None, _) => self.redirect(&output.usages, &value, "")?,
-            }
-        }
-        if let Some(name) = &readers.whole {
-            let (module, mut entries) = (&self.boundary.inner.module, Vec::new());
-            for (name, block) in
-                module.output_names().filter_map(|n| Some((n, module.output_block(n)?)))
+        check_constants(translation.boundary)?;
+        for (name, usages) in &self.by_output {
+            let Some(output) = inner.output_block(name) else { continue };
+            let (value, comments) = (value_of(name, output, demands, edits)?, comments_on(output));
+            if let Some(local) = self.named.get(name) {
+                edits.definitions.define_local(&comments, local, &for_each_instance(value));
+            } else if !comments.is_empty()
+                || !self.put_in_place(translation, output, &value, usages, edits)?
             {
-                entries.push(format!("{}{name} = {}\n", comments_on(block), self.value_of(block)?));
+                let local = edits.definitions.local(name, &comments, &for_each_instance(value));
+                self.point_at(usages, &local, "", edits)?;
             }
-            self.add_result("", name, &format!("{{\n{}}}", entries.concat()));
+        }
+        if let Some(local) = &self.whole {
+            let mut entries = String::new();
+            for (name, output) in
+                inner.output_names().filter_map(|name| Some((name, inner.output_block(name)?)))
+            {
+                let entry = make::argument(
+                    &make::object_key(name),
+                    &value_of(name, output, demands, edits)?,
+                );
+                entries.extend([&*comments_on(output), &entry, "\n"]);
+            }
+            edits.definitions.define_local(
+                "",
+                local,
+                &for_each_instance(Fragment::term(format!("{{\n{entries}}}"))),
+            );
+        }
+        if let Some((local, blocks)) = &self.ready {
+            edits.definitions.define_local("# For depends_on.\n", local, blocks);
         }
         Ok(())
     }
 
-    fn add_result(&mut self, comments: &str, name: &str, value: &str) {
-        let each = self.repetition.as_ref().map(|repetition| repetition.for_each_instance(value));
-        self.results.push(format!("{comments}{name} = {}", each.as_deref().unwrap_or(value)));
-    }
-
-    fn value_of(&self, output: Merged<'_>) -> Result<String, Refusal> {
-        let text = |name| {
-            let text = output
-                .attribute(name)
-                .map(|(file, own)| self.excerpts.text(file, own.value.span.clone()));
-            text.transpose()
-        };
-        let mut value = text("value")?.unwrap_or_else(|| "null".to_owned());
-        if self.needs_mark(output) {
-            value = phrase::call("sensitive", &value);
+    /// Says whether the value could stand at each usage.
+    fn put_in_place(
+        &self,
+        translation: &Translation<'_>,
+        output: Merged<'_>,
+        value: &Fragment,
+        usages: &[Usage<'_>],
+        edits: &mut InlineEdits<'_>,
+    ) -> Result<bool, Refusal> {
+        let Boundary { outer, inner, .. } = translation.boundary;
+        let Some((file, written)) = output.attribute("value") else { return Ok(false) };
+        let is_as_written = edits.excerpts.value(file, &written.value)? == *value;
+        let may_fail = inner.module.may_fail(&written.value) || output.value("type").is_some();
+        let readers = usages.iter().map(|usage| (usage, self.depth)).collect();
+        if !(Substitution { value, may_fail, module: &outer.module, usages: readers })
+            .fits_in_place()
+        {
+            return Ok(false);
         }
-        // A local has no `depends_on`, but it waits for all that it names.
-        Ok(match text("depends_on")? {
-            Some(list) => format!("{{\nvalue = {value}\nwaits_for = {list}\n}}.value"),
-            None => value,
-        })
+        let Some(repetition) = translation.repetition else {
+            return self.point_at(usages, value, "", edits).map(|()| true);
+        };
+        // `module.x["a"].id` can be `aws_vpc.this["a"].id`.
+        let is_legacy = |usage: &Usage<'_>| matches!(usage.reference.rest[0].by, By::LegacySplat);
+        let part = Reference::of(&written.value).filter(|found| {
+            is_as_written
+                && repetition.by != MetaArgument::Enabled
+                && found.rest.iter().all(|access| access.attribute().is_some())
+                && !usages.iter().any(is_legacy)
+        });
+        let block = part
+            .as_ref()
+            .and_then(Reference::block)
+            .filter(|name| repetition.list_of(name).is_none());
+        let Some((part, block)) =
+            part.as_ref().zip(block.and_then(|name| translation.blocks.get(name)))
+        else {
+            return Ok(false);
+        };
+        self.point_at(
+            usages,
+            &make::name(block),
+            file.source(&(part.span().end..part.expr.span.end)),
+            edits,
+        )?;
+        Ok(true)
     }
 
     /// Makes usages of one output read `value`. If the call repeats, that has an element for each
     /// instance, and `rest` leads from the element to the output.
-    fn redirect(&mut self, usages: &[Usage<'_>], value: &str, rest: &str) -> Result<(), Refusal> {
+    fn point_at(
+        &self,
+        usages: &[Usage<'_>],
+        value: &Fragment,
+        rest: &str,
+        edits: &mut InlineEdits<'_>,
+    ) -> Result<(), Refusal> {
         for usage in usages {
-            let (name, accesses) = (usage.reference.span(), usage.reference.rest);
-            let is_repeated = self.repetition.is_some();
-            let output = accesses[usize::from(is_repeated)].span.clone();
+            let accesses = usage.reference.rest;
             let is_all = rest.is_empty()
                 && Access::split_splat(accesses).is_some_and(|(each, _)| each.len() == 1);
-            let edits = if is_repeated && !is_all && usage.role == Role::Value {
-                phrase::check_unshadowed(usage, value)?;
-                vec![Edit::new(name, value), Edit::new(output, rest)]
+            if self.depth == 1 || is_all || usage.role != Role::Value {
+                edits.edit_reader(usage, [substitute(usage, self.depth, value)?]);
             } else {
-                vec![phrase::substitute(usage, name.start..output.end, value)?]
-            };
-            self.edit_reader(usage, edits);
+                check_replaceable(usage, value)?;
+                edits.edit_reader(
+                    usage,
+                    [
+                        Edit::new(usage.reference.span(), value.text()),
+                        Edit::new(accesses[1].span.clone(), rest),
+                    ],
+                );
+            }
         }
         Ok(())
     }
+}
 
-    fn edit_reader(&mut self, usage: &Usage<'_>, edits: Vec<Edit>) {
-        if std::ptr::eq(usage.top, self.call.block) {
-            self.excerpts.edit(usage.file, edits);
-        } else {
-            self.change.edit(usage.file, edits);
+fn local(name: &str) -> Fragment {
+    make::name("local").attribute(name)
+}
+
+/// Refuses an output whose constant makes code in the caller fail, though that may be switched off.
+fn check_constants(boundary: &Boundary<'_>) -> Result<(), Refusal> {
+    let (outer, validation) = (&boundary.outer.module, Validation::of(boundary.outer));
+    let reads = boundary.call.filter(|call| call.repetition().or(call.enabled()).is_none());
+    for read in reads.into_iter().flat_map(|call| outer.output_reads(call)) {
+        let OutputRead { usage, .. } = &read;
+        let owner = name_of(usage.owner()).map(|name| Step { name, key: None });
+        let failing = validation.failing_part(&[], owner.as_ref(), &usage.attribute.value);
+        if failing.is_some_and(|part| part.span.contains(&usage.reference.expr.span.start)) {
+            let message = format!(
+                "`validate` would reject the constant that {} stands for",
+                usage.file.source(&read.span())
+            );
+            return Err(Diagnostic::refusal(Reason::InvalidResult, message)
+                .at(usage.file.locate(read.span()))
+                .into());
         }
     }
+    Ok(())
+}
+
+fn value_of(
+    name: &str,
+    output: Merged<'_>,
+    demands: &Demands<'_>,
+    edits: &mut InlineEdits<'_>,
+) -> Result<Fragment, Refusal> {
+    let setting = |name| {
+        output.attribute(name).map(|(file, own)| edits.excerpts.value(file, &own.value)).transpose()
+    };
+    let (value, awaited) = (setting("value")?.unwrap_or_else(make::null), setting("depends_on")?);
+    let value = edits.definitions.output(name, value, demands.of_output(name))?;
+    // A local has no `depends_on`, but it waits for all that it names.
+    Ok(match awaited {
+        Some(list) => {
+            make::tall_object([("value", &value), ("waits_for", &list)]).attribute("value")
+        }
+        None => value,
+    })
 }
 
 fn comments_on(output: Merged<'_>) -> String {

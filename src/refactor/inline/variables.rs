@@ -1,143 +1,187 @@
-//! A variable becomes the value that the call gives it, and its validation a precondition.
+//! A variable becomes the value that the call gives it, and what it rejects a precondition.
 
-use super::references::Binding;
-use super::repetition::{SHORT, varies};
-use super::{Inlining, comments_of};
+use foldhash::HashSet;
+use indexmap::IndexMap;
+use smol_str::SmolStr;
+
+use super::edits::InlineEdits;
+use super::repetition::{CallInstance, Repetition, names_instance};
 use crate::address::Kind;
+use crate::diagnostic::{Code, Diagnostic, Reason};
 use crate::refactor::Refusal;
-use crate::refactor::boundary::{TYPED_BY_CONDITIONAL, phrase};
-use crate::semantic::{Declaration, Definition, Merged, Reference, Usage};
+use crate::refactor::boundary::Boundary;
+use crate::refactor::boundary::substitution::{Substitution, tree};
+use crate::refactor::text::comments_of;
+use crate::semantic::{Declaration, Definition, Demands, Merged, Reference, Role, Usage};
 use crate::syntax::expr::Expr;
+use crate::syntax::make::Fragment;
 
-impl<'c> Inlining<'c> {
-    pub(super) fn bind_variables(&mut self, usages: &[Usage<'c>]) -> Result<(), Refusal> {
-        for (name, variable) in self.boundary.inner.module.variables() {
-            let own = Definition::Variable(name.into());
-            let usages: Vec<_> =
-                usages.iter().filter(|u| u.reference.definition() == Some(&own)).collect();
-            if usages.is_empty() {
+/// What stands for a variable or a local of the module.
+pub(super) enum Replacement {
+    /// The same for every instance of the call, and safe to evaluate while it has none.
+    Shared(Fragment),
+    /// An argument of the call, which may speak of its `each` or `count`.
+    Argument(Fragment),
+    /// A local with a value for each instance.
+    OfEach(Fragment),
+}
+
+impl Replacement {
+    pub(super) fn is_shared(&self) -> bool {
+        matches!(self, Self::Shared(_))
+    }
+
+    pub(super) fn code(&self) -> &Fragment {
+        let (Self::Shared(code) | Self::Argument(code) | Self::OfEach(code)) = self;
+        code
+    }
+
+    pub(super) fn at(&self, instance: &CallInstance) -> Result<Fragment, Refusal> {
+        match self {
+            Self::Shared(value) => Ok(value.clone()),
+            Self::Argument(value) => instance.bind(value),
+            Self::OfEach(all) => Ok(instance.pick(all)),
+        }
+    }
+}
+
+pub(super) struct BoundVariable<'c> {
+    pub block: Merged<'c>,
+    pub replacement: Replacement,
+    /// The resource that takes over its `validation` blocks and its `nullable = false`.
+    pub host: Option<Declaration<'c>>,
+    pub rejects_null: bool,
+}
+
+/// Those that anything still needs.
+pub(super) struct Variables<'c>(pub IndexMap<&'c str, BoundVariable<'c>>);
+
+impl<'c> Variables<'c> {
+    /// The constants in `hidden` stay variables, so that `validate` does not see them.
+    pub(super) fn bind(
+        boundary: &'c Boundary<'c>,
+        repetition: Option<&Repetition>,
+        demands: &Demands<'_>,
+        hidden: &HashSet<SmolStr>,
+        edits: &mut InlineEdits<'_>,
+    ) -> Result<Self, Refusal> {
+        let (outer, inner) = (boundary.outer, &boundary.inner.module);
+        let mut bound = IndexMap::new();
+        for (name, block) in inner.variables() {
+            let (own, argument) = (Definition::Variable(name.into()), boundary.argument(name));
+            let mut usages = inner.usages(&own);
+            usages.retain(is_carried);
+            let rejects_null = !block.is_nullable()
+                && block.value("default").is_none()
+                && argument.is_some_and(|(_, given)| outer.may_be_null(&[], &given.value));
+            if usages.is_empty() && !rejects_null {
+                let dropped = argument.filter(|(_, given)| outer.module.may_fail(&given.value));
+                edits.change.notes.extend(dropped.map(|(file, given)| {
+                    let message = format!("nothing reads {own} in this call, so an input for which this argument fails is no longer rejected");
+                    Diagnostic::new(Code::NowAccepted, message).at(file.locate(given.span.clone()))
+                }));
                 continue;
             }
-            let argument = self.boundary.argument(name);
-            let given =
-                argument.map(|(file, own)| self.excerpts.text(file, own.value.span.clone()));
-            let value = self.boundary.value_of(name, given.transpose()?.as_deref())?;
-            if variable.nested().next().is_some() {
-                self.hosts.push((name, self.find_host(name, variable, &value)?));
-            }
-            let mut comments = self.comments_on(name, variable);
-            if value.contains(TYPED_BY_CONDITIONAL) {
-                comments += "# The conditional only gives the value its type.\n";
-            }
-            let binding = if comments.is_empty() && reads_well_in_place(&value, &usages) {
-                Binding::Expression(value)
-            } else {
-                self.local_for(name, &value, &comments)
+            let given = argument
+                .map(|(file, given)| edits.excerpts.value(file, &given.value))
+                .transpose()?;
+            let value = edits.definitions.variable(
+                name,
+                given,
+                demands.of_usages(&usages),
+                hidden.contains(name),
+            )?;
+            let expr = tree(&value)?;
+            let is_checked = rejects_null || block.nested().next().is_some();
+            let host =
+                is_checked.then(|| find_host(boundary, &own, block, &expr, edits)).transpose()?;
+
+            let may_fail = outer.module.may_fail(&expr);
+            let repetition =
+                repetition.filter(|own| names_instance(&expr) || (may_fail && own.may_be_off));
+            let comments = comments_on(boundary, name, block);
+            // An output's reader may catch an error, so an argument has to fail somewhere else.
+            let is_relied_on = usages
+                .iter()
+                .any(|usage| usage.top.keyword != "output" && inner.always_evaluates(usage));
+            let substitution = Substitution {
+                value: &value,
+                may_fail,
+                module: inner,
+                usages: usages.iter().map(|usage| (usage, 0)).collect(),
             };
-            self.variables.insert(name, binding);
+            let fits = comments.is_empty()
+                && (is_relied_on || !may_fail)
+                && (!rejects_null || Reference::of(&expr).is_some())
+                && substitution.fits_in_place();
+            let replacement = match (fits, repetition) {
+                (true, None) => Replacement::Shared(value),
+                (true, Some(_)) => Replacement::Argument(value),
+                (false, None) => {
+                    Replacement::Shared(edits.definitions.local(name, &comments, &value))
+                }
+                (false, Some(repetition)) => {
+                    let all = repetition.for_each_instance(&repetition.in_loop().bind(&value)?);
+                    Replacement::OfEach(edits.definitions.local(name, &comments, &all))
+                }
+            };
+            bound.insert(name, BoundVariable { block, replacement, host, rejects_null });
         }
-        Ok(())
+        Ok(Self(bound))
     }
+}
 
-    fn comments_on(&self, name: &str, variable: Merged<'_>) -> String {
+/// Whether a usage stands in what the caller gets of the module.
+pub(super) fn is_carried(usage: &Usage<'_>) -> bool {
+    usage.file.kind.is_planned()
+        && (!usage.role.is_address() || usage.role == Role::ImportTarget)
+        && !matches!(&*usage.top.keyword, "terraform" | "provider")
+}
+
+fn comments_on(boundary: &Boundary<'_>, name: &str, variable: Merged<'_>) -> String {
+    let (file, block) = variable.base();
+    let given = boundary.argument(name);
+    let default = variable.value("default").filter(|_| given.is_none());
+    let given = given.map(|(file, own)| comments_of(file, &own.span, Some(&own.value.span)));
+    comments_of(file, &block.span, default.map(|value| &value.span)) + &given.unwrap_or_default()
+}
+
+/// A resource that can check a variable without a cycle: one that waits for it anyway, or any if
+/// the value waits for nothing. One that is always there is best.
+fn find_host<'c>(
+    boundary: &Boundary<'c>,
+    own: &Definition,
+    variable: Merged<'_>,
+    value: &Expr,
+    edits: &mut InlineEdits<'_>,
+) -> Result<Declaration<'c>, Refusal> {
+    let (outer, inner) = (&boundary.outer.module, &boundary.inner.module);
+    let reads_it = |block: &Declaration<'_>| {
+        let mut sources =
+            block.block.body.expressions().into_iter().flat_map(|value| inner.sources(value));
+        sources.any(|source| source.definition() == Some(own))
+    };
+    let may_be_off = |block: &Declaration<'_>| {
+        block
+            .repetition()
+            .or(block.enabled())
+            .is_some_and(|switch| switch.as_index().is_none_or(|count| count == 0))
+    };
+    let waits = outer.sources(value).iter().any(|source| source.block().is_some());
+    let resources = inner.declarations().filter(|block| block.name.kind == Kind::Managed);
+    let hosts = resources.filter(|block| !waits || reads_it(block));
+    let Some(host) = hosts.min_by_key(|block| (may_be_off(block), !reads_it(block))) else {
         let (file, block) = variable.base();
-        let given = self.boundary.argument(name);
-        let default = variable.value("default").filter(|_| given.is_none());
-        let given = given.map(|(file, own)| comments_of(file, &own.span, Some(&own.value.span)));
-        comments_of(file, &block.span, default.map(|value| &value.span))
-            + &given.unwrap_or_default()
+        let reason = Diagnostic::refusal(
+            Reason::NoEquivalent,
+            format!("no resource can take over the checks of {own}"),
+        );
+        let help = "move them to a variable of the caller first, or delete them";
+        return Err(reason.at(file.locate(block.span.clone())).help(help).into());
+    };
+    if may_be_off(&host) {
+        let message = format!("{own} is now checked only while {} has an instance", host.name);
+        edits.change.notes.push(Diagnostic::new(Code::NowAccepted, message));
     }
-
-    fn local_for(&mut self, variable: &str, value: &str, comments: &str) -> Binding {
-        let name = self.name_local(variable);
-        let (value, binding) = match self.repetition.as_ref().filter(|_| varies(value)) {
-            Some(repetition) => {
-                let value = repetition.for_each_instance(&repetition.in_loop().bind(value));
-                (value, Binding::LocalByKey(name.clone()))
-            }
-            None => (value.to_owned(), Binding::Local(name.clone())),
-        };
-        self.inputs.push(format!("{comments}{name} = {value}"));
-        binding
-    }
-
-    /// A resource that can check a variable without a cycle: one that waits for it anyway, or any
-    /// if the value waits for nothing. One that is always there is best.
-    fn find_host(
-        &self,
-        name: &str,
-        variable: Merged<'_>,
-        value: &str,
-    ) -> Result<Declaration<'c>, Refusal> {
-        let (outer, inner) = (&self.boundary.outer.module, &self.boundary.inner.module);
-        let own = Definition::Variable(name.into());
-        let reads_it = |block: &Declaration<'_>| {
-            let values = block.block.body.expressions();
-            values
-                .into_iter()
-                .flat_map(|value| inner.sources(value))
-                .any(|s| s.definition() == Some(&own))
-        };
-        let waits = phrase::read(value).is_none_or(|value| {
-            outer.sources(&value).iter().any(|source| source.block().is_some())
-        });
-        let resources = inner.declarations().filter(|block| block.name.kind == Kind::Managed);
-        let hosts = resources.filter(|block| !waits || reads_it(block));
-        hosts.min_by_key(|block| (block.repetition().is_some(), !reads_it(block))).ok_or_else(
-            || {
-                let (file, block) = variable.base();
-                let reason =
-                    Refusal::reason(format!("no resource can take over the validation of {own}"));
-                let help = "move the validation to a variable of the caller first, or delete it";
-                reason.at(file.locate(block.span.clone())).help(help).into()
-            },
-        )
-    }
-
-    pub(super) fn host_of(&self, variable: &str) -> Option<Declaration<'c>> {
-        self.hosts.iter().find(|(name, _)| *name == variable).map(|(_, host)| *host)
-    }
-
-    /// The validations that a resource takes over, as preconditions.
-    pub(super) fn preconditions_of(
-        &mut self,
-        block: Declaration<'_>,
-    ) -> Result<Vec<String>, Refusal> {
-        let mut preconditions = Vec::new();
-        for (name, _) in self.hosts.iter().filter(|(_, host)| host.name == block.name) {
-            let variable = self.boundary.inner.module.variable(name);
-            for (file, validation) in variable.into_iter().flat_map(Merged::nested) {
-                let body = self.excerpts.text(file, validation.body.span.clone())?;
-                preconditions.push(format!("precondition {{{body}}}"));
-            }
-            let host = self.blocks.get(block.name).unwrap_or(block.name);
-            self.change
-                .done
-                .push(format!("Made the validation of var.{name} a precondition of {host}"));
-        }
-        Ok(preconditions)
-    }
-}
-
-/// Whether a value needs no name of its own: it is one already, or it is short and used once.
-fn reads_well_in_place(value: &str, usages: &[&Usage<'_>]) -> bool {
-    const NEW_EACH_TIME: [&str; 3] = ["uuid(", "timestamp(", "bcrypt("];
-    let Some(expr) = phrase::read(value) else { return false };
-    let is_short = value.len() <= SHORT && !value.contains('\n');
-    let is_once = usages.len() == 1 && NEW_EACH_TIME.iter().all(|call| !value.contains(call));
-    (expr.reference().is_some() || is_short && is_once)
-        && usages.iter().all(|usage| may_stand_at(usage, value, &expr))
-}
-
-fn may_stand_at(usage: &Usage<'_>, value: &str, expr: &Expr) -> bool {
-    let references = Reference::all_in(expr);
-    let is_resource =
-        |found: &Reference<'_>| found.block().is_some_and(|b| b.kind == Kind::Managed);
-    // The engine rejects a condition that refers to nothing.
-    let is_condition = usage.attribute.name == "condition" && !usage.nested.is_empty();
-    // A data source would wait for a resource that it names itself, also if the value is known.
-    let is_read = usage.owner().keyword == "data" && usage.attribute.name != "depends_on";
-    phrase::check_unshadowed(usage, value).is_ok()
-        && !(is_condition && references.is_empty())
-        && !(is_read && references.iter().any(is_resource))
+    Ok(host)
 }

@@ -17,14 +17,14 @@ pub(super) struct Comments<'c> {
 
 /// The comments that go with one line.
 #[derive(Default)]
-pub(super) struct Remarks<'c> {
+pub(super) struct LineComments<'c> {
     pub above: Vec<&'c str>,
     pub after: Vec<&'c str>,
     /// Where they stood.
     pub spans: Vec<Range<usize>>,
 }
 
-impl Remarks<'_> {
+impl LineComments<'_> {
     /// The text of a line or a block, with these around it and a line break at its end.
     pub(super) fn around(&self, text: &str) -> String {
         let line = [&[text][..], &self.after].concat().join(" ");
@@ -53,12 +53,12 @@ impl<'c> Comments<'c> {
     }
 
     /// Takes the comments above a span that starts its line, and after one that ends it.
-    pub(super) fn take(&mut self, sibling: usize, span: &Range<usize>) -> Remarks<'c> {
+    pub(super) fn take(&mut self, sibling: usize, span: &Range<usize>) -> LineComments<'c> {
         self.take_if(sibling, span, |_| true)
     }
 
     /// The same, for a line that is the sibling's alone.
-    pub(super) fn take_own(&mut self, sibling: usize, span: &Range<usize>) -> Remarks<'c> {
+    pub(super) fn take_own(&mut self, sibling: usize, span: &Range<usize>) -> LineComments<'c> {
         let common = self.common.clone();
         self.take_if(sibling, span, |text| !common.contains(&text))
     }
@@ -68,9 +68,9 @@ impl<'c> Comments<'c> {
         sibling: usize,
         span: &Range<usize>,
         is_wanted: impl Fn(&str) -> bool,
-    ) -> Remarks<'c> {
+    ) -> LineComments<'c> {
         let (file, open) = &mut self.open[sibling];
-        let mut remarks = Remarks::default();
+        let mut remarks = LineComments::default();
         for comment in comments_in(file, &with_comments(file, span.clone())) {
             let (text, is_inside) = (file.source(comment), span.contains(&comment.start));
             if !is_inside && is_wanted(text) && open.remove(&(comment.start, comment.end)) {

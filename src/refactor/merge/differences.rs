@@ -5,7 +5,7 @@ use crate::syntax::expr::{Expr, Form};
 use crate::syntax::parse;
 
 /// One place in each of the values.
-pub(super) struct Difference<'e> {
+pub(super) struct DifferingPart<'e> {
     /// The argument, and the keys of the objects that lead there.
     pub names: Vec<&'e str>,
     pub values: Vec<&'e Expr>,
@@ -16,13 +16,13 @@ pub(super) fn same(a: &Expr, b: &Expr) -> bool {
     differences("", vec![a, b]).is_empty()
 }
 
-pub(super) fn differences<'e>(name: &'e str, values: Vec<&'e Expr>) -> Vec<Difference<'e>> {
+pub(super) fn differences<'e>(name: &'e str, values: Vec<&'e Expr>) -> Vec<DifferingPart<'e>> {
     let names = vec![name];
-    inside(&names, &values).unwrap_or_else(|| vec![Difference { names, values }])
+    inside(&names, &values).unwrap_or_else(|| vec![DifferingPart { names, values }])
 }
 
 /// `None` if the values differ as a whole.
-fn inside<'e>(names: &[&'e str], values: &[&'e Expr]) -> Option<Vec<Difference<'e>>> {
+fn inside<'e>(names: &[&'e str], values: &[&'e Expr]) -> Option<Vec<DifferingPart<'e>>> {
     let first = *values.first()?;
     if values.iter().all(|value| value.same_as(first)) {
         return Some(Vec::new());
@@ -34,7 +34,7 @@ fn inside<'e>(names: &[&'e str], values: &[&'e Expr]) -> Option<Vec<Difference<'
             let (names, values) =
                 ([names, &[key.as_text()?]].concat(), values.collect::<Option<Vec<_>>>()?);
             found.extend(
-                inside(&names, &values).unwrap_or_else(|| vec![Difference { names, values }]),
+                inside(&names, &values).unwrap_or_else(|| vec![DifferingPart { names, values }]),
             );
         }
         return (!entries.is_empty()).then_some(found);

@@ -10,10 +10,11 @@ mod tests;
 
 use std::str::FromStr;
 
-use self::fold::Folded;
+use self::fold::MergedBlock;
+use super::boundary::check_known;
 use super::target::{self, Target};
 use super::text::with_comments;
-use super::{Refusal, SourceChange};
+use super::{Refusal, SourceChange, order};
 use crate::address::{Key, Path, Step, split_assignment};
 use crate::diagnostic::{counted, listed};
 use crate::error::Error;
@@ -61,8 +62,9 @@ pub(crate) fn merge(project: &Project, request: &Request) -> Result<SourceChange
     let siblings = siblings.collect::<Result<Vec<_>, Refusal>>()?;
     let Some((first, others)) = siblings.split_first() else { return Ok(SourceChange::default()) };
     let called = config.descend(first.path).map(|called| &called.module);
-    check::check(project, module, called, &siblings, &request.into)?;
-    let Folded { text, differences, notes } = fold::fold(&siblings, &into.name, called)?;
+    let home = config.descend(calls).unwrap_or(config);
+    check::check(project, home, called, &siblings, &request.into)?;
+    let MergedBlock { text, differences, notes } = fold::fold(home, &siblings, &into.name, called)?;
 
     let mut change = SourceChange::default();
     let span = |block: Declaration<'_>| with_comments(block.file, block.block.span.clone());
@@ -73,7 +75,7 @@ pub(crate) fn merge(project: &Project, request: &Request) -> Result<SourceChange
     let mut references = 0;
     for Sibling { block, key, .. } in &siblings {
         let instance = into.with_key(Some(Key::name(key)));
-        references += redirect(project, Target { module, block: *block }, &instance, &mut change);
+        references += redirect(project, Target { module, block: *block }, &instance, &mut change)?;
         let old = Step { name: block.name.clone(), key: None };
         change.moved(module, vec![old].into(), vec![instance].into())?;
     }
@@ -84,7 +86,15 @@ pub(crate) fn merge(project: &Project, request: &Request) -> Result<SourceChange
         change.done.push(format!("the map of for_each holds {}", listed(differences)));
     }
     change.notes.extend(notes);
-    Ok(change)
+    let destination = |path: &Path| {
+        let is_merged = siblings.iter().any(|sibling| *sibling.block.name == path[0].name);
+        Some(if is_merged {
+            Path::join(std::slice::from_ref(into), &path[1..])
+        } else {
+            path.clone()
+        })
+    };
+    order::keep(project, calls, change, &destination)
 }
 
 /// Points the references to a block at an instance, and counts them.
@@ -93,16 +103,17 @@ fn redirect(
     target: Target<'_>,
     instance: &Step,
     change: &mut SourceChange,
-) -> usize {
+) -> Result<usize, Refusal> {
     let references = target.references(project);
     for found in &references {
+        check_known(&found.usage)?;
         // A `removed` block takes no keys.
         let key = instance.key.as_ref().filter(|_| found.usage.role != Role::Removed);
         let text = instance.name.label.to_string() + &key.map(Key::to_string).unwrap_or_default();
         let file = found.usage.file;
         change.replace(file, found.label_span.clone(), text);
     }
-    references.len()
+    Ok(references.len())
 }
 
 impl super::Refactoring for Request {

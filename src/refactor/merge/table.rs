@@ -1,25 +1,25 @@
 //! What differs, as objects with the same fields: one for each sibling, or for each nested block.
 
-use super::comments::Remarks;
+use super::comments::LineComments;
 
 /// The longest object that goes on one line.
 const LINE: usize = 72;
 
-pub(super) struct Table<'c> {
+pub(super) struct FieldTable<'c> {
     /// How the body reads the current object, such as `each.value`.
     reader: String,
     /// The arguments of the body, whose names a part of one should leave to them.
     reserved: Vec<&'c str>,
-    fields: Vec<(String, Vec<Cell<'c>>)>,
+    fields: Vec<(String, Vec<FieldValue<'c>>)>,
 }
 
 #[derive(Default)]
-pub(super) struct Cell<'c> {
+pub(super) struct FieldValue<'c> {
     pub text: String,
-    pub remarks: Remarks<'c>,
+    pub remarks: LineComments<'c>,
 }
 
-impl<'c> Table<'c> {
+impl<'c> FieldTable<'c> {
     pub(super) fn new(reader: String, reserved: Vec<&'c str>) -> Self {
         Self { reader, reserved, fields: Vec::new() }
     }
@@ -30,8 +30,8 @@ impl<'c> Table<'c> {
 
     /// Adds a field with a cell for each object, and gives the expression that reads it. `names`
     /// lead to it from the body, and as few of them as tell it apart make its name.
-    pub(super) fn add(&mut self, names: &[&str], cells: Vec<Cell<'c>>) -> String {
-        let is_repeat = |own: &[Cell<'_>]| {
+    pub(super) fn add(&mut self, names: &[&str], cells: Vec<FieldValue<'c>>) -> String {
+        let is_repeat = |own: &[FieldValue<'_>]| {
             own.iter().zip(&cells).all(|(a, b)| a.text == b.text && b.remarks.spans.is_empty())
         };
         let word = names.last().map(|last| field_name(&[last]));

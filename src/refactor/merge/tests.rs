@@ -89,7 +89,8 @@ module "us_east" {
   region = "us"
 }
 "#;
-    let inputs = "variable \"size\" { default = 3 }
+    let inputs = "variable \"region\" {}
+        variable \"size\" { default = 3 }
         variable \"label\" {\ndefault = \"x\"\nnullable = false\n}\n";
     let files = Files::new(&[("main.tf", main), ("m/main.tf", inputs)]);
     let mut after = merged(&files, &["module.eu", "module.us_east=us"], "module.site").unwrap();
@@ -140,6 +141,15 @@ fn what_cannot_vary_by_key_is_refused() {
         (&provisioner("when = destroy; x = 1"), &provisioner("when = destroy; x = 2")),
         (&provisioner("on_failure = continue"), &provisioner("")),
         (&dynamic("d.key"), &dynamic("d.value")),
+        ("lifecycle {; enabled = var.on; }", "lifecycle {; enabled = var.on; }"),
+        ("lifecycle {; later = true; }", "lifecycle {; later = true; }"),
+        ("x = ephemeral.e.a.id", "x = ephemeral.e.b.id"),
+        ("name = 1; a = 1; b = 1; c = 1; d = 1", "name = 2"),
+        ("}; data \"d\" \"reader\" {; id = t.a.id", ""),
+        (
+            &format!("connection {{; host = 1; }}; {}", provisioner("when = destroy")),
+            &format!("connection {{; host = 2; }}; {}", provisioner("when = destroy")),
+        ),
     ] {
         assert!(pair(a, b).is_err(), "{a} | {b}");
     }

@@ -8,32 +8,35 @@ use std::path::Path as FilePath;
 
 use foldhash::HashSet;
 use indexmap::IndexSet;
+use smol_str::SmolStr;
 
 use super::literals::{
-    Keyed, Source, fixed, holds_only_keys, is_variable, keeps_keys, name_for_keys, sources,
+    KeySource, KeyedValue, holds_only_keys, is_variable, name_for_keys, passed_on, passes_keys_on,
+    sources,
 };
 use crate::address::{Key, Path, Quoted, Step};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Reason};
 use crate::project::Project;
+use crate::refactor::boundary::{check_known, check_supported};
 use crate::refactor::target::{self, Target};
-use crate::refactor::text::{is_identifier, object_key};
 use crate::refactor::{Refusal, SourceChange};
-use crate::semantic::{Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of};
+use crate::semantic::{
+    CollectionKind, Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of,
+};
 use crate::syntax::File;
 use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop};
-
-const BY_HAND: &str = "edit the code, then run `tfmoved generate`";
+use crate::syntax::make::{is_identifier, object_key};
 
 /// Each pair has two keys of one block.
 pub(super) fn rename(project: &Project, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
-    let mut output = Output::default();
+    let mut output = KeyEdits::default();
     for (from, to) in pairs {
         let (Some(Key::Name(old)), Some(Key::Name(new))) = (from.key(), to.key()) else { continue };
         let Target { module, block } = target::find(project.config(), from)?;
         check_written(module, block, from)?;
-        let start = Keyed::whole(Definition::Block(block.name.clone()));
+        let start = KeyedValue::whole(Definition::Block(block.name.clone()));
         let reached = IndexSet::from([start]);
-        Renaming { project, module, from, old, new, reached, output: &mut output }.spread()?;
+        KeyRename { project, module, from, old, new, reached, output: &mut output }.spread()?;
     }
     Ok(output.change)
 }
@@ -41,20 +44,24 @@ pub(super) fn rename(project: &Project, pairs: &[(Path, Path)]) -> Result<Source
 fn check_written(module: &Module, block: Declaration<'_>, from: &Path) -> Result<(), Refusal> {
     let name = from.with_key(None);
     let Some((file, for_each)) = block.body.attribute("for_each") else {
-        let reason = Refusal::reason(format!("{name} has no for_each, and so no such key"));
+        let reason = Diagnostic::refusal(
+            Reason::NotFound,
+            format!("{name} has no for_each, and so no such key"),
+        );
         return Err(reason.at(block.locate_repetition()).into());
     };
     let sources = sources(module, file, &for_each.value);
     if sources.iter().any(|source| source.key().as_ref() == from.key()) {
         return Ok(());
     }
-    let reason = match sources.iter().find(|source| matches!(source, Source::Computed(..))) {
-        Some(Source::Computed(file, expr)) => {
-            Refusal::reason(format!("the key of {from} is not written out in its module"))
-                .at(file.locate(expr.span.clone()))
-                .help("change it where this gets its value, then run `tfmoved generate`")
-        }
-        _ => Refusal::reason(format!("the configuration has no {from}"))
+    let reason = match sources.iter().find(|source| matches!(source, KeySource::Computed(..))) {
+        Some(KeySource::Computed(file, expr)) => Diagnostic::refusal(
+            Reason::NotEditable,
+            format!("the key of {from} is not written out in its module"),
+        )
+        .at(file.locate(expr.span.clone()))
+        .help("change it where this gets its value, then run `tfmoved generate`"),
+        _ => Diagnostic::refusal(Reason::NotFound, format!("the configuration has no {from}"))
             .at(block.locate_repetition())
             .help(format!("name one of the keys of {name}")),
     };
@@ -63,24 +70,24 @@ fn check_written(module: &Module, block: Declaration<'_>, from: &Path) -> Result
 
 /// A place can be reached in several ways, and from several pairs, and is edited once.
 #[derive(Default)]
-struct Output<'c> {
+struct KeyEdits<'c> {
     change: SourceChange,
     edited: HashSet<(&'c FilePath, usize)>,
     moved: HashSet<(&'c FilePath, Step)>,
 }
 
-struct Renaming<'c, 'r> {
+struct KeyRename<'c, 'r> {
     project: &'c Project,
     module: &'c Module,
     from: &'r Path,
     old: &'r str,
     new: &'r str,
     /// What has the key, in the order in which it was found.
-    reached: IndexSet<Keyed>,
-    output: &'r mut Output<'c>,
+    reached: IndexSet<KeyedValue>,
+    output: &'r mut KeyEdits<'c>,
 }
 
-impl<'c> Renaming<'c, '_> {
+impl<'c> KeyRename<'c, '_> {
     fn spread(&mut self) -> Result<(), Refusal> {
         let mut next = 0;
         while let Some(keyed) = self.reached.get_index(next).cloned() {
@@ -95,7 +102,7 @@ impl<'c> Renaming<'c, '_> {
             if let Definition::Block(name) = &keyed.definition
                 && let Some(block) = self.module.declaration(name)
             {
-                self.rekey(block, holds_only_keys(self.module, file, value))?;
+                self.rekey(block, holds_only_keys(self.module, value))?;
             }
         }
         Ok(())
@@ -109,57 +116,134 @@ impl<'c> Renaming<'c, '_> {
         }
         for source in sources {
             match source {
-                Source::Entry(file, key) if self.is_old(file, key)? => {
+                KeySource::Entry(file, key) if self.is_old(file, key)? => {
                     let is_quoted = file.source(&key.span).starts_with('"');
                     let text = if is_quoted { self.quoted() } else { object_key(self.new) };
                     self.write(file, &key.span, &text);
                 }
-                Source::Item(file, item) => self.rename_literal(file, item)?,
-                Source::Entry(..) => {}
-                Source::Named(keyed) => drop(self.reached.insert(keyed)),
-                Source::Loop(file, parts) => self.rename_in_loop(file, parts)?,
-                Source::Computed(file, expr) => self.warn_of_more_keys(file, expr),
+                KeySource::Item(file, item) => self.rename_literal(file, item)?,
+                KeySource::Entry(..) => {}
+                KeySource::Named(keyed) => drop(self.reached.insert(keyed)),
+                KeySource::Loop(file, parts) => self.rename_in_loop(file, parts)?,
+                KeySource::Computed(file, expr) => self.warn_of_more_keys(file, expr),
             }
         }
         Ok(true)
     }
 
-    /// One place where something that has the key is used.
-    fn follow(&mut self, keyed: &Keyed, usage: &Usage<'c>) -> Result<(), Refusal> {
+    /// One place where something that has the key is used. Whatever could tell the two keys apart
+    /// is refused, since the plan shows only what today's inputs reach.
+    fn follow(&mut self, keyed: &KeyedValue, usage: &Usage<'c>) -> Result<(), Refusal> {
         let (reference, depth) = (&usage.reference, keyed.members.len());
-        if usage.role == Role::Moved || Keyed::named(reference, depth).as_ref() != Some(keyed) {
+        let is_another = |(access, member): (&Access, &SmolStr)| {
+            access.fixed_name().is_some_and(|name| name != member)
+        };
+        if usage.role == Role::Moved || reference.rest.iter().zip(&keyed.members).any(is_another) {
             return Ok(());
         }
-        if let Some(access) = reference.rest.get(depth) {
-            return self.rename_access(usage, access);
+        check_known(usage)?;
+        match reference.rest.get(depth) {
+            _ if KeyedValue::named(reference, depth).is_none() && usage.role == Role::Value => {
+                return Err(self.shown_at(usage));
+            }
+            Some(access) => return self.rename_access(usage, access),
+            None if usage.role != Role::Value => return Ok(()),
+            None => {}
+        }
+        // Outwards, for as long as the value still has the key.
+        let mut around = usage.enclosing();
+        while let Some((parent, own)) = around.next() {
+            let is_own = |expr: &Expr| std::ptr::eq(expr, own);
+            match (&parent.form, lookup(parent)) {
+                (Form::Parenthesized(_), _) => {}
+                (Form::Template(parts), _) if parts.len() == 1 => {}
+                (Form::Conditional(parts), _) if !is_own(&parts[0]) => {}
+                (Form::List(_), _)
+                    if around
+                        .clone()
+                        .next()
+                        .is_some_and(|(outer, _)| outer.call("flatten").is_some()) => {}
+                (Form::Call(..), _) if passed_on(parent).iter().any(is_own) => {}
+                (_, Some([collection, key, ..])) if is_own(collection) => {
+                    return self.rename_index(usage, key);
+                }
+                (Form::Traversal(base, accesses), _)
+                    if is_own(base) && !holds_only_keys(self.module, own) =>
+                {
+                    return self.rename_access(usage, &accesses[0]);
+                }
+                (Form::Loop(parts), _) if is_own(&parts.collection) => {
+                    self.rename_in_loop(usage.file, parts)?;
+                    if !passes_keys_on(self.module, parts) {
+                        let is_written_order = self.module.collection_kind(own)
+                            == Some(CollectionKind::List)
+                            && own.call("keys").is_none();
+                        let is_list =
+                            (parts.new_key.is_none() || parts.groups) && !is_written_order;
+                        return if is_list {
+                            self.check_order(keyed, usage, around.next())
+                        } else {
+                            Ok(())
+                        };
+                    }
+                }
+                (Form::Call(function, _), _) if function == "length" => return Ok(()),
+                (Form::Call(function, _), _) if function == "values" => {
+                    return self.check_order(keyed, usage, around.next());
+                }
+                _ => return Err(self.shown_at(usage)),
+            }
         }
         let heir = match usage.top.keyword.as_str() {
             "locals" => Some(Definition::Local(usage.attribute.name.as_str().into())),
             _ => name_of(usage.top).filter(|_| usage.is_in_repetition()).map(Definition::Block),
         };
-        let sources = || sources(self.module, usage.file, &usage.attribute.value);
-        let is_it = |source: &Source<'_>| matches!(source, Source::Named(it) if it == keyed);
-        if let Some(heir) = heir.filter(|_| sources().iter().any(is_it)) {
-            self.reached.insert(Keyed::whole(heir));
-        }
-        let Some((parent, own)) = usage.enclosing().find(|(around, _)| !keeps_keys(around)) else {
-            return Ok(());
+        self.reached.insert(KeyedValue::whole(heir.ok_or_else(|| self.shown_at(usage))?));
+        Ok(())
+    }
+
+    /// A list of the values is in the order of their keys. `around` is what takes that list.
+    fn check_order(
+        &self,
+        keyed: &KeyedValue,
+        usage: &Usage<'_>,
+        around: Option<(&Expr, &Expr)>,
+    ) -> Result<(), Refusal> {
+        const IGNORE_ORDER: [&str; 9] =
+            ["toset", "sort", "length", "sum", "max", "min", "alltrue", "anytrue", "contains"];
+        let ignores_order = around
+            .is_some_and(|(outer, _)| IGNORE_ORDER.iter().any(|name| outer.call(name).is_some()));
+        let all = keyed
+            .value(self.module)
+            .map(|(file, value)| sources(self.module, file, value))
+            .unwrap_or_default();
+        let is_passed = |source: &KeySource<'_>| match (source, source.key()) {
+            (KeySource::Computed(..), _) => true,
+            (_, key) => key
+                .map(|key| key.text())
+                .is_some_and(|key| key != self.old && (*key < *self.old) != (*key < *self.new)),
         };
-        match (&parent.form, lookup(parent)) {
-            (_, Some([collection, key, ..])) if std::ptr::eq(collection, own) => {
-                self.rename_index(usage, key)
-            }
-            (Form::Loop(parts), _) if std::ptr::eq(&raw const parts.collection, own) => {
-                self.rename_in_loop(usage.file, parts)
-            }
-            // What else can see the keys shows in the plan.
-            _ => Ok(()),
+        if !ignores_order && all.iter().any(is_passed) {
+            return Err(self.refuse(
+                usage.file,
+                usage.reference.expr,
+                "the new key may sort elsewhere, which would reorder this list",
+            ));
         }
+        Ok(())
+    }
+
+    fn shown_at(&self, usage: &Usage<'_>) -> Refusal {
+        self.refuse(
+            usage.file,
+            usage.reference.expr,
+            "this hands the keys on, to code that could still ask for the old one",
+        )
     }
 
     /// A loop over something that has the key. Its result may have the key in turn.
     fn rename_in_loop(&mut self, file: &'c File, parts: &'c Loop) -> Result<(), Refusal> {
-        let Some(name) = name_for_keys(self.module, file, parts) else { return Ok(()) };
+        let Some(name) = name_for_keys(self.module, parts) else { return Ok(()) };
         let result_key = parts.new_key.as_ref().unwrap_or(&parts.body);
         let passes_on = |part: &Expr| std::ptr::eq(part, result_key) && is_variable(part, name);
         let mut others = parts.inside().filter(|part| !passes_on(part));
@@ -169,14 +253,14 @@ impl<'c> Renaming<'c, '_> {
     fn rename_access(&mut self, usage: &Usage<'c>, access: &'c Access) -> Result<(), Refusal> {
         match &access.by {
             By::Index(index) => return self.rename_index(usage, index),
-            By::Attribute(_) if fixed(access) != Some(self.old) => {}
+            By::Attribute(_) if access.fixed_name() != Some(self.old) => {}
             By::Attribute(_) if is_identifier(self.new) => {
                 self.write(usage.file, &access.name_span, self.new);
             }
             By::Attribute(_) => {
                 self.write(usage.file, &access.span, &format!("[{}]", self.quoted()));
             }
-            By::Splat | By::LegacySplat => {}
+            By::Splat | By::LegacySplat => return Err(self.shown_at(usage)),
         }
         Ok(())
     }
@@ -192,7 +276,7 @@ impl<'c> Renaming<'c, '_> {
             }
             (_, Some(Subject::EachKey | Subject::EachValue)) if is_each(index) => {
                 self.reached
-                    .extend(name_of(usage.owner()).map(Definition::Block).map(Keyed::whole));
+                    .extend(name_of(usage.owner()).map(Definition::Block).map(KeyedValue::whole));
                 usage.owner().body.value("for_each")
             }
             (Form::Variable(name), _) => {
@@ -205,7 +289,7 @@ impl<'c> Renaming<'c, '_> {
             }
             _ => None,
         };
-        let is_computed = |source: &Source<'_>| matches!(source, Source::Computed(..));
+        let is_computed = |source: &KeySource<'_>| matches!(source, KeySource::Computed(..));
         match collection {
             Some(keys)
                 if self.rename_in(file, keys)?
@@ -219,6 +303,7 @@ impl<'c> Renaming<'c, '_> {
 
     /// A block whose instance gets the new key.
     fn rekey(&mut self, block: Declaration<'c>, is_over_set: bool) -> Result<(), Refusal> {
+        check_supported(block.body.unsupported(), &format!("{} cannot be renamed", self.from))?;
         let is_key = |usage: &&Usage<'_>| match usage.reference.subject {
             Subject::EachKey => true,
             Subject::EachValue => is_over_set,
@@ -284,7 +369,10 @@ impl<'c> Renaming<'c, '_> {
             Some((parent, Form::Traversal(_, accesses))) => {
                 let at = accesses.iter().position(|access| access.as_index().is_some_and(is_key));
                 let keyed = Reference::of(parent).zip(at).and_then(|(reference, at)| {
-                    Keyed::named(&reference, at.checked_sub(accesses.len() - reference.rest.len())?)
+                    KeyedValue::named(
+                        &reference,
+                        at.checked_sub(accesses.len() - reference.rest.len())?,
+                    )
                 });
                 let Some((file, value)) = keyed.as_ref().and_then(|it| it.value(self.module))
                 else {
@@ -307,11 +395,13 @@ impl<'c> Renaming<'c, '_> {
     fn rename_in_written(&mut self, file: &'c File, collection: &'c Expr) -> Result<(), Refusal> {
         for source in sources(self.module, file, collection) {
             match source {
-                Source::Computed(file, expr) => {
+                KeySource::Computed(file, expr) => {
                     return Err(self.refuse(file, expr, "this could still hold the old key"));
                 }
-                Source::Entry(file, key) | Source::Item(file, key) => drop(self.is_old(file, key)?),
-                Source::Named(_) | Source::Loop(..) => {}
+                KeySource::Entry(file, key) | KeySource::Item(file, key) => {
+                    _ = self.is_old(file, key)?
+                }
+                KeySource::Named(_) | KeySource::Loop(..) => {}
             }
         }
         self.rename_in(file, collection).map(drop)
@@ -329,7 +419,10 @@ impl<'c> Renaming<'c, '_> {
         let key = literal.as_text().map(Key::name);
         if key == Some(Key::name(self.new)) {
             let to = self.from.with_key(key);
-            let reason = Refusal::reason(format!("the key of {to} is in use already"));
+            let reason = Diagnostic::refusal(
+                Reason::NameTaken,
+                format!("the key of {to} is in use already"),
+            );
             return Err(reason.at(file.locate(literal.span.clone())).help("choose another").into());
         }
         Ok(key == Some(Key::name(self.old)))
@@ -364,8 +457,11 @@ impl<'c> Renaming<'c, '_> {
     }
 
     fn refuse(&self, file: &File, expr: &Expr, why: &str) -> Refusal {
-        let reason = Refusal::reason(format!("{} cannot be renamed: {why}", self.from));
-        reason.at(file.locate(expr.span.clone())).help(BY_HAND).into()
+        let reason = Diagnostic::refusal(
+            Reason::KeyInUse,
+            format!("{} cannot be renamed: {why}", self.from),
+        );
+        reason.at(file.locate(expr.span.clone())).into()
     }
 }
 

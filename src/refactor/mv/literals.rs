@@ -3,44 +3,26 @@
 use smol_str::SmolStr;
 
 use crate::address::Key;
-use crate::semantic::{Definition, Module, Reference};
+use crate::semantic::{CollectionKind, Definition, Module, Reference, Signature};
 use crate::syntax::File;
-use crate::syntax::expr::{Access, By, Expr, Form, Loop};
-
-/// Functions whose result has the keys, or as a set or list the items, of their arguments.
-const KEEP_KEYS: [&str; 15] = [
-    "coalesce",
-    "compact",
-    "concat",
-    "distinct",
-    "flatten",
-    "keys",
-    "merge",
-    "nonsensitive",
-    "setintersection",
-    "setsubtract",
-    "setunion",
-    "sort",
-    "tolist",
-    "tomap",
-    "toset",
-];
+use crate::syntax::expr::{Expr, Form, Loop};
 
 /// Something named that has keys: a block with `for_each`, a local, or a member of a local.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Keyed {
+pub(super) struct KeyedValue {
     pub definition: Definition,
     pub members: Vec<SmolStr>,
 }
 
-impl Keyed {
+impl KeyedValue {
     pub(super) fn whole(definition: Definition) -> Self {
         Self { definition, members: Vec::new() }
     }
 
     /// What a reference names with the first of its accesses, if those are fixed.
     pub(super) fn named(reference: &Reference<'_>, accesses: usize) -> Option<Self> {
-        let members = reference.rest.get(..accesses)?.iter().map(|by| fixed(by).map(SmolStr::from));
+        let members =
+            reference.rest.get(..accesses)?.iter().map(|by| by.fixed_name().map(SmolStr::from));
         let members = members.collect::<Option<_>>()?;
         Some(Self { definition: reference.definition()?.clone(), members })
     }
@@ -65,30 +47,21 @@ impl Keyed {
     }
 }
 
-/// The name in `.name` or `["name"]`.
-pub(super) fn fixed(access: &Access) -> Option<&str> {
-    match &access.by {
-        By::Attribute(name) => Some(name),
-        By::Index(index) => index.bare().as_text(),
-        By::Splat | By::LegacySplat => None,
-    }
-}
-
 /// One thing on the way from a collection to its keys.
-pub(super) enum Source<'m> {
+pub(super) enum KeySource<'m> {
     /// The key of an entry of an object.
     Entry(&'m File, &'m Expr),
     /// An item of a list.
     Item(&'m File, &'m Expr),
     /// The keys pass through it. Its own sources follow.
-    Named(Keyed),
+    Named(KeyedValue),
     /// A loop that keeps the keys.
     Loop(&'m File, &'m Loop),
     /// Keys that are not written out, such as those of a variable.
     Computed(&'m File, &'m Expr),
 }
 
-impl Source<'_> {
+impl KeySource<'_> {
     pub(super) fn key(&self) -> Option<Key> {
         match self {
             Self::Entry(_, text) | Self::Item(_, text) => text.as_text().map(Key::name),
@@ -97,7 +70,11 @@ impl Source<'_> {
     }
 }
 
-pub(super) fn sources<'m>(module: &'m Module, file: &'m File, expr: &'m Expr) -> Vec<Source<'m>> {
+pub(super) fn sources<'m>(
+    module: &'m Module,
+    file: &'m File,
+    expr: &'m Expr,
+) -> Vec<KeySource<'m>> {
     let mut found = Vec::new();
     let mut open = vec![(file, expr)];
     while let Some((file, expr)) = open.pop() {
@@ -105,57 +82,56 @@ pub(super) fn sources<'m>(module: &'m Module, file: &'m File, expr: &'m Expr) ->
         let mut follow = |parts: &'m [Expr]| open.extend(parts.iter().rev().map(|it| (file, it)));
         match &expr.form {
             Form::Null => {}
-            Form::Text(_) => found.push(Source::Item(file, expr)),
+            Form::Text(_) => found.push(KeySource::Item(file, expr)),
             Form::Object(entries) => found.extend(entries.iter().map(|(key, _)| {
                 let key = key.bare();
-                key.as_text().map_or(Source::Computed(file, key), |_| Source::Entry(file, key))
+                key.as_text()
+                    .map_or(KeySource::Computed(file, key), |_| KeySource::Entry(file, key))
             })),
             Form::List(items) => follow(items),
-            Form::Call(_, arguments) if keeps_keys(expr) => follow(arguments),
+            Form::Call(..) if let passed @ [_, ..] = passed_on(expr) => follow(passed),
             Form::Conditional(parts) => follow(&parts[1..]),
-            Form::Loop(parts) if passes_keys_on(module, file, parts) => {
-                found.push(Source::Loop(file, parts));
+            Form::Loop(parts) if passes_keys_on(module, parts) => {
+                found.push(KeySource::Loop(file, parts));
                 open.push((file, &parts.collection));
             }
             _ => match named(module, expr) {
                 Some((keyed, value)) => {
-                    let is_it =
-                        |source: &Source<'_>| matches!(source, Source::Named(it) if *it == keyed);
+                    let is_it = |source: &KeySource<'_>| matches!(source, KeySource::Named(it) if *it == keyed);
                     if !found.iter().any(is_it) {
-                        found.push(Source::Named(keyed));
+                        found.push(KeySource::Named(keyed));
                         open.push(value);
                     }
                 }
-                None => found.push(Source::Computed(file, expr)),
+                None => found.push(KeySource::Computed(file, expr)),
             },
         }
     }
     found
 }
 
-fn named<'m>(module: &'m Module, expr: &Expr) -> Option<(Keyed, (&'m File, &'m Expr))> {
+fn named<'m>(module: &'m Module, expr: &Expr) -> Option<(KeyedValue, (&'m File, &'m Expr))> {
     let reference = Reference::of(expr)?;
-    let keyed = Keyed::named(&reference, reference.rest.len())?;
+    let keyed = KeyedValue::named(&reference, reference.rest.len())?;
     keyed.value(module).map(|value| (keyed, value))
 }
 
-/// Whether it has the keys of the expressions right inside it.
-pub(super) fn keeps_keys(expr: &Expr) -> bool {
-    match &expr.form {
-        Form::Call(name, _) => KEEP_KEYS.contains(&name.as_str()),
-        form => matches!(form, Form::Parenthesized(_)),
-    }
+/// The arguments whose keys, or as a set or list whose items, the result of a call has.
+pub(super) fn passed_on(call: &Expr) -> &[Expr] {
+    Signature::of_call(call)
+        .map(|(signature, arguments)| signature.passed_on(arguments))
+        .unwrap_or_default()
 }
 
 /// The name that a loop has for the keys of its collection.
-pub(super) fn name_for_keys<'m>(module: &Module, file: &File, parts: &'m Loop) -> Option<&'m str> {
-    let is_over_keys = holds_only_keys(module, file, &parts.collection);
+pub(super) fn name_for_keys<'m>(module: &Module, parts: &'m Loop) -> Option<&'m str> {
+    let is_over_keys = holds_only_keys(module, &parts.collection);
     if is_over_keys { Some(&parts.value_name) } else { parts.key_name.as_deref() }
 }
 
-fn passes_keys_on(module: &Module, file: &File, parts: &Loop) -> bool {
+pub(super) fn passes_keys_on(module: &Module, parts: &Loop) -> bool {
     let result_key = parts.new_key.as_ref().unwrap_or(&parts.body);
-    !parts.joins && name_for_keys(module, file, parts).is_some_and(|it| is_variable(result_key, it))
+    !parts.joins && name_for_keys(module, parts).is_some_and(|it| is_variable(result_key, it))
 }
 
 pub(super) fn is_variable(expr: &Expr, name: &str) -> bool {
@@ -163,16 +139,12 @@ pub(super) fn is_variable(expr: &Expr, name: &str) -> bool {
 }
 
 /// Whether a collection is a set or a list, so that its values are what becomes a key.
-pub(super) fn holds_only_keys(module: &Module, file: &File, collection: &Expr) -> bool {
-    match &module.resolve(file, collection).1.form {
-        Form::List(_) => true,
-        Form::Loop(parts) => parts.new_key.is_none(),
-        Form::Call(name, _) => {
-            KEEP_KEYS.contains(&name.as_str()) && !matches!(name.as_str(), "merge" | "tomap")
-        }
-        Form::Conditional(parts) => parts[1..].iter().any(|branch| {
-            matches!(&branch.bare().form, Form::List(_)) || branch.call("toset").is_some()
-        }),
-        _ => false,
+pub(super) fn holds_only_keys(module: &Module, collection: &Expr) -> bool {
+    let is_one = |expr: &Expr| {
+        matches!(module.collection_kind(expr), Some(CollectionKind::List | CollectionKind::Set))
+    };
+    match &module.follow(collection).form {
+        Form::Conditional(parts) => parts[1..].iter().any(is_one),
+        _ => is_one(collection),
     }
 }

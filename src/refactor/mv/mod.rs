@@ -11,11 +11,12 @@ use std::path::Path as FilePath;
 use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::request::Request;
+use super::boundary::check_known;
 use super::extract::relocate;
 use super::target::{self, Target};
 use super::{Baseline, Refusal, SourceChange};
 use crate::address::{Address, Key, Kind, Name, Path, Quoted, Step, shell_word};
-use crate::diagnostic::counted;
+use crate::diagnostic::{Diagnostic, Reason, counted};
 use crate::moves::implied_target;
 use crate::project::Project;
 use crate::semantic::Config;
@@ -49,24 +50,25 @@ fn check(config: &Config, from: &Path, to: &Path) -> Result<(), Refusal> {
     let Target { block, .. } = target::find(config, from)?;
     let Some(new) = to.last() else { return Ok(()) };
     let (old_block, new_block) = (from.with_key(None), to.with_key(None));
-    let by_hand = "edit the code, then run `tfmoved generate`".to_owned();
     let (why, help) = match (from.key(), to.key()) {
         _ if block.name.kind != new.name.kind || block.name.type_name != new.name.type_name => {
-            ("it would be another type of block", by_hand)
+            ("it would be another type of block", None)
         }
         (None, None) => return Ok(()),
         (Some(Key::Name(_)), Some(Key::Name(_))) if old_block == new_block => return Ok(()),
         (Some(Key::Index(_)), Some(Key::Name(_))) => {
-            ("an index has no name to change", format!("run `tfmoved convert {old_block}`"))
+            ("an index has no name to change", Some(format!("run `tfmoved convert {old_block}`")))
         }
         (None, Some(Key::Name(key))) if block.repetition().is_none() => {
             let member = shell_word(&format!("{from}={key}"));
-            ("it has no for_each", format!("run `tfmoved merge {member} --into {new_block}`"))
+            ("it has no for_each", Some(format!("run `tfmoved merge {member} --into {new_block}`")))
         }
-        _ => ("only a whole block, or a key of for_each within its block, can be renamed", by_hand),
+        _ => ("only a whole block, or a key of for_each within its block, can be renamed", None),
     };
-    let reason = Refusal::reason(format!("{from} cannot become {to}: {why}"));
-    Err(reason.at(block.file.locate(block.block.span.clone())).help(help).into())
+    let reason =
+        Diagnostic::refusal(Reason::BadRequest, format!("{from} cannot become {to}: {why}"));
+    let reason = reason.at(block.file.locate(block.block.span.clone()));
+    Err(help.into_iter().fold(reason, Diagnostic::help).into())
 }
 
 fn rename_blocks(
@@ -88,10 +90,13 @@ fn rename_blocks(
         }
         target::check_free(project, module, to)?;
         if !taken.insert((&module.dir, &new.name)) {
-            let reason = Refusal::reason(format!("more than one block would become {to}"));
+            let reason = Diagnostic::refusal(
+                Reason::BadRequest,
+                format!("more than one block would become {to}"),
+            );
             return Err(reason.help("narrow the pattern").into());
         }
-        let references = relabel(project, target, &new.name.label, &mut change);
+        let references = relabel(project, target, &new.name.label, &mut change)?;
         let old = Step { name: block.name.clone(), key: None };
         change.moved(module, Path::from(vec![old]), Path::from(vec![new.clone()]))?;
         if let Some([stored, declared]) = implied.get(&(module.dir.as_path(), &**block.name)) {
@@ -104,7 +109,12 @@ fn rename_blocks(
 }
 
 /// Edits the block's header, those of its overrides, and its references, which it counts.
-fn relabel(project: &Project, target: Target<'_>, label: &str, change: &mut SourceChange) -> usize {
+fn relabel(
+    project: &Project,
+    target: Target<'_>,
+    label: &str,
+    change: &mut SourceChange,
+) -> Result<usize, Refusal> {
     let mut edited = HashSet::default();
     for (file, block) in target.block.body.layers() {
         let Some(old) = block.labels.last() else { continue };
@@ -114,9 +124,10 @@ fn relabel(project: &Project, target: Target<'_>, label: &str, change: &mut Sour
     }
     let references = target.references(project);
     for found in &references {
+        check_known(&found.usage)?;
         change.replace(found.usage.file, found.label_span.clone(), label);
     }
-    references.len()
+    Ok(references.len())
 }
 
 type ByBlock<'c, T> = HashMap<(&'c FilePath, &'c Name), T>;
@@ -143,5 +154,9 @@ impl super::Refactoring for Request {
         baselines: &'b [super::Baseline<'b>],
     ) -> Result<SourceChange, Refusal> {
         mv(project, baselines, self)
+    }
+
+    fn wants_engine_facts(&self) -> bool {
+        self.may_cross_a_call()
     }
 }

@@ -1,90 +1,80 @@
 //! What `mv` is asked for, and the blocks or keys that a pattern comes to.
 
-use super::literals::{Source, sources};
-use crate::address::{Key, Path, Rewrite, Step};
+use indexmap::IndexSet;
+
+use super::literals::{KeySource, sources};
+use crate::address::{Key, Path, Rewrite};
+use crate::diagnostic::{Diagnostic, Reason};
 use crate::error::{Error, Result};
-use crate::refactor::{Refusal, target};
-use crate::semantic::{Config, Declaration, Module};
+use crate::refactor::Refusal;
+use crate::refactor::pattern::{BlockPattern, editable_blocks};
+use crate::semantic::Config;
 
 /// Two addresses, in which each `*` stands for the same part of a name or key.
 #[derive(Debug)]
 pub(crate) struct Request {
-    from: String,
-    to: String,
+    from: BlockPattern,
+    to: BlockPattern,
 }
 
 impl Request {
     pub(crate) fn new(from: &str, to: &str) -> Result<Self> {
-        let request = Self { from: from.trim().into(), to: to.trim().into() };
-        for text in [from, to] {
-            let example = text.parse::<Path>().or_else(|error| {
-                // Stars apart, a pattern is an address.
-                text.replace('*', "a").parse().map_err(|_| error)
-            });
-            example?;
-        }
-        if request.exact().is_none() && !request.has_as_many_stars() {
+        let request = Self { from: from.parse()?, to: to.parse()? };
+        if request.exact().is_none() && request.from.stars() != request.to.stars() {
             return Err(Error::new("FROM and TO differ in their number of *")
                 .next("write one in each, in quotes: 'aws_instance.old_*' 'aws_instance.new_*'"));
         }
         Ok(request)
     }
 
-    fn exact(&self) -> Option<(Path, Path)> {
-        self.from.parse().ok().zip(self.to.parse().ok())
+    pub(super) fn may_cross_a_call(&self) -> bool {
+        match self.exact() {
+            Some((from, to)) => from[..from.len() - 1] != to[..to.len() - 1],
+            None => [&self.from, &self.to].iter().any(|end| end.as_str().starts_with("module.")),
+        }
     }
 
-    fn has_as_many_stars(&self) -> bool {
-        self.from.matches('*').count() == self.to.matches('*').count()
+    fn exact(&self) -> Option<(Path, Path)> {
+        self.from.exact().zip(self.to.exact())
     }
 
     /// In the order of the files. Never empty.
     pub(super) fn pairs(&self, config: &Config) -> Result<Vec<(Path, Path)>, Refusal> {
-        let is_pattern = self.from.contains('*') && self.has_as_many_stars();
-        let candidates = if is_pattern { self.candidates(config) } else { Vec::new() };
+        let rewrite = Rewrite::new(self.from.as_str(), self.to.as_str());
+        let matches = if rewrite.is_some() { self.matches(config) } else { Vec::new() };
         // A key can really hold a `*`, as a wildcard domain does.
-        if let Some(pair) = self.exact().filter(|(at, _)| !is_pattern || candidates.contains(at)) {
+        if let Some(pair) = self.exact().filter(|(at, _)| rewrite.is_none() || matches.contains(at))
+        {
             return Ok(vec![pair]);
         }
-        let pairs = candidates.into_iter().filter_map(|from| {
-            let to = self.rename(&from.to_string())?;
+        let pairs = matches.into_iter().filter_map(|from| {
+            let to = rewrite.as_ref()?.apply(&from.to_string())?;
             Some(to.parse().map(|to| (from.clone(), to)).map_err(|_: Error| {
-                Refusal::reason(format!("{from} would become `{to}`, which is not an address"))
+                let message = format!("{from} would become `{to}`, which is not an address");
+                Diagnostic::refusal(Reason::BadRequest, message).help("narrow the pattern")
             }))
         });
         let pairs: Vec<_> = pairs.collect::<Result<_, _>>()?;
-        if pairs.is_empty() {
-            let reason = Refusal::reason(format!("nothing in your code matches {}", self.from));
-            return Err(reason.help("a * stands for part of one name or key, never a dot").into());
-        }
-        Ok(pairs)
+        if pairs.is_empty() { Err(self.from.matches_nothing()) } else { Ok(pairs) }
     }
 
-    /// The blocks of the local modules, or their literal keys if the pattern has a key.
-    fn candidates(&self, config: &Config) -> Vec<Path> {
-        let mut found = Vec::new();
-        let modules = config.modules().into_iter();
-        for (calls, module) in modules.filter(|(calls, _)| target::module(config, calls).is_ok()) {
-            for block in module.declarations() {
-                let keys = if self.from.ends_with(']') { keys(module, block) } else { vec![None] };
-                let step = |key| Step { name: block.name.clone(), key };
-                found.extend(keys.into_iter().map(|key| Path::join(&calls, &[step(key)])));
-            }
+    /// Blocks of the local modules, or their literal keys if the pattern has a key.
+    fn matches(&self, config: &Config) -> Vec<Path> {
+        let mut found = editable_blocks(config);
+        if self.from.as_str().ends_with(']') {
+            let instances = |block: Path| {
+                keys(config, &block).into_iter().map(move |key| block.with_key(Some(key)))
+            };
+            found = found.into_iter().flat_map(instances).collect();
         }
+        found.retain(|path| self.from.matches(path));
         found
-    }
-
-    fn rename(&self, address: &str) -> Option<String> {
-        let dots = |text: &str| text.split('[').next().map(|names| names.matches('.').count());
-        Rewrite::new(&self.from, &self.to)?
-            .apply(address)
-            .filter(|_| dots(address) == dots(&self.from))
     }
 }
 
-fn keys<'m>(module: &'m Module, block: Declaration<'m>) -> Vec<Option<Key>> {
-    let Some((file, for_each)) = block.body.attribute("for_each") else { return Vec::new() };
-    let sources = sources(module, file, &for_each.value);
-    let keys: indexmap::IndexSet<_> = sources.iter().filter_map(Source::key).collect();
-    keys.into_iter().map(Some).collect()
+fn keys(config: &Config, block: &Path) -> IndexSet<Key> {
+    let module = config.descend(&block[..block.len() - 1]).map(|own| &own.module);
+    let for_each = config.declaration(block).and_then(|own| own.body.attribute("for_each"));
+    let all = module.zip(for_each).map(|(module, (file, own))| sources(module, file, &own.value));
+    all.iter().flatten().filter_map(KeySource::key).collect()
 }

@@ -225,6 +225,11 @@ fn a_key_that_means_more_than_its_address_is_refused() {
         ("{ a = 1 }", "[for k, v in t.a : v.id if k == var.pick]", 3),
         ("{ a = 1 }", "[for k in var.picks : t.a[k]]", 3),
         ("{ for k, v in { a = 1 } : k => upper(k) }", "1", 2),
+        ("{ a = 1 }", "var.on ? jsonencode(t.a) : null", 3),
+        ("{ a = 1 }", "{ all = t.a }", 3),
+        ("{ a = 1 }", "merge(t.a, {})[var.pick]", 3),
+        ("{ a = 1, aa = 2 }", "values(t.a)[0]", 3),
+        ("{ a = 1, aa = 2 }", "[for each_one in t.a : each_one.id]", 3),
         ("{ a = 1, b = 2 }", "1", 2),
         ("{ c = 1 }", "1", 2),
         ("var.sites", "1", 2),
@@ -232,4 +237,40 @@ fn a_key_that_means_more_than_its_address_is_refused() {
         let main = format!("resource \"t\" \"a\" {{\nfor_each = {for_each}\nx = {usage}\n}}\n");
         assert_eq!(refused_at(&main, r#"t.a["a"]"#, r#"t.a["b"]"#), line, "{main}");
     }
+}
+
+#[test]
+fn a_key_does_not_leave_its_module_unseen() {
+    let start = "locals {\nall = { sizes = { a = 1 } }\n}\nresource \"t\" \"a\" { for_each = local.all.sizes }\n";
+    for reader in [
+        "module \"m\" { sizes = local.all.sizes }",
+        "module \"m\" { all = local.all }",
+        "output \"o\" { value = t.a }",
+        "locals { picked = local.all[var.part] }",
+    ] {
+        assert_eq!(
+            refused_at(&format!("{start}{reader}\n"), r#"t.a["a"]"#, r#"t.a["b"]"#),
+            5,
+            "{reader}"
+        );
+    }
+}
+
+#[test]
+fn actions_queries_and_imports_follow_a_rename() {
+    let main = r#"action "a" "@" {}
+resource "t" "r" {
+  lifecycle {
+    action_trigger { actions = [action.a.@] }
+  }
+}
+"#;
+    assert!(
+        assert_renames(&[("main.tf", main)], ["x", "y"], "action.a.x", "action.a.y").is_empty()
+    );
+    let main =
+        "resource \"t\" \"@\" {}\nimport {\n  for_each = var.all\n  to       = t.@[each.key]\n}\n";
+    let files = [("main.tf", main), ("a.tfquery.hcl", "locals { id = t.@.id }\n")];
+    assert_eq!(assert_renames(&files, ["x", "y"], "t.x", "t.y"), ["t.x -> t.y"]);
+    assert_eq!(refused_at("resource \"t\" \"x\" {}\nlater { of = t.x }\n", "t.x", "t.y"), 2);
 }

@@ -12,7 +12,7 @@ use super::deliver::{Destination, Mode};
 use super::environments::Environments;
 use super::repository::Repository;
 use super::settings::{EmptyState, Settings};
-use super::snapshot_policy;
+use super::{schema, snapshot_policy};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
 use crate::refactor::{Batch, BatchResult, Refusal};
@@ -31,6 +31,10 @@ pub(crate) fn run(
         settings.check_plan_is_whole()?;
         repository =
             repository.locked(if writes { Sharing::Exclusive } else { Sharing::WithOtherRoots })?;
+    }
+    if batch.wants_engine_facts() {
+        let facts = schema::engine_facts(&repository);
+        repository.project = repository.project.with_facts(facts);
     }
     let repository = &repository.with_unit_sources();
     if batch.starts_from_code() {

@@ -138,10 +138,6 @@ impl Fragment {
         &self.text
     }
 
-    pub(crate) fn precedence(&self) -> Precedence {
-        self.precedence
-    }
-
     /// In parentheses, unless it binds at least as tightly as is `needed`.
     pub(crate) fn at(&self, needed: Precedence) -> Self {
         let is_operand = needed > Precedence::Conditional;

@@ -35,18 +35,18 @@ pub(crate) fn string(text: &str) -> Fragment {
 }
 
 /// A part of a quoted template.
-pub(crate) enum Piece<'a> {
+pub(crate) enum TemplatePart<'a> {
     Text(&'a str),
     Value(&'a Fragment),
 }
 
 /// `"${a}-b"`.
-pub(crate) fn template<'a>(pieces: impl IntoIterator<Item = Piece<'a>>) -> Fragment {
+pub(crate) fn template<'a>(pieces: impl IntoIterator<Item = TemplatePart<'a>>) -> Fragment {
     let mut content = String::new();
     for piece in pieces {
         match piece {
-            Piece::Text(text) => content += &escaped(text),
-            Piece::Value(value) => {
+            TemplatePart::Text(text) => content += &escaped(text),
+            TemplatePart::Value(value) => {
                 // `$${` would be an escape.
                 if content.ends_with('$') {
                     content.pop();
@@ -71,6 +71,12 @@ pub(crate) fn call<'a>(
 ) -> Fragment {
     let arguments: Vec<_> = arguments.into_iter().map(Fragment::to_string).collect();
     Fragment::term(format!("{function}({})", arguments.join(", ")))
+}
+
+/// A call with a line for each argument.
+pub(crate) fn tall_call(function: &str, arguments: &[Fragment]) -> Fragment {
+    let lines: String = arguments.iter().flat_map(|own| [own.to_string(), ",\n".into()]).collect();
+    Fragment::term(format!("{function}(\n{lines})"))
 }
 
 pub(crate) fn list<'a>(items: impl IntoIterator<Item = &'a Fragment>) -> Fragment {

@@ -75,7 +75,11 @@ impl<'t> SourceText<'t> {
         if self.is_json_value(expr) {
             return self.translated(expr, rewrite);
         }
-        let edits = self.edits_inside(expr, rewrite);
+        self.edited(expr, self.edits_inside(expr, rewrite))
+    }
+
+    /// An expression with edits to its parts, such as those of [`Self::replace`].
+    pub(crate) fn edited(self, expr: &Expr, edits: Vec<Edit>) -> Fragment {
         Fragment::cut(self.spliced(expr.span.clone(), edits), Precedence::of(expr))
     }
 
@@ -115,7 +119,9 @@ impl<'t> SourceText<'t> {
         let Range { start, end } = part.span;
         let ends_line = self.text[end..].starts_with(['\n', '\r']) || end == self.text.len();
         let new = match parent.map(|parent| (parent, &parent.form)) {
-            Some((_, Form::Template(_))) if let Some(edit) = self.merged(part, new) => return edit,
+            Some((_, Form::Template(parts))) if let Some(edit) = self.merged(parts, part, new) => {
+                return edit;
+            }
             // A name there would be taken for the key itself.
             Some((_, Form::Object(entries)))
                 if entries.iter().any(|(key, _)| ptr::eq(key, part))
@@ -139,7 +145,7 @@ impl<'t> SourceText<'t> {
     }
 
     /// `"${var.name}-db"` becomes `"shop-db"`, and not `"${"shop"}-db"`.
-    fn merged(self, part: &Expr, new: &Fragment) -> Option<Edit> {
+    fn merged(self, parts: &[Expr], part: &Expr, new: &Fragment) -> Option<Edit> {
         let content = new.text().strip_prefix('"')?.strip_suffix('"')?;
         let before = self.text[..part.span.start].strip_suffix("${")?;
         let after = self.text[part.span.end..].strip_prefix('}')?;
@@ -148,10 +154,11 @@ impl<'t> SourceText<'t> {
         let is_string = !(content.starts_with("${")
             && content.matches("${").count() == 1
             && content.ends_with('}'))
-            && !content.is_empty();
+            && (!content.is_empty() || parts.iter().any(|part| part.as_text().is_some()));
         // Escapes differ in heredocs. `~` and `<<-` trim literal text, and `$` could join a `{`.
         let is_plain = !content.contains(['\\', '"', '~'])
             && !content.ends_with(['$', '%'])
+            && !after.starts_with("${~")
             && !before.ends_with(['$', '%'])
             && content.trim() == content
             && !(line.trim().is_empty() && after.starts_with(['\r', '\n']));

@@ -71,7 +71,10 @@ fn builders_follow_the_same_rule() {
     );
     let rows = For::new("k, v", &choice).filter(&sum).object(&name("k"), &object([("for", &sum)]));
     assert_eq!(rows.text(), r#"{ for k, v in(a ? b : c) : k => { "for" = a + b } if a + b }"#);
-    assert_eq!(template([Piece::Text("\"$"), Piece::Value(&sum)]).text(), r#""\"${"$"}${a + b}""#);
+    assert_eq!(
+        template([TemplatePart::Text("\"$"), TemplatePart::Value(&sum)]).text(),
+        r#""\"${"$"}${a + b}""#
+    );
     assert_eq!(Fragment::parse("a +"), None);
 }
 

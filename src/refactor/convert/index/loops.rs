@@ -6,7 +6,7 @@ use crate::refactor::convert::deployments::Deployments;
 use crate::semantic::eval::Value;
 use crate::semantic::{CollectionKind, ModuleText, Snippet, free_names};
 use crate::syntax::expr::{BinaryOperator, Expr, Form, Loop};
-use crate::syntax::make::{self, For, Piece};
+use crate::syntax::make::{self, For, TemplatePart};
 
 /// A field that the code gives to every item.
 #[derive(Debug, Clone)]
@@ -112,8 +112,11 @@ impl Nest<'_, '_> {
         let is_text = matches!(body.form, Form::Variable(_) | Form::Traversal(..));
         (is_text && idle.collection.call("range").is_some() && !goes_round(body)).then(|| {
             let (item, round) = (self.source.text.fragment(body), make::name(&idle.value_name));
-            let label =
-                make::template([Piece::Value(&item), Piece::Text("-"), Piece::Value(&round)]);
+            let label = make::template([
+                TemplatePart::Value(&item),
+                TemplatePart::Text("-"),
+                TemplatePart::Value(&round),
+            ]);
             let mut labelled = |part: &Expr| std::ptr::eq(part, body).then(|| label.clone());
             Snippet::new(self.source.text.rewritten(whole, &mut labelled))
         })

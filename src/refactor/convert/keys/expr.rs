@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::refactor::convert::index::field_name;
 use crate::semantic::{Snippet, free_names};
 use crate::syntax::expr::Expr;
-use crate::syntax::make::{self, Fragment, Piece, SourceText};
+use crate::syntax::make::{self, Fragment, SourceText, TemplatePart};
 
 const ITEM: &str = "item";
 
@@ -22,7 +22,8 @@ impl KeyExpr {
 
     /// Joins some parts of the item, such as `item.name`, with slashes.
     pub(super) fn joining(parts: &[Fragment]) -> Self {
-        let pieces = parts.iter().flat_map(|part| [Piece::Text("/"), Piece::Value(part)]);
+        let pieces =
+            parts.iter().flat_map(|part| [TemplatePart::Text("/"), TemplatePart::Value(part)]);
         Self(match parts {
             [only] => only.clone(),
             _ => make::template(pieces.skip(1)),

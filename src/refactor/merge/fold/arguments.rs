@@ -4,23 +4,23 @@ use std::ops::Range;
 
 use indexmap::IndexSet;
 
-use super::{Fold, Place, Row};
+use super::{BodyMerger, Nesting, SiblingBlock};
 use crate::address::Kind;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::edit::{Edit, removal, splice};
 use crate::refactor::Refusal;
-use crate::refactor::merge::differences::{Difference, differences, in_terms_of_key};
-use crate::refactor::merge::table::{Cell, Table};
+use crate::refactor::merge::differences::{DifferingPart, differences, in_terms_of_key};
+use crate::refactor::merge::table::{FieldTable, FieldValue};
 use crate::syntax::Attribute;
-use crate::syntax::expr::{Expr, Form};
+use crate::syntax::expr::Expr;
 
-impl<'c> Fold<'c, '_> {
+impl<'c> BodyMerger<'c, '_> {
     /// The first row's value, with a read of the table wherever the others differ.
     pub(super) fn value(
         &mut self,
-        set: &[(Row<'c>, &'c Attribute)],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        set: &[(SiblingBlock<'c>, &'c Attribute)],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
         let (first, argument) = set[0];
         let is_fixed = place.blocks.iter().any(|block| block.keyword == "lifecycle")
@@ -28,14 +28,14 @@ impl<'c> Fold<'c, '_> {
         let values = set.iter().map(|(_, it)| &it.value).collect();
         let found = if is_fixed { Vec::new() } else { differences(&argument.name, values) };
         let (file, mut edits) = (self.file(first), Vec::new());
-        for Difference { names, values } in found {
+        for DifferingPart { names, values } in found {
             let each = || set.iter().map(|(row, _)| *row).zip(values.iter().copied());
             let strings = each().map(|(row, value)| {
                 (self.file(row).source(&value.span), self.siblings[row.sibling].key.as_str())
             });
             let read = if let Some(text) = in_terms_of_key(strings) {
                 text
-            } else if let Some(why) = place.objection(&argument.name, &values) {
+            } else if let Some(why) = self.objection(place, &argument.name, &values) {
                 return Err(self.refuse(first, &values[0].span, &argument.name, why));
             } else {
                 let cells: Vec<_> = each().map(|(row, value)| self.cell(row, value)).collect();
@@ -50,8 +50,7 @@ impl<'c> Fold<'c, '_> {
         for (other, own) in &set[1..] {
             self.comments.drop_repeats(other.sibling, &own.value.span, &said);
         }
-        splice(&file.text, argument.value.span.clone(), edits)
-            .map_err(|error| Refusal::reason(error.to_string()).into())
+        splice(&file.text, argument.value.span.clone(), edits).map_err(Refusal::invalid)
     }
 
     /// Whether the checks have found a top-level argument to mean the same in all siblings.
@@ -63,36 +62,36 @@ impl<'c> Fold<'c, '_> {
     }
 
     /// A value for the table, with the comments of its lines.
-    pub(super) fn cell(&mut self, row: Row<'c>, value: &Expr) -> Cell<'c> {
+    pub(super) fn cell(&mut self, row: SiblingBlock<'c>, value: &Expr) -> FieldValue<'c> {
         let (file, Range { start, end }) = (self.file(row), value.span.clone());
         self.comments.take_inside(row.sibling, &value.span);
         let line = &file.text[file.text[..start].rfind('\n').map_or(0, |at| at + 1)..start];
         let rest = file.text[end..].trim_start_matches([' ', ',', '}', ']', ')']);
         let lines = start - line.trim_start().len()..file.text.len() - rest.len();
         let remarks = self.comments.take_own(row.sibling, &lines);
-        Cell { text: two_levels_in(file.source(&value.span).trim_end()), remarks }
+        FieldValue { text: two_levels_in(file.source(&value.span).trim_end()), remarks }
     }
 
     /// An argument that some rows leave out. The others get what leaving it out means.
     pub(super) fn sometimes_set(
         &mut self,
-        rows: &[Row<'c>],
-        set: &[(Row<'c>, &'c Attribute)],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        rows: &[SiblingBlock<'c>],
+        set: &[(SiblingBlock<'c>, &'c Attribute)],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
         let (first, argument) = set[0];
         let values: Vec<_> = set.iter().map(|(_, it)| &it.value).collect();
-        let absent = match place.objection(&argument.name, &values) {
+        let absent = match self.objection(place, &argument.name, &values) {
             Some(why) => Err(why),
             None if argument.name == "iterator" => Err("it cannot vary by key"),
             None => self.when_absent(&argument.name).ok_or("its default is not at hand"),
         };
         let absent =
             absent.map_err(|why| self.refuse(first, &argument.span, &argument.name, why))?;
-        let cell = |row: &Row<'c>| match row.block.body.value(&argument.name) {
+        let cell = |row: &SiblingBlock<'c>| match row.block.body.value(&argument.name) {
             Some(value) => self.cell(*row, value),
-            None => Cell { text: absent.to_owned(), ..Cell::default() },
+            None => FieldValue { text: absent.to_owned(), ..FieldValue::default() },
         };
         let cells = rows.iter().map(cell).collect();
         Ok(table.add(&place.names(&[&argument.name]), cells))
@@ -106,14 +105,12 @@ impl<'c> Fold<'c, '_> {
         }
         let variable = self.called?.variable(name)?;
         let (file, default) = variable.attribute("default")?;
-        match variable.value("nullable").map(|nullable| &nullable.form) {
-            Some(Form::Bool(false)) => Some("null"),
-            _ => Some(file.source(&default.value.span).trim_end()),
-        }
+        let written = (!file.is_json()).then(|| file.source(&default.value.span).trim_end());
+        if variable.is_nullable() { written } else { Some("null") }
     }
 
     /// `depends_on` cannot vary by key, so every instance waits for what any of them did.
-    pub(super) fn dependencies(&mut self, set: &[(Row<'c>, &'c Attribute)]) -> String {
+    pub(super) fn dependencies(&mut self, set: &[(SiblingBlock<'c>, &'c Attribute)]) -> String {
         let (first, argument) = set[0];
         let lists = set.iter().map(|(row, it)| (self.file(*row), it.value.children()));
         let lists: Vec<IndexSet<_>> = lists

@@ -1,23 +1,23 @@
 //! The nested blocks of the merged block.
 
-use super::{Fold, Place, Row, members, roots};
+use super::{BodyMerger, Nesting, SiblingBlock, members, roots};
 use crate::address::Quoted;
 use crate::edit::{Edit, splice};
 use crate::refactor::Refusal;
 use crate::refactor::merge::differences::same;
-use crate::refactor::merge::table::{Cell, Table};
+use crate::refactor::merge::table::{FieldTable, FieldValue};
 use crate::syntax::{Attribute, Block, Body};
 
-impl<'c> Fold<'c, '_> {
+impl<'c> BodyMerger<'c, '_> {
     /// The nested blocks of one type. `nested` has those of each row.
     pub(super) fn blocks(
         &mut self,
-        rows: &[Row<'c>],
-        nested: &[Vec<Row<'c>>],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        rows: &[SiblingBlock<'c>],
+        nested: &[Vec<SiblingBlock<'c>>],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
-        let all: Vec<Row<'c>> = nested.iter().flatten().copied().collect();
+        let all: Vec<SiblingBlock<'c>> = nested.iter().flatten().copied().collect();
         let (first, count) = (all[0], nested[0].len());
         let column = |at: usize| nested.iter().map(|own| own[at]).collect::<Vec<_>>();
         let is_aligned = nested.iter().all(|own| {
@@ -51,11 +51,11 @@ impl<'c> Fold<'c, '_> {
     /// A nested block that every row has.
     fn block(
         &mut self,
-        rows: &[Row<'c>],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        rows: &[SiblingBlock<'c>],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
-        let Row { block, .. } = rows[0];
+        let SiblingBlock { block, .. } = rows[0];
         let body = self.body(rows, &place.inside(block), table)?;
         let labels = block.labels.iter().map(|label| Quoted(label).to_string());
         let words: Vec<_> =
@@ -67,18 +67,18 @@ impl<'c> Fold<'c, '_> {
     /// Nested blocks that differ in number become a `dynamic` block over a list of their own.
     fn generated(
         &mut self,
-        nested: &[Vec<Row<'c>>],
-        all: &[Row<'c>],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        nested: &[Vec<SiblingBlock<'c>>],
+        all: &[SiblingBlock<'c>],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
         let name = all[0].block.fills();
         let expressions = all.iter().flat_map(|row| row.block.body.expressions());
         let would_hide = name == "each" || roots(expressions).any(|root| root == name);
         let iterator = if would_hide { format!("{name}_block") } else { name.to_owned() };
-        let mut inner = Table::new(format!("{iterator}.value"), members(all));
+        let mut inner = FieldTable::new(format!("{iterator}.value"), members(all));
         let content =
-            self.body(all, &Place { blocks: Vec::new(), is_generated: true }, &mut inner)?;
+            self.body(all, &Nesting { blocks: Vec::new(), is_generated: true }, &mut inner)?;
 
         let mut objects = inner.objects(all.len()).into_iter();
         let cells = nested.iter().map(|own| {
@@ -95,7 +95,7 @@ impl<'c> Fold<'c, '_> {
                 }
                 items => format!("[\n{}]", items.concat()),
             };
-            Cell { text, ..Cell::default() }
+            FieldValue { text, ..FieldValue::default() }
         });
         let list = table.add(&place.names(&[name]), cells.collect());
         let named = if would_hide { format!("iterator = {iterator}\n") } else { String::new() };
@@ -109,25 +109,25 @@ impl<'c> Fold<'c, '_> {
     /// in those that lack it.
     fn sometimes_dynamic(
         &mut self,
-        rows: &[Row<'c>],
-        nested: &[Vec<Row<'c>>],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        rows: &[SiblingBlock<'c>],
+        nested: &[Vec<SiblingBlock<'c>>],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Option<String> {
-        let all: Vec<Row<'c>> = nested.iter().flatten().copied().collect();
+        let all: Vec<SiblingBlock<'c>> = nested.iter().flatten().copied().collect();
         let (first, file) = (all[0], self.file(all[0]));
         let collections: Vec<_> =
             all.iter().filter_map(|row| row.block.body.value("for_each")).collect();
-        let is_alike = |row: &Row<'_>| {
+        let is_alike = |row: &SiblingBlock<'_>| {
             same_header(row.block, first.block) && same_blocks(&row.block.body, &first.block.body)
         };
-        if !all.iter().all(is_alike) || place.objection("for_each", &collections).is_some() {
+        if !all.iter().all(is_alike) || self.objection(place, "for_each", &collections).is_some() {
             return None;
         }
         let cells = rows.iter().zip(nested).map(|(row, own)| {
             match own.first().and_then(|own| own.block.body.value("for_each")) {
                 Some(collection) => self.cell(*row, collection),
-                None => Cell { text: "[]".into(), ..Cell::default() },
+                None => FieldValue { text: "[]".into(), ..FieldValue::default() },
             }
         });
         let read = table.add(&place.names(&[first.block.fills()]), cells.collect());

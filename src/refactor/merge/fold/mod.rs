@@ -9,16 +9,17 @@ use indexmap::IndexSet;
 
 use super::Sibling;
 use super::comments::Comments;
-use super::table::Table;
+use super::table::FieldTable;
 use crate::address::{Kind, Name, Quoted};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Reason, listed};
 use crate::refactor::Refusal;
-use crate::refactor::text::{object_key, with_comments};
-use crate::semantic::{Module, Reference};
+use crate::refactor::text::with_comments;
+use crate::semantic::{Config, Declaration, Module, Reference, free_names, runs_on_destroy};
 use crate::syntax::expr::Expr;
+use crate::syntax::make::{self, object_key};
 use crate::syntax::{Block, Body, File, layout};
 
-pub(super) struct Folded {
+pub(super) struct MergedBlock {
     /// The new block, with its comments.
     pub text: String,
     /// The fields of its map.
@@ -28,39 +29,72 @@ pub(super) struct Folded {
 
 /// `called` is the module that the siblings call, if they do and it is at hand.
 pub(super) fn fold<'c>(
+    config: &'c Config,
     siblings: &[Sibling<'c>],
     into: &Name,
     called: Option<&'c Module>,
-) -> Result<Folded, Refusal> {
+) -> Result<MergedBlock, Refusal> {
     let comments = Comments::of(siblings);
-    let mut fold = Fold { siblings, called, comments, notes: Vec::new() };
-    let rows =
-        siblings.iter().enumerate().map(|(sibling, it)| Row { sibling, block: it.block.block });
+    let mut fold = BodyMerger { config, siblings, called, comments, notes: Vec::new() };
+    let rows = siblings
+        .iter()
+        .enumerate()
+        .map(|(sibling, it)| SiblingBlock { sibling, block: it.block.block });
     let rows: Vec<_> = rows.collect();
-    let mut table = Table::new("each.value".into(), members(&rows));
+    check_alike(siblings, &rows)?;
+    let mut table = FieldTable::new("each.value".into(), members(&rows));
     let (mut head, mut body) = (String::new(), String::new());
     for name in members(&rows) {
-        let text = fold.member(&rows, name, &Place::default(), &mut table)?;
+        let text = fold.member(&rows, name, &Nesting::default(), &mut table)?;
         let is_head = into.kind == Kind::Module && matches!(name, "source" | "version");
         *(if is_head { &mut head } else { &mut body }) += &text;
     }
 
-    let Fold { comments, notes, .. } = fold;
+    let BodyMerger { comments, notes, .. } = fold;
     let (common, own) = comments.rest();
     let for_each = for_each(siblings, &table, &own);
     let keyword = &rows[0].block.keyword;
-    let labels = [&into.type_name, &into.label].into_iter().filter(|label| !label.is_empty());
-    let labels: Vec<_> = labels.map(|label| Quoted(label).to_string()).collect();
-    let sections =
-        [&head, &format!("for_each = {for_each}"), &body].map(|text| text.trim().to_owned());
-    let sections: Vec<_> = sections.into_iter().filter(|text| !text.is_empty()).collect();
-    let block = format!("{keyword} {} {{\n{}\n}}", labels.join(" "), sections.join("\n\n"));
-    let text = layout::keep_tidy("", &[&common[..], &[&block]].concat().join("\n"));
-    Ok(Folded { text, differences: table.names(), notes })
+    let labels: Vec<&str> =
+        [&*into.type_name, &into.label].into_iter().filter(|label| !label.is_empty()).collect();
+    let block = make::block(
+        keyword,
+        &labels,
+        [head.trim(), &format!("for_each = {for_each}"), body.trim()],
+    );
+    let text = layout::tidy(&[&common[..], &[&block]].concat().join("\n"));
+    Ok(MergedBlock { text, differences: table.names(), notes })
+}
+
+/// Refuses a merge whose map would be mostly `null`, or copies of a module's defaults.
+fn check_alike(siblings: &[Sibling<'_>], rows: &[SiblingBlock<'_>]) -> Result<(), Refusal> {
+    // Between these, a block may leave out as many arguments as all of the blocks share.
+    const ALWAYS_FINE: usize = 3;
+    const NEVER_FINE: usize = 8;
+    let mut all = members(rows);
+    all.retain(|name| Declaration::is_argument(name) && !matches!(*name, "source" | "version"));
+    let lacks = |sibling: &Sibling<'_>| {
+        all.iter().copied().filter(|name| !sibling.block.sets(name)).collect::<Vec<_>>()
+    };
+    let shared = all.iter().filter(|name| siblings.iter().all(|own| own.block.sets(name))).count();
+    let Some(odd) =
+        siblings.iter().find(|own| lacks(own).len() > shared.clamp(ALWAYS_FINE, NEVER_FINE - 1))
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "{} has little in common with the others: it leaves out {}",
+        odd.path,
+        listed(lacks(odd))
+    );
+    let location = odd.block.file.locate(odd.block.block.span.clone());
+    Err(Diagnostic::refusal(Reason::HardToRead, message)
+        .at(location)
+        .help("leave it out of the merge")
+        .into())
 }
 
 /// A map of the fields, or a set of the keys if there are none.
-fn for_each(siblings: &[Sibling<'_>], table: &Table<'_>, comments: &[Vec<&str>]) -> String {
+fn for_each(siblings: &[Sibling<'_>], table: &FieldTable<'_>, comments: &[Vec<&str>]) -> String {
     let lines = |entries: Vec<String>| {
         let commented =
             entries.iter().zip(comments).map(|(it, above)| [&above[..], &[it]].concat());
@@ -72,10 +106,9 @@ fn for_each(siblings: &[Sibling<'_>], table: &Table<'_>, comments: &[Vec<&str>])
         let entries = entries.map(|(key, object)| format!("{} = {object}", object_key(key)));
         format!("{{\n{}\n}}", lines(entries.collect()))
     } else if comments.iter().all(Vec::is_empty) {
-        format!(
-            "toset([{}])",
-            keys.map(|key| Quoted(key).to_string()).collect::<Vec<_>>().join(", ")
-        )
+        make::call("toset", [&make::list(&keys.map(make::string).collect::<Vec<_>>())])
+            .text()
+            .to_owned()
     } else {
         format!("toset([\n{}\n])", lines(keys.map(|key| format!("{},", Quoted(key))).collect()))
     }
@@ -83,20 +116,20 @@ fn for_each(siblings: &[Sibling<'_>], table: &Table<'_>, comments: &[Vec<&str>])
 
 /// One of the blocks that a body has to stand for.
 #[derive(Clone, Copy)]
-struct Row<'c> {
+struct SiblingBlock<'c> {
     sibling: usize,
     block: &'c Block,
 }
 
 /// The nested blocks between the table's body and the one at hand, outermost first.
 #[derive(Clone, Default)]
-struct Place<'c> {
+struct Nesting<'c> {
     blocks: Vec<&'c Block>,
     /// Whether the table's body is that of a `dynamic` block which the merge writes.
     is_generated: bool,
 }
 
-impl<'c> Place<'c> {
+impl<'c> Nesting<'c> {
     fn inside(&self, block: &'c Block) -> Self {
         Self { blocks: [&self.blocks[..], &[block]].concat(), ..*self }
     }
@@ -109,31 +142,11 @@ impl<'c> Place<'c> {
         let blocks = self.blocks.iter().filter(|block| block.keyword != "content");
         blocks.map(|block| block.fills()).chain(last.iter().copied()).collect()
     }
-
-    /// Why a value that differs here cannot go into the map, if it cannot.
-    fn objection(&self, argument: &str, values: &[&Expr]) -> Option<&'static str> {
-        let within = |keyword| self.blocks.iter().find(|block| block.keyword == keyword);
-        let roots = || roots(values.iter().copied());
-        let is_on_destroy = |block: &&Block| {
-            block.body.value("when").is_some_and(|when| when.root() == Some("destroy"))
-        };
-        if within("provisioner").is_some() && matches!(argument, "when" | "on_failure") {
-            Some("it cannot vary by key")
-        } else if within("provisioner").is_some_and(is_on_destroy) {
-            Some("a provisioner that runs on destroy cannot read each.value")
-        } else if roots().any(|root| root == "self") {
-            Some("the map cannot refer to self")
-        } else if within("content").is_some() && roots().next().is_some() {
-            Some("it may have a value only inside its dynamic block")
-        } else {
-            None
-        }
-    }
 }
 
 /// The arguments and types of nested block of all rows. One that an earlier row lacks comes after
 /// what it follows in its own.
-fn members<'c>(rows: &[Row<'c>]) -> Vec<&'c str> {
+fn members<'c>(rows: &[SiblingBlock<'c>]) -> Vec<&'c str> {
     let mut names = IndexSet::new();
     for Body { attributes, blocks, .. } in rows.iter().map(|row| &row.block.body) {
         let arguments = attributes.iter().map(|it| (it.span.start, it.name.as_str()));
@@ -149,23 +162,53 @@ fn members<'c>(rows: &[Row<'c>]) -> Vec<&'c str> {
     names.into_iter().collect()
 }
 
-struct Fold<'c, 's> {
+struct BodyMerger<'c, 's> {
+    config: &'c Config,
     siblings: &'s [Sibling<'c>],
     called: Option<&'c Module>,
     comments: Comments<'c>,
     notes: Vec<Diagnostic>,
 }
 
-impl<'c> Fold<'c, '_> {
-    fn file(&self, row: Row<'_>) -> &'c File {
+impl<'c> BodyMerger<'c, '_> {
+    fn file(&self, row: SiblingBlock<'_>) -> &'c File {
         self.siblings[row.sibling].block.file
+    }
+
+    /// Why a value that differs at a place cannot go into the map, if it cannot.
+    fn objection(
+        &self,
+        place: &Nesting<'_>,
+        argument: &str,
+        values: &[&Expr],
+    ) -> Option<&'static str> {
+        let is_within = |keyword| place.blocks.iter().any(|block| block.keyword == keyword);
+        let outermost = place.blocks.first().filter(|_| !place.is_generated);
+        let may_fail = || values.iter().any(|value| self.config.module.may_fail(value));
+        if is_within("provisioner") && matches!(argument, "when" | "on_failure") {
+            Some("it cannot vary by key")
+        } else if outermost
+            .is_some_and(|nested| runs_on_destroy(self.siblings[0].block.block, nested))
+        {
+            Some("what runs on destroy cannot read each.value")
+        } else if roots(values.iter().copied()).any(|root| root == "self") {
+            Some("the map cannot refer to self")
+        } else if is_within("content")
+            && (values.iter().any(|value| !free_names(value).is_empty()) || may_fail())
+        {
+            Some("it may have a value only inside its dynamic block")
+        } else if values.iter().any(|value| self.config.is_ephemeral(value)) {
+            Some("for_each cannot hold an ephemeral value")
+        } else {
+            None
+        }
     }
 
     fn body(
         &mut self,
-        rows: &[Row<'c>],
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        rows: &[SiblingBlock<'c>],
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
         let members = members(rows).into_iter().map(|name| self.member(rows, name, place, table));
         let text = members.collect::<Result<String, _>>()?;
@@ -175,15 +218,15 @@ impl<'c> Fold<'c, '_> {
     /// The lines of an argument, or of the nested blocks of one type.
     fn member(
         &mut self,
-        rows: &[Row<'c>],
+        rows: &[SiblingBlock<'c>],
         name: &'c str,
-        place: &Place<'c>,
-        table: &mut Table<'c>,
+        place: &Nesting<'c>,
+        table: &mut FieldTable<'c>,
     ) -> Result<String, Refusal> {
         let arguments: Vec<_> = rows.iter().map(|row| row.block.body.attribute(name)).collect();
-        let nested = |row: &Row<'c>| -> Vec<Row<'c>> {
+        let nested = |row: &SiblingBlock<'c>| -> Vec<SiblingBlock<'c>> {
             let blocks = row.block.body.blocks.iter().filter(|block| block.fills() == name);
-            blocks.map(|block| Row { block, ..*row }).collect()
+            blocks.map(|block| SiblingBlock { block, ..*row }).collect()
         };
         let nested: Vec<_> = rows.iter().map(nested).collect();
         let set = rows.iter().zip(&arguments).filter_map(|(row, it)| Some((*row, (*it)?)));
@@ -208,7 +251,7 @@ impl<'c> Fold<'c, '_> {
     }
 
     /// A shared line or block, with the comments and the blank line that it has in the first row.
-    fn line(&mut self, spans: &[(Row<'c>, &Range<usize>)], text: &str) -> String {
+    fn line(&mut self, spans: &[(SiblingBlock<'c>, &Range<usize>)], text: &str) -> String {
         let (row, span) = spans[0];
         let remarks = self.comments.take(row.sibling, span);
         let said = [&remarks.above[..], &remarks.after].concat();
@@ -221,12 +264,15 @@ impl<'c> Fold<'c, '_> {
         format!("{}{}", if is_set_apart { "\n" } else { "" }, remarks.around(text))
     }
 
-    fn refuse(&self, row: Row<'_>, span: &Range<usize>, name: &str, why: &str) -> Refusal {
+    fn refuse(&self, row: SiblingBlock<'_>, span: &Range<usize>, name: &str, why: &str) -> Refusal {
         let path = self.siblings[row.sibling].path;
-        Refusal::reason(format!("{path} cannot be merged: its {name} differs, and {why}"))
-            .at(self.file(row).locate(span.clone()))
-            .help("make them the same first, or leave it out of the merge")
-            .into()
+        Diagnostic::refusal(
+            Reason::CannotVary,
+            format!("{path} cannot be merged: its {name} differs, and {why}"),
+        )
+        .at(self.file(row).locate(span.clone()))
+        .help("make them the same first, or leave it out of the merge")
+        .into()
     }
 }
 

@@ -28,8 +28,6 @@ pub(crate) struct Field {
     pub ty: Type,
     /// What an `optional` field is when it is left out or null.
     pub default: Option<Value>,
-    /// The second argument of `optional`, with its span in the file of the constraint.
-    pub written_default: Option<Rc<Expr>>,
 }
 
 impl PartialEq for Field {
@@ -53,9 +51,7 @@ impl Type {
                 Some([ty, default]) => (ty, Some(Evaluator::constant(default))),
                 Some(_) => return None,
             };
-            let written_default = expr.call("optional").and_then(|all| all.get(1).cloned());
-            let written_default = written_default.map(Rc::new);
-            Some((name.as_text()?.into(), Field { ty: inner(ty)?, default, written_default }))
+            Some((name.as_text()?.into(), Field { ty: inner(ty)?, default }))
         };
         Some(match &expr.bare().form {
             Form::Variable(name) => match name.as_str() {
@@ -131,9 +127,7 @@ impl Type {
     }
 
     fn object(fields: impl IntoIterator<Item = (Rc<str>, Self)>) -> Self {
-        let fields = fields
-            .into_iter()
-            .map(|(name, ty)| (name, Field { ty, default: None, written_default: None }));
+        let fields = fields.into_iter().map(|(name, ty)| (name, Field { ty, default: None }));
         Self::Object(Rc::new(fields.collect()))
     }
 
@@ -156,7 +150,7 @@ impl Type {
     }
 
     /// Whether nothing in it is left open.
-    pub(in crate::semantic::eval) fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         !self.contains(&Self::Unresolved) && !self.contains(&Self::Any)
     }
 
