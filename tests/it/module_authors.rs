@@ -106,3 +106,34 @@ fn a_loss_that_is_meant_can_be_accepted_with_a_comment() {
     let accepted = format!("# tfmoved:ignore address-lost\n{}", resource("log", KEYED));
     root.write("main.tf", store(&[accepted])).tfmoved(&["lint", "--base", "../v1"]).exits(0);
 }
+
+#[test]
+fn what_git_cannot_list_is_no_pass_and_a_submodule_is_compared() {
+    let (root, git) = (Root::new("no-engine-is-needed"), "git -c protocol.file.allow=always");
+    let library = root.beside("library");
+    tag(library.write("main.tf", resource("volume", "")), "v1");
+    root.run(
+        "sh",
+        &["-c", &format!("git init -q && {git} submodule -q add {} store", library.dir.display())],
+    )
+    .exits(0);
+    tag(root.write("main.tf", "module \"store\" {\n  source = \"./store\"\n}\n"), "v1");
+    root.tfmoved(&["lint", "--base=v1"]).exits(0);
+    root.write("store/main.tf", resource("disk", ""));
+    root.tfmoved(&["lint", "--base=v1"]).exits(2).says("terraform_data.volume is gone");
+    root.tfmoved(&["lint", "--base=v1", "--recursive"])
+        .exits(2)
+        .says("terraform_data.volume is gone");
+
+    tag(library.write("main.tf", resource("disk", "")), "v2");
+    let clone = format!(
+        "git config uploadpack.allowFilter true && {git} clone -q --filter=tree:0 file://$PWD ../treeless"
+    );
+    library.run("sh", &["-c", &clone]).exits(0);
+    for flags in [&[][..], &["--recursive"]] {
+        root.beside("treeless")
+            .tfmoved(&[&["lint", "--base=v1"], flags].concat())
+            .exits(1)
+            .says("lacks");
+    }
+}

@@ -1,29 +1,29 @@
 //! Says what a release would lose, and which block would keep it.
 
-use foldhash::HashSet;
-
 use super::instances::is_callers;
+use super::successors::Successors;
 use super::{Loss, LossCause};
-use crate::address::{Kind, Path, Step};
+use crate::address::{Path, Step};
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::lint::address::{repetition_of, with_fitting_keys};
 use crate::semantic::{Config, Declaration};
 use crate::syntax::display_path;
+use crate::values::digest;
 
 pub(super) struct Advisor<'a> {
     pub earlier: &'a Config,
     pub current: &'a Config,
-    /// The blocks of the current version that some earlier address leads to.
-    pub kept: &'a HashSet<Path>,
     pub base: &'a str,
-    /// The first loss at each block.
-    pub lost_blocks: &'a [&'a Loss],
+    pub successors: &'a Successors,
 }
 
 impl Advisor<'_> {
     /// One finding for the losses at one block. Its addresses are relative to that block's module.
     pub(super) fn finding(&self, losses: &[Loss]) -> Option<Diagnostic> {
         let first = losses.first()?;
+        if self.is_by_inputs(first) {
+            return Some(self.finding_at_call(first));
+        }
         let (calls, step) = (&first.at.path()[..first.step], &first.at.path()[first.step]);
         let inside = self.current.descend(calls)?;
         let (name, base) = (&step.name, self.base);
@@ -45,7 +45,7 @@ impl Advisor<'_> {
         let folder = Some(display_path(&inside.module.dir)).filter(|dir| !dir.is_empty());
         let place = folder.map(|dir| format!("in {dir}, ")).unwrap_or_default();
         let message = format!("{place}{what}, so upgrading from {base} destroys what was there");
-        let successor = || self.current.declaration(&self.successor(first)?);
+        let successor = || self.current.declaration(self.successors.of(first)?);
         let location = declared.or_else(successor).map(Declaration::locate_repetition);
         Some(Diagnostic::new(Code::AddressLost, message).at(location).help(fix))
     }
@@ -58,13 +58,14 @@ impl Advisor<'_> {
         let inside = self.current.descend(&loss.at.path()[..loss.step]);
         let undecided =
             format!("if it was renamed, add a moved block from {name}; if not, {removed}");
-        let Some((inside, successor)) = inside.zip(self.successor(loss)) else { return undecided };
+        let Some((inside, successor)) = inside.zip(self.successors.of(loss)) else {
+            return undecided;
+        };
         let to = Path::from(&successor[loss.step..]);
         let keeps_keys = inside
             .declaration(&to)
             .is_some_and(|block| steps.iter().all(|step| block.accepts(step.key.as_ref())));
-        let successors = self.lost_blocks.iter().filter_map(|other| self.successor(other));
-        if keeps_keys && successors.filter(|other| *other == successor).count() > 1 {
+        if keeps_keys && self.successors.is_contested(successor) {
             // A target takes one source.
             return undecided;
         }
@@ -76,39 +77,30 @@ impl Advisor<'_> {
         format!("if it became {to}, {fix}; if not, {removed}")
     }
 
-    /// The new block of the same type that is most like the lost one, if one is most like it.
-    fn successor(&self, loss: &Loss) -> Option<Path> {
-        let calls = Path::from(&loss.at.path()[..loss.step]).without_keys();
-        let depth = (loss.from.path().len() + loss.step).checked_sub(loss.at.path().len())?;
-        let gone = self.earlier.declaration(loss.from.path().get(..=depth)?)?;
-        let mut candidates = Vec::new();
-        for (inner, module) in self.current.descend(&calls)?.modules() {
-            for block in module.declarations().filter(|&block| is_same_type(block, gone)) {
-                let step = Step { name: block.name.clone(), key: None };
-                let path: Path = calls.iter().chain(&*inner).chain([&step]).cloned().collect();
-                if !self.kept.contains(&path) && self.earlier.declaration(&path).is_none() {
-                    candidates.push((likeness(block, gone), path));
-                }
-            }
-        }
-        candidates.sort();
-        let (best, path) = candidates.pop()?;
-        candidates.last().is_none_or(|(second, _)| *second < best).then_some(path)
+    /// Whether a module's keys have changed though its code has not, and so by its caller's doing.
+    fn is_by_inputs(&self, loss: &Loss) -> bool {
+        let calls = &loss.at.path()[..loss.step];
+        let texts = |version: &'_ Config| {
+            version.descend(calls).map(|inside| {
+                digest(Vec::from_iter(inside.module.files.iter().map(|file| &file.text)))
+            })
+        };
+        loss.cause == LossCause::OtherKeys
+            && !calls.is_empty()
+            && texts(self.earlier) == texts(self.current)
     }
-}
 
-fn is_same_type(a: Declaration<'_>, b: Declaration<'_>) -> bool {
-    let source = |call: Declaration<'_>| call.body.value("source")?.as_text().map(str::to_owned);
-    (a.name.kind, &a.name.type_name) == (b.name.kind, &b.name.type_name)
-        && (a.name.kind != Kind::Module || source(a) == source(b))
-}
-
-/// How many arguments are written alike, and then whether the names are.
-fn likeness(a: Declaration<'_>, b: Declaration<'_>) -> (usize, bool) {
-    let attributes = a.body.attributes().map(|(_, attribute)| attribute);
-    let alike =
-        attributes.filter(|own| b.body.value(&own.name).is_some_and(|v| v.same_as(&own.value)));
-    (alike.count(), a.name == b.name)
+    fn finding_at_call(&self, loss: &Loss) -> Diagnostic {
+        let (call, lost) =
+            (&loss.at.path()[..1], Path::from(&loss.at.path()[..=loss.step]).without_keys());
+        let message = format!(
+            "{} has inputs that give {lost} other keys, so upgrading from {} destroys what was there",
+            call[0].name, self.base
+        );
+        Diagnostic::new(Code::AddressLost, message)
+            .at(self.current.declaration(call).map(Declaration::locate_repetition))
+            .help("add a moved block for each instance that stays, or make this a major release")
+    }
 }
 
 fn fix_for_keys(module: &Config, lost: &[&Step], block: &Step) -> String {

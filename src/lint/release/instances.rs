@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
+use super::keys::{KeyFormulas, KeyReader};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::semantic::{Config, Declaration, Module};
-use crate::syntax::expr::{Expr, Form, Loop};
 
 /// More instances of one block show nothing that these do not.
 const MAX_KEYS: usize = 256;
@@ -16,14 +16,17 @@ pub(super) struct Version<'c> {
     pub config: &'c Config,
     for_any_caller: Evaluator<'c>,
     with_defaults: Evaluator<'c>,
+    formulas: KeyReader<'c>,
 }
 
 impl<'c> Version<'c> {
-    pub(super) fn new(config: &'c Config) -> Self {
+    /// `other` is the version that this one is compared with.
+    pub(super) fn new(config: &'c Config, other: &'c Config) -> Self {
         Self {
             config,
             for_any_caller: Evaluator::new(config).with_inputs(Inputs::unknown()),
             with_defaults: Evaluator::new(config),
+            formulas: KeyReader::new(config, other),
         }
     }
 
@@ -32,8 +35,7 @@ impl<'c> Version<'c> {
         let (mut addresses, mut open) = (Vec::new(), VecDeque::from([Path::default()]));
         while let Some(calls) = open.pop_front() {
             let Some(inside) = self.config.descend(&calls) else {
-                let name = Name::temporary("unread", "resource", 0);
-                addresses.push(Address::new(&calls, Step { name, key: None }));
+                addresses.push(anything_in(&calls));
                 continue;
             };
             for block in inside.module.declarations() {
@@ -52,7 +54,8 @@ impl<'c> Version<'c> {
         addresses
     }
 
-    /// Where callers decide the keys: those of the defaults, and last one that no block can name.
+    /// Where callers decide the keys: those of the defaults, those that the code spells out, and last
+    /// a key that no block can name.
     fn keys(&self, calls: &[Step], module: &Module, block: Declaration<'_>) -> Vec<Option<Key>> {
         if block.repetition().is_none() {
             return vec![None];
@@ -62,6 +65,10 @@ impl<'c> Version<'c> {
                 return vec![Key::Index(0)];
             }
             let mut keys = self.with_defaults.keys(calls, block.name).unwrap_or_default();
+            let path = Path::join(calls, &[Step { name: block.name.clone(), key: None }]);
+            keys.extend(self.formulas.keys(&path).iter().flat_map(KeyFormulas::literals));
+            keys.sort_unstable();
+            keys.dedup();
             keys.push(if block.count().is_some() { ANY_INDEX } else { Key::name(ANY_NAME) });
             keys
         });
@@ -80,41 +87,27 @@ impl<'c> Version<'c> {
             return *key != Key::Index(0);
         }
         // The same key at an earlier step is this block's, perhaps under an earlier name.
-        let Some(was) = from.iter().rposition(|step| step.key.as_ref() == Some(key)) else {
-            return false;
-        };
+        let has_key = |step: &&Step| step.key.as_ref() == Some(key);
+        let mut same_key = (0..from.len()).filter(|&depth| has_key(&&from[depth]));
+        let Some(was) = same_key.nth(calls.iter().filter(has_key).count()) else { return false };
+        let formulas = self.formulas.keys(path).zip(earlier.formulas.keys(&from[..=was]));
         if is_callers(key) {
-            return self.keyed_by(path).zip(earlier.keyed_by(&from[..=was])).is_some_and(rekeys);
+            return formulas.is_some_and(|(new, old)| !new.covers(&old));
         }
-        // Switched off, a block says nothing about its keys.
-        let keys = self.with_defaults.keys(calls, name);
-        keys.is_some_and(|keys| !keys.is_empty() && !keys.contains(key))
-    }
-
-    /// The `for` expression that makes the keys of a block.
-    fn keyed_by(&self, path: &[Step]) -> Option<&'c Loop> {
-        let module = &self.config.descend(path.split_last()?.1)?.module;
-        let (file, for_each) = self.config.declaration(path)?.repetition_in_file()?;
-        match &module.resolve(file, for_each).1.form {
-            Form::Loop(parts) => Some(parts),
-            _ => None,
+        let by_default = self.with_defaults.keys(calls, name).unwrap_or_default();
+        let spells = |formulas: &KeyFormulas| formulas.literals().any(|own| own == *key);
+        match formulas {
+            _ if by_default.contains(key) => false,
+            Some((new, old)) if spells(&old) => !spells(&new),
+            // Switched off, a block says nothing about its keys.
+            _ => !by_default.is_empty(),
         }
     }
 }
 
-/// Whether two loops over the same collection make their keys in different ways.
-fn rekeys((new, old): (&Loop, &Loop)) -> bool {
-    let keys = new.new_key.as_ref().zip(old.new_key.as_ref());
-    new.collection.same_as(&old.collection)
-        && new.value_name == old.value_name
-        && keys.is_some_and(|(ours, theirs)| {
-            let is_key = |parts: &Loop, key: &Expr| {
-                key.reference().is_some_and(|(root, rest)| {
-                    rest.is_empty() && parts.key_name.as_deref() == Some(root)
-                })
-            };
-            !(ours.same_as(theirs) || (is_key(new, ours) && is_key(old, theirs)))
-        })
+/// Stands for the objects of a module that is not at hand.
+pub(super) fn anything_in(calls: &[Step]) -> Address {
+    Address::new(calls, Step { name: Name::temporary("unread", "resource", 0), key: None })
 }
 
 /// These stand for whichever key a caller's inputs make.

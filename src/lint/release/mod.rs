@@ -5,10 +5,14 @@
 
 mod advice;
 mod instances;
+mod keys;
+mod successors;
+mod symbol;
 #[cfg(test)]
 mod tests;
 mod uncompared;
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,12 +20,13 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use self::instances::Version;
+use self::successors::Successors;
 use super::address::Misfit;
 use super::{blocks, is_ignored};
 use crate::address::{Address, Name, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{MoveSet, implied_target};
-use crate::semantic::Config;
+use crate::semantic::{Config, Module};
 
 /// An address of the earlier version that this one has no place for.
 struct Loss {
@@ -60,8 +65,11 @@ impl Release<'_> {
             let mut own = blocks::check(current, &continued);
             // That rule guesses at what the earlier version had, which is known here.
             own.retain(|finding| finding.code != Code::MovedDisablesImplied);
-            if let Some(earlier) = in_folder_of(current, self.earlier) {
+            if let Some(earlier) =
+                in_folder_of(current, self.earlier).filter(|_| !is_example(&current.module))
+            {
                 own.extend(uncompared::unreadable(earlier, self.base));
+                own.extend(uncompared::calls(earlier, current, self.base));
                 own.extend(losses(earlier, current, self.base));
             }
             findings.extend(own.into_iter().filter(|finding| !is_ignored(current, finding)));
@@ -69,19 +77,25 @@ impl Release<'_> {
         once_each(findings)
     }
 
-    /// What could not be compared.
+    /// The modules that have no counterpart to be compared with.
     pub(crate) fn notes(&self) -> Vec<Diagnostic> {
-        let (mut notes, mut gone) = (Vec::new(), Vec::new());
-        for earlier in self.earlier.iter().filter(|earlier| !earlier.module.files.is_empty()) {
-            match in_folder_of(earlier, self.current) {
-                Some(current) => notes.push(uncompared::calls(earlier, current)),
-                None => gone.push(&earlier.module),
-            }
-        }
-        let nothing = notes.is_empty().then(|| uncompared::nothing(self.base));
-        let folders = uncompared::folders(&gone, self.base);
-        once_each(notes.into_iter().flatten().chain(folders).chain(nothing).collect())
+        let modules = self.earlier.iter().filter(|earlier| !earlier.module.files.is_empty());
+        let (kept, gone): (Vec<&&Config>, Vec<_>) =
+            modules.partition(|earlier| in_folder_of(earlier, self.current).is_some());
+        let gone: Vec<_> =
+            gone.iter().map(|own| &own.module).filter(|own| !is_example(own)).collect();
+        let nothing = kept.is_empty().then(|| uncompared::nothing(self.base));
+        uncompared::folders(&gone, self.base).into_iter().chain(nothing).collect()
     }
+}
+
+/// Nobody upgrades an example or the fixture of a test, so it has nothing to lose.
+fn is_example(module: &Module) -> bool {
+    let is_named = |folder: &OsStr| {
+        ["example", "examples", "fixtures", "tests"].iter().any(|name| folder == *name)
+    };
+    let has_state = module.has_setting("backend") || module.has_setting("cloud");
+    !has_state && (module.dir.iter().any(is_named) || module.dir.starts_with("test"))
 }
 
 fn in_folder_of<'c>(config: &Config, others: &[&'c Config]) -> Option<&'c Config> {
@@ -98,7 +112,7 @@ fn once_each(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
 }
 
 fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
-    let (old, new) = (Version::new(earlier), Version::new(current));
+    let (old, new) = (Version::new(earlier, current), Version::new(current, earlier));
     let blocks = MoveSet::of(current);
     let removed = removed(current);
     // A module that is called twice loses its address for one reason.
@@ -118,10 +132,9 @@ fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
         let block = (module.unwrap_or_default(), at.path()[step].name.clone());
         losses.entry(block).or_default().push(Loss { from, at, step, cause });
     }
-    let lost_blocks: Vec<&Loss> =
-        losses.values().filter_map(|same_cause| same_cause.first()).collect();
-    let advisor =
-        advice::Advisor { earlier, current, kept: &kept, base, lost_blocks: &lost_blocks };
+    let first_losses = losses.values().filter_map(|same_block| same_block.first());
+    let successors = Successors::new(earlier, current, &kept, first_losses);
+    let advisor = advice::Advisor { earlier, current, base, successors: &successors };
     losses.values().filter_map(|same_cause| advisor.finding(same_cause)).collect()
 }
 

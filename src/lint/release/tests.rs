@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::semantic::Module;
 use crate::syntax::File;
 
 const VARIABLES: &str = "variable \"on\" { default = true }\nvariable \"names\" {}\n";
@@ -62,6 +61,113 @@ fn other_keys_are_a_loss() {
     let by = |field: &str| keyed(&format!("{{ for n in var.names : n.{field} => n }}"));
     assert_eq!(fixes(&by("name"), &by("name")), [""; 0]);
     assert_eq!(fixes(&by("name"), &by("id")).len(), 1);
+}
+
+const INPUTS: &str = "variable \"zones\" { type = list(string) }; variable \"set\" { type = set(string) }; \
+                      variable \"rules\" { type = map(any) }; data \"d\" \"all\" {}; ";
+
+/// Whether going from the first `for_each` to the second is a loss. Each reads through a local.
+fn rekeys(old: &str, new: &str) -> bool {
+    let code = |keys: &str| {
+        format!("{INPUTS}locals {{; keys = {keys}; }}; {}", resource("a", "for_each = local.keys"))
+    };
+    !fixes(&code(old), &code(new)).is_empty()
+}
+
+#[test]
+fn keys_that_callers_decide_are_compared_however_they_are_written() {
+    let pairs = |key: &str, more: &str| {
+        format!(
+            "{{ for p in flatten([for k, r in var.rules : [for z in var.zones : \
+             {{ name = {key}{more} }}]]) : p.name => p }}"
+        )
+    };
+    for (old, new) in [
+        ("toset(var.zones)", "{ for z in var.zones : z => upper(z) }"),
+        ("toset(var.zones)", "var.on ? toset(distinct(sort(var.zones))) : []"),
+        ("toset(var.zones)", "toset(concat(var.zones, [\"more\"]))"),
+        ("toset(var.zones)", "zipmap(var.zones, var.zones)"),
+        ("toset(var.zones)", "toset([for zone in var.zones : \"${zone}\" if var.on])"),
+        ("var.set", "{ for s in var.set : s => s }"),
+        (
+            "var.rules",
+            "{ for k, v in var.rules : k => merge(v, { a = 1 }) if try(v.create, true) }",
+        ),
+        ("var.rules", "toset(keys(var.rules))"),
+        ("var.rules", "merge([for k, v in var.rules : { (k) = v }]...)"),
+        ("{ for k, v in var.rules : k => v if v.on }", "var.rules"),
+        (
+            "{ for i, z in var.zones : i => z }",
+            "{ for n, z in tolist(var.zones) : tostring(n) => 1 }",
+        ),
+        ("toset(var.names[*].id)", "{ for n in var.names : n.id => n }"),
+        (&pairs("\"${k}-${z}\"", ""), &pairs("format(\"%s-%s\", k, z)", ", size = r.size")),
+    ] {
+        assert!(!rekeys(old, new), "{old} to {new}");
+    }
+    for (old, new) in [
+        ("toset(var.zones)", "toset([for zone in var.zones : \"private/${zone}\"])"),
+        ("toset(var.zones)", "toset(formatlist(\"private/%s\", var.zones))"),
+        ("toset(var.zones)", "{ for z in var.zones : lower(z) => z }"),
+        ("toset(var.zones)", "{ for i, z in var.zones : i => z }"),
+        ("toset(var.zones)", "toset(slice(var.zones, 0, 2))"),
+        ("toset(var.zones)", "var.set"),
+        ("var.rules", "{ for k, v in var.rules : v.name => v }"),
+        ("var.rules", "{ for k, v in var.rules : k => v if v.public }"),
+        ("{ for i, z in var.zones : i => z }", "{ for i, z in sort(var.zones) : i => z }"),
+        ("toset(data.d.all.names)", "toset([for z in data.d.all.names : \"x/${z}\"])"),
+        ("var.names == null ? {} : { main = 1 }", "var.names == null ? {} : { this = 1 }"),
+        (&pairs("\"${k}-${z}\"", ""), &pairs("\"${z}-${k}\"", "")),
+    ] {
+        assert!(rekeys(old, new), "{old} to {new}");
+    }
+}
+
+#[test]
+fn a_block_that_follows_another_has_its_keys() {
+    let code = |keys: &str| {
+        INPUTS.to_owned()
+            + &resource("a", &format!("for_each = {keys}"))
+            + &resource("b", "for_each = t.a")
+    };
+    assert_eq!(
+        fixes(&code("var.rules"), &code("{ for k, v in var.rules : \"x${k}\" => v }")).len(),
+        2
+    );
+}
+
+#[test]
+fn other_inputs_are_the_callers_loss_and_no_loss_in_an_example() {
+    let caller = |dir: &str, on: bool| {
+        let inner =
+            Arc::new(version("inner", &resource("a", "for_each = toset(var.names)"), Vec::new()));
+        version(
+            dir,
+            &format!("module \"m\" {{; source = \"./inner\"; names = [\"{on}\"]; }}"),
+            vec![("m", inner)],
+        )
+    };
+    let messages = |dir| {
+        let release =
+            Release { base: "v1", earlier: &[&caller(dir, true)], current: &[&caller(dir, false)] };
+        release.findings().into_iter().map(|finding| finding.message).collect::<Vec<_>>()
+    };
+    assert!(matches!(&messages("wrapper")[..], [only] if only.starts_with("module.m has inputs")));
+    assert_eq!(messages("examples/complete"), [""; 0]);
+}
+
+#[test]
+fn a_module_that_was_not_compared_is_no_pass() {
+    let call =
+        |name: &str, source: &str| format!("module \"{name}\" {{; source = \"{source}\"; }}; ");
+    let fails = |old: &str, new: &str| {
+        !uncompared::calls(&version("", old, Vec::new()), &version("", new, Vec::new()), "v1")
+            .is_empty()
+    };
+    assert!(!fails(&call("m", "x?ref=1"), &call("m", "x?ref=1")));
+    assert!(fails(&call("m", "x?ref=1"), &call("m", "x?ref=2")));
+    assert!(fails(&call("m", "x?ref=1"), &(call("n", "x?ref=2") + &moved("module.m", "module.n"))));
+    assert!(fails(&call("m", "./absent"), &call("m", "./absent")));
 }
 
 #[test]

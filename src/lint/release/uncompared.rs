@@ -1,32 +1,44 @@
 //! What the release check cannot compare, so that its silence is not taken for a pass.
 
-use crate::address::Kind;
+use super::instances::anything_in;
+use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::moves::MoveSet;
 use crate::semantic::{Config, Declaration, Module};
 use crate::syntax::display_path;
 
-/// A note for each call of a module whose source or version has changed, and is not at hand.
-pub(super) fn calls(earlier: &Config, current: &Config) -> Vec<Diagnostic> {
-    let mut notes = Vec::new();
-    for (path, module) in current.modules() {
-        let Some(before) = earlier.descend(&path) else { continue };
-        for call in module.declarations().filter(|block| block.name.kind == Kind::Module) {
-            let Some(was) = before.module.declaration(call.name) else { continue };
-            let is_local = was.local_source().and(call.local_source()).is_some();
-            if !is_local && was.origin() != call.origin() {
-                notes.push(other_version(call));
-            }
+/// A finding for each call whose module may have changed, and is not at hand in both versions.
+pub(super) fn calls(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
+    let (blocks, mut findings) = (MoveSet::of(current), Vec::new());
+    for (calls, module) in earlier.modules() {
+        for was in module.declarations().filter(|block| block.name.kind == Kind::Module) {
+            let from = Path::join(&calls, &[Step { name: was.name.clone(), key: None }]);
+            let to = blocks.route(&anything_in(&from)).end;
+            let Some(call) = current.declaration(to.module()) else { continue };
+            let is_read = |version: &Config, path| {
+                version.descend(path).is_some_and(|inside| !inside.module.files.is_empty())
+            };
+            let cause = if was.local_source().and(call.local_source()).is_some() {
+                // An unreadable file has a finding of its own.
+                let is_skipped = |version: &Config| !version.skipped().is_empty();
+                let is_compared = is_read(earlier, &from) && is_read(current, to.module());
+                (!is_compared && !is_skipped(earlier) && !is_skipped(current))
+                    .then(|| format!("lacks its folder, here or in {base}"))
+            } else {
+                (was.origin() != call.origin()).then(|| "has another source or version".to_owned())
+            };
+            findings.extend(cause.map(|cause| not_compared(call, &cause)));
         }
     }
-    notes
+    findings
 }
 
-fn other_version(call: Declaration<'_>) -> Diagnostic {
-    let message =
-        format!("{} has another source or version, so what is in it was not compared", call.name);
-    Diagnostic::new(Code::NotCompared, message)
-        .at(call.file.locate(call.block.span.clone()))
-        .help("read its upgrade guide, or run `tfmoved verify` in a root that has objects")
+fn not_compared(call: Declaration<'_>, cause: &str) -> Diagnostic {
+    let message = format!("{} {cause}, so what is in it was not compared", call.name);
+    Diagnostic::new(Code::NotCompared, message).at(call.file.locate(call.block.span.clone())).help(
+        "compare that module's versions, or run `tfmoved verify` in a root that has objects; then \
+         put `# tfmoved:ignore not-compared` above the call",
+    )
 }
 
 /// One note for the modules with resources whose folders are gone.
