@@ -41,6 +41,8 @@ pub(crate) struct RepeatedBlock<'p> {
     pub path: &'p [Step],
     /// Sorted.
     keys: Vec<InstanceKey<'p>>,
+    /// Whether the keys are `"0"`, `"1"` and so on, which say no more than indexes do.
+    has_positions: bool,
     /// The lengths of the words that all its keys start and end with.
     affixes: (usize, usize),
     collection: CollectionId,
@@ -131,6 +133,7 @@ impl<'p> RepeatedBlock<'p> {
             side,
             path,
             keys: Vec::new(),
+            has_positions: false,
             affixes: (0, 0),
             collection: CollectionId::default(),
             positions: OnceCell::new(),
@@ -153,6 +156,9 @@ impl<'p> RepeatedBlock<'p> {
         self.keys.dedup();
         self.keys.shrink_to_fit();
         let names: Option<Vec<&str>> = self.keys.iter().map(|key| key.as_name()).collect();
+        let is_position = |name: &&str| name.parse().is_ok_and(|at: usize| at < self.keys.len());
+        self.has_positions =
+            names.as_ref().is_some_and(|all| !self.is_copied() && all.iter().all(is_position));
         let Some([first, others @ ..]) = names.as_deref().filter(|names| names.len() > 1) else {
             return;
         };
@@ -178,12 +184,22 @@ impl<'g> Graph<'g> {
         self.keyed_steps(id).last().copied()
     }
 
+    /// Whether the innermost key of an object is an index.
+    pub(crate) fn is_counted(&self, id: ObjectId) -> bool {
+        self.innermost(id).is_some_and(|step| self.key(step).as_name().is_none())
+    }
+
     pub(crate) fn repetition(&self, step: KeyedStep) -> &RepeatedBlock<'g> {
         &self.membership.repetitions[step.repetition.position()]
     }
 
+    /// A position in a string, as `{ for i, x in list : i => x }` makes it, is read as an index.
     pub(crate) fn key(&self, step: KeyedStep) -> InstanceKey<'g> {
-        self.repetition(step).keys[step.item.position as usize]
+        let repetition = self.repetition(step);
+        let key = repetition.keys[step.item.position as usize];
+        let position =
+            key.as_name().filter(|_| repetition.has_positions).and_then(|name| name.parse().ok());
+        position.map_or(key, InstanceKey::Index)
     }
 
     /// A key without the words that all its siblings' keys start or end with.

@@ -24,7 +24,7 @@ fn is_active(change: &Change) -> bool {
 }
 
 fn is_counted(change: &Change) -> bool {
-    change.address.keys().any(|key| key.index().is_some())
+    change.address.keys().any(|key| key.position().is_some())
 }
 
 /// Whether the state has an object for the entry, which the graph can pair.
@@ -51,8 +51,9 @@ impl<'p> PlanSelection<'p> {
             active_types: active().map(|change| change.address.type_name()).collect(),
             dependent,
             indexes_may_shift: sources.origins.old_items.is_some()
-                || active().any(|change| change.is_declared() && is_counted(change))
-                || active().any(|change| change.action == Action::Delete && is_counted(change)),
+                // The only sign of a shift may be in a single resource or output that reads the list.
+                || active().any(|change| is_counted(change) || (change.exists() && change.is_declared()))
+                || plan.outputs.iter().any(|output| output.action == Action::Update),
         }
     }
 

@@ -10,6 +10,7 @@ use super::clues::{Clue, ClueSource};
 use super::compare::{Comparison, Grade, compare};
 use super::matching::Matching;
 use super::pair::{Basis, Certainty, Pair};
+use super::resemblance::NameDistance;
 use super::strength::Strength;
 use crate::graph::{ObjectId, Side, Sort, narrow};
 use crate::values::conventions::{BUILT_IN_TYPE_CHANGE, MAX_COMBINED, MAX_RIVALS};
@@ -39,6 +40,8 @@ struct Distance {
     is_in_other_module: bool,
     is_untied: bool,
     is_not_given: bool,
+    /// Only among guesses.
+    names: Option<NameDistance>,
 }
 
 impl<'g> Matching<'g, '_> {
@@ -274,6 +277,8 @@ impl<'g> Matching<'g, '_> {
             is_in_other_module: !is_in_successor,
             is_untied: !self.are_tied(graph[old].block, graph[new].block),
             is_not_given: given_blocks != Some(graph[new].block),
+            names: (self.certainty() == Certainty::Guess)
+                .then(|| NameDistance::between(graph[old].address(), graph[new].address())),
         }
     }
 }

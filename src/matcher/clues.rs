@@ -69,7 +69,9 @@ impl<'g> Matching<'g, '_> {
             ClueSource::Values if !graph.has_variety(graph[id].block) => {}
             ClueSource::Values => {
                 let shared = graph.held(id).iter().filter(|&&held| is_shared(graph, id, held));
-                shared.for_each(|&held| add(Clue::Value(held)));
+                let telling =
+                    shared.filter(|held| !self.upgrades.covers(graph[id].block, held.path));
+                telling.for_each(|&held| add(Clue::Value(held)));
             }
             ClueSource::Items => {
                 let names = graph.keyed_steps(id).iter().flat_map(|&step| self.items.names(step));
@@ -124,7 +126,7 @@ impl<'g> Matching<'g, '_> {
         }
         for (module, inside) in graph.modules(id).zip(1..) {
             let rest = || graph[id].address().path().iter().rev().take(inside);
-            let clue = |module| Clue::InModule(module, names(rest()));
+            let clue = |module| Clue::InModule(module, names(graph, id, rest()));
             match side {
                 Side::Old => {
                     self.learned.modules(module).iter().for_each(|&(new, _)| add(clue(new)));
@@ -219,19 +221,27 @@ fn value_strength(
     }
 }
 
-/// A digest of names and string keys. An index is left out, since it does not say which item it is.
-fn names<'s>(steps: impl IntoIterator<Item = &'s Step>) -> u64 {
-    let name = |step: &'s Step| (&step.name.label, step.key.as_ref().and_then(|key| key.as_name()));
+/// A digest of names and string keys. A position is left out, since it does not say which item it is.
+fn names<'s>(graph: &Graph<'_>, id: ObjectId, steps: impl IntoIterator<Item = &'s Step>) -> u64 {
+    let has_positions =
+        graph.keyed_steps(id).iter().any(|&step| graph.key(step).as_name().is_none());
+    let name = |step: &'s Step| {
+        let key = step.key.as_ref().filter(|key| !has_positions || key.position().is_none());
+        (&step.name.label, key.and_then(|key| key.as_name()))
+    };
     steps.into_iter().fold(0, |outer, step| digest((outer, name(step))))
 }
 
 fn key_clues<'g>(graph: &'g Graph<'g>, id: ObjectId, add: &mut impl FnMut(Clue<'g>)) {
     let (side, steps) = (graph[id].side, graph[id].address().path());
-    add(Clue::Names(side, names(&**steps)));
-    add(Clue::Names(side.other(), names(&**steps)));
+    add(Clue::Names(side, names(graph, id, &**steps)));
+    add(Clue::Names(side.other(), names(graph, id, &**steps)));
     for end in 1..steps.len() {
         for start in 0..end {
-            add(Clue::Names(side.other(), names(steps[..start].iter().chain(&steps[end..]))));
+            add(Clue::Names(
+                side.other(),
+                names(graph, id, steps[..start].iter().chain(&steps[end..])),
+            ));
         }
     }
 

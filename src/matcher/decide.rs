@@ -9,6 +9,8 @@ use super::pair::{Basis, Certainty, Pair};
 use super::strength::Strength;
 use crate::graph::items::ItemList;
 use crate::graph::{ObjectId, Referrer, Side};
+use crate::plan::Action;
+use crate::values::PathId;
 
 /// The sources of clues, each with the least strength at which it is used at that point.
 const EVIDENCE: [(&[ClueSource], Strength); 7] = [
@@ -36,6 +38,13 @@ const LIKENESS: [&[ClueSource]; 3] = [
     &[ClueSource::Likeness],
 ];
 
+/// What becomes of an object that stays at an index which stands for no item, as with `count = 3`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Indexes {
+    Wait,
+    AcceptPlain,
+}
+
 impl Matching<'_, '_> {
     /// `stated` are the pairs that the user gives, and `marked` the old objects that the plan
     /// moves by a block that is still a guess.
@@ -53,7 +62,9 @@ impl Matching<'_, '_> {
         self.check_old_code();
         self.use_evidence(EVIDENCE[1]);
         self.use_evidence(EVIDENCE[2]);
-        self.accept_undisturbed_keys();
+        self.accept_undisturbed_keys(Indexes::Wait);
+        self.follow_shifted_references();
+        self.accept_undisturbed_keys(Indexes::AcceptPlain);
         self.refine();
         while self.choose() {
             self.refine();
@@ -107,6 +118,7 @@ impl Matching<'_, '_> {
         let mut pairs = uncontested(proposals);
         if !pairs.is_empty() {
             self.drop_crossings(&mut pairs);
+            self.drop_repointings(&mut pairs);
         }
         self.add(pairs)
     }
@@ -150,7 +162,7 @@ impl Matching<'_, '_> {
 
     /// An object that stays under a key of its own is where it belongs, unless values have shown
     /// that some in its collection are not. Only an index into a list has to be borne out.
-    fn accept_undisturbed_keys(&mut self) {
+    fn accept_undisturbed_keys(&mut self, indexes: Indexes) {
         let graph = self.graph;
         let displaced = self
             .pairs()
@@ -160,8 +172,8 @@ impl Matching<'_, '_> {
             displaced.filter_map(|pair| Some(graph.innermost(pair.old)?.item.collection)).collect();
         let is_own_key = |step| {
             graph.key(step).as_name().is_some()
-                || graph.repetition(step).len() == 1
-                || *graph.collection(step) == ItemList::Plain
+                || (indexes == Indexes::AcceptPlain && graph.repetition(step).len() == 1)
+                || (indexes == Indexes::AcceptPlain && *graph.collection(step) == ItemList::Plain)
         };
         self.accept_given(|old| {
             let (Some(new), true) = (graph[old].given, graph[old].is_in_place()) else {
@@ -170,6 +182,61 @@ impl Matching<'_, '_> {
             let mut steps = graph.keyed_steps(old).iter().zip(graph.keyed_steps(new));
             steps.all(|(old, &new)| !disturbed.contains(&old.item.collection) && is_own_key(new))
         });
+    }
+
+    /// Moves the objects whose targets are now another index's. This comes before plain indexes are
+    /// taken as they are, since `eip[count.index]` has to follow the gateway that holds it.
+    fn follow_shifted_references(&mut self) {
+        let graph = self.graph;
+        let is_edited = |old: ObjectId| {
+            graph.is_counted(old)
+                && graph[old].is_in_place()
+                && graph[old].change.action != Action::Keep
+        };
+        if !self.free(Side::Old).any(is_edited) || !self.is_open() {
+            return;
+        }
+        let mut pairs =
+            uncontested(self.propose(&[ClueSource::References], Strength::Reference, Ties::Wait));
+        pairs.retain(|pair| matches!(pair.basis, Basis::RefersTo(_)) && self.is_shift(pair));
+        self.accept(pairs);
+    }
+
+    /// Whether a pair takes an object to another index of its own block.
+    fn is_shift(&self, pair: &Pair) -> bool {
+        let graph = self.graph;
+        graph.is_counted(pair.old)
+            && graph.is_counted(pair.new)
+            && graph.block_of(pair.old).name == graph.block_of(pair.new).name
+            && graph[pair.old].given != Some(pair.new)
+    }
+
+    /// A resource that turns from `t.a[0]` to `t.a[1]` has been pointed elsewhere. That is a shift
+    /// only if another object of the block moves too, or if the attribute is named after the item.
+    fn drop_repointings(&self, proposals: &mut Vec<Pair>) {
+        let graph = self.graph;
+        let is_suspect = |pair: &Pair| match pair.basis {
+            Basis::UsedBy(_, path) if graph[pair.old].is_in_place() && self.is_shift(pair) => {
+                !self.names_item(path, pair.new)
+            }
+            _ => false,
+        };
+        if !proposals.iter().any(is_suspect) {
+            return;
+        }
+        let mut shifts = HashMap::<_, usize>::default();
+        for pair in self.pairs().iter().chain(&*proposals).filter(|pair| self.is_shift(pair)) {
+            *shifts.entry(graph[pair.old].block).or_default() += 1;
+        }
+        proposals.retain(|pair| !is_suspect(pair) || shifts[&graph[pair.old].block] > 1);
+    }
+
+    /// Whether a path such as `passwords.acme` has the name of an object's item in it.
+    pub(super) fn names_item(&self, path: PathId, new: ObjectId) -> bool {
+        let graph = self.graph;
+        let item = graph.innermost(new).and_then(|step| graph.item(step));
+        let mut texts = item.into_iter().flat_map(|(_, item)| &item.fields);
+        texts.any(|(_, text)| graph.paths.has_key(path, text))
     }
 
     /// Notes the pairs that only the old code speaks for, and that a reference speaks against.

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::pair::Pair;
+use super::upgrades::Upgrades;
 use crate::graph::items::{Item, ItemList};
 use crate::graph::{CollectionId, Graph, KeyedStep, KindId, ObjectId, RepetitionId, Side};
 use crate::values::conventions::ITEM_NAMES;
@@ -31,12 +32,14 @@ pub(super) struct MatchedItems<'g> {
 }
 
 impl<'g> MatchedItems<'g> {
-    pub(super) fn new(graph: &'g Graph<'g>) -> Self {
+    pub(super) fn new(graph: &'g Graph<'g>, upgrades: &Upgrades<'_>) -> Self {
         let mut found = Self::default();
         if graph.origins.old_items.is_none() {
             return found;
         }
-        let [olds, news] = [Side::Old, Side::New].map(|side| names_by_step(graph, side));
+        let [mut olds, news] = [Side::Old, Side::New].map(|side| names_by_step(graph, side));
+        let upgraded = upgrades.lists(graph);
+        olds.retain(|(_, step), _| !upgraded.contains(&step.repetition));
         let all = |names: &HashMap<(KindId, KeyedStep), Vec<ItemName<'g>>>| -> HashSet<_> {
             names
                 .iter()
@@ -100,7 +103,9 @@ fn names_by_step<'g>(
         let fields = distinct
             .entry(step.repetition)
             .or_insert_with(|| telling_fields(graph.collection(step)));
-        names.entry((kind, step)).or_insert_with(|| names_of(item, side, fields));
+        names
+            .entry((kind, step))
+            .or_insert_with(|| names_of(item, graph.key(step).as_name(), side, fields));
     }
     names
 }
@@ -118,12 +123,16 @@ fn telling_fields(collection: &ItemList) -> HashSet<&str> {
     columns.into_keys().collect()
 }
 
-fn names_of<'g>(item: &'g Item, side: Side, telling: &HashSet<&str>) -> Vec<ItemName<'g>> {
+fn names_of<'g>(
+    item: &'g Item,
+    key: Option<&'g str>,
+    side: Side,
+    telling: &HashSet<&str>,
+) -> Vec<ItemName<'g>> {
     let (own_key, other_key): (fn(_) -> _, fn(_) -> _) = match side {
         Side::Old => (ItemName::OldKey, ItemName::NewKey),
         Side::New => (ItemName::NewKey, ItemName::OldKey),
     };
-    let key = item.key.as_name();
     let mut names: Vec<_> =
         key.into_iter().flat_map(|key| [own_key(key), other_key(key)]).collect();
     let is_named = item.fields.iter().any(|(path, _)| ITEM_NAMES.contains(&&**path));

@@ -9,6 +9,7 @@ use super::new_items::new_items;
 use super::pair::{Basis, Certainty, Pair};
 use super::proof::ProofFeedback;
 use super::strength::Strength;
+use super::upgrades::Upgrades;
 use crate::graph::providers::ProviderDoubt;
 use crate::graph::{BlockId, Graph, ItemId, ObjectId, Side};
 
@@ -17,6 +18,7 @@ pub(super) struct Matching<'g, 'f> {
     pub feedback: &'f ProofFeedback,
     pub proving: Proving,
     pub items: MatchedItems<'g>,
+    pub upgrades: Upgrades<'g>,
     pub learned: LearnedMappings,
     /// The items that were added, each with an object whose name is new.
     pub new_items: HashMap<ItemId, ObjectId>,
@@ -43,11 +45,13 @@ impl<'g, 'f> Matching<'g, 'f> {
         proving: Proving,
         withdrawn: HashSet<(ObjectId, ObjectId)>,
     ) -> Self {
+        let upgrades = Upgrades::new(graph);
         Self {
             graph,
             feedback,
             proving,
-            items: MatchedItems::new(graph),
+            items: MatchedItems::new(graph, &upgrades),
+            upgrades,
             learned: LearnedMappings::new(graph),
             new_items: new_items(graph),
             withdrawn,

@@ -22,6 +22,7 @@ mod objections;
 mod pair;
 mod pin;
 mod proof;
+mod resemblance;
 mod review;
 mod shifts;
 mod stated;
@@ -29,6 +30,7 @@ mod strength;
 #[cfg(test)]
 mod tests;
 mod twins;
+mod upgrades;
 
 use foldhash::HashSet;
 

@@ -127,7 +127,9 @@ impl Matching<'_, '_> {
         let graph = self.graph;
         match pair.basis {
             // An output may be pointed at another object on purpose. Entries that trade objects are not.
-            Basis::UsedBy(output @ Referrer::Output(_), _) => {
+            Basis::UsedBy(output @ Referrer::Output(_), path)
+                if !self.names_item(path, pair.new) =>
+            {
                 let displaced = graph[pair.new].given.and_then(|other| self.pair_of(other));
                 displaced.is_some_and(
                     |other| matches!(other.basis, Basis::UsedBy(user, _) if user == output),

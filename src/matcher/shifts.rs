@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use crate::address::{Address, Key, Path};
+use crate::address::{Address, Path};
 use crate::diagnostic::listed;
 use crate::moves::Move;
 use crate::plan::{Action, Change, Plan};
@@ -32,10 +32,7 @@ pub(crate) fn shifts<'a>(moves: &'a [Move], plan: &Plan) -> Vec<Shift<'a>> {
         let shift =
             shifts.entry(Path::from(level).with_key(None)).or_insert_with_key(|block| Shift {
                 block: block.clone(),
-                is_counted: matches!(
-                    level.last().and_then(|step| step.key.as_ref()),
-                    Some(Key::Index(_))
-                ),
+                is_counted: level.last().and_then(|step| step.key.as_ref()?.position()).is_some(),
                 moves: Vec::new(),
                 displaced: Vec::new(),
             });

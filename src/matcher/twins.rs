@@ -10,6 +10,7 @@ use super::compare::compare;
 use super::matching::Matching;
 use super::pair::{Basis, Certainty, Pair};
 use super::proof::Order;
+use super::resemblance::likeliest_order;
 use super::strength::Strength;
 use crate::graph::items::ItemList;
 use crate::graph::{BlockId, FactId, ItemId, ObjectId, Referrer, Side, Sort, narrow};
@@ -149,17 +150,18 @@ impl Matching<'_, '_> {
             (graph[id].block, graph.keyed_steps(id).iter().map(position).collect::<Vec<_>>())
         };
         let mut news = news.to_vec();
-        let is_counted =
-            |id| graph.innermost(id).is_some_and(|step| graph.key(step).as_name().is_none());
         let is_listed = |id| graph.innermost(id).is_some_and(|step| graph.item(step).is_some());
         let mut basis = Basis::Twin(narrow(olds.len()));
         match self.feedback.order {
-            Order::Written if is_counted(olds[0]) && is_listed(news[0]) => {
+            Order::Written if graph.is_counted(olds[0]) && is_listed(news[0]) => {
                 news.sort_by_cached_key(|&id| written(id));
                 basis = if is_known || olds.len() == 1 { basis } else { Basis::ListOrder };
             }
             Order::Written | Order::Sorted => {}
             Order::Reversed => news.reverse(),
+        }
+        if !is_known && let Some(likelier) = self.by_resemblance(olds, &news) {
+            news = likelier;
         }
         let pair = |(&old, new): (&ObjectId, ObjectId)| {
             let keeps_type = graph.type_of(old) == graph.type_of(new);
@@ -169,6 +171,24 @@ impl Matching<'_, '_> {
             fits.then_some(Pair { old, new, basis, strength: Strength::Order })
         };
         olds.iter().zip(news).map(pair).collect()
+    }
+
+    /// `news` in the order in which their addresses resemble those of `olds`. The instances of one
+    /// list stay together and in order, since an index resembles nothing.
+    fn by_resemblance(&self, olds: &[ObjectId], news: &[ObjectId]) -> Option<Vec<ObjectId>> {
+        let graph = self.graph;
+        let list =
+            |id: ObjectId| graph.innermost(id).map(|step| (graph[id].block, step.repetition));
+        let is_counted = graph.is_counted(olds[0]);
+        let [olds, news] = [olds, news].map(|ids| {
+            ids.chunk_by(|&a, &b| is_counted && list(a).is_some() && list(a) == list(b))
+                .collect::<Vec<_>>()
+        });
+        let [old_groups, new_groups] = [&olds, &news].map(|groups| {
+            groups.iter().map(|ids| (graph[ids[0]].address(), ids.len())).collect::<Vec<_>>()
+        });
+        let order = likeliest_order(&old_groups, &new_groups)?;
+        Some(order.into_iter().flat_map(|position| news[position]).copied().collect())
     }
 
     /// Whether the code or a proof would tell these apart, and neither is at hand. A guess would

@@ -174,6 +174,11 @@ impl Paths {
         !roots.is_empty() && self.ancestry(path).any(|at| roots.binary_search(&at).is_ok())
     }
 
+    /// Whether a step of the path, below its top-level attribute, is `key`.
+    pub(crate) fn has_key(&self, path: PathId, key: &str) -> bool {
+        self.entries_down_to(path).skip(1).any(|entry| *entry.name == *key)
+    }
+
     fn entries_down_to(&self, path: PathId) -> impl Iterator<Item = &Entry> {
         let ancestry: Vec<_> = self.ancestry(path).collect();
         ancestry.into_iter().rev().map(|at| self.entry(at))

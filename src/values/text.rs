@@ -90,6 +90,27 @@ pub(crate) fn is_amount(text: &str) -> bool {
     is_quantity || matches!(text, "true" | "false") || SIZE_WORDS.contains(&text)
 }
 
+/// Whether `later` is a higher version of the same thing: `app:1.10` after `app:1.9`, `v3` after `v2`,
+/// or `15` after `14`. Other numbers, as in `web-2`, are parts of names.
+pub(crate) fn is_later_version(earlier: &str, later: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let words = |text: &str| text.replace(is_digit, "");
+    let numbers = |text: &str| -> Vec<u64> {
+        text.split(|c| !is_digit(c)).filter_map(|digits| digits.parse().ok()).collect()
+    };
+    let is_version = |word: &str| {
+        let digits = word.strip_prefix('v').unwrap_or(word);
+        let parts = digits.split('.').take_while(|part| part.starts_with(is_digit)).count();
+        (2..=3).contains(&parts) || (parts == 1 && digits != word)
+    };
+    if let (Ok(earlier), Ok(later)) = (earlier.parse::<u64>(), later.parse::<u64>()) {
+        return later.checked_sub(earlier) == Some(1);
+    }
+    earlier.split(|c: char| !c.is_alphanumeric() && c != '.').any(is_version)
+        && words(earlier) == words(later)
+        && numbers(earlier) < numbers(later)
+}
+
 /// The names that a self link, an ARN or a path may be the long form of, shortest first.
 pub(crate) fn short_forms(text: &str) -> impl Iterator<Item = &str> {
     let is_long = text.contains("://")
@@ -123,6 +144,23 @@ mod tests {
         assert!(has_word("app-db.example", "db") && !has_word("mydb", "db"));
         assert_eq!(phrases("a-b").collect::<Vec<_>>(), ["a", "a-b", "b"]);
         assert!(has_index("web-01", 0) && has_index("web-0", 0) && !has_index("web-2", 0));
+    }
+
+    #[test]
+    fn only_versions_rise() {
+        for (earlier, later) in
+            [("1.9", "1.10"), ("app:v2", "app:v3"), ("14", "15"), ("os-22.04", "os-24.04")]
+        {
+            assert!(
+                is_later_version(earlier, later) && !is_later_version(later, earlier),
+                "{later}"
+            );
+        }
+        for (earlier, later) in
+            [("web-1", "web-2"), ("80", "443"), ("10.0.1.0/24", "10.0.2.0/24"), ("a:1.1", "b:1.2")]
+        {
+            assert!(!is_later_version(earlier, later), "{later}");
+        }
     }
 
     #[test]

@@ -11,6 +11,8 @@ mod generate;
 mod guesses;
 #[cfg(unix)]
 mod hcp;
+#[cfg(unix)]
+mod histories;
 mod imports;
 mod inputs;
 mod layers;
@@ -30,6 +32,7 @@ mod safety;
 mod scripts;
 #[cfg(unix)]
 mod setups;
+mod shifts;
 mod shuffle;
 mod snapshot;
 mod split;

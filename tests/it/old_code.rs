@@ -153,6 +153,30 @@ fn a_commit_is_not_believed_while_an_ignored_file_overrides_it() {
 }
 
 #[test]
+fn a_default_is_not_believed_if_its_variable_may_have_been_set_under_another_name() {
+    let mut root = Root::new("terraform");
+    let code = |name: &str, resource: fn(&str) -> String| {
+        format!("variable \"{name}\" {{\n  type = list(string)\n  default = {OLD}\n}}\n")
+            + &resource(&format!("var.{name}"))
+    };
+    let applied = commit(root.write("main.tf", code("customers", counted)).apply());
+    root.write("main.tf", code("tenants", keyed).replace(OLD, NEW));
+    assert_known(&preview(&root, &[]), &applied);
+    root.env.push(("TF_VAR_tenants", NEW.into()));
+    assert_not_known(&preview(&root, &[]));
+}
+
+#[test]
+fn a_list_is_read_through_a_git_filter() {
+    let root = Root::new("terraform");
+    let filter = "git init -q && git config filter.seal.clean 'tr a-z b-za' && git config filter.seal.smudge 'tr b-za a-z'";
+    root.write(".gitattributes", "names.tf filter=seal\n").run("sh", &["-c", filter]).exits(0);
+    root.write("names.tf", format!("locals {{\n  names = {OLD}\n}}\n"));
+    let applied = commit(root.write("main.tf", counted("local.names")).apply());
+    assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), &applied);
+}
+
+#[test]
 fn verify_and_explain_read_a_folder() {
     let root = Root::applied("terraform", &counted(OLD));
     root.beside("old").write("main.tf", counted(OLD));
@@ -195,10 +219,10 @@ fn the_snapshot_of_an_encrypted_state_has_no_item_in_clear() {
     assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), "snapshot sealed");
 }
 
-/// These folders are as format version 2 wrote them, and must open in every later release.
+/// These folders are as format versions 2 and 3 wrote them, and must open in every later release.
 #[test]
 fn stored_snapshots_give_their_old_code() {
-    for name in ["v2", "v2-encrypted"] {
+    for name in ["v2", "v2-encrypted", "v3", "v3-encrypted"] {
         let root = Root::new("terraform");
         for entry in std::fs::read_dir(project(&format!("testdata/snapshots/{name}"))).unwrap() {
             let entry = entry.unwrap();

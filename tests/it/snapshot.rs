@@ -76,6 +76,49 @@ fn an_encrypted_state_is_not_copied_in_clear_and_still_verifies() {
 }
 
 #[test]
+fn the_snapshot_of_an_encrypted_state_has_no_digest_of_a_secret() {
+    let root = Root::new("tofu");
+    let main = r#"variable "pins" {
+  default   = ["483920", "771234"]
+  sensitive = true
+}
+locals { codes = ["905512", "660218"] }
+resource "terraform_data" "door" {
+  count = 2
+  input = [var.pins[count.index], sensitive(local.codes[count.index])]
+}
+"#;
+    root.write("encryption.tf", ENCRYPTION).write("main.tf", main).apply();
+    root.tfmoved(&["snapshot", "--name", "sealed"]).exits(0);
+    let kept = ["code.json", "identities.json"]
+        .map(|file| root.read(&format!(".tfmoved/.git/snapshots/sealed/{file}")));
+    for secret in ["483920", "905512"] {
+        let digest = hex::encode(&<sha2::Sha256 as sha2::Digest>::digest(secret)[..6]);
+        let number = u64::from_str_radix(&digest, 16).unwrap().to_string();
+        assert!(!kept.concat().contains(&digest) && !kept.concat().contains(&number), "{secret}");
+    }
+}
+
+#[test]
+fn a_snapshot_of_an_earlier_release_is_moved_out_of_reach_of_a_clean_up() {
+    let root = refactored("terraform");
+    root.tfmoved(&["snapshot", "--name", "s"]).exits(0);
+    std::fs::rename(root.dir.join(".tfmoved/.git"), root.dir.join(".tfmoved/.terraform")).unwrap();
+    root.tfmoved(&["verify"]).exits(2).says("snapshot s");
+    std::fs::remove_dir_all(root.dir.join(".tfmoved/.terraform")).unwrap();
+    root.apply().tfmoved(&["verify"]).exits(2).says("is DROPPED");
+}
+
+#[test]
+fn an_ordinary_replacement_after_a_refactor_is_no_loss() {
+    let root = refactored("terraform");
+    root.tfmoved(&["generate"]).exits(0);
+    root.apply().tfmoved(&["prune"]).exits(0);
+    root.tf(&["apply", "-auto-approve", r#"-replace=terraform_data.web["a"]"#]);
+    root.tfmoved(&["verify"]).exits(0).says("replaced since the automatic snapshot");
+}
+
+#[test]
 fn a_damaged_or_newer_snapshot_is_never_passed_over() {
     let root = refactored("terraform");
     root.tfmoved(&["snapshot", "--name", "s"]).exits(0);
