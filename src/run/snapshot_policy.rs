@@ -1,5 +1,7 @@
 //! Which snapshot is "before", and when one is taken unasked.
 
+use std::path::Path;
+
 use indexmap::IndexSet;
 
 use super::session::Session;
@@ -9,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::moves::MoveSet;
 use crate::snapshot::{Manifest, Snapshot, SnapshotDraft, StateStorage};
 use crate::state::write_list;
+use crate::syntax::Dialect;
 use crate::verifier::Progress;
 use crate::workdir::Workdir;
 
@@ -72,11 +75,26 @@ pub(crate) fn mismatch(snapshot: &Manifest, workspace: &Workspace) -> Option<Dia
 
 /// How a state may be copied: `state pull` prints an encrypted one in clear.
 pub(crate) fn copy(session: &Session<'_>, workspace: &Workspace) -> Result<StateStorage> {
-    let workdir = session.engine.sources_in(&workspace.access);
+    storage(&session.engine.sources_in(&workspace.access), session.engine.dialect()?, workspace)
+}
+
+/// The same for the root module in `dir`, which need not be the session's. In doubt, it is.
+pub(crate) fn may_be_encrypted(session: &Session<'_>, dir: &Path, workspace: &Workspace) -> bool {
+    let of_other_root =
+        || storage(&session.repository.workdir_of(dir), Dialect::OpenTofu, workspace);
+    // Terragrunt generates the `encryption` block, and mostly the same for every unit.
+    let is_own = dir == session.root.dir() || session.engine.is_terragrunt();
+    !matches!(
+        if is_own { copy(session, workspace) } else { of_other_root() },
+        Ok(StateStorage::Clear)
+    )
+}
+
+fn storage(workdir: &Workdir, dialect: Dialect, workspace: &Workspace) -> Result<StateStorage> {
     let local = workdir.encrypted_state(workspace.engine_name());
     let is_configured = std::env::var_os("TF_ENCRYPTION")
         .is_some_and(|setting| !setting.is_empty())
-        || workdir.root_module(session.engine.dialect()?)?.has_setting("encryption");
+        || workdir.root_module(dialect)?.has_setting("encryption");
     Ok(if local.is_some() || is_configured {
         StateStorage::Encrypted(local)
     } else {

@@ -36,6 +36,8 @@ impl FromStr for Base {
 #[derive(Clone)]
 pub(crate) struct Revision {
     kind: RevisionKind,
+    /// The local `source` of a Terragrunt unit, over which the unit's own files lie.
+    source: Option<PathBuf>,
     /// The first thing that git could not read. A folder or file is then missing, and not absent.
     failure: OnceLock<Error>,
 }
@@ -58,6 +60,7 @@ pub(crate) enum StandIns {
 pub(crate) struct History {
     repository: Arc<Repository>,
     head: Commit,
+    source: Option<PathBuf>,
 }
 
 impl Workdir {
@@ -86,11 +89,16 @@ impl Workdir {
         Err(Error::new(format!("--base {name} is neither a folder nor a git commit")).next(step))
     }
 
-    /// `None` outside a repository, and before its first commit.
-    pub(crate) fn history(&self) -> Result<Option<History>> {
+    /// `None` outside a repository, and before its first commit. `source` is that of a unit.
+    pub(crate) fn history(&self, source: Option<&Path>) -> Result<Option<History>> {
         let Some(repository) = Repository::around(&self.root)? else { return Ok(None) };
-        repository.watch_folder(Path::new(""));
-        Ok(repository.commit("HEAD").map(|head| History { repository: repository.into(), head }))
+        source.into_iter().chain([Path::new("")]).for_each(|dir| repository.watch_folder(dir));
+        let source = source.map(Path::to_owned);
+        Ok(repository.commit("HEAD").map(|head| History {
+            repository: repository.into(),
+            head,
+            source,
+        }))
     }
 }
 
@@ -114,6 +122,7 @@ impl History {
 
     fn revision(&self, commit: Commit) -> Revision {
         Revision::of(RevisionKind::Commit(self.repository.clone(), commit))
+            .laid_over(self.source.as_deref())
     }
 
     /// Grows when a revision reads a folder or file that no other has, whose changes then count.
@@ -124,7 +133,42 @@ impl History {
 
 impl Revision {
     fn of(kind: RevisionKind) -> Self {
-        Self { kind, failure: OnceLock::new() }
+        Self { kind, source: None, failure: OnceLock::new() }
+    }
+
+    /// Reads a Terragrunt unit as the engine would, given the way to its local `source`.
+    pub(crate) fn laid_over(self, source: Option<&Path>) -> Self {
+        // A copy of just the unit leads to today's source.
+        let is_old = |source: &&Path| !self.is_todays(source);
+        Self { source: source.filter(is_old).map(Path::to_owned), ..self }
+    }
+
+    /// Whether a path leads both versions to the same place.
+    fn is_todays(&self, path: &Path) -> bool {
+        let RevisionKind::Folder { old, current, .. } = &self.kind else { return false };
+        let [then, now] = [&old.root, current].map(|root| fs::canonicalize(root.join(path)).ok());
+        then == now
+    }
+
+    /// Where to look for a path of the configuration, in this order.
+    fn places(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        let own = Some(path).filter(|path| self.source.is_none() || !path.starts_with(".."));
+        own.map(Path::to_owned)
+            .into_iter()
+            .chain(self.source.as_ref().map(|source| source.join(path)))
+    }
+
+    /// A file by its path from the folder itself, whatever that lies over.
+    pub(crate) fn own_file(&self, path: &Path) -> Option<Vec<u8>> {
+        match &self.kind {
+            RevisionKind::Commit(repository, commit) => {
+                repository.watch_file(path);
+                self.noting_failure(repository.read(commit, path))
+            }
+            RevisionKind::Folder { old, .. } => {
+                Files::read(old, path).filter(|_| !self.is_todays(path))
+            }
+        }
     }
 
     /// A module from a registry or a repository is at hand only if the `current` code calls the
@@ -201,40 +245,34 @@ impl fmt::Display for Revision {
 
 impl Tree for Revision {
     fn file_names(&self, dir: &Path) -> Option<Vec<String>> {
-        match &self.kind {
+        let names = |dir: PathBuf| match &self.kind {
             RevisionKind::Commit(repository, commit) => {
-                self.noting_failure(repository.file_names(commit, dir))
+                self.noting_failure(repository.file_names(commit, &dir))
             }
-            RevisionKind::Folder { old, .. } => old.file_names(dir),
-        }
+            RevisionKind::Folder { old, .. } => old.file_names(&dir),
+        };
+        let mut all = self.places(dir).filter_map(names).reduce(|a, b| [a, b].concat())?;
+        all.sort_unstable();
+        all.dedup();
+        Some(all)
     }
 
     fn text(&self, path: &Path) -> Result<String> {
-        match &self.kind {
-            RevisionKind::Commit(repository, commit) => {
-                let bytes = self.noting_failure(repository.read(commit, path));
-                bytes
-                    .map(|bytes| text::source(&bytes))
-                    .ok_or_else(|| Error::new(format!("cannot read {}", path.display())))
+        let text = |path: PathBuf| match &self.kind {
+            RevisionKind::Commit(repository, commit) => self
+                .noting_failure(repository.read(commit, &path))
+                .map(|bytes| Ok(text::source(&bytes))),
+            RevisionKind::Folder { old, .. } => {
+                old.root.join(&path).exists().then(|| old.text(&path))
             }
-            RevisionKind::Folder { old, .. } => old.text(path),
-        }
+        };
+        let unreadable = || Err(Error::new(format!("cannot read {}", path.display())));
+        self.places(path).find_map(text).unwrap_or_else(unreadable)
     }
 }
 
 impl Files for Revision {
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        match &self.kind {
-            RevisionKind::Commit(repository, commit) => {
-                repository.watch_file(path);
-                self.noting_failure(repository.read(commit, path))
-            }
-            RevisionKind::Folder { old, current, .. } => {
-                // A path that leads both versions to one file gives the new content.
-                let [then, now] =
-                    [&old.root, current].map(|root| fs::canonicalize(root.join(path)).ok());
-                Files::read(old, path).filter(|_| then != now)
-            }
-        }
+        self.places(path).find_map(|path| self.own_file(&path))
     }
 }

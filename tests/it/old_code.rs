@@ -177,6 +177,30 @@ fn a_list_is_read_through_a_git_filter() {
 }
 
 #[test]
+fn a_terragrunt_unit_has_its_source_and_its_inputs_read_from_git() {
+    let top = Root::new("terraform");
+    let mut unit = top.beside("root/live/app");
+    let settings = |list: &str| {
+        format!(
+            "terraform_binary = \"terraform\"\nterraform {{\n  source = \"../../modules//db\"\n}}\n\
+             generate \"backend\" {{\n  path = \"backend.tf\"\n  if_exists = \"overwrite\"\n  contents = <<-TF\n    \
+             terraform {{\n      backend \"local\" {{ path = \"${{get_terragrunt_dir()}}/terraform.tfstate\" }}\n    }}\n  TF\n}}\n\
+             locals {{\n  names = {list}\n}}\ninputs = {{\n  names = local.names\n}}\n"
+        )
+    };
+    top.write(".gitignore", ".terragrunt-cache\n")
+        .write("modules/db/main.tf", counted("var.names"));
+    top.write("modules/db/variables.tf", "variable \"names\" {\n  type = list(string)\n}\n");
+    unit.engine = "";
+    unit.write("terragrunt.hcl", settings(OLD))
+        .run("terragrunt", &["apply", "-auto-approve"])
+        .exits(0);
+    let applied = commit(&top);
+    top.write("modules/db/main.tf", keyed("var.names"));
+    assert_known(&preview(unit.write("terragrunt.hcl", settings(NEW)), &[]), &applied);
+}
+
+#[test]
 fn verify_and_explain_read_a_folder() {
     let root = Root::applied("terraform", &counted(OLD));
     root.beside("old").write("main.tf", counted(OLD));

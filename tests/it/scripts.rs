@@ -121,6 +121,38 @@ fn a_script_that_no_plan_has_proved_says_so() {
     }
 }
 
+/// Runs the script, and fails if `secret` is then in clear in the folder of any root or in `TMPDIR`.
+fn run_without_trace(root: &Root, secret: &str) -> String {
+    let printed = root.run("sh", &["moves.sh"]).exits(0).stdout;
+    root.run("grep", &["-rlF", secret, ".."]).exits(1);
+    printed
+}
+
+#[test]
+fn a_script_leaves_no_encrypted_state_in_clear_and_can_be_undone() {
+    let root = Root::new("tofu");
+    let id = |root: &Root| {
+        let state: Value = serde_json::from_str(&root.tf(&["state", "pull"])).unwrap();
+        state["resources"][0]["instances"][0]["attributes"]["id"].as_str().unwrap().to_owned()
+    };
+    root.write("encryption.tf", ENCRYPTION)
+        .write("main.tf", counted(r#"["a", "b"]"#, REPLACING))
+        .apply();
+    let first = id(&root);
+    script(root.write("main.tf", counted(r#"["b", "a"]"#, REPLACING)), &[]);
+    let printed = run_without_trace(&root, &first);
+    assert_ne!(id(&root), first);
+    let undo: Vec<_> = printed.lines().filter(|line| line.starts_with("  (cd")).collect();
+    root.run("sh", &["-ec", &undo.join("\n")]).exits(0);
+    assert_eq!(id(&root), first);
+
+    let other = root.beside("other");
+    other.write("encryption.tf", ENCRYPTION).write("main.tf", counted(r#"["a", "b"]"#, REPLACING));
+    script(root.write("main.tf", "locals {}\n"), &["--also=../other"]);
+    run_without_trace(&root, &first);
+    assert_eq!(id(&other), first);
+}
+
 #[test]
 fn objects_that_change_roots_are_planned_where_they_arrive() {
     let object = |trigger: &str| {

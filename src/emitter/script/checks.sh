@@ -6,20 +6,19 @@ on_backend() (export TF_DATA_DIR="$backups/backend-$1" && shift && "$@")
 
 say() { printf '%s\n' "$*"; }
 
-# save DIR WORKSPACE NUMBER IDENTITY VARIABLES...: backs a state up, and stops if it has changed.
+# save DIR WORKSPACE FILE IDENTITY VARIABLES...: copies a state to FILE, and stops if it has changed.
 save() {
-  dir=$1 workspace=$2 backup=$backups/$3.tfstate identity=$4
+  dir=$1 workspace=$2 backup=$3 identity=$4
   shift 4
-  run "$dir" "$workspace" state pull "$@" >"$backups/pulled" </dev/null || {
+  state=$(run "$dir" "$workspace" state pull "$@" </dev/null) || {
     say "Nothing was moved.${withheld:+ If a variable is missing, export it as one of: $withheld}" >&2
     exit 1
   }
   # Hooks may print around the JSON.
-  sed -n -e '/^{".*}[[:space:]]*$/p' -e '/^{[[:space:]]*$/,/^}/p' "$backups/pulled" >"$backup"
-  rm "$backups/pulled"
-  found=$(tr -d ' \t\r\n' <"$backup" | cut -c 1-400)
+  state=$(say "$state" | sed -n -e '/^{".*}[[:space:]]*$/p' -e '/^{[[:space:]]*$/,/^}/p')
+  found=$(say "$state" | tr -d ' \t\r\n' | cut -c 1-400)
   case $found in
-    *"$identity"*) [ -n "$identity" ] && return ;;
+    *"$identity"*) [ -z "$identity" ] || { say "$state" >"$backup"; return; } ;;
   esac
   case $identity:$found in
     : | :*'"serial":0,'*) : >"$backup" && return ;;

@@ -15,6 +15,12 @@ use crate::moves::{Guess, Guesses, Move};
 /// What tells a script of tfmoved, which may be overwritten, from a file of the user.
 pub(crate) const SIGNATURE: &str = "Made by tfmoved";
 
+/// For the copies between which objects move. They are in clear, so they last only for the run.
+const WORK_FOLDER: &str = r#"work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'exit 1' HUP INT TERM
+"#;
+
 /// Objects that go from one site to another, by position in the list of sites.
 pub(crate) struct Transfer {
     pub source: usize,
@@ -39,8 +45,8 @@ impl fmt::Display for Script<'_> {
             f,
             r#"#!/bin/sh
 # {SIGNATURE}, for moves that `moved` blocks cannot say. Read it, then run it once.
-# It checks and backs up every state before it changes any, and stops at the first error.
-# To undo it, push each backup: it prints the commands. Backups hold secrets in clear.
+# It checks every state before it changes any, prints how to undo it, and stops at the first error.
+# Its backups hold secrets in clear, so it keeps none of an encrypted state.
 set -eu
 {guard}umask 077
 cd {start}
@@ -91,6 +97,9 @@ impl Script<'_> {
         writeln!(f, "# The values of --var are not kept here. The engine may need them in these.")?;
         writeln!(f, "withheld={}\n", shell_word(&names.join(" ")))?;
         f.write_str(include_str!("checks.sh"))?;
+        if !self.transfers.is_empty() {
+            f.write_str(WORK_FOLDER)?;
+        }
         for (number, site) in self.sites.iter().enumerate() {
             self.write_engine(f, site)?;
             let identity = |(lineage, serial): &(String, u64)| {
@@ -98,13 +107,30 @@ impl Script<'_> {
             };
             let identity = shell_word(&site.state.as_ref().map(identity).unwrap_or_default());
             site.initialisation().iter().try_for_each(|line| writeln!(f, "{line}"))?;
-            writeln!(f, "{}", site.call("save", &format!("{number} {identity}")))?;
+            writeln!(f, "{}", site.call("save", &format!("{} {identity}", self.copy_of(number))))?;
         }
         writeln!(f, "\necho \"To undo, run in $PWD:\"")?;
         for (number, site) in self.sites.iter().enumerate().filter(|(_, s)| s.state.is_some()) {
-            writeln!(f, "{}", site.undoing(number))?;
+            if !site.is_encrypted {
+                writeln!(f, "{}", site.pushing_backup(number))?;
+            } else if self.transfers.is_empty() {
+                site.moving_back().try_for_each(|line| writeln!(f, "{line}"))?;
+            } else {
+                let advice =
+                    format!("  # {} is encrypted: restore it from its backend's history", site.dir);
+                writeln!(f, "say {}", shell_word(&advice))?;
+            }
         }
         Ok(())
+    }
+
+    /// A shell word for the file that a state is pulled to.
+    fn copy_of(&self, site: usize) -> String {
+        match (self.sites[site].is_encrypted, self.transfers) {
+            (false, _) => format!(r#""$backups/{site}.tfstate""#),
+            (true, []) => "/dev/null".into(),
+            (true, _) => format!(r#""$work/{site}.tfstate""#),
+        }
     }
 
     fn write_copies(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -113,13 +139,13 @@ impl Script<'_> {
             f,
             r#"
 # Edits copies in an empty folder, where no backend applies.
-mkdir "$backups/work"
-offline() (cd "$backups/work" && unset TF_WORKSPACE TF_DATA_DIR TF_ENCRYPTION && {rehearser} "$@")
-copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/work/$2"; }}
+offline() (cd "$work" && unset TF_WORKSPACE TF_DATA_DIR TF_ENCRYPTION && {rehearser} "$@")
+copy() {{ [ ! -s "$1" ] || cp "$1" "$work/$2"; }}
 "#
         )?;
         for number in 0..self.sites.len() {
-            writeln!(f, "copy {number} {number}.new\ncopy {number} {number}.donor")?;
+            let pulled = self.copy_of(number);
+            writeln!(f, "copy {pulled} {number}.new\ncopy {pulled} {number}.donor")?;
         }
         for Transfer { source, destination, moves } in self.transfers {
             let states = format!("-state={source}.donor -state-out={destination}.new");
@@ -141,7 +167,7 @@ copy() {{ [ ! -s "$backups/$1.tfstate" ] || cp "$backups/$1.tfstate" "$backups/w
         for (number, site) in self.sites.iter().enumerate() {
             if self.transfers.iter().any(|transfer| transfer.destination == number) {
                 self.write_engine(f, site)?;
-                writeln!(f, r#"{} "$backups/work/{number}.new""#, site.call("run", "state push"))?;
+                writeln!(f, r#"{} "$work/{number}.new""#, site.call("run", "state push"))?;
             }
         }
         writeln!(f, "\n# Only then remove from each source.")?;

@@ -25,6 +25,8 @@ pub(crate) struct Site {
     pub env: BTreeMap<String, String>,
     /// Its lineage and serial. `None` for a state that does not exist yet.
     pub state: Option<(String, u64)>,
+    /// Whether `state pull` decrypts the state, so that its output must not be kept.
+    pub is_encrypted: bool,
     pub shifts: Vec<Shift>,
 }
 
@@ -63,8 +65,22 @@ impl Site {
         self.needs_init.then(|| self.call("run", &words.join(" ")) + " >/dev/null")
     }
 
-    /// The line that prints how to restore backup `number`, for a shell without our functions.
-    pub(super) fn undoing(&self, number: usize) -> String {
+    /// The line that prints how to restore backup `number`.
+    pub(super) fn pushing_backup(&self, number: usize) -> String {
+        self.printing("state push -force", &format!(r#""\"$backups/{number}.tfstate\")""#))
+    }
+
+    /// The lines that print the opposite of each `state mv`, last first.
+    pub(super) fn moving_back(&self) -> impl Iterator<Item = String> {
+        self.shifts.iter().rev().map(|Shift { from, to, .. }| {
+            let ends = format!("{} {})", to.shell_word(), from.shell_word());
+            self.printing("state mv", &shell_word(&ends))
+        })
+    }
+
+    /// A line that prints a command for a shell without our functions. `end` is a shell word for
+    /// its last arguments and its closing parenthesis.
+    fn printing(&self, subcommand: &str, end: &str) -> String {
         let start = format!(
             "  (cd {} && TF_WORKSPACE={}",
             shell_word(&self.dir),
@@ -73,10 +89,10 @@ impl Site {
         let data_dir = self.backend.iter().map(|backend| {
             format!(r#""TF_DATA_DIR=\"$backups/backend-"{}'"'"#, shell_word(&backend.name))
         });
-        let push = [self.command(), "state push -force".into()].into_iter();
-        let push: Vec<String> =
-            push.chain(self.variables.iter().map(|flag| shell_word(flag))).collect();
-        let end = [shell_word(&push.join(" ")), format!(r#""\"$backups/{number}.tfstate\")""#)];
+        let command = [self.command(), subcommand.into()].into_iter();
+        let command: Vec<_> =
+            command.chain(self.variables.iter().map(|flag| shell_word(flag))).collect();
+        let end = [shell_word(&command.join(" ")), end.to_owned()];
         let words: Vec<_> = [shell_word(&start)].into_iter().chain(data_dir).chain(end).collect();
         format!("say {}", words.join(" "))
     }

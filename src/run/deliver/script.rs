@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::moves::{Guesses, Move};
 use crate::run::repository::Repository;
 use crate::run::session::Session;
+use crate::run::snapshot_policy;
 use crate::run::solution::Solution;
 use crate::run::workspaces::Workspace;
 use crate::semantic::{Config, Definition, Module, Subject};
@@ -113,6 +114,7 @@ pub(super) fn site(
         rehearser: session.engine.core().unwrap_or_default().to_owned(),
         env: access.env.clone(),
         state: workspace.state.as_ref().map(|state| (state.lineage.clone(), state.serial)),
+        is_encrypted: snapshot_policy::may_be_encrypted(session, dir, workspace),
         shifts: Vec::new(),
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Commits<'a> {
                 (revision.to_string(), self.glance(revision)?);
             if !is_settled
                 && !resources.is_disjoint(wanted)
-                && let Ok(old) = revision.config(self.reader.dialect, self.reader.config)
+                && let Some(old) = self.reader.config(revision)
             {
                 let fit = self.reader.fit(revision, &old, displaced)?;
                 is_settled = fit.misfits.is_empty();

@@ -6,6 +6,7 @@ mod commits;
 mod reading;
 mod snapshot_code;
 mod snapshots;
+mod unit;
 mod variables;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use self::commits::Commits;
 use self::reading::RevisionReader;
 pub(crate) use self::snapshot_code::SnapshotCode;
 use self::snapshots::Snapshots;
+use self::unit::UnitFiles;
 use self::variables::Variables;
 use super::session::Session;
 use super::workspaces::Workspace;
@@ -40,6 +42,7 @@ pub(crate) struct OldCodeFinder<'a> {
     sources: Workdir,
     config: &'a Config,
     dialect: Dialect,
+    unit: Option<UnitFiles>,
     choice: Choice,
 }
 
@@ -73,7 +76,8 @@ impl<'a> OldCodeFinder<'a> {
         config: &'a Config,
         base: Option<&Base>,
     ) -> Result<Self> {
-        let finder = Self::new(&session.workdir, config, session.engine.dialect()?, base)?;
+        let (dialect, unit) = (session.engine.dialect()?, UnitFiles::of(session));
+        let finder = Self::with_unit(&session.workdir, config, dialect, base, unit)?;
         Ok(Self { sources: session.sources()?, ..finder })
     }
 
@@ -84,11 +88,23 @@ impl<'a> OldCodeFinder<'a> {
         dialect: Dialect,
         base: Option<&Base>,
     ) -> Result<Self> {
+        Self::with_unit(workdir, config, dialect, base, None)
+    }
+
+    fn with_unit(
+        workdir: &'a Workdir,
+        config: &'a Config,
+        dialect: Dialect,
+        base: Option<&Base>,
+        unit: Option<UnitFiles>,
+    ) -> Result<Self> {
         let choice = match base {
             None => Choice::Search { snapshot: None },
             Some(Base::None) => Choice::None,
             Some(Base::Named(name)) => {
                 let revision = workdir.revision(name)?;
+                let source = unit.as_ref().filter(|unit| unit.has_same_source(&revision));
+                let revision = revision.laid_over(source.and_then(|unit| unit.source.as_deref()));
                 let old = revision.config(dialect, config)?;
                 if old.module.files.is_empty() {
                     let cause = format!("{revision} has no .tf files for this root module");
@@ -98,7 +114,7 @@ impl<'a> OldCodeFinder<'a> {
                 Choice::Given(revision, Box::new(old))
             }
         };
-        Ok(Self { workdir, sources: workdir.clone(), config, dialect, choice })
+        Ok(Self { workdir, sources: workdir.clone(), config, dialect, unit, choice })
     }
 
     pub(crate) fn with_snapshot(mut self, name: Option<&str>) -> Self {
@@ -120,10 +136,12 @@ impl<'a> OldCodeFinder<'a> {
         }
         let evaluator =
             Evaluator::of_plan(plan, Some(self.config), &|_| false).with_files(&self.sources);
-        let variables = Variables::new(self.workdir, workspace).for_plan(self.config, plan);
+        let variables =
+            Variables::new(self.workdir, workspace).for_plan(self.config, plan, self.unit.as_ref());
         let reader = RevisionReader {
             config: self.config,
             dialect: self.dialect,
+            unit: self.unit.as_ref(),
             state: workspace.state.as_ref(),
             applied: &applied,
             variables: &variables,
@@ -155,7 +173,10 @@ impl<'a> OldCodeFinder<'a> {
         wanted: &HashSet<Path>,
         snapshots: &Snapshots<'_>,
     ) -> Result<()> {
-        let searched = match self.workdir.history() {
+        let searched = match self
+            .workdir
+            .history(self.unit.as_ref().and_then(|unit| unit.source.as_deref()))
+        {
             Ok(Some(history)) => {
                 let displaced = snapshots.displaced(reader.applied)?;
                 Commits::new(reader).add_to(versions, &history, wanted, &displaced)

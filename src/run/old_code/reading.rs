@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::unit::UnitFiles;
 use super::variables::Variables;
 use crate::address::Address;
 use crate::error::Result;
@@ -16,12 +17,19 @@ pub(super) struct RevisionReader<'a> {
     /// Today's code.
     pub config: &'a Config,
     pub dialect: Dialect,
+    pub unit: Option<&'a UnitFiles>,
     pub state: Option<&'a State>,
     pub applied: &'a Applied<'a>,
     pub variables: &'a Variables<'a>,
 }
 
 impl RevisionReader<'_> {
+    /// `None` unless the very code of that time is at hand.
+    pub(super) fn config(&self, revision: &Revision) -> Option<Config> {
+        let is_at_hand = self.unit.is_none_or(|unit| unit.has_same_source(revision));
+        revision.config(self.dialect, self.config).ok().filter(|_| is_at_hand)
+    }
+
     /// The objects at `displaced` addresses came there after the time of any commit.
     pub(super) fn fit(
         &self,

@@ -5,6 +5,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::unit::UnitFiles;
 use crate::engine::split_flag;
 use crate::error::Result;
 use crate::plan::Plan;
@@ -37,13 +38,16 @@ pub(super) struct Variables<'a> {
     flags: Vec<VariableSource>,
     /// Those whose value in the plan comes from somewhere else, such as HCP Terraform or Terragrunt.
     set_elsewhere: VariableNames,
+    /// A Terragrunt unit, and those of `set_elsewhere` that its `inputs` give as they are written.
+    unit: Option<(&'a UnitFiles, VariableNames)>,
     /// Those that today's code reads.
     in_use: VariableNames,
 }
 
 impl<'a> Variables<'a> {
     pub(super) fn new(workdir: &'a Workdir, workspace: &'a Workspace) -> Self {
-        let inherited = env::vars_os().filter_map(|(name, value)| {
+        let declared = workspace.access.env.iter().map(|(name, value)| (name.into(), value.into()));
+        let inherited = env::vars_os().chain(declared).filter_map(|(name, value)| {
             let name = name.to_str()?.strip_prefix("TF_VAR_")?.to_owned();
             Some(VariableSource::Text { name, text: value.into_string().ok()? })
         });
@@ -63,6 +67,7 @@ impl<'a> Variables<'a> {
             inherited: inherited.collect(),
             flags: workspace.access.variables.iter().filter_map(flag).collect(),
             set_elsewhere: VariableNames::new(),
+            unit: None,
             in_use: VariableNames::new(),
         }
     }
@@ -83,7 +88,12 @@ impl<'a> Variables<'a> {
     }
 
     /// Adds what today's code and its plan show.
-    pub(super) fn for_plan(self, config: &Config, plan: &Plan) -> Self {
+    pub(super) fn for_plan(
+        self,
+        config: &Config,
+        plan: &Plan,
+        unit: Option<&'a UnitFiles>,
+    ) -> Self {
         let here = Evaluator::new(config).with_inputs(self.current().unwrap_or_default());
         let given = names(&Inputs::of_plan(plan));
         let planned = Evaluator::new(config).with_inputs(Inputs::of_plan(plan));
@@ -92,11 +102,20 @@ impl<'a> Variables<'a> {
         let is_read =
             |name: &&str| !config.module.usages(&Definition::Variable((*name).into())).is_empty();
         let in_use = config.module.variables().map(|(name, _)| name).filter(is_read);
-        Self {
-            set_elsewhere: given.into_iter().filter(differs).collect(),
-            in_use: in_use.map(str::to_owned).collect(),
-            ..self
-        }
+        let mut set_elsewhere: VariableNames = given.into_iter().filter(differs).collect();
+        let unit = unit.map(|unit| {
+            let written = unit.inputs(&|path| self.workdir.read(path));
+            let mut inputs = Inputs::default();
+            written.node().each_member(|name, value| inputs.add_json(name, written.part(value)));
+            let mut explained = names(&inputs);
+            set_elsewhere.extend(explained.iter().cloned());
+            let as_written = Evaluator::new(config).with_inputs(inputs);
+            explained.retain(|name| {
+                as_written.input(name).known_json() == planned.input(name).known_json()
+            });
+            (unit, &explained - &self.set_by_caller())
+        });
+        Self { set_elsewhere, unit, in_use: in_use.map(str::to_owned).collect(), ..self }
     }
 
     /// What a revision holds itself. A value from anywhere else may have changed with the refactor,
@@ -119,6 +138,16 @@ impl<'a> Variables<'a> {
             old.module.variables().map(|(name, _)| name.to_owned()).collect();
         let renamed = self.maybe_renamed(&declared, &outside);
         outside.iter().chain(renamed).for_each(|name| inputs.add_unknown(name));
+        if let Some((unit, explained)) = &self.unit {
+            let written = unit.inputs(&|path| revision.own_file(path));
+            for (name, value) in written.node().members() {
+                if explained.contains(name) && !value.is_null() {
+                    inputs.add_json(name, written.part(value));
+                } else {
+                    inputs.add_unknown(name);
+                }
+            }
+        }
         inputs
     }
 

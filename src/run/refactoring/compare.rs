@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::clock::Clock;
 use crate::address::Path;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::moves::Move;
-use crate::plan::{Action, Change, OutputChange, Plan};
+use crate::plan::{Action, Change, Diff, OutputChange, Plan};
 use crate::verifier::Edits;
 
 /// Whether a plan at most moves objects.
@@ -20,9 +21,10 @@ pub(super) fn differences(
     before: &Plan,
     after: &Plan,
     rename: &dyn Fn(&Path) -> Path,
+    clock: Clock,
 ) -> Vec<Diagnostic> {
-    let mut found = objects(before, after, rename);
-    found.extend(outputs(before, after));
+    let mut found = objects(before, after, rename, clock);
+    found.extend(outputs(before, after, clock));
     if found.is_empty() && after.is_partial() {
         found.push(Diagnostic::new(
             Code::PartialPlan,
@@ -57,7 +59,12 @@ enum Identity {
     New(Path),
 }
 
-fn objects(before: &Plan, after: &Plan, rename: &dyn Fn(&Path) -> Path) -> Vec<Diagnostic> {
+fn objects(
+    before: &Plan,
+    after: &Plan,
+    rename: &dyn Fn(&Path) -> Path,
+    clock: Clock,
+) -> Vec<Diagnostic> {
     let identity = |change: &Change, address: Path| {
         if change.exists() {
             Identity::Stored(change.origin().path().clone())
@@ -74,7 +81,9 @@ fn objects(before: &Plan, after: &Plan, rename: &dyn Fn(&Path) -> Path) -> Vec<D
     };
     for change in after.live() {
         match earlier.remove(&identity(change, change.address.path().clone())) {
-            Some(was) if !does_the_same(was, change) => report(change, &effect(change, &edits)),
+            Some(was) if !does_the_same(was, change, clock) => {
+                report(change, &effect(change, &edits))
+            }
             Some(was)
                 if was.is_declared() && rename(was.address.path()) != *change.address.path() =>
             {
@@ -90,10 +99,13 @@ fn objects(before: &Plan, after: &Plan, rename: &dyn Fn(&Path) -> Path) -> Vec<D
     found
 }
 
-fn does_the_same(was: &Change, is: &Change) -> bool {
-    was.action == is.action
-        && (is.action == Action::Keep
-            || (was.after().same_as(is.after()) && was.after_unknown().same_as(is.after_unknown())))
+fn does_the_same(was: &Change, is: &Change, clock: Clock) -> bool {
+    was.action == is.action && (is.action == Action::Keep || gives_the_same(was, is, clock))
+}
+
+fn gives_the_same(was: &Diff, is: &Diff, clock: Clock) -> bool {
+    clock.gives_same(was.before(), was.after(), is.after())
+        && was.after_unknown().same_as(is.after_unknown())
 }
 
 fn effect(change: &Change, edits: &Edits<'_>) -> String {
@@ -107,7 +119,7 @@ fn effect(change: &Change, edits: &Edits<'_>) -> String {
     }
 }
 
-fn outputs(before: &Plan, after: &Plan) -> Vec<Diagnostic> {
+fn outputs(before: &Plan, after: &Plan, clock: Clock) -> Vec<Diagnostic> {
     let mut pairs: BTreeMap<&str, [Option<&OutputChange>; 2]> = BTreeMap::new();
     for (side, plan) in [before, after].into_iter().enumerate() {
         for output in &plan.outputs {
@@ -115,11 +127,7 @@ fn outputs(before: &Plan, after: &Plan) -> Vec<Diagnostic> {
         }
     }
     pairs.retain(|_, pair| match pair {
-        [Some(was), Some(is)] => {
-            was.action != is.action
-                || !was.after().same_as(is.after())
-                || !was.after_unknown().same_as(is.after_unknown())
-        }
+        [Some(was), Some(is)] => was.action != is.action || !gives_the_same(was, is, clock),
         _ => true,
     });
     let differs = |name| format!("after the change, output.{name} would change");

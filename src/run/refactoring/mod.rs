@@ -3,6 +3,7 @@
 
 mod baselines;
 mod blocks;
+mod clock;
 mod compare;
 mod proof;
 mod report;

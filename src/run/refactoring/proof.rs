@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::blocks::Expectation;
+use super::clock::Clock;
 use super::compare::{differences, is_empty, missing_moves};
 use crate::address::Pattern;
 use crate::diagnostic::Diagnostic;
@@ -96,7 +97,8 @@ pub(super) fn prove(
 impl Expectation<'_> {
     fn differences(&self, before: &Plan) -> Vec<Diagnostic> {
         let rename = |path: &_| self.addresses.apply(path);
-        self.proof.iter().flat_map(|after| differences(before, after, &rename)).collect()
+        let clock = self.open.map_or(Clock::Unread, |root| Clock::of(&root.config));
+        self.proof.iter().flat_map(|after| differences(before, after, &rename, clock)).collect()
     }
 }
 
