@@ -24,7 +24,7 @@ use crate::semantic::Config;
 use crate::values::Secrets;
 
 /// Every rule's stable name, and what it finds. `docs/lint.md` has a row for each.
-pub(crate) const RULES: [(Code, &str); 13] = [
+pub(crate) const RULES: [(Code, &str); 14] = [
     (Code::CountOverList, "count over a list, where removing one item shifts the rest"),
     (Code::ForEachList, "a list given to for_each without toset"),
     (Code::ForEachUnknownKeys, "for_each keys that are known only after apply"),
@@ -38,6 +38,7 @@ pub(crate) const RULES: [(Code, &str); 13] = [
     (Code::MovedDisablesImplied, "a stale moved block that switches off an implied move"),
     (Code::IndexShift, "with --plan, an index shift that is about to happen"),
     (Code::AddressLost, "with --base, an address of that version which this one would destroy"),
+    (Code::NotCompared, "with --base, a changed module whose code is not at hand to compare"),
 ];
 
 /// Checks the top module of each configuration. The others are there to be referred to.

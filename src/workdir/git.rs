@@ -144,7 +144,8 @@ impl Repository {
 
     /// Every file at or under the root module, with those of the submodules that are checked out.
     pub(super) fn files(&self, commit: &Commit) -> Result<Vec<PathBuf>> {
-        let listing = text_of(&self.top.join(&self.prefix), &["ls-tree", "-r", "-z", &commit.0])?;
+        let listing = text_of(&self.top.join(&self.prefix), &["ls-tree", "-r", "-z", &commit.0])
+            .map_err(|error| error.about(format!("commit {}", commit.abbreviated())).next(FETCH))?;
         let mut files = Vec::new();
         for (header, path) in listing.split('\0').filter_map(|entry| entry.split_once('\t')) {
             let path = Path::new(path);

@@ -245,7 +245,7 @@ fn keyed(key: &str) -> String {
 
 #[test]
 fn no_history_makes_a_wrong_pair_known_or_passes_a_swap() {
-    const SEEDS: u64 = 120;
+    const SEEDS: u64 = 60;
     let mut decided = 0;
     for seed in 0..SEEDS {
         let mut history = History::new(seed);

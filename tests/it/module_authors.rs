@@ -134,6 +134,6 @@ fn what_git_cannot_list_is_no_pass_and_a_submodule_is_compared() {
         root.beside("treeless")
             .tfmoved(&[&["lint", "--base=v1"], flags].concat())
             .exits(1)
-            .says("lacks");
+            .says("if this clone is partial");
     }
 }

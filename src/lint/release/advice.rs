@@ -41,6 +41,10 @@ impl Advisor<'_> {
             (LossCause::OtherKeys, Some(_)) => {
                 (format!("{name} has other keys now"), fix_for_keys(inside, &steps, step))
             }
+            (LossCause::SwitchedOff, Some(_)) => (
+                format!("{name} is now switched off for callers that had it"),
+                "keep it on for the same inputs, or make this a major release".into(),
+            ),
         };
         let folder = Some(display_path(&inside.module.dir)).filter(|dir| !dir.is_empty());
         let place = folder.map(|dir| format!("in {dir}, ")).unwrap_or_default();

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use super::keys::{KeyFormulas, KeyReader};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
 use crate::semantic::eval::{Evaluator, Inputs};
-use crate::semantic::{Config, Declaration, Module};
+use crate::semantic::{Config, Declaration, Merged, Module};
+use crate::syntax::expr::Expr;
 
 /// More instances of one block show nothing that these do not.
 const MAX_KEYS: usize = 256;
@@ -16,6 +17,7 @@ pub(super) struct Version<'c> {
     pub config: &'c Config,
     for_any_caller: Evaluator<'c>,
     with_defaults: Evaluator<'c>,
+    with_all_on: Evaluator<'c>,
     formulas: KeyReader<'c>,
 }
 
@@ -26,6 +28,7 @@ impl<'c> Version<'c> {
             config,
             for_any_caller: Evaluator::new(config).with_inputs(Inputs::unknown()),
             with_defaults: Evaluator::new(config),
+            with_all_on: Evaluator::new(config).with_inputs(all_on(config, other)),
             formulas: KeyReader::new(config, other),
         }
     }
@@ -103,6 +106,47 @@ impl<'c> Version<'c> {
             _ => !by_default.is_empty(),
         }
     }
+
+    /// The step of `path` whose block makes nothing for a caller who had the object, at `from` in the
+    /// `earlier` version. Two callers are tried: one who sets no switch, and one who turns all on.
+    pub(super) fn switched_off(
+        &self,
+        path: &[Step],
+        earlier: &Self,
+        from: &[Step],
+    ) -> Option<usize> {
+        let callers = [
+            (&earlier.with_defaults, &self.with_defaults),
+            (&earlier.with_all_on, &self.with_all_on),
+        ];
+        callers.into_iter().find_map(|(old, new)| {
+            let is_off = |&step: &usize| {
+                path[step].key.is_some()
+                    && new.keys(&path[..step], &path[step].name).is_some_and(|keys| keys.is_empty())
+            };
+            (0..path.len()).find(is_off).filter(|_| makes(old, from))
+        })
+    }
+}
+
+fn makes(evaluator: &Evaluator<'_>, path: &[Step]) -> bool {
+    path.iter().enumerate().all(|(depth, Step { name, key })| {
+        let keys = || evaluator.keys(&path[..depth], name).unwrap_or_default();
+        key.as_ref().is_none_or(|key| keys().contains(key))
+    })
+}
+
+/// Sets each variable that is off by default in both versions.
+fn all_on(config: &Config, other: &Config) -> Inputs {
+    let is_off =
+        |variable: Merged<'_>| variable.value("default").and_then(Expr::as_bool) == Some(false);
+    let mut inputs = Inputs::default();
+    for (name, variable) in config.module.variables() {
+        if is_off(variable) && other.module.variable(name).is_some_and(is_off) {
+            inputs.add_text(name, "true");
+        }
+    }
+    inputs
 }
 
 /// Stands for the objects of a module that is not at hand.

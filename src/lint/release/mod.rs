@@ -46,6 +46,8 @@ enum LossCause {
     OtherRepetition,
     /// The block has other keys than it had.
     OtherKeys,
+    /// The block makes nothing for a caller who had the object.
+    SwitchedOff,
 }
 
 /// Two versions of some modules.
@@ -173,6 +175,9 @@ fn obstacle<'c>(
         Some(Misfit::WrongKey(step, _)) => Some((step, LossCause::OtherRepetition)),
         None => (0..steps)
             .find(|&step| new.lacks_key(&path[..=step], old, from.path()))
-            .map(|step| (step, LossCause::OtherKeys)),
+            .map(|step| (step, LossCause::OtherKeys))
+            .or_else(|| {
+                Some((new.switched_off(&path[..steps], old, from.path())?, LossCause::SwitchedOff))
+            }),
     }
 }

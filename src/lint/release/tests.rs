@@ -53,6 +53,27 @@ fn an_implied_move_counts_until_a_block_switches_it_off() {
 }
 
 #[test]
+fn a_block_that_is_switched_off_for_a_caller_who_had_it_is_a_loss() {
+    let code = |defaults: &[(&str, bool)], condition: &str| {
+        let declare = |(name, on): &_| format!("variable \"{name}\" {{ default = {on} }}; ");
+        String::from_iter(defaults.iter().map(declare))
+            + &resource("a", &format!("count = {condition} ? 1 : 0"))
+    };
+    let (on, off) = (code(&[("x", true)], "var.x"), code(&[("x", false)], "var.x"));
+    for (old, new, losses) in [
+        (&on, off.clone(), 1),
+        (&off, on.clone(), 0),
+        (&resource("a", "a = 1"), off.clone(), 1),
+        (&on, code(&[("x", true), ("y", false)], "var.x && var.y"), 1),
+        (&off, code(&[("x", false), ("y", false)], "var.x && var.y"), 1),
+        (&off, code(&[("x", false), ("y", true)], "var.x && var.y"), 0),
+        (&off, code(&[("renamed", false)], "var.renamed"), 0),
+    ] {
+        assert_eq!(fixes(old, &new).len(), losses, "{old} to {new}");
+    }
+}
+
+#[test]
 fn other_keys_are_a_loss() {
     let keyed = |keys: &str| resource("a", &format!("for_each = {keys}"));
     let (old, new) = (keyed("toset([\"x\", \"y\"])"), keyed("toset([\"x\", \"z\"])"));
