@@ -16,6 +16,7 @@ mod merge;
 mod mv;
 mod prune;
 mod snapshot;
+mod split;
 mod verify;
 
 use std::path::PathBuf;
@@ -82,6 +83,7 @@ commands! {
     }
     others {
         Batch => batch,
+        Split => split,
         Snapshot => snapshot,
         Generate => generate,
         Verify => verify,

@@ -11,6 +11,7 @@ mod mentions;
 mod origin;
 mod prediction;
 mod reach;
+mod remote_state;
 mod root;
 mod settings_files;
 mod terragrunt;
@@ -30,14 +31,15 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashSet;
 
 pub(crate) use self::environment::{
-    BackendConfig, DEFAULT_WORKSPACE, Environment, StateName, VarFiles,
+    BackendConfig, DEFAULT_WORKSPACE, Environment, STATE_SETTINGS, StateName, VarFiles,
 };
 pub(crate) use self::load::{Download, Loader, TEMPORARY_PREFIX, every_module, is_passed_over};
 pub(crate) use self::manifest::{MANIFEST, Manifest};
 pub(crate) use self::mentions::{Spelling, words_in};
 pub(crate) use self::origin::Origin;
 pub(crate) use self::prediction::Prediction;
-pub(crate) use self::root::Root;
+pub(crate) use self::remote_state::Reads;
+pub(crate) use self::root::{LOCK_FILE, Root};
 pub(crate) use self::terragrunt::{Unit, UnitSource};
 pub(crate) use self::tree::{Ignored, Overlay, Tree};
 pub(crate) use self::usages::{Caller, OutsideUsage};

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::mentions::is_in_a_path;
 use super::settings_files::{is_automatic, owner};
-use super::{Environment, MANIFEST, Project, Root, Tree, UnitSource, View};
+use super::{Environment, LOCK_FILE, MANIFEST, Project, Root, Tree, UnitSource, View};
 use crate::semantic::{Config, Module, reads_a_file};
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{Dialect, File, FileKind, display_path};
@@ -104,8 +104,7 @@ impl Project {
     fn reads(&self, root: &Root, paths: &[PathBuf]) -> bool {
         let (dir, origin) = (root.dir(), self.origin());
         let is_setting = |path: &Path| {
-            path.parent() == Some(dir)
-                && (is_automatic(path) || path.ends_with(".terraform.lock.hcl"))
+            path.parent() == Some(dir) && (is_automatic(path) || path.ends_with(LOCK_FILE))
         };
         let links = self.files.links().filter(|(link, _)| is_setting(link));
         let linked: HashSet<_> = links.map(|(_, target)| target).collect();

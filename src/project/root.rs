@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::semantic::{Module, normalised};
 use crate::syntax::{FileKind, display_path};
 
+pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 const LOCAL_STATE: &str = "terraform.tfstate";
 const LOCAL_WORKSPACES: &str = "terraform.tfstate.d";
 
@@ -113,17 +114,29 @@ impl Project {
         Root { view: view.clone(), name, is_unit, backends, local_states, var_files, entries }
     }
 
-    fn local_states(&self, view: &View) -> BTreeMap<String, PathBuf> {
-        let backend = view.config.module.settings("backend").last().map(|(_, block)| block);
-        if backend.is_some_and(|block| block.labels.first().is_none_or(|kind| &**kind != "local")) {
-            return BTreeMap::new();
-        }
-        let place = |setting: &str, usual: &str| {
+    /// Where the local backend keeps the default workspace and the others. `None` for any other backend.
+    fn local_places(&self, view: &View) -> Option<[PathBuf; 2]> {
+        let module = &view.config.module;
+        let backend = module
+            .settings("backend")
+            .chain(module.settings("cloud"))
+            .last()
+            .map(|(_, block)| block);
+        let place = |(setting, usual): (&str, &str)| {
             let own = backend.and_then(|block| block.body.value(setting)?.as_text());
             self.origin().join(&view.dir, own.unwrap_or(usual).as_ref())
         };
-        let (default, named) =
-            (place("path", LOCAL_STATE), place("workspace_dir", LOCAL_WORKSPACES));
+        let is_local =
+            backend.is_none_or(|block| block.labels.first().is_some_and(|kind| &**kind == "local"));
+        is_local.then(|| [("path", LOCAL_STATE), ("workspace_dir", LOCAL_WORKSPACES)].map(place))
+    }
+
+    pub(super) fn local_state_file(&self, view: &View) -> Option<PathBuf> {
+        self.local_places(view).map(|[default, _]| default)
+    }
+
+    fn local_states(&self, view: &View) -> BTreeMap<String, PathBuf> {
+        let Some([default, named]) = self.local_places(view) else { return BTreeMap::new() };
         let workspace = |file: &PathBuf| {
             let name = file.parent()?.file_name().filter(|_| file.ends_with(LOCAL_STATE))?;
             Some((name.to_str()?.to_owned(), file.clone()))

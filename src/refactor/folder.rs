@@ -2,7 +2,6 @@
 //! it does.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Baseline, Refactoring, Refusal, SourceChange};
@@ -11,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::project::{Ignored, Project, Spelling, Tree, Unit};
 use crate::semantic::{Module, Subject, Usage, reads_a_file};
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::make::{TemplatePart, template};
+use crate::syntax::make::SourceText;
 use crate::syntax::{File, display_path};
 
 /// Both are relative to the command's folder.
@@ -145,12 +144,8 @@ impl Move<'_> {
 
     /// Replaces the characters of a string, or of a part of a template.
     fn replace(&mut self, file: &File, literal: &Expr, text: &str) {
-        let quoted = template([TemplatePart::Text(text)]);
-        let (Range { start, end }, written) = (literal.span.clone(), file.source(&literal.span));
-        let quotes = usize::from(written.len() > 1 && written.starts_with('"'));
-        if self.edited.insert((file.path.clone(), start)) {
-            let characters = &quoted.text()[1..quoted.text().len() - 1];
-            self.change.replace(file, start + quotes..end - quotes, characters);
+        if self.edited.insert((file.path.clone(), literal.span.start)) {
+            self.change.edit(file, [SourceText::of(file).characters(literal, text)]);
         }
     }
 
@@ -240,11 +235,7 @@ impl Move<'_> {
 
     /// `"${path.module}/../db/init.sql"`
     fn follow_path(&mut self, module: &Module, usage: &Usage<'_>) {
-        let rest = usage.enclosing().next().and_then(|(outer, own)| {
-            let Form::Template(parts) = &outer.form else { return None };
-            parts.iter().skip_while(|part| !std::ptr::eq(*part, own)).nth(1)
-        });
-        let path = rest.and_then(|rest| Some((rest, rest.as_text()?.strip_prefix('/')?)));
+        let path = usage.path_after();
         let new = path.and_then(|(rest, path)| Some((rest, self.respelled(&module.dir, path)?)));
         let is_only_read = path.is_some() && usage.enclosing().nth(1).is_some_and(
             |(outer, _)| matches!(&outer.form, Form::Call(function, _) if reads_a_file(function)),
@@ -335,6 +326,9 @@ impl Move<'_> {
         let roots = project.roots_reached_by(&changed);
         let message = match &roots[..] {
             [] => format!("a caller outside this repository that names //{from} has to follow"),
+            [own] if own.dir() == Path::new("") => {
+                "run `init` again in each other checkout".to_owned()
+            }
             roots => format!("run `init` again in {}", listed(roots.iter().map(|root| &root.name))),
         };
         self.change.notes.push(Diagnostic::new(Code::InterfaceChanged, message));

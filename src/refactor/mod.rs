@@ -19,6 +19,7 @@ pub(crate) mod mv;
 mod order;
 mod pattern;
 pub(crate) mod rename;
+pub(crate) mod split;
 mod target;
 #[cfg(test)]
 mod testing;

@@ -64,9 +64,24 @@ impl Files {
         self.after_batch(&Batch(vec![Step { refactoring: Box::new(refactoring), line: None }]))
     }
 
+    /// The same, where these files lie in a folder `here` under the top.
+    pub(super) fn applied_in(
+        &self,
+        here: &str,
+        refactoring: impl Refactoring + 'static,
+    ) -> Result<Self, Refusal> {
+        let files = self.0.iter().map(|(path, text)| (Path::new(here).join(path), text));
+        let batch = Batch(vec![Step { refactoring: Box::new(refactoring), line: None }]);
+        self.changed_by(&batch, &project::testing::project(here, files))
+    }
+
     pub(super) fn after_batch(&self, batch: &Batch) -> Result<Self, Refusal> {
-        let (project, mut files) = (self.project(), self.0.clone());
-        for file in batch.apply(&project, &[Baseline::of_defaults(project.config())])?.files {
+        self.changed_by(batch, &self.project())
+    }
+
+    fn changed_by(&self, batch: &Batch, project: &Project) -> Result<Self, Refusal> {
+        let mut files = self.0.clone();
+        for file in batch.apply(project, &[Baseline::of_defaults(project.config())])?.files {
             match file.after {
                 Some(text) => files.insert(file.path, text),
                 None => files.remove(&file.path),

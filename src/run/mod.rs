@@ -22,6 +22,7 @@ pub(crate) mod settings;
 pub(crate) mod snapshot_policy;
 pub(crate) mod snapshots;
 pub(crate) mod solution;
+pub(crate) mod split;
 pub(crate) mod stack;
 mod states;
 pub(crate) mod type_changes;

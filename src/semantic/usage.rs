@@ -59,6 +59,15 @@ impl<'m> Usage<'m> {
         outwards.clone().zip(std::iter::once(self.reference.expr).chain(outwards))
     }
 
+    /// In `"${path.module}/a/b"`, the text after the reference, and the path `a/b` that it spells.
+    pub(crate) fn path_after(&self) -> Option<(&'m Expr, &'m str)> {
+        let (Expr { form: Form::Template(parts), .. }, own) = self.enclosing().next()? else {
+            return None;
+        };
+        let rest = parts.iter().skip_while(|part| !std::ptr::eq(*part, own)).nth(1)?;
+        Some((rest, rest.as_text()?.strip_prefix('/')?))
+    }
+
     /// Whether it stands in the `count` or `for_each` of its own block.
     pub(crate) fn is_in_repetition(&self) -> bool {
         matches!(self.attribute.name.as_str(), "count" | "for_each")

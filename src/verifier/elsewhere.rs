@@ -2,9 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::policy::Policy;
 use super::tracking::{Tracked, Whereabouts};
 use crate::address::Address;
-use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::plan::{Action, Change, Plan};
 use crate::state::{ObservedObject, follow};
 
@@ -141,6 +142,26 @@ impl<'a> Handovers<'a> {
     pub(super) fn destroying(&self, change: &Change) -> Option<Elsewhere<'a>> {
         let there = self.incoming.get(&change.address).copied();
         there.filter(|there| there.change.action != Action::Forget)
+    }
+
+    /// A finding if another root loses objects that have nothing to do with this one.
+    pub(super) fn other_losses(
+        &self,
+        other: &OtherRoot<'_>,
+        policy: &Policy,
+    ) -> Option<Diagnostic> {
+        let followed =
+            self.incoming.values().chain(self.missing.values()).filter(|it| it.dir == other.dir);
+        let followed: HashSet<_> = followed.map(|there| &there.change.address).collect();
+        let lost = other
+            .plan
+            .live()
+            .filter(|it| it.action.loses_object() && !followed.contains(&it.address));
+        let lost: Vec<_> =
+            lost.map(Change::origin).filter(|address| !policy.allows(address)).collect();
+        let message = format!("the plan of {} loses {}", other.dir, listed(&lost));
+        let help = format!("run `tfmoved verify` in {}, or add --allow-destroy", other.dir);
+        (!lost.is_empty()).then(|| Diagnostic::new(Code::OtherRoot, message).help(help))
     }
 
     pub(super) fn has_incoming(&self) -> bool {

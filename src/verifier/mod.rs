@@ -127,6 +127,9 @@ pub(crate) fn judge(
     let mut findings = coverage::gaps(input);
     findings.extend(wording::findings(input, &outcomes));
     findings.extend(around.other_roots.iter().filter_map(OtherRoot::gap));
+    findings.extend(
+        around.other_roots.iter().filter_map(|other| handovers.other_losses(other, &policy)),
+    );
     if let IfEmpty::Fail { help } = around.if_empty
         && ledger.before == 0
         && !plan.is_partial()

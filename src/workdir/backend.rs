@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Workdir, entries};
 use crate::input::{InputKind, classify};
+use crate::project::LOCK_FILE;
 use crate::syntax::Dialect;
 
 /// In the data folder. Despite its name, it holds the backend's settings and no state.
@@ -42,7 +43,7 @@ impl Drop for Initialisation {
 impl Workdir {
     /// For a root that the user did not run the command in, which is left as it was found.
     pub(crate) fn passing_initialisation(&self) -> Initialisation {
-        let made = [self.data_dir.clone(), self.root.join(".terraform.lock.hcl")];
+        let made = [self.data_dir.clone(), self.root.join(LOCK_FILE)];
         let is_new = |path: &Path| fs::symlink_metadata(path).is_err();
         Initialisation(
             made.into_iter().filter(|path| is_new(path) && is_new(&self.data_dir)).collect(),

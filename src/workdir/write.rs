@@ -146,11 +146,20 @@ fn can_succeed(_: &fs::File, _: &fs::Metadata) -> bool {
 impl Workdir {
     /// `dir` is relative to the root.
     pub(crate) fn temporary(&self, dir: &Path, blocks: &str) -> Result<Temporary> {
+        self.temporary_with(".tf", dir, blocks)
+    }
+
+    /// Its blocks are merged into those of the root.
+    pub(crate) fn temporary_override(&self, blocks: &str) -> Result<Temporary> {
+        self.temporary_with("_override.tf", "".as_ref(), blocks)
+    }
+
+    fn temporary_with(&self, suffix: &str, dir: &Path, blocks: &str) -> Result<Temporary> {
         let dir = self.root.join(dir);
         let write = || {
             let mut file = tempfile::Builder::new()
                 .prefix(TEMPORARY_PREFIX)
-                .suffix(".tf")
+                .suffix(suffix)
                 .tempfile_in(&dir)?;
             write!(
                 file,

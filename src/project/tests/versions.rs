@@ -24,7 +24,7 @@ fn a_rename_with_its_block_needs_no_plan() {
     let old = [&*counted("a"), &follower("a")];
     let chain = [&*counted("c"), &follower("c"), &moved("a", "b"), &moved("b", "c")];
     assert!(doubtful(&old, &chain).is_empty());
-    assert_eq!(doubtful(&old, &chain[..3]), ["terraform_data.a"]);
+    assert_eq!(doubtful(&old, &chain[..3]), ["terraform_data.a", "terraform_data.z"]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod transfer;
 
 use indexmap::IndexSet;
 
+pub(super) use self::ports::{Port, Ports};
 use super::boundary::names::Names;
 use super::boundary::path_of;
 pub(crate) use super::pattern::BlockPattern;

@@ -15,7 +15,7 @@ use crate::syntax::make::{self, For, Fragment};
 /// How much of a block goes through. A key never does: the instance may not exist, and only the
 /// code that asks for it knows whether that matters.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum BlockPart<'c> {
+pub(in crate::refactor) enum BlockPart<'c> {
     Whole,
     /// Nothing is read. It is there for `depends_on`.
     Order,
@@ -26,7 +26,7 @@ pub(super) enum BlockPart<'c> {
     OfOnly(&'c str),
 }
 
-pub(super) struct Port<'c> {
+pub(in crate::refactor) struct Port<'c> {
     /// `None` for `path.module`.
     pub definition: Option<Definition>,
     pub block: Option<Declaration<'c>>,
@@ -35,10 +35,10 @@ pub(super) struct Port<'c> {
 }
 
 #[derive(Default)]
-pub(super) struct Ports<'c>(IndexMap<(Subject<'c>, BlockPart<'c>), Port<'c>>);
+pub(in crate::refactor) struct Ports<'c>(IndexMap<(Subject<'c>, BlockPart<'c>), Port<'c>>);
 
 impl<'c> Ports<'c> {
-    pub(super) fn add(
+    pub(in crate::refactor) fn add(
         &mut self,
         module: &'c Module,
         schemas: &Schemas,
@@ -60,7 +60,7 @@ impl<'c> Ports<'c> {
     }
 
     /// Variables come first, and so keep their names.
-    pub(super) fn sorted(self) -> Vec<Port<'c>> {
+    pub(in crate::refactor) fn sorted(self) -> Vec<Port<'c>> {
         let mut ports: Vec<_> = self.0.into_values().collect();
         ports.sort_by_key(|port| match port.definition {
             Some(Definition::Variable(_)) => 0,
@@ -100,7 +100,7 @@ fn part_read<'c>(
 }
 
 impl Port<'_> {
-    pub(super) fn attribute(&self) -> Option<&str> {
+    pub(in crate::refactor) fn attribute(&self) -> Option<&str> {
         match self.part {
             BlockPart::Attribute(name) | BlockPart::OfEach(name) | BlockPart::OfOnly(name) => {
                 Some(name)
@@ -109,12 +109,12 @@ impl Port<'_> {
         }
     }
 
-    pub(super) fn is_for_order(&self) -> bool {
+    pub(in crate::refactor) fn is_for_order(&self) -> bool {
         self.part == BlockPart::Order
     }
 
     /// How many accesses of a usage it stands for.
-    pub(super) fn accesses_taken(&self) -> usize {
+    pub(in crate::refactor) fn accesses_taken(&self) -> usize {
         match self.part {
             BlockPart::Whole | BlockPart::Order => 0,
             BlockPart::Attribute(_) => 1,
@@ -122,12 +122,12 @@ impl Port<'_> {
         }
     }
 
-    pub(super) fn is_counted(&self) -> bool {
+    pub(in crate::refactor) fn is_counted(&self) -> bool {
         self.block.is_some_and(|block| block.count().is_some())
     }
 
     /// What goes through, where its definition is called `name`.
-    pub(super) fn value(&self, name: Option<&Definition>) -> Fragment {
+    pub(in crate::refactor) fn value(&self, name: Option<&Definition>) -> Fragment {
         let name = name.map_or_else(|| make::name("path.module"), make::name);
         match self.part {
             BlockPart::Whole | BlockPart::Order => name,
@@ -140,7 +140,7 @@ impl Port<'_> {
     }
 
     /// Makes one of its usages read `port` instead.
-    pub(super) fn edits(&self, usage: &Usage<'_>, port: &str) -> Vec<Edit> {
+    pub(in crate::refactor) fn edits(&self, usage: &Usage<'_>, port: &str) -> Vec<Edit> {
         let reference = &usage.reference;
         let up_to = |access: &Access| reference.span().start..access.span.end;
         let goes_on = |rest| Access::split_splat(rest).is_none_or(|(each, _)| each.len() > 1);
@@ -158,7 +158,7 @@ impl Port<'_> {
     }
 
     /// Names for it, the best first.
-    pub(super) fn names(&self, name: Option<&Definition>) -> Vec<String> {
+    pub(in crate::refactor) fn names(&self, name: Option<&Definition>) -> Vec<String> {
         match name {
             Some(Definition::Block(block)) => self.names_after(block),
             Some(Definition::Variable(own) | Definition::Local(own)) => {
@@ -180,7 +180,11 @@ impl Port<'_> {
         names.map(|name| if is_many { plural(&name) } else { name }).collect()
     }
 
-    pub(super) fn description(&self, module: &Module, name: Option<&Definition>) -> String {
+    pub(in crate::refactor) fn description(
+        &self,
+        module: &Module,
+        name: Option<&Definition>,
+    ) -> String {
         let Some(name) = name else { return "The folder of the calling module.".to_owned() };
         let Some(block) = self.block else {
             return self.comment(module).unwrap_or_else(|| self.purpose());

@@ -7,12 +7,11 @@ use super::Rename;
 use super::sites::{Sites, check_known};
 use crate::address::Step;
 use crate::diagnostic::{Diagnostic, Reason};
-use crate::project::{Project, Root, Spelling, words_in};
+use crate::project::{Reads, Root, Spelling, words_in};
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::flow::{self, Layer, Sink};
-use crate::semantic::{Declaration, Module, Role, usages_in};
+use crate::semantic::{Role, usages_in};
 use crate::syntax::File;
-use crate::syntax::expr::Expr;
 
 pub(super) fn add(
     rename: Rename<'_>,
@@ -109,7 +108,10 @@ fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
             files.any(|file| words_in(&file.text, old).next().is_some())
         };
         let module = &config.module;
-        for data in module.declarations().filter(|data| may_read(project, module, *data, root)) {
+        for data in module
+            .declarations()
+            .filter(|data| project.reads_state(module, *data, root) != Reads::No)
+        {
             for outputs in ["outputs", "values", "nonsensitive_values"] {
                 let way = [Layer::Member(outputs.into()), Layer::Member(old.into())];
                 for reached in flow::follow(module, data, &way) {
@@ -147,26 +149,4 @@ fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
         }
     }
     Ok(())
-}
-
-/// Whether a block reads a state, and nothing shows that this is another root's.
-fn may_read(project: &Project, module: &Module, data: Declaration<'_>, root: &Root) -> bool {
-    let backend = root.view.config.module.settings("backend").last();
-    let is_elsewhere = |(key, value): &(Expr, Expr)| match (key.as_text(), value.as_text()) {
-        (Some("path"), Some(path)) if !root.local_states.is_empty() => {
-            let file = project.origin().join(&module.dir, path.as_ref());
-            project.roots().iter().any(|it| it.dir() == module.dir)
-                && root.local_states.values().all(|own| *own != file)
-        }
-        (Some(setting @ ("key" | "prefix")), Some(text)) if root.backends.is_empty() => {
-            let own = backend.and_then(|(_, block)| block.body.value(setting)?.as_text());
-            own.is_some_and(|own| !text.ends_with(own))
-        }
-        _ => false,
-    };
-    matches!(&*data.name.type_name, "terraform_remote_state" | "tfe_outputs")
-        && !data
-            .body
-            .value("config")
-            .is_some_and(|config| config.entries().iter().any(is_elsewhere))
 }

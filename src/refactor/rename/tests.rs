@@ -2,6 +2,7 @@ use super::Request;
 use crate::diagnostic::Reason;
 use crate::refactor::Refusal;
 use crate::refactor::testing::Files;
+use crate::syntax::layout;
 
 const BACKEND: &str = "terraform {\n  backend \"s3\" {}\n}\n";
 
@@ -239,5 +240,58 @@ fn an_alias_is_renamed_on_its_own_side_of_a_call() {
             definition,
             &[("main.tf", &root), ("db/main.tf", &module), ("a.tftest.hcl", &test)],
         );
+    }
+}
+
+/// Code in which any name may be used in any place, laid out as `fmt` would or not at all.
+fn random_files(random: &mut fastrand::Rng) -> Files {
+    const NAMES: [&str; 3] = ["old", "older", "a"];
+    let mut value = || {
+        let reference = format!(
+            "{}.{}",
+            ["var", "local", "module.db"][random.usize(..3)],
+            NAMES[random.usize(..3)]
+        );
+        let forms = [
+            "@",
+            "\"old ${@}\"",
+            "[for old in @ : old]",
+            "{ old = @ } # var.old",
+            "<<-EOT\n    ${@}\n  EOT",
+        ];
+        forms[random.usize(..forms.len())].replace('@', &reference)
+    };
+    let entries = |value: &mut dyn FnMut() -> String| {
+        NAMES.map(|name| format!("{name} = {}\n", value())).concat()
+    };
+    let blocks = |keyword: &str, body: &str| {
+        NAMES.map(|name| format!("{keyword} \"{name}\" {{\n{body}}}\n")).concat()
+    };
+    let (variables, outputs) = (blocks("variable", ""), blocks("output", "value = var.old\n"));
+    let main =
+        format!("{variables}locals {{\n{}}}\n{}", entries(&mut value), call(&entries(&mut value)));
+    let files = [
+        ("main.tf", main),
+        ("db/main.tf", variables + &outputs),
+        ("terraform.tfvars", entries(&mut || "1".into())),
+    ];
+    let (is_tidy, newline) = (random.bool(), ["\n", "\r\n"][random.usize(..2)]);
+    let saved = |text: String| {
+        if is_tidy { layout::tidy(&text) } else { text.replace(" = ", "  =  ") }
+            .replace('\n', newline)
+    };
+    Files(files.into_iter().map(|(path, text)| (path.into(), saved(text))).collect())
+}
+
+#[test]
+fn a_rename_and_its_reverse_give_the_same_bytes() {
+    for seed in 0..40 {
+        let files = random_files(&mut fastrand::Rng::with_seed(seed));
+        for kind in ["var", "local", "module.db.var", "module.db.output"] {
+            let [old, new] = ["old", "much_longer"].map(|name| format!("{kind}.{name}"));
+            let there = renamed(&files, &old, &new).unwrap();
+            assert_ne!(there, files);
+            assert_eq!(renamed(&there, &new, &old).unwrap(), files, "seed {seed}, {kind}");
+        }
     }
 }

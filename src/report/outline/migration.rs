@@ -4,6 +4,7 @@ use super::environments::counts;
 use super::remarks::Remark;
 use super::tally::Journey;
 use super::{GUESSED, NOT_SAFE, SAFE, UNCONFIRMED, edit, is_guess};
+use crate::address::shell_word;
 use crate::diagnostic::{Code, counted};
 use crate::matcher::Leftover;
 use crate::moves::{Guess, Move};
@@ -81,6 +82,13 @@ fn next_step(report: &Migration, page: &Page) -> String {
             && report.plans == 0
             && report.environments.iter().any(|own| own.standing == Standing::Served));
     let verify = if is_many { run.then_for_all("verify") } else { run.then("verify") };
+    let other_root = report
+        .moves
+        .iter()
+        .find_map(|pair| pair.roots.as_ref())
+        .filter(|_| page.command == "split");
+    let verify = other_root
+        .map_or(verify, |roots| run.then(&format!("verify --also {}", shell_word(&roots[1]))));
     let is_preview = report.files.iter().any(|file| !file.written);
     let has = |code| report.findings.iter().any(|finding| finding.entry.code == code);
     let script = report.script.as_ref().filter(|_| !is_preview);
@@ -98,6 +106,7 @@ fn next_step(report: &Migration, page: &Page) -> String {
         (Some(open), Some(script)) => format!("{open}; after that, {script}"),
         (Some(step), None) | (None, Some(step)) => step,
         _ if is_preview => "run this again without --dry-run".into(),
+        _ if other_root.is_some() => format!("apply in the order above, then run {verify}"),
         _ if report.summary.moved == 0 && report.files.is_empty() => "nothing needs moving".into(),
         _ if report.printed.is_some() => format!("put the blocks in a .tf file, then run {verify}"),
         _ => {

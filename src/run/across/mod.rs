@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
+pub(super) use self::proposals::{not_importable, search_imports};
 use super::deliver::{CrossRootMoves, OtherRoot};
 use super::old_code::OldCodeFinder;
 use super::other_roots::OtherSettings;

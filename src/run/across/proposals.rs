@@ -7,9 +7,9 @@ use super::{Request, Root};
 use crate::address::shell_word;
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::emitter::{Removal, import_block};
-use crate::engine::Planned;
+use crate::engine::{Engine, Planned};
 use crate::error::Result;
-use crate::importer::{Feature, IdSearch, Import, ImportRefusal};
+use crate::importer::{Feature, IdSearch, Import, ImportRefusal, ImportRule};
 use crate::moves::{Move, MoveSet};
 use crate::plan::{Action, Change, Plan};
 use crate::report::Proposal;
@@ -27,7 +27,10 @@ pub(super) fn add(
     let CrossRootMoves { transfers, proposals, findings, notes, .. } = crossing;
     for transfer in transfers {
         let (source, destination) = (&roots[transfer.source], &roots[transfer.destination]);
-        let (imports, refused) = prove_imports(&transfer.moves, source, destination, request)?;
+        let (baseline, engine) = (&source.solution.baseline, &destination.session.engine);
+        let plan_with = |blocks: &[String]| destination.plan_with(blocks);
+        let FoundImports { imports, refused, .. } =
+            search_imports(&transfer.moves, baseline, request.import_ids, engine, &plan_with)?;
         findings.extend(not_importable(&refused));
         let Some(feature) = Feature::needed_by(&imports) else { continue };
         let existing = MoveSet::of(source.config);
@@ -72,14 +75,22 @@ impl Root<'_> {
 
 type Refused<'m> = Vec<(&'m Move, ImportRefusal)>;
 
-/// Each plan uses up an id or proves them all, so this ends.
-fn prove_imports<'m>(
+pub(in crate::run) struct FoundImports<'m> {
+    pub imports: Vec<Import>,
+    pub refused: Refused<'m>,
+    /// The plan with all of the imports, if there are any.
+    pub proof: Option<Planned>,
+}
+
+/// `baseline` has the objects. Each plan uses up an id or proves them all, so this ends.
+pub(in crate::run) fn search_imports<'m>(
     moves: &'m [Move],
-    source: &Root<'_>,
-    destination: &Root<'_>,
-    request: &Request<'_>,
-) -> Result<(Vec<Import>, Refused<'m>)> {
-    let (mut search, baseline) = (IdSearch::new(request.import_ids), &source.solution.baseline);
+    baseline: &Plan,
+    rules: &[ImportRule],
+    engine: &Engine<'_>,
+    plan_with: &dyn Fn(&[String]) -> Result<Planned>,
+) -> Result<FoundImports<'m>> {
+    let mut search = IdSearch::new(rules);
     loop {
         let (mut imports, mut refused) = (Vec::new(), Vec::new());
         for pair in moves {
@@ -89,14 +100,12 @@ fn prove_imports<'m>(
             }
         }
         if imports.is_empty() {
-            return Ok((imports, refused));
+            return Ok(FoundImports { imports, refused, proof: None });
         }
-        let blocks: Vec<_> = imports.iter().map(import_block).collect();
-        let Planned { plan, errors } = destination.plan_with(&blocks)?;
-        let errors: Vec<_> =
-            errors.iter().map(|it| destination.session.engine.quote(&it.without_place())).collect();
-        if search.review(&imports, baseline, plan.as_ref(), &errors) {
-            return Ok((imports, refused));
+        let planned = plan_with(&imports.iter().map(import_block).collect::<Vec<_>>())?;
+        let errors = planned.errors.iter().map(|error| engine.quote(&error.without_place()));
+        if search.review(&imports, baseline, planned.plan.as_ref(), &errors.collect::<Vec<_>>()) {
+            return Ok(FoundImports { imports, refused, proof: Some(planned) });
         }
     }
 }
@@ -128,7 +137,7 @@ fn prove_removal(
 }
 
 /// One finding for the instances of a block that are refused for one reason.
-fn not_importable(refused: &Refused<'_>) -> Vec<Diagnostic> {
+pub(in crate::run) fn not_importable(refused: &Refused<'_>) -> Vec<Diagnostic> {
     let mut groups: IndexMap<_, Vec<&Move>> = IndexMap::new();
     for (pair, refusal) in refused {
         groups.entry((pair.at.path().without_keys(), refusal)).or_default().push(pair);

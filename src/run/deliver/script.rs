@@ -79,7 +79,7 @@ pub(crate) fn file(
 }
 
 /// A script may be committed, so it gets a `--var` only if that helps to find the state.
-pub(super) fn site(
+pub(crate) fn site(
     session: &Session<'_>,
     config: &Config,
     dir: &Path,

@@ -9,6 +9,8 @@ mod proof;
 mod report;
 
 use self::baselines::Knowledge;
+pub(super) use self::proof::{take_back, try_out};
+pub(super) use self::report::old_names;
 use super::deliver::{Destination, Mode};
 use super::environments::Environments;
 use super::repository::Repository;
@@ -96,7 +98,7 @@ pub(crate) fn run(
     Ok(report::accepted(&knowledge, change, &expectations, &served))
 }
 
-fn check_code(repository: &Repository<'_>) -> Result<()> {
+pub(super) fn check_code(repository: &Repository<'_>) -> Result<()> {
     let module = &repository.project.config().module;
     if let Some(file) = module.missing().next() {
         return Err(file.error.clone());

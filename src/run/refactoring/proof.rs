@@ -119,7 +119,7 @@ fn in_each_root<R: Send>(
     environments.repository.jobs.side_by_side(&groups, in_root).into_iter().flatten().collect()
 }
 
-fn try_out<'r>(
+pub(in crate::run) fn try_out<'r>(
     environments: &Environments<'r>,
     files: &[FileChange],
     reached: &[&Root],
@@ -208,7 +208,7 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
 }
 
 /// If someone has applied the change meanwhile, the old code would destroy what they moved.
-fn take_back(environments: &Environments<'_>, trial: Trial<'_>) -> Result<()> {
+pub(in crate::run) fn take_back(environments: &Environments<'_>, trial: Trial<'_>) -> Result<()> {
     environments.repository.interrupts.resume();
     let now =
         environments.side_by_side(|root, workspace| root.session.engine.state(&workspace.access));

@@ -116,7 +116,7 @@ pub(super) fn accepted(
 }
 
 /// Such as a Makefile's `-target`, or a table in a README. Those files are the user's to edit.
-pub(super) fn old_names(project: &Project, outdated: &[Spelling]) -> Vec<Diagnostic> {
+pub(in crate::run) fn old_names(project: &Project, outdated: &[Spelling]) -> Vec<Diagnostic> {
     let note = |(spelling, place): (&Spelling, Location)| {
         let message =
             format!("{} is still named in other files, which were not edited", spelling.name);

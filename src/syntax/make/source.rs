@@ -114,6 +114,13 @@ impl<'t> SourceText<'t> {
         edits
     }
 
+    /// Gives a string, or a text in a template, other characters.
+    pub(crate) fn characters(self, literal: &Expr, text: &str) -> Edit {
+        let Range { start, end } = literal.span;
+        let quotes = usize::from(end - start > 1 && self.text[start..].starts_with('"'));
+        Edit::new(start + quotes..end - quotes, super::escaped(text))
+    }
+
     /// Puts a fragment in the place of `part`, which lies directly inside `parent`.
     pub(crate) fn replace(self, part: &Expr, parent: Option<&Expr>, new: &Fragment) -> Edit {
         let Range { start, end } = part.span;

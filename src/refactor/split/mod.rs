@@ -1,0 +1,168 @@
+//! `split`: blocks go to another root, with all that they need. References across the cut go one
+//! way, through the outputs of one root and a `terraform_remote_state` in the other.
+
+mod backend;
+mod carry;
+mod cut;
+mod link;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use self::cut::Cut;
+pub(crate) use self::cut::Side;
+pub(crate) use self::link::{Crossing, Link};
+use super::boundary::{Excerpts, holds_objects, path_of};
+use super::extract::BlockPattern;
+use super::{Baseline, Refactoring, Refusal, SourceChange};
+use crate::address::Name;
+use crate::diagnostic::{Code, Diagnostic, Reason, listed};
+use crate::emitter::Removal;
+use crate::moves::Guesses;
+use crate::project::{Project, Root};
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub blocks: Vec<BlockPattern>,
+    /// From the old root's folder.
+    pub into: PathBuf,
+    /// Settings for the backend of a new root.
+    pub backend_config: Vec<(String, String)>,
+    /// The variables that flags set, which the old root has to go on declaring.
+    pub given: Vec<String>,
+    /// Whether the roots have other workspaces than the default one.
+    pub has_workspaces: bool,
+    /// The crossing values that a plan has shown to be sensitive, by their outputs.
+    pub sensitive: HashSet<String>,
+}
+
+/// What the objects and the proof need to know of a split.
+pub(crate) struct Split {
+    pub into: PathBuf,
+    /// `None` if the root is new.
+    pub existing: Option<Root>,
+    /// The resources and calls that go.
+    pub leaving: Vec<Arc<Name>>,
+    /// Those of them that take their own `import` blocks along.
+    pub imported: Vec<Arc<Name>>,
+    pub link: Option<Link>,
+    /// Each variable file of the old root that has a copy, with that copy.
+    pub var_files: Vec<[PathBuf; 2]>,
+}
+
+impl Refactoring for Request {
+    fn change(&self, project: &Project, _: &[Baseline<'_>]) -> Result<SourceChange, Refusal> {
+        Ok(self.work_out(project)?.0)
+    }
+}
+
+/// The edits so far, to the files where they are and to the text that goes.
+#[derive(Default)]
+struct Edits {
+    change: SourceChange,
+    excerpts: Excerpts,
+}
+
+impl Request {
+    pub(crate) fn work_out(&self, project: &Project) -> Result<(SourceChange, Split), Refusal> {
+        let (old, into) =
+            (project.root(project.subject()), project.origin().join("".as_ref(), &self.into));
+        let existing = project.view(&into).map(|view| project.root(view));
+        check_roots(project, &old, &into, existing.as_ref())?;
+        let cut = Cut::new(project, self, &old, existing.as_ref(), into.clone())?;
+        let mut edits = Edits::default();
+        let backend = backend::of_new_root(&cut, self, &mut edits)?;
+        let link = link::connect(&cut, self, backend.as_ref(), &mut edits)?;
+        let var_files = carry::all(&cut, &mut edits)?;
+
+        let Edits { mut change, .. } = edits;
+        let leaving: Vec<_> =
+            cut.leaving.iter().filter(|name| holds_objects(name)).cloned().collect();
+        let removal =
+            Removal { asides: Vec::new(), removed: leaving.iter().map(path_of).collect() };
+        removal.blocks(Guesses::Mark).for_each(|block| change.append("removed.tf", block));
+        // Both roots gain or lose objects by design, which only their plans can judge.
+        for root in [Some(&old), existing.as_ref()].into_iter().flatten() {
+            change.depends_on_inputs(&root.view.config.module);
+        }
+        let name = project.origin().name(&into);
+        change.done.insert(0, format!("Moved {} to {name}", listed(&cut.leaving)));
+        if link.as_ref().is_some_and(|link| link.values.iter().any(|value| value.is_sensitive)) {
+            let message =
+                "a sensitive value crosses, so whoever plans the reading root can read it";
+            change.notes.push(Diagnostic::new(Code::OtherState, message));
+        }
+        let imported = cut.imported();
+        Ok((change, Split { into, existing, leaving, imported, link, var_files }))
+    }
+}
+
+fn check_roots(
+    project: &Project,
+    old: &Root,
+    into: &std::path::Path,
+    existing: Option<&Root>,
+) -> Result<(), Refusal> {
+    const BY_HAND: &str = "move the code by hand, then run `tfmoved generate --also`";
+    let refusal = |message: String, help: &str| {
+        Err(Diagnostic::refusal(Reason::BadRequest, message).help(help).into())
+    };
+    if into == old.dir() || !project.is_editable(into) {
+        return refusal(
+            format!("{} is no other folder of the repository", project.origin().name(into)),
+            "name one with --into, such as ../network",
+        );
+    }
+    for root in [Some(old), existing].into_iter().flatten() {
+        let (name, module) = (&root.name, &root.view.config.module);
+        let is_linked = |file: &crate::syntax::File| {
+            project.real(&file.path) != file.path || project.is_linked_to(&file.path)
+        };
+        if root.is_unit {
+            let help = "move the blocks to the other unit's source, pass values with `dependency` and `inputs`, \
+                        then run `tfmoved generate --also`";
+            return refusal(
+                format!("{name} is a Terragrunt unit, which has no backend in its code"),
+                help,
+            );
+        } else if project
+            .callers(root.dir())
+            .iter()
+            .any(|it| !matches!(it, crate::project::Caller::Test { .. }))
+        {
+            return refusal(
+                format!("{name} is a module that others call"),
+                "`tfmoved extract` moves blocks into a module",
+            );
+        } else if !root.backends.is_empty() {
+            return refusal(
+                format!("{name} gets its backend from -backend-config, which code cannot read"),
+                BY_HAND,
+            );
+        } else if module.has_setting("encryption") {
+            return refusal(
+                format!(
+                    "the state of {name} is encrypted, and a proof would need its values in clear"
+                ),
+                BY_HAND,
+            );
+        } else if module.files.iter().filter(|file| is_linked(file)).any(|file| {
+            file.body.blocks.iter().any(|it| {
+                matches!(
+                    &*it.keyword,
+                    "variable" | "locals" | "output" | "resource" | "module" | "data"
+                )
+            })
+        }) {
+            return refusal(
+                format!("{name} shares its code with another folder, through a link"),
+                BY_HAND,
+            );
+        }
+    }
+    Ok(())
+}
