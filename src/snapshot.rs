@@ -50,12 +50,12 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     /// Reads the version before the body, which a newer version may have changed.
-    pub(crate) fn from_json(bytes: Vec<u8>) -> Result<Self> {
+    pub(crate) fn from_json(bytes: impl AsRef<[u8]>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             format_version: u32,
         }
-        let text = decode(&bytes);
+        let text = decode(bytes.as_ref());
         let text = text.trim_start_matches(BOM);
         let Versioned { format_version } =
             serde_json::from_str(text).map_err(|_| damaged(MANIFEST))?;

@@ -1,7 +1,5 @@
 //! The command line. Doc comments here are the help text.
 
-#![expect(clippy::doc_markdown, reason = "backticks would show in the help")]
-
 use clap::{Parser, Subcommand};
 
 use crate::commands::{Global, Task};

@@ -51,7 +51,7 @@ pub(crate) fn inherited_init_flags() -> Vec<String> {
         match split_flag(&word) {
             Some(("force-copy" | "migrate-state", _)) => {}
             Some(("backend-config", None)) => {
-                flags.extend(words.next().map(|config| format!("{word}={config}")))
+                flags.extend(words.next().map(|config| format!("{word}={config}")));
             }
             _ => flags.push(word),
         }

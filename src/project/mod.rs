@@ -140,9 +140,9 @@ impl Project {
 
     /// The project as it is with some files changed.
     pub(crate) fn with(&self, changes: &[FileChange]) -> Self {
-        let changed: Vec<_> = changes.iter().map(|change| self.files.target(change)).collect();
+        let paths: Vec<_> = changes.iter().map(|change| self.files.target(change)).collect();
         let views = self.views.get().into_iter().flatten();
-        let unchanged = views.filter(|view| !self.is_reached(view, &changed)).cloned().collect();
+        let unchanged = views.filter(|view| !self.is_reached(view, &paths)).cloned().collect();
         let subject = (&*self.subject.dir, self.subject.dialect);
         Self::new(self.listing.clone(), self.files.with(changes), subject, unchanged)
     }

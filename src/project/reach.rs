@@ -35,14 +35,14 @@ impl Reach<'_> {
 }
 
 impl Project {
-    /// As the project spells them.
-    pub(crate) fn from_top(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+    /// Paths from the top, as the project spells them.
+    pub(crate) fn respelled(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         paths.iter().map(|path| self.origin().relative(&self.origin().top.join(path))).collect()
     }
 
     /// `changed` are files of any kind, from the top.
     pub(crate) fn reach(&self, changed: &[PathBuf]) -> Reach<'_> {
-        let mut paths = self.from_top(changed);
+        let mut paths = self.respelled(changed);
         // A submodule or a link to a folder is one path, and stands for every file under it.
         let folders: Vec<_> = paths
             .iter()

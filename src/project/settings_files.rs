@@ -115,12 +115,12 @@ pub(super) fn backends(project: &Project, view: &View, declared: &[&str]) -> Vec
         all.into_iter().collect()
     };
     let names: Vec<_> = configs.iter().map(|config| backend_name(config, kind)).collect();
-    let named = |(config, name): (&String, &String)| {
+    let backend = |(config, name): (&String, &String)| {
         let is_unique = names.iter().filter(|other| *other == name).count() == 1;
         let name = if is_unique { name.clone() } else { file_safe(config) };
         BackendConfig { name, config: config.clone() }
     };
-    configs.iter().zip(&names).map(named).collect()
+    configs.iter().zip(&names).map(backend).collect()
 }
 
 fn names_its_state(backend: &Block) -> bool {

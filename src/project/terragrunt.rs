@@ -136,8 +136,8 @@ impl UnitReader<'_> {
     fn classify(&self, source: Text) -> UnitSource {
         let (Text::Whole(text) | Text::Start(text)) = &source;
         let first = text.split('/').next().unwrap_or_default();
-        let is_host =
-            first.contains(['@', ':']) || first.ends_with(".com") || first.ends_with(".org");
+        let is_host = first.contains(['@', ':'])
+            || matches!(first.rsplit_once('.'), Some((_, "com" | "org")));
         if is_host && !Path::new(text).is_absolute() {
             return UnitSource::Remote;
         }
@@ -163,8 +163,9 @@ impl UnitReader<'_> {
             let is_new =
                 self.listing.files.contains(&path) && self.reads.borrow_mut().insert(path.clone());
             if is_new && path.extension().is_some_and(|extension| extension == "hcl") {
-                let (file, dir) = (self.parse(&absolute), absolute.parent().unwrap_or(within.dir));
-                file.iter().for_each(|file| self.note_named_files(Within { file, dir, depth: 0 }));
+                let Some(file) = &self.parse(&absolute) else { continue };
+                let dir = absolute.parent().unwrap_or(within.dir);
+                self.note_named_files(Within { file, dir, depth: 0 });
             }
         }
     }

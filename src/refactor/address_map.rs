@@ -73,12 +73,12 @@ impl AddressMap {
             .into_iter()
             .flat_map(BTreeMap::values)
             .flatten();
-        let moved = moves.flat_map(|block| {
+        let left = moves.flat_map(|block| {
             let name = block.from.to_string();
             [name.replace('"', "\\\""), name.clone()].map(|text| Spelling::new(text, &name))
         });
         let rekeyed = self.rekeyed.values().flatten();
-        moved.chain(
+        left.chain(
             rekeyed.map(|name| Spelling::new(format!("{name}["), format!("an instance of {name}"))),
         )
     }

@@ -142,7 +142,7 @@ fn undeclared(config: &Config, usage: &Usage<'_>) -> Option<String> {
         Definition::Variable(name) => module.variable(name).is_some(),
         Definition::Local(name) => module.local(name).is_some(),
         Definition::Output(name) => module.output_block(name).is_some(),
-        _ => true,
+        Definition::Provider(_) => true,
     };
     (!is_declared).then(|| definition.to_string())
 }

@@ -78,6 +78,7 @@ pub(crate) struct Listed {
 pub(crate) struct Snapshots {
     /// Whether these were just taken, rather than listed.
     pub taken: bool,
+    #[expect(clippy::struct_field_names, reason = "its name in the JSON report")]
     pub snapshots: Vec<Manifest>,
     /// The environments whose states could not be read.
     pub findings: Vec<Diagnostic>,

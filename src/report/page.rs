@@ -197,7 +197,7 @@ impl Page {
     pub(super) fn files(&mut self, files: &[ChangedFile], has_diff: impl Fn(&ChangedFile) -> bool) {
         let wants_diffs = self.is_full() || self.command_line.has("--dry-run");
         let origins = edit::origins(files.iter().map(|file| &file.change));
-        let moved: HashSet<_> = origins.iter().flat_map(|(&new, &old)| [new, old]).collect();
+        let ends: HashSet<_> = origins.iter().flat_map(|(&new, &old)| [new, old]).collect();
         let moves = files.iter().filter_map(|file| {
             let verb = if file.written { "Moved" } else { "Would move" };
             Some(format!(
@@ -206,7 +206,7 @@ impl Page {
                 file.path
             ))
         });
-        let edited = files.iter().filter(|file| !moved.contains(&*file.change.path));
+        let edited = files.iter().filter(|file| !ends.contains(&*file.change.path));
         let (shown, named): (Vec<_>, Vec<_>) =
             edited.partition(|file| wants_diffs && has_diff(file));
         let diffs: Vec<_> = shown.into_iter().map(|file| self.diff(file)).collect();

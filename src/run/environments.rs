@@ -79,15 +79,15 @@ impl<'a> Environments<'a> {
             .transpose()?;
         environments.note = changed
             .as_ref()
-            .and_then(|paths| repository.note_on_stateless(&project.from_top(paths)));
+            .and_then(|paths| repository.note_on_stateless(&project.respelled(paths)));
         let reach = changed.map(|paths| project.reach(&paths));
         roots.retain(|root| reach.as_ref().is_none_or(|reach| reach.has_root(root)));
         let is_wanted = |root: &Root, environment: &Environment| {
-            let names = &settings.workspaces;
+            let choices = &settings.workspaces;
             reach.as_ref().is_none_or(|reach| reach.has(root, environment))
                 && (named == Named::OnlySupplyInputs
-                    || names.is_empty()
-                    || names.iter().any(|it| it.name == environment.state.label()))
+                    || choices.is_empty()
+                    || choices.iter().any(|it| it.name == environment.state.label()))
         };
         environments.open_some(&roots, &is_wanted, settings.empty_state)?;
         let is_unmet = !settings.workspaces.is_empty()
@@ -223,7 +223,9 @@ impl<'a> Environments<'a> {
             .iter_mut()
             .flat_map(|root| root.workspaces.extract_if(.., is_unknown).collect::<Vec<_>>());
         let unknown: Vec<_> = unknown.filter_map(|workspace| workspace.environment).collect();
-        unknown.into_iter().for_each(|environment| self.block_for_inputs(environment));
+        for environment in unknown {
+            self.block_for_inputs(environment);
+        }
     }
 
     /// For a skipped environment that could not be given its blocks.

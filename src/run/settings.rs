@@ -154,7 +154,7 @@ impl Settings<'_> {
                     .into_iter()
                     .for_each(|(name, text)| inputs.add_text(name, text)),
                 Some((_, Some(file))) => {
-                    inputs.add_file(file.into(), &workdir.text(file.as_ref())?)?
+                    inputs.add_file(file.into(), &workdir.text(file.as_ref())?)?;
                 }
                 _ => {}
             }

@@ -16,6 +16,7 @@ use crate::state::State;
 use crate::syntax::display_path;
 
 /// An environment of a root, as far as it could be read.
+#[expect(clippy::large_enum_variant, reason = "most are read, and there are few")]
 pub(super) enum Reading {
     Read(Workspace),
     Skipped(Environment),

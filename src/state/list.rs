@@ -11,11 +11,11 @@ use crate::text::{BOM, decode, without_colour};
 /// The addresses in a saved `state list`, or in a state given in its place.
 ///
 /// A line that is no address is an error, never skipped: it could be a damaged one.
-pub(crate) fn read_list(bytes: Vec<u8>) -> Result<Vec<Address>> {
+pub(crate) fn read_list(bytes: impl AsRef<[u8]>) -> Result<Vec<Address>> {
     const HOW: &str = "make it with: terraform state list > list.txt";
-    let text = decode(&bytes);
+    let text = decode(bytes.as_ref());
     match classify(&text) {
-        InputKind::State => return Ok(State::from_json(text.into_bytes())?.addresses()),
+        InputKind::State => return Ok(State::from_json(&text)?.addresses()),
         InputKind::Empty | InputKind::NotJson | InputKind::OtherJson => {}
         other => return Err(other.instead_of("the output of `state list`").next(HOW)),
     }

@@ -63,8 +63,8 @@ pub(crate) fn unwrapped(value: Node<'_>) -> Node<'_> {
 }
 
 impl State {
-    pub(crate) fn from_json(bytes: Vec<u8>) -> Result<Self> {
-        read::state(text::decode(&bytes)).map_err(|error| match error.next_step() {
+    pub(crate) fn from_json(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        read::state(text::decode(bytes.as_ref())).map_err(|error| match error.next_step() {
             Some(_) => error,
             None => error.next("make it with: terraform state pull > state.json"),
         })

@@ -112,7 +112,7 @@ mod tests {
                 {"index_key":2,"attributes":{"id":3}}]}]}"#;
         let moves = [("t.a[0]", r#"module.m["x.y"].t.b"#), ("t.a[1]", "t.a[0]")];
         let moves = moves.map(|(from, to)| (from.parse().unwrap(), to.parse().unwrap()));
-        let state = State::from_json(json.into()).unwrap();
+        let state = State::from_json(json).unwrap();
         let moves = moves.into_iter().collect();
         let state = Relocation::of(Some(&state), &moves).unwrap().finish().unwrap();
         let shown = |object: &crate::state::StateObject| {

@@ -210,7 +210,7 @@ fn solve_root(
         let ask = request.ask.map(|ask| {
             move |question: &_| {
                 workspace.access.label.iter().for_each(|name| {
-                    session.settings.progress.announce(&format!("this is about {name}"))
+                    session.settings.progress.announce(&format!("this is about {name}"));
                 });
                 session.interrupts.allowing(|| ask(question))
             }

@@ -11,6 +11,7 @@ use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::emitter::{self, LocalModule, Placement};
 use crate::error::Result;
 use crate::moves::{MoveSet, Statement};
+use crate::plan::Change;
 use crate::project::{Project, Root, Succession};
 use crate::refactor;
 use crate::run::environments::{Environments, OpenRoot};
@@ -122,7 +123,7 @@ impl<'a> Edit<'a> {
         });
         let changes = solutions.iter().flat_map(|own| own.baseline.live());
         let affected =
-            changes.filter(|it| it.previous.is_some() || !it.is_declared()).map(|it| it.origin());
+            changes.filter(|it| it.previous.is_some() || !it.is_declared()).map(Change::origin);
         let affected: Vec<_> = affected.chain(unsettled.clone()).collect();
         Ok(Self {
             project: &repository.project,

@@ -10,6 +10,7 @@ use super::request::Request;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::error::Result;
 use crate::moves::{MoveSet, implied_target};
+use crate::plan::Change;
 use crate::plan::Plan;
 use crate::project::{Prediction, Project, Succession};
 use crate::run::environments::Environments;
@@ -33,7 +34,7 @@ pub(super) fn solve(
         let changes = solutions.get(open.dir())?.iter().flat_map(|own| own.baseline.live());
         Some((
             &open.session.root,
-            changes.filter(|it| it.exists()).map(|it| it.origin()).collect::<Vec<_>>(),
+            changes.filter(|it| it.exists()).map(Change::origin).collect::<Vec<_>>(),
         ))
     });
     let old = old_code(repository, witness.as_ref().map(|(root, objects)| (*root, &**objects)))?;
@@ -80,7 +81,7 @@ fn plan(old: &Project, predicted: &Predicted) -> Result<Result<Plan, String>> {
     let succession = Succession::new(&config, &predicted.config, &existing);
     let is_unknown = |block: &&crate::address::Path| {
         let mut unknown =
-            before.unknown.iter().chain(&after.unknown).map(|path| path.without_keys());
+            before.unknown.iter().chain(&after.unknown).map(crate::address::Path::without_keys);
         unknown.any(|path| block.starts_with(&path))
     };
     if let unknown @ [_, ..] =

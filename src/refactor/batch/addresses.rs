@@ -60,7 +60,8 @@ impl AddressMaps {
         [original, latest]: [&'p Project; 2],
     ) -> Vec<Baseline<'p>> {
         let carry = |(position, baseline): (usize, &Baseline<'_>)| {
-            let view = original.views().iter().find(|it| std::ptr::eq(&*it.config, baseline.root));
+            let view =
+                original.views().iter().find(|it| std::ptr::eq(it.config.as_ref(), baseline.root));
             let view = view.unwrap_or(original.subject());
             let root = &*latest.view_for(&view.dir, view.dialect).unwrap_or(view).config;
             let (route, mut variables) =

@@ -110,7 +110,7 @@ fn a_variable_of_a_root_is_renamed_in_its_files_alone() {
 fn a_variable_whose_value_would_be_lost_is_refused() {
     let root = &*format!("{BACKEND}variable \"old\" {{\n  default = 1\n}}\n");
     let named = |path, text| {
-        assert_refused("var", &[("main.tf", root), (path, text)], Reason::NamedElsewhere, path)
+        assert_refused("var", &[("main.tf", root), (path, text)], Reason::NamedElsewhere, path);
     };
     named(".github/workflows/apply.yml", "env:\n  TF_VAR_old: 3\n");
     named("Makefile", "apply:\n\ttofu apply --var 'old=3'\n");

@@ -229,7 +229,7 @@ fn changes(block: &Block, new: &Backend) -> Vec<Edit> {
         match own.and_then(|own| own.body.value(name)) {
             Some(value) if value.as_text() == setting.text.as_deref() => {}
             Some(value) => edits.push(Edit::new(value.span.clone(), setting.code.text())),
-            None => added += &format!("\n{}", make::argument(name, &setting.code)),
+            None => added.extend(["\n", &make::argument(name, &setting.code)]),
         }
     }
     let (start, is_empty) = (block.body.span.start, block.body.span.is_empty());

@@ -57,17 +57,13 @@ impl Carrier<'_, '_> {
             cut.usages(Side::New).filter(|it| matches!(it.reference.subject, Subject::Path(_)))
         {
             let (source, folder) = (SourceText::of(usage.file), usage.reference.expr);
-            let edit = match usage.path_after() {
-                Some((rest, path)) => {
-                    let end = if path.ends_with('/') { "/" } else { "" };
-                    source.characters(rest, &format!("/{}{end}", display_path(&from_there(path))))
-                }
-                None => {
-                    let (start, rest) = (source.fragment(folder), format!("/{way}"));
-                    let new =
-                        make::template([TemplatePart::Value(&start), TemplatePart::Text(&rest)]);
-                    source.replace(folder, usage.scope.ancestors.last().copied(), &new)
-                }
+            let edit = if let Some((rest, path)) = usage.path_after() {
+                let end = if path.ends_with('/') { "/" } else { "" };
+                source.characters(rest, &format!("/{}{end}", display_path(&from_there(path))))
+            } else {
+                let (start, rest) = (source.fragment(folder), format!("/{way}"));
+                let new = make::template([TemplatePart::Value(&start), TemplatePart::Text(&rest)]);
+                source.replace(folder, usage.scope.ancestors.last().copied(), &new)
             };
             excerpts.edit(usage.file, [edit]);
         }
@@ -127,7 +123,7 @@ impl Carrier<'_, '_> {
     fn block(&mut self, file: &File, block: &Block) -> Result<(), Refusal> {
         let (cut, whole) = (self.cut, with_comments(file, block.span.clone()));
         let (goes, stays) = match (block.keyword.as_str(), cut.owner(file, block, "")) {
-            ("terraform", _) => (cut.existing.is_none() && self.trim_settings(file, block)?, true),
+            ("terraform", _) => (cut.existing.is_none() && self.trim_settings(file, block), true),
             ("locals", _) => {
                 self.entries(file, &block.body.attributes, |name| Definition::Local(name.into()))?
             }
@@ -181,7 +177,7 @@ impl Carrier<'_, '_> {
     }
 
     /// Leaves out the providers that a new root does not need. Says whether anything is left.
-    fn trim_settings(&mut self, file: &File, block: &Block) -> Result<bool, Refusal> {
+    fn trim_settings(&mut self, file: &File, block: &Block) -> bool {
         let mut left = block.body.attributes.len() + block.body.blocks.len();
         for required in block.body.blocks("required_providers") {
             let (needed, others): (Vec<_>, Vec<_>) =
@@ -196,7 +192,7 @@ impl Carrier<'_, '_> {
             }
             left -= usize::from(needed.is_empty());
         }
-        Ok(left > 0)
+        left > 0
     }
 
     fn requirements(&mut self) -> Result<(), Refusal> {
@@ -285,7 +281,9 @@ impl Carrier<'_, '_> {
                 }
             } else {
                 let span = |entry: &Attribute| with_comments(&file, entry.span.clone());
-                others.iter().for_each(|entry| self.edits.excerpts.remove(&file, span(entry)));
+                for entry in others {
+                    self.edits.excerpts.remove(&file, span(entry));
+                }
                 file.body
                     .attributes
                     .iter()

@@ -159,7 +159,7 @@ fn join(cut: &Cut<'_>, has_crossing: bool, edits: &mut Edits) -> Result<(), Refu
             edits.change.replace(usage.file, usage.reference.expr.span.clone(), blocks.join(", "));
         }
         data.body.layers().for_each(|(file, block)| {
-            edits.change.remove(file, with_comments(file, block.span.clone()))
+            edits.change.remove(file, with_comments(file, block.span.clone()));
         });
     }
     Ok(())

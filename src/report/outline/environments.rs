@@ -52,7 +52,7 @@ impl Page {
 
     /// Ends the summary with the environments that it is true of.
     pub(super) fn name_scope(&mut self, environments: &[Covered]) {
-        let named = |wanted: &[Standing]| -> Vec<_> {
+        let standing_as = |wanted: &[Standing]| -> Vec<_> {
             environments
                 .iter()
                 .filter(|own| wanted.contains(&own.standing))
@@ -60,16 +60,16 @@ impl Page {
                 .collect()
         };
         let covered =
-            named(&[Standing::Planned, Standing::Read, Standing::Served, Standing::Empty]);
+            standing_as(&[Standing::Planned, Standing::Read, Standing::Served, Standing::Empty]);
         let mut sentences = Vec::new();
         match &covered[..] {
             [] | ["."] => {}
             names if names.len() > 4 => {
-                sentences.push(format!("This covers {} environments.", names.len()))
+                sentences.push(format!("This covers {} environments.", names.len()));
             }
             names => sentences.push(format!("This covers {}.", listed(names))),
         }
-        if let skipped @ [_, ..] = &named(&[Standing::Skipped])[..] {
+        if let skipped @ [_, ..] = &standing_as(&[Standing::Skipped])[..] {
             sentences.push(format!("Skipped, and so not proved: {}.", listed(skipped)));
         }
         for sentence in sentences {

@@ -184,7 +184,9 @@ impl<'a> Delivery<'a> {
         if self.root.dir() != Path::new("") {
             let rebased =
                 |path: &Path| self.repository.project.origin().join(self.root.dir(), path);
-            changes.iter_mut().for_each(|change| change.path = rebased(&change.path));
+            for change in &mut changes {
+                change.path = rebased(&change.path);
+            }
             let findings = report.findings.iter_mut().map(|finding| &mut finding.entry);
             findings.chain(&mut report.notes).for_each(|diagnostic| diagnostic.rebase(&rebased));
             report

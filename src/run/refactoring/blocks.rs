@@ -261,16 +261,14 @@ fn rekey(
 
 fn solve(expectation: &Expectation<'_>, config: &Config, existing: &MoveSet) -> Result<Solution> {
     let onwards = |at: &Address| existing.route(at).end;
-    let mut moves = expectation.moves.clone();
-    moves.iter_mut().for_each(|pair| pair.at = onwards(&pair.at));
-    moves.retain(|pair| pair.at != pair.to);
-    let plan = match expectation.baseline.filter(|_| expectation.addresses.only_step().is_some()) {
-        Some(plan) => plan.clone(),
-        None => {
-            let objects: Vec<_> = expectation.objects.iter().map(onwards).collect();
-            Plan::of_addresses(objects.iter().map(|at| (Some(at), Some(at))))?
-        }
+    let moves = expectation.moves.iter().map(|pair| Move { at: onwards(&pair.at), ..pair.clone() });
+    let moves: Vec<_> = moves.filter(|pair| pair.at != pair.to).collect();
+    let of_objects = || {
+        let objects: Vec<_> = expectation.objects.iter().map(onwards).collect();
+        Plan::of_addresses(objects.iter().map(|at| (Some(at), Some(at))))
     };
+    let baseline = expectation.baseline.filter(|_| expectation.addresses.only_step().is_some());
+    let plan = baseline.cloned().map_or_else(of_objects, Ok)?;
     let plan = without_blocks(plan, &moves.iter().map(|pair| &pair.at).collect());
     let mut solution = Solution::new(expectation.workspace.clone(), plan);
     let input = solution.emit_input(Some(config), existing);

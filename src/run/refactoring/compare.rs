@@ -82,7 +82,7 @@ fn objects(
     for change in after.live() {
         match earlier.remove(&identity(change, change.address.path().clone())) {
             Some(was) if !does_the_same(was, change, clock) => {
-                report(change, &effect(change, &edits))
+                report(change, &effect(change, &edits));
             }
             Some(was)
                 if was.is_declared() && rename(was.address.path()) != *change.address.path() =>

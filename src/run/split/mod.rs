@@ -96,7 +96,7 @@ fn preview(BatchResult { files, account, .. }: BatchResult) -> Rewrite {
     let files = files.into_iter().map(|file| ChangedFile::new(file, false)).collect();
     Rewrite {
         done: account.done,
-        migration: Migration { files, notes, ..Migration::default() },
+        migration: Migration { notes, files, ..Migration::default() },
         ..Rewrite::default()
     }
 }
