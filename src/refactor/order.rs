@@ -11,7 +11,8 @@ use super::{Refusal, SourceChange};
 use crate::address::{Kind, Path, Step};
 use crate::diagnostic::{Diagnostic, Reason, listed};
 use crate::project::Project;
-use crate::semantic::{Config, Definition, Dependencies, Merged, Vertex};
+use crate::semantic::eval::{Evaluator, Inputs};
+use crate::semantic::{Config, Definition, Dependencies, Merged, Vertex, reads_the_world};
 
 /// From the path of a block before the change to its path afterwards. `None` if it is dropped.
 pub(super) type Destination<'d> = &'d dyn Fn(&Path) -> Option<Path>;
@@ -31,7 +32,7 @@ pub(super) fn keep(
     let mut additions = SourceChange::default();
     {
         let new = module(&changed, calls)?;
-        for (user, entries) in before.lost_order(&Dependencies::of(new)) {
+        for (user, entries) in before.lost_order(new) {
             add_dependencies(new, &user, entries, &mut additions);
         }
     }
@@ -69,7 +70,18 @@ impl Before<'_> {
     }
 
     /// By each block or output of the top module, the blocks there that it has to gain.
-    fn lost_order(&self, after: &Dependencies<'_>) -> BTreeMap<Definition, IndexSet<String>> {
+    fn lost_order(&self, config: &Config) -> BTreeMap<Definition, IndexSet<String>> {
+        let after = Dependencies::of(config);
+        let evaluator = Evaluator::new(config).with_inputs(Inputs::unknown());
+        let is_off = |vertex: &Vertex| {
+            let mut steps = vertex
+                .block()
+                .into_iter()
+                .flat_map(|path| (0..path.len()).map(move |end| path.split_at(end)));
+            steps.any(|(calls, rest)| {
+                evaluator.keys(calls, &rest[0].name).is_some_and(|keys| keys.is_empty())
+            })
+        };
         let mut lost = BTreeMap::<_, IndexSet<_>>::new();
         for old in self.graph.vertices() {
             let Some(new) = self.afterwards(old) else { continue };
@@ -100,6 +112,7 @@ impl Before<'_> {
                     missing.retain(|vertex| *vertex != new && !kept.contains(vertex));
                 }
             }
+            missing.retain(|vertex| !is_off(vertex) && !is_off(&new));
             let implied: HashSet<_> =
                 missing.iter().flat_map(|v| after.awaited(v, |_| false)).collect();
             for path in missing.iter().filter(|v| !implied.contains(v)).filter_map(Vertex::block) {
@@ -116,15 +129,21 @@ impl Before<'_> {
         };
         let causes = self.graph.vertices().filter(can_change);
         let causes: Vec<_> = causes.filter_map(|old| Some((old, self.afterwards(old)?))).collect();
-        let readers = self.graph.vertices().filter(|vertex| self.graph.reads_the_world(vertex));
+        let readers = self.graph.vertices().filter(|vertex| self.graph.may_read(vertex));
         for old in readers.filter_map(Vertex::block) {
             let Some(new) = (self.destination)(old) else { continue };
             let (was, is) = (self.graph.deferring(old), after.deferring(&new));
-            let Some((cause, _)) =
-                causes.iter().find(|(old, new)| was.contains(old) != is.contains(new))
-            else {
-                continue;
-            };
+            // What is worked out from its arguments alone may be read earlier. Later, all that
+            // reads it would be unknown in the plan.
+            let may_be_earlier = old
+                .last()
+                .is_some_and(|last| last.name.kind == Kind::Data && !reads_the_world(&last.name));
+            let differs =
+                |(old, new): &&(&Vertex, Vertex)| match (was.contains(old), is.contains(new)) {
+                    (true, false) => !may_be_earlier,
+                    (was, is) => was != is,
+                };
+            let Some((cause, _)) = causes.iter().find(differs) else { continue };
             let reader = if old.is_module() {
                 format!("the data sources of {old}")
             } else {

@@ -174,13 +174,11 @@ impl<'c> Dependencies<'c> {
         Some(cycle.into_iter().map(|index| &self.graph[index]).collect())
     }
 
-    /// Whether it is a data source whose result can change with the moment of the read, or a
-    /// call that may hold one.
-    pub(crate) fn reads_the_world(&self, vertex: &Vertex) -> bool {
-        match vertex.block().and_then(|path| path.last()) {
-            Some(last) if last.name.kind == Kind::Module => self.makes_objects(vertex),
-            Some(last) => reads_the_world(&last.name),
-            None => false,
+    /// Whether it is a data source, or a call that may hold one.
+    pub(crate) fn may_read(&self, vertex: &Vertex) -> bool {
+        match vertex.kind() {
+            Some(Kind::Module) => self.makes_objects(vertex),
+            kind => kind == Some(Kind::Data),
         }
     }
 

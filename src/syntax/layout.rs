@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::native::{self, Mark};
-use crate::text::BOM;
+use crate::text::{BOM, is_blank};
 
 /// Whether a file is in the native syntax.
 pub(crate) fn applies_to(path: &Path) -> bool {
@@ -39,6 +39,20 @@ pub(crate) fn keep_tidy(original: &str, edited: &str) -> String {
         }
     }
     result
+}
+
+/// Code that parts were taken out of, without the blank lines that no longer separate anything.
+pub(crate) fn without_spare_lines(text: &str) -> String {
+    let Some(lines) = lines(text) else { return text.to_owned() };
+    let is_spare = |at: usize| {
+        let above = lines[..at].iter().rfind(|line| !is_blank(line.text));
+        let below = lines.get(at + 1);
+        above.is_none_or(|line| line.opens > 0)
+            || below.is_none_or(|line| line.opens < 0 || is_blank(line.text))
+    };
+    let kept =
+        lines.iter().enumerate().filter(|&(at, line)| !(is_blank(line.text) && is_spare(at)));
+    kept.map(|(_, line)| line.text).collect()
 }
 
 /// A line as `fmt` counts them: a heredoc or a block comment belongs to the line that it starts on.
@@ -178,6 +192,12 @@ mod tests {
         let original = "\u{feff}a {\r\n  count = 1\r\n  name  = 2\r\n}\r\n";
         let tidy = keep_tidy(original, &original.replace("count", "for_each"));
         assert_eq!(tidy, "\u{feff}a {\r\n  for_each = 1\r\n  name     = 2\r\n}\r\n");
+    }
+
+    #[test]
+    fn blank_lines_stay_only_between_things_and_in_heredocs() {
+        let text = "a {\n\nb = <<A\n\n\nA\n\n\nc = 1\n\n}\n";
+        assert_eq!(without_spare_lines(text), "a {\nb = <<A\n\n\nA\n\nc = 1\n}\n");
     }
 
     #[test]

@@ -209,7 +209,8 @@ fn add_settings(
         _ if paragraphs.is_empty() => {}
         Some(settings) => add_to(settings, paragraphs)?,
         None => {
-            change.append(module.dir.join("versions.tf"), make::block("terraform", &[], paragraphs))
+            change
+                .append(module.dir.join("versions.tf"), make::block("terraform", &[], paragraphs));
         }
     }
     Ok(())

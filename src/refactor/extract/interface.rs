@@ -70,7 +70,7 @@ impl Interface {
                     transfer.excerpts.remove(usage.file, usage.attribute.span.clone());
                 }
                 (true, None, Subject::Definition(_) | Subject::Path("module")) => {
-                    needed.add(selection.module, schemas, usage)?
+                    needed.add(selection.module, schemas, usage)?;
                 }
                 (false, Some(_), _) => offered.add(selection.module, schemas, usage)?,
                 _ => {}

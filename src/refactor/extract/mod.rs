@@ -97,9 +97,9 @@ fn travel(
         change.continue_with(project, &now, hop::cross(&now, &hop, source)?)?;
     }
     let destination = |path: &Path| {
-        let moved =
+        let arrival =
             moves.iter().find_map(|(old, new)| Some(Path::join(new, path.strip_prefix(&**old)?)));
-        Some(moved.unwrap_or_else(|| path.clone()))
+        Some(arrival.unwrap_or_else(|| path.clone()))
     };
     order::keep(project, &from[..top], change, &destination)
 }

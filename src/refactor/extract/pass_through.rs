@@ -155,7 +155,7 @@ fn read_directly<'c>(
         match usage.reference.definition() {
             _ if !transfer.selection.carries(&usage) => others.push(usage),
             Some(Definition::Variable(name)) if transfer.direction == Direction::Out => {
-                by_name.entry(name.to_string()).or_default().push(usage)
+                by_name.entry(name.to_string()).or_default().push(usage);
             }
             _ if is_call && usage.role == Role::DependsOn && output.is_none() => {
                 let blocks = inner.declarations().filter(|block| holds_objects(block.name));

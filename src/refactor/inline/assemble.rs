@@ -11,7 +11,7 @@ use crate::refactor::Refusal;
 use crate::refactor::boundary::{Boundary, Excerpts};
 use crate::refactor::text::{comment_paragraphs, comments_in, licence_header, with_comments};
 use crate::semantic::Declaration;
-use crate::syntax::{Block, File};
+use crate::syntax::{Block, File, layout};
 use crate::text::BOM;
 
 /// No line is made longer than this, unless the code has such lines already.
@@ -71,7 +71,7 @@ fn what_remains_of(file: &File, excerpts: &mut Excerpts) -> Result<String, Refus
         excerpts.remove(file, span);
     }
     let text = excerpts.whole(file)?;
-    Ok(text.trim_start_matches(BOM).trim().to_owned())
+    Ok(layout::without_spare_lines(text.trim_start_matches(BOM).trim()))
 }
 
 /// From each banner, such as a line of `#`, that has none of the blocks under it, to its last comment.

@@ -113,18 +113,18 @@ fn repeated_usage(
     let repeats = |name: &_| {
         inner.declaration(name).and_then(Declaration::repetition).map(Expr::bare).is_some()
     };
-    let (Some(user), used) = (name_of(usage.top), usage.reference.block()) else { return Ok(()) };
+    let (Some(user), named) = (name_of(usage.top), usage.reference.block()) else { return Ok(()) };
     let is_trigger = matches!(usage.role, Role::ReplaceTriggeredBy | Role::ActionTrigger);
     let is_own_key = matches!(usage.reference.subject, Subject::EachKey | Subject::CountIndex);
     let (reason, why) = match () {
-        () if is_trigger && (repeats(&user) || used.is_some_and(|used| repeats(used))) => {
+        () if is_trigger && (repeats(&user) || named.is_some_and(|named| repeats(named))) => {
             (Reason::NoEquivalent, "a trigger takes only `each.key` or `count.index` for a key")
         }
         () if is_own_key && usage.runs_on_destroy() => {
             (Reason::NoEquivalent, "a provisioner that runs on destroy cannot read `each.value`")
         }
         () if reads_the_world(&user)
-            && used.is_some_and(|used| used.kind == Kind::Managed)
+            && named.is_some_and(|named| named.kind == Kind::Managed)
             && !boundary.outer.module.is_switch(call) =>
         {
             (

@@ -46,7 +46,7 @@ pub(crate) fn inline(
     if !specialised.dropped.is_empty() {
         let count = counted(specialised.dropped.len(), "block");
         let names = listed(&specialised.dropped);
-        change.done.push(format!("Dropped {count} that this call switches off: {names}"));
+        change.done.push(format!("Dropped {count} that this call does not use: {names}"));
     }
     clear_away(&original, &mut change);
     let destination = |old: &Path| match &old[..] {
@@ -107,7 +107,9 @@ fn clear_away(boundary: &Boundary<'_>, change: &mut SourceChange) {
     } else if files.iter().any(|file| !file.kind.is_planned()) || !unreadable.is_empty() {
         format!("Left {folder} in place, since it has tests or queries")
     } else {
-        files.iter().for_each(|file| change.delete(file));
+        for file in files {
+            change.delete(file);
+        }
         format!("Deleted the code in {folder}")
     };
     change.done.push(line);

@@ -27,7 +27,7 @@ const MAX_ENTRIES: usize = 6;
 pub(super) struct OutputReaders<'c> {
     by_output: IndexMap<&'c str, Vec<Usage<'c>>>,
     /// The locals that are named already, since the call itself reads them.
-    named: IndexMap<&'c str, String>,
+    early_locals: IndexMap<&'c str, String>,
     /// The local that stands for the call as a whole, if anything reads that.
     whole: Option<String>,
     /// The local that stands for all of its blocks in `depends_on`, with its value.
@@ -47,8 +47,8 @@ impl<'c> OutputReaders<'c> {
     ) -> Result<Self, Refusal> {
         let (outer, inner) = (&boundary.outer.module, &boundary.inner.module);
         let depth = 1 + usize::from(call.repetition().is_some());
-        let (by_output, named, whole, ready) = Default::default();
-        let mut readers = Self { by_output, named, whole, ready, depth };
+        let (by_output, early_locals, whole, ready) = Default::default();
+        let mut readers = Self { by_output, early_locals, whole, ready, depth };
         // A call that is switched off is null, and code may count on that.
         let may_be_null = repetition.is_some_and(|own| own.by == MetaArgument::Enabled);
         for OutputRead { usage, output } in outer.output_reads(call) {
@@ -60,7 +60,7 @@ impl<'c> OutputReaders<'c> {
             match output.filter(|_| !may_be_null || usage.role == Role::DependsOn) {
                 Some((name, _)) => readers.by_output.entry(name).or_default().push(usage),
                 None if usage.role == Role::DependsOn => {
-                    readers.wait_for_blocks(boundary, &usage, names, edits)
+                    readers.wait_for_blocks(boundary, &usage, names, edits);
                 }
                 None => {
                     let name =
@@ -73,7 +73,7 @@ impl<'c> OutputReaders<'c> {
             if usages.iter().any(|usage| edits.is_in_call(usage)) {
                 let name = edits.definitions.name_local(output);
                 readers.point_at(usages, &local(&name), "", edits)?;
-                readers.named.insert(output, name);
+                readers.early_locals.insert(output, name);
             }
         }
         Ok(readers)
@@ -121,7 +121,7 @@ impl<'c> OutputReaders<'c> {
         for (name, usages) in &self.by_output {
             let Some(output) = inner.output_block(name) else { continue };
             let (value, comments) = (value_of(name, output, demands, edits)?, comments_on(output));
-            if let Some(local) = self.named.get(name) {
+            if let Some(local) = self.early_locals.get(name) {
                 edits.definitions.define_local(&comments, local, &for_each_instance(value));
             } else if !comments.is_empty()
                 || !self.put_in_place(translation, output, &value, usages, edits)?

@@ -137,6 +137,8 @@ fn constants_are_folded() {
         ("\"${var.on}-${var.open}\"", "\"true-${var.x}\""),
         ("[for var in var.open : var.on]", "[for var in var.x : var.on]"),
         ("var.on ? var.open : sensitive(1)", "sensitive(var.x)"),
+        ("var.off && fileexists(\"${path.module}/a\")", "false"),
+        ("compact([var.none, var.open])", "compact([var.x])"),
         ("60 * 60 + var.open", "60 * 60 + var.x"),
     ] {
         let module = format!("{CONSTANTS}resource \"t\" \"r\" {{\n  x = {code}\n}}\n");

@@ -399,7 +399,7 @@ impl<'c> KeyRename<'c, '_> {
                     return Err(self.refuse(file, expr, "this could still hold the old key"));
                 }
                 KeySource::Entry(file, key) | KeySource::Item(file, key) => {
-                    _ = self.is_old(file, key)?
+                    _ = self.is_old(file, key)?;
                 }
                 KeySource::Named(_) | KeySource::Loop(..) => {}
             }

@@ -22,6 +22,8 @@ pub(crate) struct Inputs {
     given: HashMap<String, Given>,
     others: Others,
     pub(super) workspace: Option<String>,
+    /// Whether `path.module` and `path.root` are unknown, as in a module that is taken for a root.
+    pub(super) hides_paths: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -109,6 +111,10 @@ impl Inputs {
     /// The variables that were given something.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.given.keys().map(String::as_str)
+    }
+
+    pub(crate) fn hide_paths(&mut self) {
+        self.hides_paths = true;
     }
 
     pub(crate) fn set_workspace(&mut self, name: &str) {

@@ -94,6 +94,7 @@ impl Evaluator<'_> {
             (Subject::CountIndex, Some(step)) => key(step, Type::Number),
             (Subject::EachKey, Some(step)) => key(step, Type::String),
             (Subject::EachValue, Some(step)) => self.each_value_of(module, step),
+            (Subject::Path(_), _) if self.inputs.hides_paths => Value::unrelated(),
             (Subject::Path("root"), _) => Value::string("."),
             (Subject::Path("module"), _) => self.module_path(module),
             (Subject::Terraform("workspace"), _) => {

@@ -163,12 +163,12 @@ impl<'t> SourceText<'t> {
             && content.ends_with('}'))
             && (!content.is_empty() || parts.iter().any(|part| part.as_text().is_some()));
         // Escapes differ in heredocs. `~` and `<<-` trim literal text, and `$` could join a `{`.
-        let is_plain = !content.contains(['\\', '"', '~'])
-            && !content.ends_with(['$', '%'])
-            && !after.starts_with("${~")
-            && !before.ends_with(['$', '%'])
-            && content.trim() == content
-            && !(line.trim().is_empty() && after.starts_with(['\r', '\n']));
+        let is_plain = !(content.contains(['\\', '"', '~'])
+            || content.ends_with(['$', '%'])
+            || before.ends_with(['$', '%'])
+            || after.starts_with("${~")
+            || content.trim() != content
+            || (line.trim().is_empty() && after.starts_with(['\r', '\n'])));
         (is_string && is_plain).then(|| Edit::new(before.len()..part.span.end + 1, content))
     }
 

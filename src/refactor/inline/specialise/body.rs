@@ -101,7 +101,7 @@ impl<'c> BodyReducer<'c> {
                     file.is_override() || declared.is_some_and(|own| own.body.is_overridden());
                 match (&*top.keyword, &top.labels[..]) {
                     _ if declared.is_some_and(|own| self.constants.dropped.contains(own.name)) => {
-                        self.remove(file, top)
+                        self.remove(file, top);
                     }
                     ("output", [name]) if !is_read(name) => self.remove(file, top),
                     ("terraform" | "provider" | "moved" | "removed", _) => {}
@@ -208,10 +208,12 @@ impl<'c> BodyReducer<'c> {
         match (keyword, name) {
             ("locals", _) => {}
             (_, "depends_on") if is_top || keyword == "data" => {
-                return Ok(self.addresses(context, attribute));
+                self.addresses(context, attribute);
+                return Ok(());
             }
             ("lifecycle", "replace_triggered_by") | ("action_trigger", "actions") => {
-                return Ok(self.addresses(context, attribute));
+                self.addresses(context, attribute);
+                return Ok(());
             }
             ("variable", _)
             | ("output", "type")

@@ -9,7 +9,7 @@ use crate::address::{Name, Path, Step};
 use crate::refactor::boundary::literal::is_nothing;
 use crate::refactor::boundary::{Boundary, path_of};
 use crate::semantic::eval::{Evaluator, Inputs, Type, Value};
-use crate::semantic::{Config, Definition, Marked, Module, Reference, Subject, free_names};
+use crate::semantic::{Config, Definition, Marked, Module, Reference, free_names};
 use crate::syntax::expr::Expr;
 use crate::syntax::make::{self, SourceText};
 
@@ -68,6 +68,7 @@ impl<'c> Constants<'c> {
                 _ => inputs.add_unknown(name),
             }
         }
+        inputs.hide_paths();
         let for_this_call = Evaluator::new(inner).with_inputs(inputs);
         let for_any_call = Evaluator::new(inner).with_inputs(Inputs::unknown());
         let (call, dropped) = (boundary.path(), Vec::new());
@@ -88,8 +89,7 @@ impl<'c> Constants<'c> {
         constants
     }
 
-    /// `None` where the evaluator would be misled: it takes the module for a root, and knows of no
-    /// loop around the expression.
+    /// `None` where the evaluator would take the variable of a loop for a name of the module.
     pub(super) fn value(&self, at: &ExprPlace<'_>, expr: &Expr) -> Option<Value> {
         let module = &self.inner.module;
         let is_misread = |name: &&Expr| {
@@ -98,13 +98,9 @@ impl<'c> Constants<'c> {
             };
             at.reference(name).is_none() && Reference::of(name).is_some_and(is_declared)
         };
-        let has_path =
-            module.sources(expr).iter().any(|source| matches!(source.subject, Subject::Path(_)));
-        let value = self
-            .for_this_call
-            .evaluate_in(expr, &at.owner.as_ref().map(path_of).unwrap_or_default());
-        let is_sound = !(has_path && (value.is_known() || matches!(value, Value::Invalid)));
-        (is_sound && !free_names(expr).iter().any(is_misread)).then_some(value)
+        let instance = at.owner.as_ref().map(path_of).unwrap_or_default();
+        let is_sound = !free_names(expr).iter().any(is_misread);
+        is_sound.then(|| self.for_this_call.evaluate_in(expr, &instance))
     }
 
     pub(super) fn known(&self, at: &ExprPlace<'_>, expr: &Expr) -> Option<Value> {

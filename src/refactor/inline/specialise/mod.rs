@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 use self::body::BodyReducer;
 use self::constants::Constants;
-use crate::address::Name;
+use crate::address::{Kind, Name};
 use crate::edit::Edit;
 use crate::refactor::Refusal;
 use crate::refactor::boundary::{Boundary, Excerpts, path_of};
@@ -26,7 +26,7 @@ use crate::text::is_blank;
 
 pub(super) struct Specialised {
     pub config: Config,
-    /// The blocks that have no instance in this call.
+    /// The blocks that have no instance in this call, and the data sources that only those read.
     pub dropped: Vec<Arc<Name>>,
     /// The constants that have to stay behind a variable. `validate` takes a variable for unknown,
     /// but holds a constant against a block even while that has no instance.
@@ -66,7 +66,6 @@ pub(super) fn specialise(
             rejected.extend(values.flat_map(|usage| constants.variables_in(usage.reference.expr)));
         }
         rejected.retain(|name| !hidden.contains(name));
-        let dropped = constants.dropped.clone();
         if !rejected.is_empty() || !needed.is_empty() {
             hidden.extend(rejected);
             kept.extend(needed);
@@ -74,6 +73,8 @@ pub(super) fn specialise(
         } else if in_place.is_none() {
             in_place = Some(used_once(boundary, &config.module));
         } else {
+            let names = original.declarations().map(|block| block.name.clone());
+            let dropped = names.filter(|name| config.module.declaration(name).is_none()).collect();
             return Ok(Specialised { config, dropped, hidden });
         }
     }
@@ -126,6 +127,26 @@ fn without_leftovers(original: &Module, folded: &Module) -> Excerpts {
             locals.iter().filter(|own| unused.contains(&*own.name)).map(|own| &own.span).collect();
         for span in if gone.len() == locals.len() { vec![&block.span] } else { gone } {
             excerpts.remove(file, with_comments(file, span.clone()));
+        }
+    }
+    // With no arguments, as in `data "aws_region" "current" {}`, a read checks nothing.
+    for block in folded.declarations().filter(|block| block.name.kind == Kind::Data) {
+        let (own, body) = (Definition::Block(block.name.clone()), &block.block.body);
+        let is_gone = |usage: Usage<'_>| {
+            usage.top.keyword == "locals" && unused.contains(&*usage.attribute.name)
+        };
+        let is_top_level = block.file.body.blocks.iter().any(|top| top.span == block.block.span);
+        if body.blocks.is_empty()
+            && body
+                .attributes
+                .iter()
+                .all(|own| own.name == "count" && own.value.as_index().is_some())
+            && is_top_level
+            && !block.body.is_overridden()
+            && planned_usages(original, &own).next().is_some()
+            && planned_usages(folded, &own).all(is_gone)
+        {
+            excerpts.remove(block.file, with_comments(block.file, block.block.span.clone()));
         }
     }
     for file in &folded.files {
