@@ -38,8 +38,8 @@ impl<'g> MatchedItems<'g> {
             return found;
         }
         let [mut olds, news] = [Side::Old, Side::New].map(|side| names_by_step(graph, side));
-        let upgraded = upgrades.lists(graph);
-        olds.retain(|(_, step), _| !upgraded.contains(&step.repetition));
+        let rewritten = upgrades.lists(graph);
+        olds.retain(|(_, step), _| !rewritten.contains(&step.repetition));
         let all = |names: &HashMap<(KindId, KeyedStep), Vec<ItemName<'g>>>| -> HashSet<_> {
             names
                 .iter()

@@ -95,10 +95,10 @@ impl Advisor<'_> {
     }
 
     fn finding_at_call(&self, loss: &Loss) -> Diagnostic {
-        let (call, lost) =
+        let (call, block) =
             (&loss.at.path()[..1], Path::from(&loss.at.path()[..=loss.step]).without_keys());
         let message = format!(
-            "{} has inputs that give {lost} other keys, so upgrading from {} destroys what was there",
+            "{} has inputs that give {block} other keys, so upgrading from {} destroys what was there",
             call[0].name, self.base
         );
         Diagnostic::new(Code::AddressLost, message)

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::keys::{KeyFormulas, KeyReader};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
-use crate::semantic::eval::{Evaluator, Inputs};
+use crate::semantic::eval::{Evaluator, Inputs, Value};
 use crate::semantic::{Config, Declaration, Merged, Module};
 use crate::syntax::expr::Expr;
 
@@ -120,20 +120,28 @@ impl<'c> Version<'c> {
             (&earlier.with_all_on, &self.with_all_on),
         ];
         callers.into_iter().find_map(|(old, new)| {
-            let is_off = |&step: &usize| {
-                path[step].key.is_some()
-                    && new.keys(&path[..step], &path[step].name).is_some_and(|keys| keys.is_empty())
+            let is_off =
+                |&step: &usize| instances(new, &path[..=step]).is_some_and(|keys| keys.is_empty());
+            let was_there = |step: usize| {
+                instances(old, &from[..=step]).is_some_and(|keys| keys.contains(&from[step].key))
             };
-            (0..path.len()).find(is_off).filter(|_| makes(old, from))
+            (0..path.len()).find(is_off).filter(|_| (0..from.len()).all(was_there))
         })
     }
 }
 
-fn makes(evaluator: &Evaluator<'_>, path: &[Step]) -> bool {
-    path.iter().enumerate().all(|(depth, Step { name, key })| {
-        let keys = || evaluator.keys(&path[..depth], name).unwrap_or_default();
-        key.as_ref().is_none_or(|key| keys().contains(key))
-    })
+/// The keys of the block at the end of `path`, if they are known.
+fn instances(evaluator: &Evaluator<'_>, path: &[Step]) -> Option<Vec<Option<Key>>> {
+    let (step, calls) = path.split_last()?;
+    if step.key.is_some() {
+        return Some(evaluator.keys(calls, &step.name)?.into_iter().map(Some).collect());
+    }
+    let enabled = evaluator.declaration(path).and_then(Declaration::enabled);
+    match enabled.map(|enabled| evaluator.evaluate(enabled, calls)) {
+        None | Some(Value::Bool(true)) => Some(vec![None]),
+        Some(Value::Bool(false)) => Some(Vec::new()),
+        Some(_) => None,
+    }
 }
 
 /// Sets each variable that is off by default in both versions.

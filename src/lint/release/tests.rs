@@ -63,6 +63,8 @@ fn a_block_that_is_switched_off_for_a_caller_who_had_it_is_a_loss() {
     for (old, new, losses) in [
         (&on, off.clone(), 1),
         (&off, on.clone(), 0),
+        (&resource("a", "a = 1"), resource("a", "lifecycle {; enabled = var.on; }"), 0),
+        (&resource("a", "a = 1"), resource("a", "lifecycle {; enabled = !var.on; }"), 1),
         (&resource("a", "a = 1"), off.clone(), 1),
         (&on, code(&[("x", true), ("y", false)], "var.x && var.y"), 1),
         (&off, code(&[("x", false), ("y", false)], "var.x && var.y"), 1),
