@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use super::spare::SpareNames;
 use super::{EmitInput, render};
 use crate::address::{Address, Key, Path};
-use crate::importer::{Import, ImportId};
+use crate::importer::ImportId;
 use crate::moves::{Guess, Guesses, Move, Statement};
 use crate::plan::Action;
 use crate::syntax::layout;
@@ -78,14 +78,14 @@ impl Removal {
     }
 }
 
-pub(crate) fn import_block(Import { pair, id }: &Import) -> String {
+pub(crate) fn import_block((to, id): (&Address, &ImportId)) -> String {
     let argument = match id {
         ImportId::Text(id) => make::argument("id", &make::string(id)),
         ImportId::Identity(attributes) => {
             make::argument("identity", &identity(attributes, |entries| make::tall_object(entries)))
         }
     };
-    import(&pair.to, &argument)
+    import(to, &argument)
 }
 
 /// One block for several workspaces, each with an id of its own. In any other it is an error,

@@ -24,7 +24,7 @@ pub(crate) use self::parking::Parking;
 pub(crate) use self::relative::{LocalModule, PlacedBlocks, Placement, has_fixed_keys};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::importer::Import;
+use crate::importer::{Adoption, Import, ImportId, ImportRefusal};
 use crate::moves::{End, Guesses, Move, MoveSet, Statement};
 use crate::plan::{Change, Plan};
 use crate::semantic::Config;
@@ -59,6 +59,12 @@ pub(crate) struct Emission {
     pub obstacles: Vec<(Move, Diagnostic)>,
     /// Those of `as_blocks` that are made by forgetting and importing, and so are in none of `blocks`.
     pub imports: Vec<Import>,
+    /// The imports of what exists with no object of its own in the state.
+    pub adoptions: Vec<Adoption>,
+    /// What needs such an import, and has none.
+    pub unimportable: Vec<(Address, ImportRefusal)>,
+    /// From each object that is split or merged to each of its heirs. `removal` forgets it.
+    pub regrouped: Vec<Move>,
     pub removal: Removal,
 }
 
@@ -70,7 +76,24 @@ impl Emission {
 
     /// The `removed` and `import` blocks.
     pub(crate) fn handoff(&self) -> impl Iterator<Item = String> {
-        self.removal.blocks(Guesses::Mark).chain(self.imports.iter().map(import_block))
+        self.removal.blocks(Guesses::Mark).chain(self.import_ids().map(import_block))
+    }
+
+    /// The target and the id of each `import` block.
+    pub(crate) fn import_ids(&self) -> impl Iterator<Item = (&Address, &ImportId)> {
+        let moved = self.imports.iter().map(Import::block);
+        moved.chain(self.adoptions.iter().map(|adoption| (&adoption.to, &adoption.id)))
+    }
+
+    /// The moves that `removed` and `import` blocks make.
+    pub(crate) fn handed_over(&self) -> impl Iterator<Item = &Move> + Clone {
+        self.imports.iter().map(|import| &import.pair).chain(&self.regrouped)
+    }
+
+    /// Every move that was to be said.
+    pub(crate) fn into_moves(self) -> Vec<Move> {
+        let obstructed = self.obstacles.into_iter().map(|(pair, _)| pair);
+        self.as_blocks.into_iter().chain(self.needs_state_mv).chain(obstructed).collect()
     }
 
     /// Leaves the obstructed moves to a script, which runs before any block does.

@@ -7,11 +7,16 @@ use super::{Engine, Message, locked, message};
 use crate::error::Error;
 
 /// What the engine may say, and what a user of tfmoved can do about it.
-const WAYS_OUT: [(&[&str], &str); 8] = [
+const WAYS_OUT: [(&[&str], &str); 9] = [
     (
         &["Saving a generated plan", "Saved plans not allowed"],
         "this backend cannot save a plan; download the run's JSON plan (its json-output) and \
          pass it with --plan",
+    ),
+    (
+        &["Source Provider Address"],
+        "if the provider's source has changed, run the engine's `state replace-provider OLD NEW` \
+         first; otherwise delete that `moved` block, and run `tfmoved generate`",
     ),
     (&["No value for required variable"], "pass it with --var NAME=VALUE or --var-file FILE"),
     (

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::items::OldItems;
+use super::old_code::OldArguments;
 use super::providers::Providers;
 use crate::address::Path;
 use crate::semantic::eval::Files;
@@ -16,6 +17,7 @@ pub(crate) struct Origins {
     pub old_items: Option<OldItems>,
     pub doubts: Doubts,
     pub providers: Providers,
+    pub arguments: OldArguments,
     /// The data files of the new code, which `file` and `templatefile` read.
     pub files: Option<Arc<dyn Files + Send + Sync>>,
 }

@@ -1,21 +1,30 @@
 //! Finds the id that imports an object, for moves that no `moved` block can make.
 //!
-//! No schema says what a provider takes for an import id, so a [`IdSearch`] offers a candidate for
-//! each object, reads what a plan made of them all, and offers the next where one failed.
+//! No schema says what a provider takes for an import id, so an [`IdSearch`] offers a candidate for
+//! each object, reads what a plan made of them all, and offers the next where one failed. An
+//! [`AdoptionSearch`] does the same for what `repeats` finds to exist with no object of its own.
 
+mod adoption;
 mod candidates;
 mod reading;
 mod refusal;
+mod renames;
+mod repeats;
 mod search;
+mod spelling;
 mod template;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
+pub(crate) use self::adoption::{Adoption, AdoptionSearch, Sought};
 pub(crate) use self::refusal::ImportRefusal;
+pub(crate) use self::renames::pair_reimported;
+pub(crate) use self::repeats::{Content, Heirs, Part, Regrouping, holders, parts};
 pub(crate) use self::search::IdSearch;
 pub(crate) use self::template::ImportRule;
+use crate::address::Address;
 use crate::moves::Move;
 
 /// A move that is made by forgetting the object, and importing it at its new address.
@@ -23,6 +32,13 @@ use crate::moves::Move;
 pub(crate) struct Import {
     pub pair: Move,
     pub id: ImportId,
+}
+
+impl Import {
+    /// The target and the id of its `import` block.
+    pub(crate) fn block(&self) -> (&Address, &ImportId) {
+        (&self.pair.to, &self.id)
+    }
 }
 
 /// What an `import` block finds its object by.
@@ -41,12 +57,12 @@ pub(crate) enum Feature {
 }
 
 impl Feature {
-    pub(crate) fn needed_by<'i>(imports: impl IntoIterator<Item = &'i Import>) -> Option<Self> {
-        let feature = |import: &Import| match import.id {
+    pub(crate) fn needed_by<'i>(ids: impl IntoIterator<Item = &'i ImportId>) -> Option<Self> {
+        let feature = |id: &ImportId| match id {
             ImportId::Text(_) => Self::Removed,
             ImportId::Identity(_) => Self::Identity,
         };
-        imports.into_iter().map(feature).max()
+        ids.into_iter().map(feature).max()
     }
 
     /// The first version of either engine with this feature.

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Import, ImportId};
+use super::{Import, ImportId, ImportRefusal};
 use crate::address::Address;
 use crate::json::Node;
 use crate::plan::{Action, Change, Plan};
@@ -27,6 +27,18 @@ pub(super) enum ImportFailure {
     Replaced(Vec<String>),
 }
 
+impl ImportFailure {
+    /// What no other id would mend.
+    pub(super) fn obstacle(self) -> Option<ImportRefusal> {
+        match self {
+            Self::Replaced(names) => Some(ImportRefusal::Replaced(names)),
+            Self::Unsupported => Some(ImportRefusal::Unsupported),
+            Self::Secret => Some(ImportRefusal::Secret),
+            Self::NotRead(_) | Self::OtherObject => None,
+        }
+    }
+}
+
 impl<'i> ImportResults<'i> {
     /// `source` is the plan that has the old objects.
     pub(super) fn of(
@@ -48,13 +60,15 @@ impl<'i> ImportResults<'i> {
                 }
                 Some(Ok(())) => proved.push(import),
                 Some(Err(failure)) => failures.push((import, failure)),
-                None => failures.push((import, not_read(import, errors))),
+                None => failures.push((import, not_read(&import.pair.to, &import.id, errors))),
             }
         }
         if proof.is_none() {
             // One block can stop the whole plan: one that an error names, or whose identity has
             // attributes that the new type lacks.
-            narrow(&mut failures, |import, _| errors.iter().any(|error| names(error, import)));
+            narrow(&mut failures, |import, _| {
+                errors.iter().any(|error| names(error, &import.pair.to, &import.id))
+            });
             narrow(&mut failures, |import, _| matches!(import.id, ImportId::Identity(_)));
         }
         // A failed import keeps the plan from those that depend on it, or makes it replace them.
@@ -90,13 +104,14 @@ fn compare((object, read): (&Change, &Change)) -> Result<(), ImportFailure> {
 }
 
 /// An error of an import has no address field, and its text need not name the object or the type.
-fn not_read(import: &Import, errors: &[String]) -> ImportFailure {
-    let type_name = import.pair.to.type_name();
+pub(super) fn not_read(to: &Address, id: &ImportId, errors: &[String]) -> ImportFailure {
+    let type_name = to.type_name();
     let names_type = |error: &&String| error.split_whitespace().any(|word| word == type_name);
     let is_unanimous = || errors.iter().all(|error| summary(error) == summary(&errors[0]));
     let error = errors
         .iter()
-        .find(|error| names(error, import))
+        .find(|error| names_address(error, to))
+        .or_else(|| errors.iter().find(|error| names(error, to, id)))
         .or_else(|| errors.iter().find(names_type))
         .or_else(|| errors.first().filter(|_| is_unanimous()));
     let lacks_import = |error: &String| {
@@ -114,11 +129,15 @@ fn summary(error: &str) -> &str {
 }
 
 /// By its address, or by its id in quotes or brackets.
-fn names(error: &str, import: &Import) -> bool {
-    let address = import.pair.to.to_string();
+pub(super) fn names(error: &str, to: &Address, id: &ImportId) -> bool {
+    names_address(error, to)
+        || matches!(id, ImportId::Text(id)
+            if error.contains(&format!("\"{id}\"")) || error.contains(&format!("({id})")))
+}
+
+fn names_address(error: &str, to: &Address) -> bool {
+    let address = to.to_string();
     let goes_on = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
     let mut ends = error.match_indices(&address).map(|(start, _)| &error[start + address.len()..]);
     ends.any(|rest| !rest.starts_with(goes_on))
-        || matches!(&import.id, ImportId::Text(id)
-            if error.contains(&format!("\"{id}\"")) || error.contains(&format!("({id})")))
 }

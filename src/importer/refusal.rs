@@ -38,6 +38,9 @@ impl fmt::Display for ImportRefusal {
             Self::Replaced(names) => {
                 write!(f, "it would then be replaced, because of {}", listed(names))
             }
+            Self::NotRead { tried, .. } if tried.is_empty() => {
+                f.write_str("no import id was found")
+            }
             Self::NotRead { tried, error } => {
                 write!(f, "no import id read the same object (tried {}", listed(tried))?;
                 error.iter().try_for_each(|error| write!(f, "; the engine said: {error}"))?;

@@ -16,7 +16,7 @@ use crate::state::is_placeholder;
 use crate::values::Secrets;
 
 /// Each try can cost a plan.
-const MOST_TRIES: usize = 5;
+pub(super) const MOST_TRIES: usize = 5;
 
 #[derive(Default)]
 struct Attempts {
@@ -60,8 +60,7 @@ impl<'a> IdSearch<'a> {
     }
 
     pub(crate) fn rule_for(&self, pair: &Move) -> Option<&'a ImportRule> {
-        let fits = |rule: &&ImportRule| [&pair.from, &pair.to].iter().any(|end| rule.covers(end));
-        self.rules.iter().filter(fits).max_by_key(|rule| rule.specificity())
+        ImportRule::most_specific(self.rules, &[&pair.from, &pair.to])
     }
 
     /// The id to try next, or the id that a plan has proved. `source` is the plan that has the old object.
@@ -178,15 +177,10 @@ impl<'a> IdSearch<'a> {
             attempts.failed.push((recipe, id));
         }
         match failure {
-            ImportFailure::Replaced(names) => {
-                attempts.obstacle = Some(ImportRefusal::Replaced(names))
-            }
-            ImportFailure::Unsupported => attempts.obstacle = Some(ImportRefusal::Unsupported),
-            ImportFailure::Secret => attempts.obstacle = Some(ImportRefusal::Secret),
             ImportFailure::NotRead(error) if attempts.failed.len() == 1 => {
                 attempts.first_error = error
             }
-            ImportFailure::NotRead(_) | ImportFailure::OtherObject => {}
+            other => attempts.obstacle = other.obstacle(),
         }
     }
 }

@@ -106,8 +106,9 @@ impl ImportRule {
     }
 
     /// Of two rules for one object, the one that says more of its address counts.
-    pub(super) fn specificity(&self) -> (bool, usize) {
-        (!self.spelling.contains('*'), self.spelling.len())
+    pub(super) fn most_specific<'r>(rules: &'r [Self], ends: &[&Address]) -> Option<&'r Self> {
+        let fitting = rules.iter().filter(|rule| ends.iter().any(|end| rule.covers(end)));
+        fitting.max_by_key(|rule| (!rule.spelling.contains('*'), rule.spelling.len()))
     }
 
     /// A mistyped address must not pass in silence.

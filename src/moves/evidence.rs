@@ -54,6 +54,10 @@ pub(crate) enum Reason {
     Refactored,
     Value(Arc<str>),
     AllValues,
+    /// An `import` block at the new address reads the object.
+    Imported,
+    /// One of them has the other for an item of a list.
+    SameItems,
     /// No value names either, but nothing else goes or comes that looks like them.
     OnlyLookAlike,
     Item,
@@ -75,7 +79,11 @@ impl Evidence {
     pub fn kind(&self) -> EvidenceKind {
         match self.0 {
             Reason::Pinned | Reason::Refactored => EvidenceKind::Stated,
-            Reason::Value(_) | Reason::AllValues | Reason::OnlyLookAlike => EvidenceKind::Values,
+            Reason::Value(_)
+            | Reason::AllValues
+            | Reason::Imported
+            | Reason::SameItems
+            | Reason::OnlyLookAlike => EvidenceKind::Values,
             Reason::Item => EvidenceKind::Item,
             Reason::RefersTo(_) | Reason::UsedBy(_) | Reason::UsedByOutput(_) => {
                 EvidenceKind::Reference
@@ -97,6 +105,8 @@ impl fmt::Display for Evidence {
             Reason::Pinned => f.write_str("stated with --pair"),
             Reason::Refactored => f.write_str("stated by the refactoring"),
             Reason::Value(attribute) => write!(f, "same {attribute}"),
+            Reason::Imported => f.write_str("its import block reads the same object"),
+            Reason::SameItems => f.write_str("holds the same items, grouped another way"),
             Reason::AllValues => f.write_str("all known values agree, and fit no other"),
             Reason::OnlyLookAlike => f.write_str("the only look-alike, though no value names it"),
             Reason::RefersTo(target) => write!(f, "refers to {target}"),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Evidence, Guess};
 use crate::address::Address;
+use crate::plan::Change;
 
 /// One object, and the address that it belongs at.
 #[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
@@ -38,6 +39,12 @@ impl Move {
     #[must_use]
     pub fn is_guess(&self) -> bool {
         self.guess.is_some()
+    }
+
+    /// For the object of a plan's entry, with no doubt and no edit.
+    pub(crate) fn known(object: &Change, to: Address, evidence: Evidence) -> Self {
+        let (from, at) = (object.origin().clone(), object.address.clone());
+        Self { from, to, evidence, guess: None, at, edits: Box::default() }
     }
 
     pub(crate) fn changes_type(&self) -> bool {

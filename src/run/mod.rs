@@ -1,6 +1,7 @@
 //! What the commands share: the repository and its environments, old code, and the proof.
 
 pub(crate) mod across;
+mod adoptions;
 mod backends;
 pub(crate) mod deliver;
 pub(crate) mod environments;
@@ -11,6 +12,7 @@ pub(crate) mod old_code;
 pub(crate) mod other_roots;
 pub(crate) mod planner;
 pub(crate) mod prediction;
+mod provider_sources;
 mod recovery;
 pub(crate) mod refactoring;
 pub(crate) mod repository;

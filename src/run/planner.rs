@@ -1,5 +1,6 @@
 //! Looks with one plan, pairs, and proves the pairs with another, until nothing changes.
 
+use super::adoptions::Adoptions;
 use super::old_code::OldCodeFinder;
 use super::script_proof::{AfterScript, Obstacle, Route, ScriptMoves, ScriptProof};
 use super::session::Session;
@@ -26,6 +27,7 @@ pub(crate) struct Planner<'a> {
     session: &'a Session<'a>,
     parking: Option<Parking<'a>>,
     type_changes: TypeChanges<'a>,
+    adoptions: Adoptions<'a>,
     route: Route,
     policy: Policy,
     has_refreshed: bool,
@@ -39,11 +41,12 @@ impl<'a> Planner<'a> {
         workspace: &Workspace,
     ) -> Self {
         let parking = workspace.state.as_ref().map(|state| Parking::new(config, existing, state));
-        let (type_changes, route) = (TypeChanges::new(config), Route::default());
+        let (type_changes, route) = (TypeChanges::new(config, workspace), Route::default());
         Self {
             session,
             parking,
             type_changes,
+            adoptions: Adoptions::new(config),
             route,
             policy: Policy::default(),
             has_refreshed: false,
@@ -59,7 +62,11 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn with_import_ids(self, rules: &'a [ImportRule]) -> Self {
-        Self { type_changes: self.type_changes.with_rules(rules), ..self }
+        Self {
+            type_changes: self.type_changes.with_rules(rules),
+            adoptions: self.adoptions.with_rules(rules),
+            ..self
+        }
     }
 
     /// Whether its plans need a file in the folder, which rules out running them side by side.
@@ -175,7 +182,9 @@ impl<'a> Planner<'a> {
             tried: Vec::new(),
         };
         for _ in 0..MAX_ROUNDS {
+            self.adoptions.unpair(&mut solution, existing, proof.grouping);
             self.type_changes.divert(&mut solution, existing, proof.grouping);
+            self.adoptions.add_to(&mut solution, existing, &self.policy);
             if self.route == Route::Script {
                 solution.emission.script_obstacles();
             }
@@ -207,7 +216,7 @@ impl<'a> Planner<'a> {
         let policy = self.policy.for_plan(baseline);
         let would_pass = errors.is_empty()
             && emission.needs_state_mv.is_empty()
-            && emission.imports.is_empty()
+            && emission.handoff().next().is_none()
             && pairing.leftovers.iter().all(|leftover| policy.allows(&leftover.address));
         if is_parked && would_pass {
             *errors = self
@@ -244,7 +253,10 @@ impl<'a> Planner<'a> {
                 }
             }
         };
-        if self.type_changes.review(emission, baseline, &planned, &self.session.engine) {
+        let engine = &self.session.engine;
+        if self.adoptions.review(emission, &planned, engine)
+            || self.type_changes.review(emission, baseline, &planned, engine)
+        {
             // That plan proved nothing, so the next one refreshes in its place.
             self.has_refreshed &= !proof.tried.is_empty();
             return Ok(true);

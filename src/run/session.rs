@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use foldhash::HashSet;
 
 use super::backends::RootBackend;
+use super::provider_sources::SourceChange;
 use super::repository::Repository;
 use super::settings::{Purpose, Settings};
 use super::workspaces::Workspace;
@@ -168,7 +169,9 @@ impl<'a> Session<'a> {
             sweep(&self.engine.sources()?.root);
         }
         drop(candidates);
-        let mut planned = planned?;
+        let mut planned = planned.map_err(|failure| {
+            SourceChange::explain(failure, workspace.state.as_ref(), &self.root.view.config)
+        })?;
         if let (Some(plan), Some(state)) = (&mut planned.plan, &workspace.state)
             && !plan.engine_has_blocks()
         {

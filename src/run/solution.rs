@@ -10,6 +10,7 @@ use crate::emitter::script::{self, Shift};
 use crate::emitter::{self, Emission, EmitInput, Grouping, WorkspaceMoves};
 use crate::engine::Message;
 use crate::error::{Error, Result};
+use crate::importer::pair_reimported;
 use crate::matcher::{self, Options, Pairing, Pin, ProofFeedback, Review};
 use crate::moves::{Guess, Guesses, Move, MoveSet};
 use crate::plan::Plan;
@@ -165,6 +166,8 @@ impl Solution {
             ..options.clone()
         };
         self.pairing = matcher::pair(&self.baseline, &informed, feedback)?;
+        let providers = &self.evidence.origins.providers;
+        pair_reimported(&mut self.pairing, &self.baseline, &self.pins, providers);
         // These lack a `removed` block and not a partner, which the verifier says.
         let imported = self.baseline.imported_and_destroyed();
         self.pairing.leftovers.retain(|leftover| !imported.contains_key(&leftover.address));

@@ -1,9 +1,12 @@
 //! Changes of type. A `moved` block is tried first; where the provider cannot move the state, the
-//! object is forgotten and imported instead.
+//! object is forgotten and imported instead. The same refusal meets an object whose provider has a
+//! new source, and that is left to a script.
 
 use foldhash::HashSet;
 
+use super::provider_sources::SourceChange;
 use super::solution::Solution;
+use super::workspaces::Workspace;
 use crate::address::{Address, shell_word};
 use crate::emitter::{self, Emission, Grouping, Removal};
 use crate::engine::{Engine, Message, Planned};
@@ -18,6 +21,7 @@ pub(super) struct TypeChanges<'a> {
     /// The old and the new types that the engine has refused a `moved` block between.
     refused: HashSet<(String, String)>,
     search: IdSearch<'a>,
+    sources: Vec<SourceChange>,
 }
 
 fn types(pair: &Move) -> (String, String) {
@@ -25,8 +29,17 @@ fn types(pair: &Move) -> (String, String) {
 }
 
 impl<'a> TypeChanges<'a> {
-    pub(super) fn new(config: &'a Config) -> Self {
-        Self { config, refused: HashSet::default(), search: IdSearch::default() }
+    pub(super) fn new(config: &'a Config, workspace: &Workspace) -> Self {
+        let sources = workspace.state.iter().flat_map(|it| SourceChange::all(it, config)).collect();
+        Self { config, refused: HashSet::default(), search: IdSearch::default(), sources }
+    }
+
+    fn new_source(&self, pair: &Move) -> Option<&SourceChange> {
+        self.sources.iter().find(|source| !pair.changes_type() && source.concerns(&pair.at))
+    }
+
+    fn is_refused_for_source(&self, pair: &Move) -> bool {
+        self.new_source(pair).is_some() && self.refused.contains(&types(pair))
     }
 
     /// An object that has a rule is imported without trying a `moved` block first.
@@ -47,13 +60,20 @@ impl<'a> TypeChanges<'a> {
         existing: &MoveSet,
         grouping: Grouping,
     ) {
-        if !solution.emission.moves().any(|pair| self.needs_import(pair)) {
+        if !solution
+            .emission
+            .moves()
+            .any(|it| self.needs_import(it) || self.is_refused_for_source(it))
+        {
             return;
         }
-        let Emission { mut as_blocks, needs_state_mv, obstacles, .. } =
-            std::mem::take(&mut solution.emission);
-        as_blocks
-            .extend(needs_state_mv.into_iter().chain(obstacles.into_iter().map(|(pair, _)| pair)));
+        let mut as_blocks = std::mem::take(&mut solution.emission).into_moves();
+        let refused = as_blocks.extract_if(.., |pair| self.is_refused_for_source(pair));
+        let obstacle = |pair: Move| {
+            let finding = self.new_source(&pair)?.obstacle(&pair.from, &pair.to);
+            Some((pair, finding))
+        };
+        let obstacles: Vec<_> = refused.filter_map(obstacle).collect();
         let mut imports = Vec::new();
         for pair in as_blocks.extract_if(.., |pair| self.needs_import(pair)).collect::<Vec<_>>() {
             match self.search.offer(&pair, &solution.baseline) {
@@ -66,6 +86,7 @@ impl<'a> TypeChanges<'a> {
         }
         let input = solution.emit_input(Some(self.config), existing);
         let mut emission = emitter::emit(as_blocks, input, grouping);
+        emission.obstacles.extend(obstacles);
         emission.removal = Removal::of(imports.iter().map(|import| &import.pair), input);
         emission.as_blocks.extend(imports.iter().map(|import| import.pair.clone()));
         solution.emission = Emission { imports, ..emission };
@@ -91,7 +112,9 @@ impl<'a> TypeChanges<'a> {
 
     /// Says whether any refusal was new.
     fn note_refusals(&mut self, moves: &[Move], errors: &[Message]) -> bool {
-        let tried = moves.iter().filter(|pair| pair.changes_type() && !self.needs_import(pair));
+        let tried = moves.iter().filter(|pair| {
+            self.new_source(pair).is_some() || (pair.changes_type() && !self.needs_import(pair))
+        });
         let tried: HashSet<_> = tried.map(types).collect();
         let known = self.refused.len();
         for error in errors.iter().filter(|error| error.refuses_type_change()) {

@@ -85,6 +85,13 @@ impl Module {
 
     /// `namespace/type`, in lower case and without the registry.
     pub(crate) fn provider_source(&self, name: &ProviderName) -> String {
+        let source = self.stated_source(name);
+        let registry = source.rmatch_indices('/').nth(1);
+        source[registry.map_or(0, |(end, _)| end + 1)..].to_owned()
+    }
+
+    /// The same, with the registry if the code names one.
+    pub(crate) fn stated_source(&self, name: &ProviderName) -> String {
         let field = |entry| match entry {
             &Expr { form: Form::Object(ref fields), .. } => {
                 fields.iter().find(|(key, _)| key.as_text() == Some("source"))?.1.as_text()
@@ -93,9 +100,7 @@ impl Module {
         };
         let required = self.required_provider(&name.local_name).map(|(_, entry)| &entry.value);
         let source = required.and_then(field).unwrap_or(&name.local_name).to_lowercase();
-        let mut parts = source.rsplit('/');
-        let type_name = parts.next().unwrap_or_default();
-        format!("{}/{type_name}", parts.next().unwrap_or("hashicorp"))
+        if source.contains('/') { source } else { format!("hashicorp/{source}") }
     }
 
     /// Modules inherit by the provider's source, and may each have their own name for it.

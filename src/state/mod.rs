@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub(crate) use self::identity::{Identity, is_placeholder};
 pub(crate) use self::list::{read_list, write_list};
-pub(crate) use self::observed::{ObservedObject, follow};
+pub(crate) use self::observed::{ObservedObject, follow, is_elsewhere};
 pub(crate) use self::relocate::{Destinations, Relocation};
 use crate::address::{Address, ProviderAddress};
 use crate::error::Result;

@@ -34,10 +34,7 @@ impl<'a> ObservedObject<'a> {
 
     /// Whether `later` shows the same object.
     pub(crate) fn is_same_as(&self, later: &Self) -> bool {
-        let is_elsewhere = |place: &&str| {
-            self.text(place).zip(later.text(place)).is_some_and(|(was, now)| was != now)
-        };
-        if self.identity.handle().is_none() || PLACES.iter().any(is_elsewhere) {
+        if self.identity.handle().is_none() || is_elsewhere(self.attributes, later.attributes) {
             return false;
         }
         let agrees = self.identity.agrees_apart_from_id(&later.identity);
@@ -50,7 +47,16 @@ impl<'a> ObservedObject<'a> {
         } else {
             agrees.unwrap_or_else(|| self.parts_of_id(later) > 0)
         };
-        is_named && self.shares_most_values(later)
+        is_named && self.shares_most_values(later) && (agrees.is_some() || !self.is_split_in(later))
+    }
+
+    /// Whether `later` has only some items of a list, as the attachment of one user of several has.
+    fn is_split_in(&self, later: &Self) -> bool {
+        let theirs = values_in(later.attributes);
+        self.attributes.members().any(|(_, list)| {
+            let mut items = list.items().filter_map(Node::scalar);
+            items.clone().any(|item| theirs.contains(item)) && !items.all(|it| theirs.contains(it))
+        })
     }
 
     fn text(&self, attribute: &str) -> Option<&'a str> {
@@ -113,6 +119,15 @@ impl<'a> ObservedObject<'a> {
             _ => None,
         })
     }
+}
+
+/// Whether two objects say that they are in different places.
+pub(crate) fn is_elsewhere(one: Node<'_>, other: Node<'_>) -> bool {
+    PLACES.iter().any(|place| {
+        let [one, other] =
+            [one, other].map(|it| it.get(place).scalar().filter(|it| !it.is_empty()));
+        one.zip(other).is_some_and(|(one, other)| one != other)
+    })
 }
 
 /// The strings and numbers at any depth, apart from those that stand for "not set".

@@ -18,6 +18,12 @@ pub(crate) const LABELS: [&str; 8] = [
     "comment",
 ];
 
+/// Settings of a provider that a resource may also have for itself, and then overrides.
+pub(crate) const OWN_PLACES: [&str; 2] = ["region", "project"];
+
+/// The attributes by which a resource names the object that it belongs to.
+pub(crate) const HANDLES: [&str; 5] = ["id", "arn", "self_link", "url", "name"];
+
 /// Last words of attributes that say how big an object is. Objects are resized all the time, so
 /// one size on both sides is a coincidence until something else agrees.
 pub(crate) const SIZES: [&str; 12] = [

@@ -7,8 +7,10 @@ use indexmap::IndexSet;
 
 use super::VerifyInput;
 use super::edits::Edits;
+use super::repeats;
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::importer::Heirs;
 use crate::moves::{End, Statement, implied_target};
 use crate::plan::{Action, Change};
 
@@ -26,18 +28,23 @@ pub(super) struct Explainer<'a> {
     idle: OnceCell<Vec<&'a Statement>>,
     imported: HashMap<&'a Address, &'a Address>,
     edits: Edits<'a>,
+    heirs: Heirs<'a>,
 }
 
 impl<'a> Explainer<'a> {
     pub(super) fn new(input: VerifyInput<'a>) -> Self {
         let (occupants, idle) = Default::default();
         let (imported, edits) = (input.plan.imported_and_destroyed(), Edits::of(input.plan));
-        Self { input, occupants, idle, imported, edits }
+        Self { input, occupants, idle, imported, edits, heirs: Heirs::new(input.plan, input.files) }
     }
 
     /// `before` is the object's address in the snapshot.
     pub(super) fn explain(&self, change: &Change, before: Option<&Address>) -> Diagnostic {
         let address = change.origin();
+        let may_have_heirs = !change.is_declared();
+        if let Some(found) = may_have_heirs.then(|| self.heirs.of(change)).flatten() {
+            return repeats::regrouping(change, &found);
+        }
         // A script parks an object that is to go. Only its address in the snapshot still means
         // that object after the apply.
         let consent = match before.filter(|before| *before != address) {
@@ -55,10 +62,15 @@ impl<'a> Explainer<'a> {
                     "would be destroyed, though it is imported as {}",
                     self.imported[address]
                 );
-                simple(Code::Destroyed, &what).help(format!(
-                    "add a `removed` block from {} with `lifecycle {{ destroy = false }}`",
-                    change.address.path().without_keys()
-                ))
+                let help = if self.imported[address].type_name() == address.type_name() {
+                    "it needs a `moved` block, which `tfmoved generate` writes".into()
+                } else {
+                    format!(
+                        "add a `removed` block from {} with `lifecycle {{ destroy = false }}`",
+                        change.address.path().without_keys()
+                    )
+                };
+                simple(Code::Destroyed, &what).help(help)
             }
             Action::Forget | Action::ForgetAndCreate => {
                 simple(Code::Forgotten, "would be DROPPED from the state, and no longer managed")

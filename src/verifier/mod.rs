@@ -13,6 +13,7 @@ mod lists;
 mod losses;
 mod outcome;
 mod policy;
+mod repeats;
 #[cfg(test)]
 mod tests;
 mod tracking;
@@ -30,10 +31,12 @@ pub(crate) use self::ledger::{Fate, Ledger, ObjectOutcome};
 pub(crate) use self::lists::compare_lists;
 use self::outcome::{Judge, Outcome};
 pub(crate) use self::policy::Policy;
+pub(crate) use self::repeats::duplicates;
 pub(crate) use self::tracking::Progress;
 use self::tracking::{Tracked, Whereabouts};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::graph::old_code::OldArguments;
 use crate::matcher::{self, Options, Review};
 use crate::moves::{Guesses, MoveSet};
 use crate::plan::{Action, Change, Plan};
@@ -126,6 +129,9 @@ pub(crate) fn judge(
 
     let mut findings = coverage::gaps(input);
     findings.extend(wording::findings(input, &outcomes));
+    let unknown = OldArguments::default();
+    let arguments = options.origins.map_or(&unknown, |origins| &origins.arguments);
+    findings.extend(duplicates(plan, options.files, arguments, &policy));
     findings.extend(around.other_roots.iter().filter_map(OtherRoot::gap));
     findings.extend(
         around.other_roots.iter().filter_map(|other| handovers.other_losses(other, &policy)),

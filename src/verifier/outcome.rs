@@ -9,6 +9,7 @@ use super::policy::Policy;
 use super::tracking::{Absence, Tracked, Whereabouts};
 use super::{Surroundings, VerifyInput};
 use crate::address::Address;
+use crate::importer::Heirs;
 use crate::matcher::WrongMove;
 use crate::moves::Guesses;
 use crate::plan::{Action, Change};
@@ -29,6 +30,11 @@ pub(super) enum Ending<'a> {
     Stays(&'a Change),
     /// Another root module has or imports the object. This root forgets it, or has done so.
     HandedOver(Option<&'a Change>, Elsewhere<'a>),
+    /// The object is split or merged, and other resources hold all that it held. This is the first.
+    Regrouped {
+        heir: &'a Change,
+        is_pending: bool,
+    },
     /// The plan destroys, replaces or forgets the object.
     Dropped {
         change: &'a Change,
@@ -70,7 +76,9 @@ impl Outcome<'_> {
     pub(super) fn entry(&self) -> Option<ObjectOutcome> {
         let address = self.before?;
         Some(match self.ending {
-            Ending::Stays(change) => ObjectOutcome::surviving(address, &change.address),
+            Ending::Stays(change) | Ending::Regrouped { heir: change, .. } => {
+                ObjectOutcome::surviving(address, &change.address)
+            }
             Ending::HandedOver(_, there) => ObjectOutcome {
                 fate: Fate::Moved,
                 to: Some(there.change.address.clone()),
@@ -95,6 +103,7 @@ impl Outcome<'_> {
                 change.is_live() && change.previous.is_some()
             }
             Ending::HandedOver(here, there) => here.is_some() || there.change.importing,
+            Ending::Regrouped { is_pending, .. } => is_pending,
             Ending::Gone { .. } | Ending::ReplacedSince | Ending::Unknown => false,
         }
     }
@@ -105,6 +114,7 @@ pub(super) struct Judge<'a> {
     around: Surroundings<'a>,
     handovers: &'a Handovers<'a>,
     policy: &'a Policy,
+    heirs: Heirs<'a>,
     /// By target.
     wrong_moves: HashMap<&'a Address, &'a WrongMove>,
     /// For an address, the object that belongs there and stays elsewhere.
@@ -126,6 +136,7 @@ impl<'a> Judge<'a> {
             around,
             handovers,
             policy,
+            heirs: Heirs::new(input.plan, input.files),
             wrong_moves: input.review.faults.iter().map(|fault| (&fault.to, fault)).collect(),
             claimants: input.review.shifted.iter().map(|(from, to)| (to, from)).collect(),
             marked: marked.map(|marked| (marked.change.origin(), marked)).collect(),
@@ -168,6 +179,10 @@ impl<'a> Judge<'a> {
         if let Some(there) = self.handovers.of_forgotten(change) {
             return (Ending::HandedOver(Some(change), there), self.doubt(change));
         }
+        let forgotten = Some(change).filter(|change| change.action == Action::Forget);
+        if let Some(heir) = forgotten.and_then(|old| self.heirs.of(old)?.settled()) {
+            return (Ending::Regrouped { heir, is_pending: true }, self.doubt(change));
+        }
         let is_allowed = self.allows(before.into_iter().chain([change.origin(), &change.address]));
         // A wrong move is the likely cause of a replacement, so it is the better thing to say.
         let problem = self.wrong_move(change).or((!is_allowed).then_some(Problem::Dropped(change)));
@@ -187,6 +202,10 @@ impl<'a> Judge<'a> {
             } else {
                 (Ending::Gone { is_allowed: false }, lost)
             };
+        }
+        let heirs = self.heirs.of_values(address.type_name(), object.attributes());
+        if let Some(heir) = heirs.and_then(|found| found.settled()) {
+            return (Ending::Regrouped { heir, is_pending: false }, None);
         }
         let is_automatic = self.around.snapshot.is_some_and(|own| own.manifest.automatic);
         match absence {

@@ -38,6 +38,7 @@ mod snapshot;
 mod split;
 mod stated_pairs;
 mod support;
+mod upgrades;
 mod verify;
 #[cfg(unix)]
 mod workspaces;

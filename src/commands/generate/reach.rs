@@ -117,7 +117,7 @@ impl<'a> Edit<'a> {
         let placed = placement.place(&blocks);
         let unsettled = solutions.iter().flat_map(|Solution { emission, pairing, .. }| {
             let obstructed = emission.obstacles.iter().map(|(pair, _)| pair);
-            let imported = emission.imports.iter().map(|import| &import.pair);
+            let imported = emission.handed_over();
             let moves = emission.needs_state_mv.iter().chain(obstructed).chain(imported);
             moves.map(|pair| &pair.from).chain(pairing.leftovers.iter().map(|own| &own.address))
         });

@@ -186,6 +186,10 @@ copy() {{ [ ! -s "$1" ] || cp "$1" "$work/$2"; }}
         for site in self.sites.iter().filter(|site| !site.shifts.is_empty()) {
             writeln!(f)?;
             self.write_engine(f, site)?;
+            for (from, to) in &site.sources {
+                let replace = site.call("run", "state replace-provider -auto-approve");
+                writeln!(f, "{replace} {} {}", shell_word(from), shell_word(to))?;
+            }
             for Shift { from, to, purpose, guess } in &site.shifts {
                 self.write_mark(f, guess.as_ref())?;
                 f.write_str(match purpose {

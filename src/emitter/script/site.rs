@@ -28,6 +28,8 @@ pub(crate) struct Site {
     /// Whether `state pull` decrypts the state, so that its output must not be kept.
     pub is_encrypted: bool,
     pub shifts: Vec<Shift>,
+    /// The old and the new source of each provider that has changed it.
+    pub sources: Vec<(String, String)>,
 }
 
 pub(crate) struct SiteBackend {

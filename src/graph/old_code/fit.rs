@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::claims::Checker;
-use super::{DeclaredInstance, OldCode, keyed_blocks};
+use super::{DeclaredInstance, OldArguments, OldCode, keyed_blocks};
 use crate::address::{Address, Path, ProviderAddress};
 use crate::graph::items::{ItemList, OldItems};
 use crate::graph::providers::Configuration;
@@ -63,6 +63,7 @@ pub(crate) struct Fit {
     pub objects: HashMap<Address, Option<ProviderAddress>>,
     /// Empty unless it has every configuration that the state names.
     pub providers: Vec<Configuration>,
+    pub arguments: OldArguments,
 }
 
 impl OldCode {
@@ -84,7 +85,8 @@ impl OldCode {
         };
         let knows_providers = applied.providers().all(|(_, provider)| is_declared(provider));
         let providers = if knows_providers { self.providers } else { Vec::new() };
-        Fit { misfits, items: collections.into_iter().collect(), objects, providers }
+        let arguments = OldArguments { names: self.arguments, is_whole: misfits.is_empty() };
+        Fit { misfits, items: collections.into_iter().collect(), objects, providers, arguments }
     }
 
     fn misfits(&self, applied: &Applied<'_>, displaced: &HashSet<Address>) -> Vec<Address> {

@@ -3,15 +3,19 @@
 //! Code can be committed and never applied, and a snapshot can be taken after the edit. So it is
 //! kept with what it claims about each object, and counts only where the state bears that out.
 
+mod arguments;
 mod claims;
 mod fit;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::arguments::OldArguments;
 use self::claims::Claim;
 pub(crate) use self::fit::{Applied, Fit};
 use super::items::{ItemList, ItemReader, OldItems, Vocabulary};
@@ -30,6 +34,9 @@ pub(crate) struct OldCode {
     /// The module instances whose code is not at hand.
     unread: Vec<Path>,
     providers: Vec<Configuration>,
+    /// What each `resource` block sets.
+    #[serde(default)]
+    arguments: BTreeMap<Path, arguments::Names>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -127,6 +134,10 @@ impl Expansion<'_, '_> {
 
     fn add_block(&mut self, module: &Path, declared: Declaration<'_>) {
         let block = Path::join(module, &[Step { name: declared.name.clone(), key: None }]);
+        if declared.name.kind == Kind::Managed {
+            let names = self.code.arguments.entry(block.without_keys());
+            names.or_insert_with(|| arguments::set_by(declared));
+        }
         if declared.repetition().is_none() {
             return self.add_instance(&block);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::places::OwnPlace;
 use crate::address::{Address, Key, ProviderAddress, Step};
 use crate::semantic::eval::Evaluator;
 use crate::semantic::{Config, ProviderName, Reference};
@@ -100,6 +101,18 @@ impl Configuration {
         for setting in self.settings.values_mut().filter(|setting| setting.may_be_secret) {
             (setting.expression, setting.value) = (0, None);
         }
+    }
+
+    /// With an object's own settings on top. `None` if that changes nothing.
+    pub(super) fn with_place(&self, OwnPlace(own): &OwnPlace) -> Option<Self> {
+        let (mut placed, mut differs) = (self.clone(), false);
+        for (name, text) in own {
+            let value = Some(fingerprint(&serde_json::Value::from(&**text).to_string()));
+            let setting = Setting { expression: 0, value, may_be_secret: false };
+            let replaced = placed.settings.insert((*name).into(), setting);
+            differs |= replaced.is_none_or(|replaced| replaced.value != value);
+        }
+        differs.then_some(placed)
     }
 
     pub(super) fn is_unset(&self) -> bool {

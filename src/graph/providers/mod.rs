@@ -4,6 +4,7 @@
 //! has the old alias, and only the old code has that alias's settings.
 
 mod configuration;
+mod places;
 mod succession;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 pub(crate) use self::configuration::{Configuration, address_for};
+use self::places::OwnPlace;
 use self::succession::{Succession, Successor};
 use crate::address::{Address, ProviderAddress};
 use crate::values::block_of;
@@ -40,17 +42,21 @@ pub(crate) enum ProviderDoubt {
 }
 
 /// The provider configurations of the old or the new code, and the objects of each.
+#[derive(Clone, Default)]
 pub(crate) struct ProviderUsage {
     /// Empty for old code that is not at hand.
     configurations: Vec<Configuration>,
     objects: IndexMap<ProviderAddress, Vec<Address>>,
     /// The objects whose configuration is not known.
     unrecorded: Vec<Address>,
+    places: IndexSet<OwnPlace>,
+    /// For each object that says where it is, a position in `places`.
+    own_places: HashMap<Address, usize>,
 }
 
 impl ProviderUsage {
     pub(crate) fn new(configurations: Vec<Configuration>) -> Self {
-        Self { configurations, objects: IndexMap::new(), unrecorded: Vec::new() }
+        Self { configurations, ..Self::default() }
     }
 
     /// Whether a provider has configurations that may reach different places.
@@ -76,16 +82,30 @@ impl ProviderUsage {
 
 impl Providers {
     pub(crate) fn new(old: &ProviderUsage, new: &ProviderUsage) -> Self {
+        let renamed = old.with_sources_of(new);
+        let old = renamed.as_ref().unwrap_or(old);
         let succession = Succession::new(old, new);
         let mut providers = Self::default();
         let mut places = IndexSet::new();
         let (mut applied, mut planned) = (Vec::new(), Vec::new());
+        // The configurations whose settings are known, each with its place.
+        let mut known = Vec::new();
         for (provider, objects) in &new.objects {
             let place = ProviderTarget::Current(succession.first_twin(provider));
-            planned.push((places.insert_full(place).0, objects));
+            let id = places.insert_full(place).0;
+            known.push((new.settings(provider), id));
+            planned.extend(objects.iter().map(|object| (id, object)));
         }
+        let places_apart = new.places_apart();
         for (provider, objects) in &old.objects {
-            let successor = succession.of(provider);
+            let (successor, settings) = (succession.of(provider), succession.settings_of(provider));
+            // With no old code, nothing shows that an alias differed in its region alone.
+            let may_have_own_place = |object: &&Address| {
+                matches!((&successor, &settings), (Successor::None, None))
+                    && old.own_place(object).is_some_and(|place| places_apart.contains(place))
+            };
+            let (presumed, placed): (Vec<_>, Vec<_>) = objects.iter().partition(may_have_own_place);
+            providers.presumed.extend(presumed.into_iter().cloned());
             if let Successor::Presumed(_) | Successor::Unknown = successor {
                 providers.presumed.extend(objects.iter().cloned());
             }
@@ -94,20 +114,24 @@ impl Providers {
                 Successor::None => ProviderTarget::Left(provider.clone()),
                 Successor::AnyInstance | Successor::Unknown => continue,
             };
-            applied.push((places.insert_full(place).0, objects));
+            let id = places.insert_full(place).0;
+            known.extend(settings.map(|settings| (settings, id)));
+            applied.extend(placed.into_iter().map(|object| (id, object)));
         }
 
-        let by_address = |groups: Vec<(usize, &Vec<Address>)>| {
-            let has_rival = |(id, _): &(usize, _)| {
-                let source = &places[*id].address().source;
-                places.iter().filter(|place| place.address().source == *source).count() > 1
-            };
-            let groups = groups.into_iter().filter(has_rival);
-            groups
-                .flat_map(|(id, all)| all.iter().map(move |a| (a.clone(), ProviderId(id))))
+        let has_rival = |own: &ProviderTarget| {
+            places.iter().filter(|it| it.address().source == own.address().source).count() > 1
+        };
+        let has_rival: Vec<_> = places.iter().map(has_rival).collect();
+        let by_address = |objects: Vec<(usize, &Address)>, relocated: HashMap<&Address, usize>| {
+            let objects = objects.into_iter().filter(|(id, _)| has_rival[*id]);
+            objects
+                .map(|(id, at)| (at.clone(), ProviderId(*relocated.get(at).unwrap_or(&id))))
                 .collect()
         };
-        (providers.applied, providers.planned) = (by_address(applied), by_address(planned));
+        providers.applied =
+            by_address(applied, old.relocated(|it| succession.settings_of(it), &known));
+        providers.planned = by_address(planned, new.relocated(|it| Some(new.settings(it)), &known));
         let ambiguous =
             new.objects.iter().filter(|(provider, _)| new.has_several(&provider.source));
         let types: HashSet<_> =

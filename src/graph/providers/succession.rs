@@ -112,13 +112,13 @@ impl<'s> Succession<'s> {
     }
 
     /// With no old code, a block that is still there is taken to be as it was.
-    fn settings_of(&self, provider: &ProviderAddress) -> Option<Configuration> {
+    pub(super) fn settings_of(&self, provider: &ProviderAddress) -> Option<Configuration> {
         self.old.declared(provider).or_else(|| self.new.declared(provider))
     }
 }
 
 impl ProviderUsage {
-    fn declared(&self, provider: &ProviderAddress) -> Option<Configuration> {
+    pub(super) fn declared(&self, provider: &ProviderAddress) -> Option<Configuration> {
         self.configurations.iter().find(|own| own.is_at(provider)).cloned()
     }
 }

@@ -89,3 +89,50 @@ fn with_no_old_code_a_renamed_alias_is_only_presumed() {
     let kept = side(&[("a", "east"), ("x", "east")], &["x"]);
     assert_eq!(outcome(&side(&[], &["a"]), &kept, "x"), Standing::Same);
 }
+
+/// The same side, with the object of `alias` in a region of its own.
+fn located(mut side: ProviderUsage, alias: &str, region: &str) -> ProviderUsage {
+    let values = crate::json::Json::embedded_in(&format!(r#"{{"region":"{region}"}}"#)).unwrap();
+    side.locate(&object(alias), values.node());
+    side
+}
+
+#[test]
+fn an_objects_own_region_goes_on_top_of_its_providers() {
+    let both = [("a", "west"), ("b", "east")];
+    let old = || located(side(&both, &["a"]), "a", "west");
+    let new = |region| located(side(&both[1..], &["b"]), "b", region);
+    assert_eq!(outcome(&old(), &new("west"), "b"), Standing::Same);
+    for region in ["east", "north"] {
+        assert_eq!(outcome(&old(), &new(region), "b"), Standing::Other);
+    }
+    let own = located(side(&[("a", "east")], &["a"]), "a", "west");
+    assert_eq!(
+        outcome(&own, &side(&[("a", "east"), ("x", "west")], &["a", "x"]), "x"),
+        Standing::Same
+    );
+}
+
+#[test]
+fn an_own_region_does_not_reach_another_account() {
+    let code = config("provider \"t\" {\nalias = \"a\"\nregion = \"west\"\naccount_id = \"2\"\n}");
+    let configurations = Configuration::all(&code, &Evaluator::new(&code));
+    let old = ProviderUsage { configurations, ..located(side(&[], &["a"]), "a", "west") };
+    let new = || located(side(&[("b", "east")], &["b"]), "b", "west");
+    assert_eq!(outcome(&old, &new(), "b"), Standing::Other);
+    let unknown = located(side(&[], &["a", "b"]), "a", "west");
+    assert_eq!(outcome(&unknown, &new(), "b"), Standing::Presumed);
+}
+
+#[test]
+fn a_provider_with_a_new_source_keeps_its_places() {
+    let both = [("a", "east"), ("b", "west")];
+    let mut new = side(&both, &[]);
+    new.configurations.iter_mut().for_each(|own| own.address.source = "fork/t".into());
+    for alias in ["a", "b"] {
+        new.add(&object(alias), Some(&ProviderAddress::new(<_>::default(), "fork/t", Some(alias))));
+    }
+    let old = side(&both, &["a", "b"]);
+    assert_eq!(outcome(&old, &new, "a"), Standing::Same);
+    assert_eq!(outcome(&old, &new, "b"), Standing::Other);
+}

@@ -32,7 +32,7 @@ pub(super) fn add(
         let FoundImports { imports, refused, .. } =
             search_imports(&transfer.moves, baseline, request.import_ids, engine, &plan_with)?;
         findings.extend(not_importable(&refused));
-        let Some(feature) = Feature::needed_by(&imports) else { continue };
+        let Some(feature) = Feature::needed_by(imports.iter().map(|it| &it.id)) else { continue };
         let existing = MoveSet::of(source.config);
         let input = source.solution.emit_input(Some(source.config), &existing);
         let removal = Removal::of(imports.iter().map(|import| &import.pair), input);
@@ -42,7 +42,7 @@ pub(super) fn add(
             continue;
         }
 
-        let import_blocks: Vec<_> = imports.iter().map(import_block).collect();
+        let import_blocks: Vec<_> = imports.iter().map(Import::block).map(import_block).collect();
         for (root, blocks) in [(source, removal), (destination, import_blocks)] {
             let proposal = Proposal { dir: root.dir.to_owned(), blocks: blocks.join("\n") };
             proposals.extend((!blocks.is_empty()).then_some(proposal));
@@ -102,7 +102,8 @@ pub(in crate::run) fn search_imports<'m>(
         if imports.is_empty() {
             return Ok(FoundImports { imports, refused, proof: None });
         }
-        let planned = plan_with(&imports.iter().map(import_block).collect::<Vec<_>>())?;
+        let planned =
+            plan_with(&imports.iter().map(Import::block).map(import_block).collect::<Vec<_>>())?;
         let errors = planned.errors.iter().map(|error| engine.quote(&error.without_place()));
         if search.review(&imports, baseline, planned.plan.as_ref(), &errors.collect::<Vec<_>>()) {
             return Ok(FoundImports { imports, refused, proof: Some(planned) });

@@ -125,7 +125,7 @@ impl Delivery<'_> {
             })?;
             let is_delete = |change: &&Change| change.action == Action::Delete;
             let doomed = solution.last_plan().live().filter(is_delete).map(Change::origin);
-            let imported = solution.emission.imports.iter().map(|import| &import.pair);
+            let imported = solution.emission.handed_over();
             let unsaid = disputed.iter().chain(imported).chain(&solution.emission.needs_state_mv);
             let expected: HashSet<_> = doomed.chain(unsaid.map(|pair| &pair.from)).collect();
             let mut deleted = plan.live().filter(is_delete).map(Change::origin);

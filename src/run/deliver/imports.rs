@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use foldhash::HashSet;
 
 use super::Delivery;
-use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::address::{Address, shell_word};
+use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::emitter::{Emission, import_block, import_block_by_workspace};
-use crate::importer::{Feature, Import};
-use crate::moves::Guesses;
-use crate::report::{Migration, Proposal};
+use crate::importer::{Feature, Heirs, ImportId, ImportRefusal};
+use crate::moves::{Guesses, Move};
+use crate::plan::Action;
+use crate::report::{Migration, Proposal, Scope};
 use crate::run::solution::Solution;
+use crate::verifier::{self, Policy};
 
 impl Delivery<'_> {
     /// The blocks that suit every workspace. `None` if there are no such, and so none is written.
@@ -21,8 +24,12 @@ impl Delivery<'_> {
         guesses: Guesses,
         report: &mut Migration,
     ) -> Option<Vec<String>> {
-        let imports = || solutions.iter().flat_map(|solution| &solution.emission.imports);
-        let Some(feature) = Feature::needed_by(imports()) else { return Some(Vec::new()) };
+        let imports = || solutions.iter().flat_map(|solution| solution.emission.import_ids());
+        let has_blocks = |solution: &&Solution| solution.emission.handoff().next().is_some();
+        if !solutions.iter().any(|solution| has_blocks(&solution)) {
+            return Some(Vec::new());
+        }
+        let feature = Feature::needed_by(imports().map(|(_, id)| id)).unwrap_or(Feature::Removed);
         let message = format!("the `removed` and `import` blocks need {feature}");
         report.notes.push(Diagnostic::new(Code::NeedsEngine, message));
         let is_generated = |(out, _): &(PathBuf, _)| {
@@ -43,12 +50,12 @@ impl Delivery<'_> {
             (Code::WorkspacesDisagree, "another workspace", help)
         };
 
-        for solution in solutions.iter().filter(|it| !it.emission.imports.is_empty()) {
+        for solution in solutions.iter().filter(has_blocks) {
             let blocks = solution.emission.handoff().collect::<Vec<_>>().join("\n");
             let dir = format!(". (workspace {} only)", solution.workspace.name);
             report.proposals.push(Proposal { dir, blocks });
         }
-        let objects = counted(imports().count(), "object");
+        let objects = counted(imports().count().max(1), "object");
         let message = format!(
             "{objects} must be imported, by ids that would be wrong in {elsewhere}, \
              so those blocks were not written"
@@ -56,34 +63,96 @@ impl Delivery<'_> {
         report.findings.push(Diagnostic::new(code, message).help(help).into());
         None
     }
+
+    /// Reports what exists already, whether it is imported or not. An object whose destroy would
+    /// undo a new resource is no leftover, since the verifier has better advice for it.
+    pub(super) fn repeats(
+        &self,
+        solution: &mut Solution,
+        policy: &Policy,
+        scope: &Scope,
+        report: &mut Migration,
+    ) {
+        let policy = policy.for_plan(&solution.baseline);
+        let Solution { emission, pairing, evidence, proof, baseline, .. } = solution;
+        let plan = proof.as_ref().unwrap_or(baseline);
+        let heirs = Heirs::new(plan, Some(self.config));
+        pairing.leftovers.retain(|leftover| {
+            let old = baseline.change(leftover.address.path());
+            let old = old.filter(|old| old.action == Action::Delete);
+            policy.allows(&leftover.address) || old.and_then(|old| heirs.of(old)).is_none()
+        });
+
+        let mut findings =
+            verifier::duplicates(plan, Some(self.config), &evidence.origins.arguments, &policy);
+        let created: HashSet<_> = pairing.created.iter().collect();
+        findings.retain(|finding| finding.address.as_ref().is_some_and(|at| created.contains(at)));
+        for (address, refusal) in &emission.unimportable {
+            let help = unimportable(address, refusal);
+            match findings.iter_mut().find(|finding| finding.address.as_ref() == Some(address)) {
+                Some(finding) => finding.help = Some(help),
+                None => {
+                    let message = format!("{address} exists already, and needs an import");
+                    findings.push(
+                        Diagnostic::new(Code::NeedsImport, message).about(address).help(help),
+                    );
+                }
+            }
+        }
+        report.findings.extend(findings.into_iter().map(|finding| scope.of(finding)));
+
+        let heirs: HashSet<_> = emission.regrouped.iter().map(|pair| &pair.to).collect();
+        let parts = emission.adoptions.iter().filter(|adoption| !heirs.contains(&adoption.to));
+        let parts = listed(parts.map(|it| format!("{} (part of {})", it.to, it.holder)));
+        if !parts.is_empty() {
+            let note =
+                Diagnostic::new(Code::Imported, format!("imported, and not made anew: {parts}"));
+            report.notes.push(note.in_workspace(scope.label()));
+        }
+        report.moves.extend(emission.regrouped.iter().map(|pair| scope.of(pair.clone())));
+    }
+}
+
+/// Why no import was written, and the way on.
+fn unimportable(address: &Address, refusal: &ImportRefusal) -> String {
+    let way_on = match refusal {
+        _ if refusal.wants_template() => format!(
+            "look its id up, and give it with --import-id {}",
+            shell_word(&format!("{address}=ID"))
+        ),
+        ImportRefusal::Replaced(_) => "make the new block agree with what exists".into(),
+        ImportRefusal::OldEngine => "upgrade the engine".into(),
+        _ => format!(
+            "keep the old form, or if its provider can create it a second time: --allow-destroy {}",
+            address.shell_word()
+        ),
+    };
+    format!("{refusal}; {way_on}")
 }
 
 /// Workspaces can share blocks if they differ in nothing but the ids.
 fn shared(solutions: &[Solution], guesses: Guesses) -> Option<Vec<String>> {
     let removal = |emission: &Emission| emission.removal.blocks(guesses).collect::<Vec<_>>();
-    let ends = |import: &Import| (import.pair.at.clone(), import.pair.to.clone());
+    let ends = |pair: &Move| (pair.at.clone(), pair.to.clone());
     let first = &solutions.first()?.emission;
     let is_alike = |Solution { emission, .. }: &Solution| {
         removal(emission) == removal(first)
-            && emission.imports.iter().map(ends).eq(first.imports.iter().map(ends))
+            && emission.handed_over().map(ends).eq(first.handed_over().map(ends))
+            && emission.import_ids().map(|(to, _)| to).eq(first.import_ids().map(|(to, _)| to))
     };
     // Backends that `--backend` names have one `terraform.workspace`.
     let names: HashSet<_> = solutions.iter().map(|it| it.workspace.engine_name()).collect();
     if names.len() < solutions.len() || !solutions.iter().all(is_alike) {
         return None;
     }
-    let import = |(position, import): (usize, &Import)| {
-        let ids = solutions
-            .iter()
-            .map(|it| (it.workspace.engine_name(), &it.emission.imports[position].id));
+    let all: Vec<Vec<_>> = solutions.iter().map(|it| it.emission.import_ids().collect()).collect();
+    let import = |(position, import): (usize, (&Address, &ImportId))| {
+        let ids = solutions.iter().zip(&all);
+        let ids = ids.map(|(it, ids)| (it.workspace.engine_name(), ids[position].1));
         match solutions {
             [_] => Some(import_block(import)),
-            _ => import_block_by_workspace(&import.pair.to, &ids.collect::<Vec<_>>()),
+            _ => import_block_by_workspace(import.0, &ids.collect::<Vec<_>>()),
         }
     };
-    removal(first)
-        .into_iter()
-        .map(Some)
-        .chain(first.imports.iter().enumerate().map(import))
-        .collect()
+    removal(first).into_iter().map(Some).chain(first.import_ids().enumerate().map(import)).collect()
 }

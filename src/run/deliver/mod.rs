@@ -171,10 +171,11 @@ impl<'a> Delivery<'a> {
         self.conflicts(merged.conflicts, &mut report);
         report::crossing(&mut crossing, &mut report);
         report.plans = crossing.plans;
-        for (solution, mut disputed) in solutions.into_iter().zip(merged.disputed) {
+        for (mut solution, mut disputed) in solutions.into_iter().zip(merged.disputed) {
             let unwritten = solution.emission.imports.iter().filter(|_| handoff.is_none());
             disputed.extend(unwritten.map(|import| import.pair.clone()));
             let scope = scope_of(&solution.workspace);
+            self.repeats(&mut solution, policy, &scope, &mut report);
             self.account(solution, &disputed, &crossing, policy, &scope, &mut report);
         }
         if policy.guesses == Guesses::Mark {

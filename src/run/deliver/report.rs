@@ -235,11 +235,16 @@ fn count(
         .filter(|_| !is_scripted)
         .flat_map(|pair| [&pair.at, &pair.to])
         .collect();
+    let regrouped: HashSet<&Address> = emission.regrouped.iter().map(|pair| &pair.from).collect();
     let happens =
         |change: &&Change| !redirected.contains(change) || unsaid.contains(&change.address);
     for change in
         solution.last_plan().changes.iter().filter(|c| c.address.is_managed()).filter(happens)
     {
+        if !change.deposed && regrouped.contains(change.origin()) {
+            summary.moved += 1;
+            continue;
+        }
         summary.moved +=
             usize::from(change.previous.is_some() && change.is_declared() && !change.deposed);
         summary.destroyed += usize::from(change.action.loses_object());

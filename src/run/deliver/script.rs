@@ -9,6 +9,7 @@ use crate::emitter::script::{Script, Site, SiteBackend, Transfer};
 use crate::engine::{Arrival, split_flag};
 use crate::error::Result;
 use crate::moves::{Guesses, Move};
+use crate::run::provider_sources::SourceChange;
 use crate::run::repository::Repository;
 use crate::run::session::Session;
 use crate::run::snapshot_policy;
@@ -31,7 +32,12 @@ pub(crate) fn rehearsed_site(
     };
     let steps: Vec<_> = shifts.iter().map(|shift| (&shift.from, &shift.to)).collect();
     session.engine.rehearse(state, None, &steps)?;
-    Ok(Some(Site { shifts, ..site(session, config, session.root.dir(), &solution.workspace) }))
+    let sources = SourceChange::all(state, config).into_iter().map(|it| (it.from, it.to)).collect();
+    Ok(Some(Site {
+        shifts,
+        sources,
+        ..site(session, config, session.root.dir(), &solution.workspace)
+    }))
 }
 
 /// `workspaces` are those that the transfers count by.
@@ -116,6 +122,7 @@ pub(crate) fn site(
         state: workspace.state.as_ref().map(|state| (state.lineage.clone(), state.serial)),
         is_encrypted: snapshot_policy::may_be_encrypted(session, dir, workspace),
         shifts: Vec::new(),
+        sources: Vec::new(),
     }
 }
 

@@ -28,6 +28,7 @@ use crate::error::{Error, Result};
 use crate::graph::Origins;
 use crate::graph::old_code::{Applied, Fit};
 use crate::graph::providers::{Configuration, ProviderUsage, Providers, address_for};
+use crate::importer;
 use crate::moves::Move;
 use crate::plan::{Action, Change, Plan};
 use crate::semantic::Config;
@@ -129,7 +130,8 @@ impl<'a> OldCodeFinder<'a> {
         let files = Some(Arc::new(self.sources.clone()) as Arc<_>);
         let applied =
             workspace.state.as_ref().map_or_else(|| Applied::of_plan(plan), Applied::of_state);
-        let wanted = in_question(plan, &applied);
+        let mut wanted = in_question(plan, &applied);
+        wanted.extend(importer::holders(plan, Some(self.config)));
         if wanted.is_empty() {
             let origins = Origins { files, ..Origins::default() };
             return Ok(OldCodeEvidence { origins, note: None });
@@ -161,7 +163,9 @@ impl<'a> OldCodeFinder<'a> {
         let Belief { items, doubts, best, note } = versions.belief();
         let providers =
             Providers::new(&old_side(&applied, best.as_ref()), &self.new_side(plan, &evaluator));
-        let origins = Origins { old_items: best.map(|_| items), doubts, providers, files };
+        let (old_items, arguments) = best.map(|fit| (items, fit.arguments)).unzip();
+        let arguments = arguments.unwrap_or_default();
+        let origins = Origins { old_items, doubts, providers, arguments, files };
         Ok(OldCodeEvidence { origins, note: note.or(if_none_fits) })
     }
 
@@ -203,6 +207,7 @@ impl<'a> OldCodeFinder<'a> {
                 &change.address,
                 declared.as_ref().or_else(|| plan.provider_of(&change.address)),
             );
+            side.locate(&change.address, change.after());
         }
         side
     }
@@ -257,7 +262,8 @@ fn none_found<'r>(reasons: impl Iterator<Item = &'r String>) -> Diagnostic {
 fn old_side(applied: &Applied<'_>, fit: Option<&Fit>) -> ProviderUsage {
     let mut side = ProviderUsage::new(fit.map(|fit| fit.providers.clone()).unwrap_or_default());
     let stated: HashMap<_, _> = applied.providers().collect();
-    for address in applied.addresses() {
+    for (address, attributes) in applied.objects() {
+        side.locate(address, attributes);
         let declared = || fit?.objects.get(address)?.as_ref();
         side.add(address, stated.get(address).copied().or_else(declared));
     }

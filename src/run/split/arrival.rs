@@ -288,7 +288,7 @@ fn import_blocks(workspaces: &[Workspace], imports: &[Vec<Import>]) -> Option<St
     let is_alike =
         |own: &Vec<Import>| own.iter().map(|it| &it.pair.to).eq(first.iter().map(|it| &it.pair.to));
     let block = |(position, import): (usize, &Import)| match workspaces {
-        [only] if only.engine_name() == DEFAULT_WORKSPACE => Some(import_block(import)),
+        [only] if only.engine_name() == DEFAULT_WORKSPACE => Some(import_block(import.block())),
         _ => {
             let ids = workspaces
                 .iter()
