@@ -56,7 +56,7 @@ impl<'i> ImportResults<'i> {
             let read = entry.filter(|entry| entry.has_import());
             match source.change(import.pair.at.path()).zip(read).map(compare) {
                 Some(_) if shows_secret(&import.id) => {
-                    failures.push((import, ImportFailure::Secret))
+                    failures.push((import, ImportFailure::Secret));
                 }
                 Some(Ok(())) => proved.push(import),
                 Some(Err(failure)) => failures.push((import, failure)),

@@ -22,14 +22,13 @@ pub(crate) fn pair_reimported(
     let imported = plan.imported_and_destroyed();
     let pair = |old: &Change| {
         let from = old.origin();
-        let (to, reason) = match pins.iter().find_map(|pin| pin.target(from)) {
-            Some(stated) => (stated, Reason::Pinned),
-            None => {
-                let to = *imported.get(from)?;
-                let places = providers.applied(from).zip(providers.planned(to));
-                places.is_none_or(|(was, now)| was == now).then_some(())?;
-                (to.clone(), Reason::Imported)
-            }
+        let (to, reason) = if let Some(stated) = pins.iter().find_map(|pin| pin.target(from)) {
+            (stated, Reason::Pinned)
+        } else {
+            let to = *imported.get(from)?;
+            let places = providers.applied(from).zip(providers.planned(to));
+            places.is_none_or(|(was, now)| was == now).then_some(())?;
+            (to.clone(), Reason::Imported)
         };
         let is_import = plan.change(to.path()).is_some_and(|new| new.importing);
         (is_import && to.type_name() == from.type_name())

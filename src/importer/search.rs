@@ -178,7 +178,7 @@ impl<'a> IdSearch<'a> {
         }
         match failure {
             ImportFailure::NotRead(error) if attempts.failed.len() == 1 => {
-                attempts.first_error = error
+                attempts.first_error = error;
             }
             other => attempts.obstacle = other.obstacle(),
         }

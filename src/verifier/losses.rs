@@ -76,8 +76,7 @@ impl<'a> Explainer<'a> {
                 simple(Code::Forgotten, "would be DROPPED from the state, and no longer managed")
                     .help(format!(
                         "no `import` block reads this object; if another root module has it, \
-                     add --also DIR; {}",
-                        consent
+                     add --also DIR; {consent}"
                     ))
             }
             Action::Replace if change.tainted => {

@@ -104,7 +104,7 @@ impl Providers {
                 matches!((&successor, &settings), (Successor::None, None))
                     && old.own_place(object).is_some_and(|place| places_apart.contains(place))
             };
-            let (presumed, placed): (Vec<_>, Vec<_>) = objects.iter().partition(may_have_own_place);
+            let (presumed, others): (Vec<_>, Vec<_>) = objects.iter().partition(may_have_own_place);
             providers.presumed.extend(presumed.into_iter().cloned());
             if let Successor::Presumed(_) | Successor::Unknown = successor {
                 providers.presumed.extend(objects.iter().cloned());
@@ -116,7 +116,7 @@ impl Providers {
             };
             let id = places.insert_full(place).0;
             known.extend(settings.map(|settings| (settings, id)));
-            applied.extend(placed.into_iter().map(|object| (id, object)));
+            applied.extend(others.into_iter().map(|object| (id, object)));
         }
 
         let has_rival = |own: &ProviderTarget| {

@@ -69,8 +69,8 @@ impl ProviderUsage {
         };
         let (ours, theirs) = (sources(self), sources(new));
         let successor = |source| {
-            let is_namesake = |other: &&Box<str>| type_of(other) == type_of(source);
-            let namesakes: Vec<_> = theirs.difference(&ours).filter(is_namesake).collect();
+            let namesakes: Vec<_> =
+                theirs.difference(&ours).filter(|it| type_of(it) == type_of(source)).collect();
             let [only] = namesakes[..] else { return None };
             Some((source, only))
         };

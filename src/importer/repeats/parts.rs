@@ -65,7 +65,9 @@ fn candidates<'p>(code: &NewCode<'p>) -> Vec<Part<'p>> {
     for holder in code.plan.live().filter(|change| change.is_kept()) {
         for handle in HANDLES {
             let text = holder.before().get(handle).scalar().filter(|text| !is_placeholder(text));
-            text.into_iter().for_each(|it| by_handle.entry(it).or_default().push((holder, handle)));
+            if let Some(text) = text {
+                by_handle.entry(text).or_default().push((holder, handle));
+            }
         }
     }
     let mut parts = Vec::new();

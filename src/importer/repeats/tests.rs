@@ -79,7 +79,7 @@ fn a_rule_that_differs_in_anything_but_its_description_is_new() {
             rule.as_object()
                 .unwrap()
                 .keys()
-                .map(|name| format!("{name} = 1\n"))
+                .map(|name| name.clone() + " = 1\n")
                 .collect::<String>()
         );
         !found(&plan(&changes, &[]), Some(&config(&code)), &OldArguments::default()).is_empty()

@@ -89,14 +89,14 @@ impl Delivery<'_> {
         findings.retain(|finding| finding.address.as_ref().is_some_and(|at| created.contains(at)));
         for (address, refusal) in &emission.unimportable {
             let help = unimportable(address, refusal);
-            match findings.iter_mut().find(|finding| finding.address.as_ref() == Some(address)) {
-                Some(finding) => finding.help = Some(help),
-                None => {
-                    let message = format!("{address} exists already, and needs an import");
-                    findings.push(
-                        Diagnostic::new(Code::NeedsImport, message).about(address).help(help),
-                    );
-                }
+            if let Some(finding) =
+                findings.iter_mut().find(|it| it.address.as_ref() == Some(address))
+            {
+                finding.help = Some(help);
+            } else {
+                let message = format!("{address} exists already, and needs an import");
+                findings
+                    .push(Diagnostic::new(Code::NeedsImport, message).about(address).help(help));
             }
         }
         report.findings.extend(findings.into_iter().map(|finding| scope.of(finding)));
