@@ -118,11 +118,7 @@ impl Refactoring for Request {
             self.spell(&self.to)
         ));
         if !matches!(self.from, Definition::Local(_)) && rename.roots().is_empty() {
-            let name = project.origin().name(&module.dir);
-            let message = format!(
-                "this changes the interface of the module in {name}, so a caller outside this \
-                 repository has to follow"
-            );
+            let message = "this changes the module's interface, so a caller outside this repository has to follow";
             change.notes.push(Diagnostic::new(Code::InterfaceChanged, message));
         }
         Ok(change)

@@ -106,6 +106,9 @@ fn next_step(report: &Migration, page: &Page) -> String {
         (Some(open), Some(script)) => format!("{open}; after that, {script}"),
         (Some(step), None) | (None, Some(step)) => step,
         _ if is_preview => "run this again without --dry-run".into(),
+        _ if report.engine.is_none() && report.environments.is_empty() && page.command != "generate" => {
+            "no state here reads this code; run `tfmoved verify` in each root that calls it".into()
+        }
         _ if other_root.is_some() => format!("apply in the order above, then run {verify}"),
         _ if report.summary.moved == 0 && report.files.is_empty() => "nothing needs moving".into(),
         _ if report.printed.is_some() => format!("put the blocks in a .tf file, then run {verify}"),
