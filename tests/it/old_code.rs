@@ -17,14 +17,6 @@ fn keyed(list: &str) -> String {
     counted(list).replace("count = length", "for_each = toset")
 }
 
-fn commit(root: &Root) -> String {
-    let script = "git rev-parse --git-dir >/dev/null 2>&1 || git init -q; \
-                  git add -A -- . ':!*.tfstate*' ':!*.terraform/*' && \
-                  git -c user.name=test -c user.email=test@example.com commit -qm code && \
-                  git rev-parse --short HEAD";
-    root.run("sh", &["-c", script]).exits(0).stdout.trim().to_owned()
-}
-
 fn preview(root: &Root, flags: &[&str]) -> Value {
     let always = ["generate", "--dry-run", "--format=json", "--allow-destroy=terraform_data.db[1]"];
     root.tfmoved(&[&always, flags].concat()).json()
@@ -55,10 +47,10 @@ fn assert_not_known(report: &Value) {
 #[test]
 fn the_only_commit_that_fits_is_read_and_a_shallow_clone_says_what_it_lacks() {
     let root = Root::new("terraform");
-    commit(root.write("main.tf", counted(r#"["globex", "initech", "acme", "hooli"]"#)));
-    let applied = commit(root.write("main.tf", counted(OLD)).apply());
-    commit(root.write("main.tf", counted(r#"["globex", "acme"]"#)));
-    commit(root.write("main.tf", keyed(NEW)));
+    root.write("main.tf", counted(r#"["globex", "initech", "acme", "hooli"]"#)).commit();
+    let applied = root.write("main.tf", counted(OLD)).apply().commit();
+    root.write("main.tf", counted(r#"["globex", "acme"]"#)).commit();
+    root.write("main.tf", keyed(NEW)).commit();
     assert_known(&preview(&root, &[]), &applied);
 
     root.plan(&[]);
@@ -83,13 +75,13 @@ fn the_only_commit_that_fits_is_read_and_a_shallow_clone_says_what_it_lacks() {
 #[test]
 fn a_list_that_only_a_branch_has_edited_may_never_have_been_applied() {
     let root = Root::new("terraform");
-    let applied = commit(root.write("main.tf", counted(OLD)).apply());
+    let applied = root.write("main.tf", counted(OLD)).apply().commit();
     root.run("sh", &["-c", "git branch -M main && git checkout -qb keys"]).exits(0);
-    commit(root.write("notes.md", "Nothing but notes.\n"));
+    root.write("notes.md", "Nothing but notes.\n").commit();
     root.write("main.tf", keyed(NEW)).plan(&[]);
     assert_known(&preview(&root, &["--plan=plan.json"]), "commit");
 
-    commit(root.write("main.tf", counted(NEW)));
+    root.write("main.tf", counted(NEW)).commit();
     root.write("main.tf", keyed(NEW));
     let report = preview(&root, &["--plan=plan.json"]);
     assert_not_known(&report);
@@ -111,7 +103,7 @@ fn a_snapshot_from_before_the_last_apply_counts_only_with_git() {
     root.write("main.tf", &later).apply().write("main.tf", keyed(NEW)).plan(&[]);
     assert_not_known(&preview(&root, &[]));
     assert_not_known(&preview(&root, &["--plan=plan.json"]));
-    let applied = commit(root.write("main.tf", later));
+    let applied = root.write("main.tf", later).commit();
     assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), &applied);
 }
 
@@ -123,10 +115,10 @@ fn a_root_in_a_subfolder_reads_its_modules_and_files_from_the_same_commit() {
     let call = "module \"customers\" {\n  source = \"../../customers\"\n}\n";
     top.write("customers/main.tf", list).write("customers/list.json", OLD);
     root.write("call.tf", call).write("main.tf", counted("module.customers.all")).apply();
-    let applied = commit(&top);
+    let applied = top.commit();
     top.write("customers/list.json", NEW);
     root.write("main.tf", keyed("module.customers.all"));
-    commit(&top);
+    top.commit();
     assert_known(&preview(&root, &[]), &applied);
 }
 
@@ -135,7 +127,7 @@ fn a_list_that_git_does_not_hold_is_not_taken_for_the_old_one() {
     let root = Root::new("terraform");
     let declaration = format!("variable \"names\" {{\n  default = {NEW}\n}}\n");
     root.write("variables.tf", declaration).write("terraform.tfvars", format!("names = {OLD}\n"));
-    commit(root.write(".gitignore", "*.tfvars\n").write("main.tf", counted("var.names")).apply());
+    root.write(".gitignore", "*.tfvars\n").write("main.tf", counted("var.names")).apply().commit();
     root.write("terraform.tfvars", format!("names = {NEW}\n")).write("main.tf", keyed("var.names"));
     assert_not_known(&preview(&root, &[]));
 }
@@ -145,9 +137,10 @@ fn a_commit_is_not_believed_while_an_ignored_file_overrides_it() {
     let root = Root::new("terraform");
     let names = |list: &str| format!("locals {{\n  names = {list}\n}}\n");
     root.write("names.tf", names(NEW)).write("override.tf", names(OLD));
-    commit(
-        root.write(".gitignore", "override.tf\n").write("main.tf", counted("local.names")).apply(),
-    );
+    root.write(".gitignore", "override.tf\n")
+        .write("main.tf", counted("local.names"))
+        .apply()
+        .commit();
     root.write("override.tf", names(NEW)).write("main.tf", keyed("local.names"));
     assert_not_known(&preview(&root, &[]));
 }
@@ -159,7 +152,7 @@ fn a_default_is_not_believed_if_its_variable_may_have_been_set_under_another_nam
         format!("variable \"{name}\" {{\n  type = list(string)\n  default = {OLD}\n}}\n")
             + &resource(&format!("var.{name}"))
     };
-    let applied = commit(root.write("main.tf", code("customers", counted)).apply());
+    let applied = root.write("main.tf", code("customers", counted)).apply().commit();
     root.write("main.tf", code("tenants", keyed).replace(OLD, NEW));
     assert_known(&preview(&root, &[]), &applied);
     root.env.push(("TF_VAR_tenants", NEW.into()));
@@ -172,7 +165,7 @@ fn a_list_is_read_through_a_git_filter() {
     let filter = "git init -q && git config filter.seal.clean 'tr a-z b-za' && git config filter.seal.smudge 'tr b-za a-z'";
     root.write(".gitattributes", "names.tf filter=seal\n").run("sh", &["-c", filter]).exits(0);
     root.write("names.tf", format!("locals {{\n  names = {OLD}\n}}\n"));
-    let applied = commit(root.write("main.tf", counted("local.names")).apply());
+    let applied = root.write("main.tf", counted("local.names")).apply().commit();
     assert_known(&preview(root.write("main.tf", keyed(NEW)), &[]), &applied);
 }
 
@@ -195,7 +188,7 @@ fn a_terragrunt_unit_has_its_source_and_its_inputs_read_from_git() {
     unit.write("terragrunt.hcl", settings(OLD))
         .run("terragrunt", &["apply", "-auto-approve"])
         .exits(0);
-    let applied = commit(&top);
+    let applied = top.commit();
     top.write("modules/db/main.tf", keyed("var.names"));
     assert_known(&preview(unit.write("terragrunt.hcl", settings(NEW)), &[]), &applied);
 }

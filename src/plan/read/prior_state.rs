@@ -2,7 +2,7 @@
 
 use super::PlanReader;
 use crate::address::{Address, Kind};
-use crate::json::{Json, Scan, ScanError, Scanner, Skipper, ValueId};
+use crate::json::{Scan, ScanError, Scanner, Skipper, ValueId};
 use crate::plan::{Change, Unplanned};
 
 pub(super) struct PriorObject {

@@ -14,6 +14,7 @@ use super::literals::{
     KeySource, KeyedValue, holds_only_keys, is_variable, name_for_keys, passed_on, passes_keys_on,
     sources,
 };
+use super::set_to_map;
 use crate::address::{Key, Path, Quoted, Step};
 use crate::diagnostic::{Code, Diagnostic, Reason};
 use crate::project::Project;
@@ -29,14 +30,31 @@ use crate::syntax::make::{is_identifier, object_key};
 
 /// Each pair has two keys of one block.
 pub(super) fn rename(project: &Project, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
+    let keeping_values = || {
+        let (mut change, mut seen) = (SourceChange::default(), HashSet::default());
+        for (from, _) in pairs {
+            let Target { module, block } = target::find(project.config(), from).ok()?;
+            if seen.insert((&module.dir, block.name)) {
+                set_to_map::rewrite(block, &mut change)?;
+            }
+        }
+        let now = change.preview(project).ok()?;
+        change.continue_with(project, &now, rename_in_place(&now, pairs).ok()?).ok()?;
+        Some(change)
+    };
+    rename_in_place(project, pairs).or_else(|refusal| keeping_values().ok_or(refusal))
+}
+
+fn rename_in_place(project: &Project, pairs: &[(Path, Path)]) -> Result<SourceChange, Refusal> {
     let mut output = KeyEdits::default();
     for (from, to) in pairs {
         let (Some(Key::Name(old)), Some(Key::Name(new))) = (from.key(), to.key()) else { continue };
         let Target { module, block } = target::find(project.config(), from)?;
         check_written(module, block, from)?;
         let start = KeyedValue::whole(Definition::Block(block.name.clone()));
-        let reached = IndexSet::from([start]);
-        KeyRename { project, module, from, old, new, reached, output: &mut output }.spread()?;
+        let (reached, renamed) = (IndexSet::from([start]), HashSet::default());
+        KeyRename { project, module, from, old, new, reached, renamed, output: &mut output }
+            .spread()?;
     }
     Ok(output.change)
 }
@@ -84,6 +102,8 @@ struct KeyRename<'c, 'r> {
     new: &'r str,
     /// What has the key, in the order in which it was found.
     reached: IndexSet<KeyedValue>,
+    /// Those of them whose sources are done, so that a chain is walked once.
+    renamed: HashSet<KeyedValue>,
     output: &'r mut KeyEdits<'c>,
 }
 
@@ -96,6 +116,7 @@ impl<'c> KeyRename<'c, '_> {
             if !self.rename_in(file, value)? {
                 continue;
             }
+            self.renamed.insert(keyed.clone());
             for usage in self.module.usages(&keyed.definition) {
                 self.follow(&keyed, &usage)?;
             }
@@ -110,6 +131,11 @@ impl<'c> KeyRename<'c, '_> {
 
     /// Renames the key in a collection, and says whether it had it.
     fn rename_in(&mut self, file: &'c File, collection: &'c Expr) -> Result<bool, Refusal> {
+        let named =
+            Reference::of(collection.bare()).and_then(|it| KeyedValue::named(&it, it.rest.len()));
+        if named.is_some_and(|keyed| self.renamed.contains(&keyed)) {
+            return Ok(true);
+        }
         let sources = sources(self.module, file, collection);
         if !sources.iter().any(|source| source.key() == Some(Key::name(self.old))) {
             return Ok(false);

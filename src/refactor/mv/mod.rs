@@ -3,6 +3,7 @@
 mod key;
 mod literals;
 mod request;
+mod set_to_map;
 #[cfg(test)]
 mod tests;
 

@@ -216,7 +216,7 @@ fn a_star_in_a_key_is_a_pattern_unless_the_key_has_it() {
 fn a_key_that_means_more_than_its_address_is_refused() {
     for (for_each, usage, line) in [
         ("{ a = 1 }", "\"db-${each.key}\"", 3),
-        ("toset([\"a\"])", "each.value", 3),
+        ("toset(concat([\"a\"], [\"c\"]))", "each.value", 3),
         ("{ a = 1 }", "var.sizes[each.key]", 3),
         ("{ a = 1 }", "each.key == var.main", 3),
         ("{ a = 1 }", "each.key == \"b\"", 3),
@@ -273,4 +273,13 @@ resource "t" "r" {
     let files = [("main.tf", main), ("a.tfquery.hcl", "locals { id = t.@.id }\n")];
     assert_eq!(assert_renames(&files, ["x", "y"], "t.x", "t.y"), ["t.x -> t.y"]);
     assert_eq!(refused_at("resource \"t\" \"x\" {}\nlater { of = t.x }\n", "t.x", "t.y"), 2);
+}
+
+#[test]
+fn the_key_of_a_set_leaves_its_value_behind() {
+    let code = "resource \"t\" \"a\" {\n  for_each = toset([\"a\", \"b\"])\n\n  name = \"db-${each.key}\"\n}\n";
+    let after = renamed(&Files::main(code), "t.a[\"a\"]", "t.a[\"z\"]").unwrap();
+    let map = "{\n    z = \"a\"\n    b = \"b\"\n  }";
+    let expected = code.replace("toset([\"a\", \"b\"])", map).replace("each.key", "each.value");
+    assert_eq!((after.text("main.tf"), after.moved().len()), (&*expected, 1));
 }

@@ -106,7 +106,10 @@ fn next_step(report: &Migration, page: &Page) -> String {
         (Some(open), Some(script)) => format!("{open}; after that, {script}"),
         (Some(step), None) | (None, Some(step)) => step,
         _ if is_preview => "run this again without --dry-run".into(),
-        _ if report.engine.is_none() && report.environments.is_empty() && page.command != "generate" => {
+        _ if report.engine.is_none()
+            && report.environments.is_empty()
+            && page.command != "generate" =>
+        {
             "no state here reads this code; run `tfmoved verify` in each root that calls it".into()
         }
         _ if other_root.is_some() => format!("apply in the order above, then run {verify}"),
