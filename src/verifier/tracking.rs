@@ -238,7 +238,9 @@ impl<'r> Found<'r> {
         let sought: Vec<_> = unfound.iter().map(|&index| recorded[index].observed()).collect();
         let offered: Vec<_> = unclaimed.iter().map(|&at| self.present[at].observed()).collect();
         for (index, position) in unfound.into_iter().zip(follow(&sought, &offered)) {
-            position.into_iter().for_each(|position| self.claim(index, unclaimed[position]));
+            if let Some(position) = position {
+                self.claim(index, unclaimed[position]);
+            }
         }
     }
 

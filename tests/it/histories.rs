@@ -94,7 +94,7 @@ impl History {
     fn edit(&mut self) {
         let Self { rng, code: Code { customers, .. }, .. } = self;
         let absent =
-            rng.choice(Vec::from_iter(CUSTOMERS.iter().filter(|it| !customers.contains(it))));
+            rng.choice(CUSTOMERS.iter().filter(|it| !customers.contains(it)).collect::<Vec<_>>());
         match (rng.usize(..3), absent) {
             (0, Some(new)) => customers.insert(rng.usize(..=customers.len()), new),
             (1, _) if customers.len() > 2 => drop(customers.remove(rng.usize(..customers.len()))),
@@ -163,7 +163,7 @@ impl History {
         match self.source {
             ListSource::Default => {}
             ListSource::VariableFile => {
-                _ = self.top.write("app/terraform.tfvars", format!("customers = {list}\n"))
+                self.top.write("app/terraform.tfvars", format!("customers = {list}\n"));
             }
             ListSource::DataFile => _ = self.top.write("customers.json", list.to_string()),
             ListSource::Environment => self.top.env = vec![("TF_VAR_customers", list.to_string())],

@@ -54,9 +54,9 @@ impl ItemList {
             let fields = items.iter().flat_map(|item| &item.fields);
             let secret = fields.filter(|(_, text)| text.starts_with(SEAL) || is_secret(text));
             let secret: HashSet<_> = secret.map(|(path, _)| path.clone()).collect();
-            items
-                .iter_mut()
-                .for_each(|item| item.fields.retain(|(path, _)| !secret.contains(path)));
+            for item in items {
+                item.fields.retain(|(path, _)| !secret.contains(path));
+            }
         }
         self.texts().for_each(|text| *text = sealed(text));
     }

@@ -86,7 +86,7 @@ impl Advisor<'_> {
         let calls = &loss.at.path()[..loss.step];
         let texts = |version: &'_ Config| {
             version.descend(calls).map(|inside| {
-                digest(Vec::from_iter(inside.module.files.iter().map(|file| &file.text)))
+                digest(inside.module.files.iter().map(|file| &file.text).collect::<Vec<_>>())
             })
         };
         loss.cause == LossCause::OtherKeys

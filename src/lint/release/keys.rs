@@ -325,9 +325,9 @@ fn called(function: &str, arguments: &[Symbol]) -> Symbol {
         (_, Content::ItemsOfAll, _) => arguments.iter().flat_map(Symbol::entries).collect(),
         (_, Content::ItemsOfFirst, [first, limits @ ..]) => {
             let mut entries = first.entries();
-            entries
-                .iter_mut()
-                .for_each(|entry| entry.filters.extend(limits.iter().map(Symbol::id)));
+            for entry in &mut entries {
+                entry.filters.extend(limits.iter().map(Symbol::id));
+            }
             entries
         }
         (_, Content::Leaves, [list]) => leaves(list),

@@ -56,7 +56,7 @@ fn an_implied_move_counts_until_a_block_switches_it_off() {
 fn a_block_that_is_switched_off_for_a_caller_who_had_it_is_a_loss() {
     let code = |defaults: &[(&str, bool)], condition: &str| {
         let declare = |(name, on): &_| format!("variable \"{name}\" {{ default = {on} }}; ");
-        String::from_iter(defaults.iter().map(declare))
+        defaults.iter().map(declare).collect::<String>()
             + &resource("a", &format!("count = {condition} ? 1 : 0"))
     };
     let (on, off) = (code(&[("x", true)], "var.x"), code(&[("x", false)], "var.x"));
