@@ -15,7 +15,7 @@ use crate::semantic::eval::{Evaluator, Inputs};
 use crate::semantic::{Config, Definition, Dependencies, Merged, Vertex, reads_the_world};
 
 /// From the path of a block before the change to its path afterwards. `None` if it is dropped.
-pub(super) type Destination<'d> = &'d dyn Fn(&Path) -> Option<Path>;
+pub(super) type NewPath<'d> = &'d dyn Fn(&Path) -> Option<Path>;
 
 /// Adds the `depends_on` that keeps the order of the objects, and refuses what cannot be kept.
 /// All of the change lies in the module that `calls` lead to or below it, and paths start there.
@@ -23,7 +23,7 @@ pub(super) fn keep(
     project: &Project,
     calls: &[Step],
     mut change: SourceChange,
-    destination: Destination<'_>,
+    destination: NewPath<'_>,
 ) -> Result<SourceChange, Refusal> {
     let old = module(project, calls)?;
     let is_called = !project.callers(&old.module.dir).is_empty();
@@ -57,7 +57,7 @@ fn module<'p>(project: &'p Project, calls: &[Step]) -> Result<&'p Config, Refusa
 
 struct Before<'c> {
     graph: Dependencies<'c>,
-    destination: Destination<'c>,
+    destination: NewPath<'c>,
     /// Whether other code passes things to the module's variables, and waits for its outputs.
     is_called: bool,
 }

@@ -57,7 +57,7 @@ pub(crate) fn without_spare_lines(text: &str) -> String {
 
 /// A line as `fmt` counts them: a heredoc or a block comment belongs to the line that it starts on.
 #[derive(Default)]
-struct Line<'t> {
+struct LayoutLine<'t> {
     /// With its line end.
     text: &'t str,
     /// The brackets that it opens, less those that it closes.
@@ -68,7 +68,7 @@ struct Line<'t> {
     comment: Option<usize>,
 }
 
-impl<'t> Line<'t> {
+impl<'t> LayoutLine<'t> {
     /// What comes before the `=`, the value, and the comment. A value that goes on in the next
     /// line is not aligned, and so stays in the first cell.
     fn cells(&self) -> (String, Option<&'t str>, Option<&'t str>) {
@@ -95,7 +95,7 @@ fn is_comment(text: &str) -> bool {
     text.starts_with('#') || text.starts_with("//")
 }
 
-fn lay_out(lines: &[Line<'_>]) -> Vec<String> {
+fn lay_out(lines: &[LayoutLine<'_>]) -> Vec<String> {
     let (mut texts, mut values, mut comments) = (Vec::new(), Vec::new(), Vec::new());
     // However many brackets a line opens, they indent by one level.
     let mut open: Vec<isize> = Vec::new();
@@ -134,14 +134,14 @@ fn align(texts: &mut [String], cells: &[Option<String>]) {
 }
 
 /// `None` if a string or a comment is never closed.
-fn lines(text: &str) -> Option<Vec<Line<'_>>> {
-    let (mut lines, mut line) = (Vec::new(), Line::default());
+fn lines(text: &str) -> Option<Vec<LayoutLine<'_>>> {
+    let (mut lines, mut line) = (Vec::new(), LayoutLine::default());
     let (mut start, mut is_started) = (0, false);
     for (mark, at) in native::marks(text)? {
         match mark {
             Mark::LineBreak => {
                 let end = at + if text[at..].starts_with('\r') { 2 } else { 1 };
-                lines.push(Line { text: &text[start..end], ..std::mem::take(&mut line) });
+                lines.push(LayoutLine { text: &text[start..end], ..std::mem::take(&mut line) });
                 start = end;
             }
             Mark::Open => line.opens += 1,
@@ -154,7 +154,7 @@ fn lines(text: &str) -> Option<Vec<Line<'_>>> {
         }
         is_started = mark != Mark::LineBreak;
     }
-    lines.extend((start < text.len()).then(|| Line { text: &text[start..], ..line }));
+    lines.extend((start < text.len()).then(|| LayoutLine { text: &text[start..], ..line }));
     Some(lines)
 }
 

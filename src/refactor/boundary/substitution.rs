@@ -61,7 +61,7 @@ fn hidden_name<'e>(usage: &Usage<'_>, value: &'e Expr) -> Option<&'e str> {
 }
 
 /// A value that a variable or an output held, and the usages that read it there.
-pub(crate) struct Substitution<'a> {
+pub(crate) struct ValueAtUsages<'a> {
     pub value: &'a Fragment,
     pub may_fail: bool,
     /// The module of the usages.
@@ -70,7 +70,7 @@ pub(crate) struct Substitution<'a> {
     pub usages: Vec<(&'a Usage<'a>, usize)>,
 }
 
-impl Substitution<'_> {
+impl ValueAtUsages<'_> {
     /// Whether the value needs no local: it reads well at each usage, and means the same there.
     pub(crate) fn fits_in_place(&self) -> bool {
         let Some(expr) = self.value.expr() else { return false };

@@ -9,7 +9,7 @@ use crate::address::{Kind, Step};
 use crate::refactor::Refusal;
 use crate::refactor::additions::Additions;
 use crate::refactor::boundary::holds_objects;
-use crate::refactor::boundary::substitution::{Substitution, replace_entry, substitute, tree};
+use crate::refactor::boundary::substitution::{ValueAtUsages, replace_entry, substitute, tree};
 use crate::refactor::text::with_comments;
 use crate::semantic::{Definition, Demands, Merged, Role, Usage, Validation, name_of};
 use crate::syntax::{Attribute, File};
@@ -108,7 +108,7 @@ fn is_needless(
         (&transfer.excerpts.value(file, &attribute.value)?, from.module.may_fail(&attribute.value));
     let usages: Vec<_> = pass_through.readers.iter().map(|usage| (usage, taken(usage))).collect();
     let is_unread = usages.is_empty() && !may_fail;
-    Ok(is_unread || Substitution { value, may_fail, module: &to.module, usages }.fits_in_place())
+    Ok(is_unread || ValueAtUsages { value, may_fail, module: &to.module, usages }.fits_in_place())
 }
 
 fn inline_pass_through<'c>(
@@ -196,7 +196,7 @@ fn read_directly<'c>(
         };
         let (may_fail, readers) =
             (to.module.may_fail(&tree(&value)?), usages.iter().map(|usage| (usage, taken(usage))));
-        if !(Substitution {
+        if !(ValueAtUsages {
             value: &value,
             may_fail,
             module: &from.module,

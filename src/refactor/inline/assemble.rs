@@ -5,7 +5,7 @@ use std::ops::Range;
 use indexmap::IndexSet;
 
 use super::edits::InlineEdits;
-use super::variables::Variables;
+use super::variables::BoundVariables;
 use crate::diagnostic::Reason;
 use crate::refactor::Refusal;
 use crate::refactor::boundary::{Boundary, Excerpts};
@@ -22,7 +22,7 @@ pub(super) fn replace_call(
     boundary: &Boundary<'_>,
     call: Declaration<'_>,
     above: String,
-    variables: &Variables<'_>,
+    variables: &BoundVariables<'_>,
     edits: &mut InlineEdits<'_>,
 ) -> Result<(), Refusal> {
     let (mut paragraphs, mut headers) = (vec![above], IndexSet::new());
@@ -102,7 +102,7 @@ fn check_lines(
     boundary: &Boundary<'_>,
     call: Declaration<'_>,
     code: &str,
-    variables: &Variables<'_>,
+    variables: &BoundVariables<'_>,
 ) -> Result<(), Refusal> {
     let width = |line: &&str| line.split_whitespace().map(|word| word.len() + 1).sum::<usize>();
     let files = boundary.inner.module.files.iter().map(|file| &*file.text);

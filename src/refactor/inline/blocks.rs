@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::edits::InlineEdits;
 use super::repetition::{MetaArgument, Repetition};
-use super::translation::{BlockNames, Translation};
-use super::variables::Variables;
+use super::translation::{NewBlockNames, Translation};
+use super::variables::BoundVariables;
 use crate::address::{Kind, Name, Path};
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::edit::Edit;
@@ -20,12 +20,12 @@ use crate::syntax::expr::BinaryOperator;
 use crate::syntax::make::{self, Fragment};
 
 /// A block keeps its label if that is free, and otherwise takes the call's with it.
-pub(super) fn new_names(boundary: &Boundary<'_>) -> BlockNames {
+pub(super) fn new_names(boundary: &Boundary<'_>) -> NewBlockNames {
     let (call, inner) = (&boundary.name.label, &boundary.inner.module);
     let mut taken = names_in_use(&boundary.outer.module, &boundary.name);
     let (clashing, free): (Vec<_>, Vec<_>) =
         inner.declarations().map(|block| block.name).partition(|name| taken.contains(name));
-    let mut names: BlockNames = free.iter().map(|&name| (name.clone(), name.clone())).collect();
+    let mut names: NewBlockNames = free.iter().map(|&name| (name.clone(), name.clone())).collect();
     taken.extend(free.into_iter().cloned());
     for old in clashing {
         let siblings =
@@ -53,7 +53,7 @@ fn names_in_use(module: &Module, call: &Arc<Name>) -> Vec<Arc<Name>> {
 
 pub(super) fn rewrite(
     translation: &Translation<'_>,
-    variables: &Variables<'_>,
+    variables: &BoundVariables<'_>,
     edits: &mut InlineEdits<'_>,
 ) -> Result<(), Refusal> {
     let boundary = translation.boundary;
@@ -149,7 +149,7 @@ fn put_behind(
 /// What a resource checks in the place of variables.
 fn preconditions(
     translation: &Translation<'_>,
-    variables: &Variables<'_>,
+    variables: &BoundVariables<'_>,
     block: Declaration<'_>,
     edits: &mut InlineEdits<'_>,
 ) -> Result<Vec<String>, Refusal> {

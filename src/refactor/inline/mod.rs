@@ -21,7 +21,7 @@ use self::outputs::OutputReaders;
 use self::repetition::Repetition;
 use self::specialise::{Specialised, specialise};
 use self::translation::Translation;
-use self::variables::Variables;
+use self::variables::BoundVariables;
 use super::boundary::{Boundary, Requirements, path_of};
 use super::{Baseline, Refusal, SourceChange, order};
 use crate::address::Path;
@@ -63,7 +63,7 @@ fn move_out<'c>(
     boundary: &'c Boundary<'c>,
     call: Declaration<'c>,
     specialised: &Specialised,
-    names: &'c translation::BlockNames,
+    names: &'c translation::NewBlockNames,
     baselines: &[Baseline<'_>],
 ) -> Result<SourceChange, Refusal> {
     check::blocks(boundary, call)?;
@@ -72,8 +72,13 @@ fn move_out<'c>(
     let local_names = translation::local_names(boundary, &mut edits);
     let repetition = Repetition::of(boundary, call, &mut edits.definitions);
     let readers = OutputReaders::find(boundary, call, repetition.as_ref(), names, &mut edits)?;
-    let variables =
-        Variables::bind(boundary, repetition.as_ref(), &demands, &specialised.hidden, &mut edits)?;
+    let variables = BoundVariables::bind(
+        boundary,
+        repetition.as_ref(),
+        &demands,
+        &specialised.hidden,
+        &mut edits,
+    )?;
     let translation =
         Translation::new(boundary, repetition.as_ref(), names, &variables, local_names);
     translation.rewrite(&mut edits)?;

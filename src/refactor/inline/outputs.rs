@@ -4,13 +4,13 @@ use indexmap::IndexMap;
 
 use super::edits::InlineEdits;
 use super::repetition::{MetaArgument, Repetition};
-use super::translation::{BlockNames, Translation};
+use super::translation::{NewBlockNames, Translation};
 use crate::address::{Kind, Name, Step};
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::edit::Edit;
 use crate::refactor::Refusal;
 use crate::refactor::boundary::substitution::{
-    Substitution, check_replaceable, replace_entry, substitute,
+    ValueAtUsages, check_replaceable, replace_entry, substitute,
 };
 use crate::refactor::boundary::{Boundary, holds_objects};
 use crate::refactor::text::comments_of;
@@ -42,7 +42,7 @@ impl<'c> OutputReaders<'c> {
         boundary: &Boundary<'c>,
         call: Declaration<'c>,
         repetition: Option<&Repetition>,
-        names: &BlockNames,
+        names: &NewBlockNames,
         edits: &mut InlineEdits<'_>,
     ) -> Result<Self, Refusal> {
         let (outer, inner) = (&boundary.outer.module, &boundary.inner.module);
@@ -85,7 +85,7 @@ impl<'c> OutputReaders<'c> {
         &mut self,
         boundary: &Boundary<'_>,
         usage: &Usage<'_>,
-        names: &BlockNames,
+        names: &NewBlockNames,
         edits: &mut InlineEdits<'_>,
     ) {
         let may_read = matches!(&*usage.owner().keyword, "data" | "module");
@@ -167,7 +167,7 @@ impl<'c> OutputReaders<'c> {
         let is_as_written = edits.excerpts.value(file, &written.value)? == *value;
         let may_fail = inner.module.may_fail(&written.value) || output.value("type").is_some();
         let readers = usages.iter().map(|usage| (usage, self.depth)).collect();
-        if !(Substitution { value, may_fail, module: &outer.module, usages: readers })
+        if !(ValueAtUsages { value, may_fail, module: &outer.module, usages: readers })
             .fits_in_place()
         {
             return Ok(false);

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::edits::InlineEdits;
 use super::repetition::{CallInstance, MetaArgument, Repetition, combined_key_code};
-use super::variables::{Replacement, Variables, is_carried};
+use super::variables::{BoundVariables, Replacement, is_carried};
 use crate::address::Name;
 use crate::edit::Edit;
 use crate::refactor::Refusal;
@@ -18,13 +18,13 @@ use crate::semantic::{Declaration, Definition, Reference, Role, Subject, Usage, 
 use crate::syntax::make::{self, Fragment, TemplatePart};
 
 /// What each block of the module is going to be called.
-pub(super) type BlockNames = HashMap<Arc<Name>, Arc<Name>>;
+pub(super) type NewBlockNames = HashMap<Arc<Name>, Arc<Name>>;
 
 pub(super) struct Translation<'c> {
     pub boundary: &'c Boundary<'c>,
     pub repetition: Option<&'c Repetition>,
-    pub blocks: &'c BlockNames,
-    variables: &'c Variables<'c>,
+    pub blocks: &'c NewBlockNames,
+    variables: &'c BoundVariables<'c>,
     /// Each with its new name.
     locals: IndexMap<&'c str, (String, Replacement)>,
 }
@@ -46,8 +46,8 @@ impl<'c> Translation<'c> {
     pub(super) fn new(
         boundary: &'c Boundary<'c>,
         repetition: Option<&'c Repetition>,
-        blocks: &'c BlockNames,
-        variables: &'c Variables<'c>,
+        blocks: &'c NewBlockNames,
+        variables: &'c BoundVariables<'c>,
         local_names: Vec<(&'c str, String)>,
     ) -> Self {
         let shared = |(own, new): (&'c str, String)| {

@@ -10,7 +10,7 @@ use crate::address::Kind;
 use crate::diagnostic::{Code, Diagnostic, Reason};
 use crate::refactor::Refusal;
 use crate::refactor::boundary::Boundary;
-use crate::refactor::boundary::substitution::{Substitution, tree};
+use crate::refactor::boundary::substitution::{ValueAtUsages, tree};
 use crate::refactor::text::comments_of;
 use crate::semantic::{Declaration, Definition, Demands, Merged, Reference, Role, Usage};
 use crate::syntax::expr::Expr;
@@ -54,9 +54,9 @@ pub(super) struct BoundVariable<'c> {
 }
 
 /// Those that anything still needs.
-pub(super) struct Variables<'c>(pub IndexMap<&'c str, BoundVariable<'c>>);
+pub(super) struct BoundVariables<'c>(pub IndexMap<&'c str, BoundVariable<'c>>);
 
-impl<'c> Variables<'c> {
+impl<'c> BoundVariables<'c> {
     /// The constants in `hidden` stay variables, so that `validate` does not see them.
     pub(super) fn bind(
         boundary: &'c Boundary<'c>,
@@ -104,7 +104,7 @@ impl<'c> Variables<'c> {
             let is_relied_on = usages
                 .iter()
                 .any(|usage| usage.top.keyword != "output" && inner.always_evaluates(usage));
-            let substitution = Substitution {
+            let substitution = ValueAtUsages {
                 value: &value,
                 may_fail,
                 module: inner,

@@ -61,9 +61,9 @@ pub(super) fn check(
 }
 
 /// Why not, and a better way on than by hand.
-type Obstacle = (Reason, String, Option<&'static str>);
+type MergeObstacle = (Reason, String, Option<&'static str>);
 
-fn alone(sibling: &Sibling<'_>, called: Option<&Module>, into: &Path) -> Option<Obstacle> {
+fn alone(sibling: &Sibling<'_>, called: Option<&Module>, into: &Path) -> Option<MergeObstacle> {
     let (Sibling { path, block, .. }, (goal, calls)) = (sibling, into.split_last()?);
     let is_top_level = block.file.body.blocks.iter().any(|top| std::ptr::eq(top, block.block));
     let (reason, why, help) = if path[..path.len() - 1] != *calls {
@@ -105,7 +105,7 @@ fn alone(sibling: &Sibling<'_>, called: Option<&Module>, into: &Path) -> Option<
 }
 
 /// The engine reads these before there are instances, so they cannot depend on the key.
-fn beside(module: &Module, sibling: &Sibling<'_>, first: &Sibling<'_>) -> Option<Obstacle> {
+fn beside(module: &Module, sibling: &Sibling<'_>, first: &Sibling<'_>) -> Option<MergeObstacle> {
     let blocks = [sibling.block, first.block];
     let differs = |name| !same_if_any(blocks.map(|block| block.body.value(name)));
     let [folder, first_folder] =
@@ -161,7 +161,7 @@ fn circle(
     graph: &Dependencies<'_>,
     sibling: &Sibling<'_>,
     siblings: &[Sibling<'_>],
-) -> Option<Obstacle> {
+) -> Option<MergeObstacle> {
     let awaited = graph.awaited(&Vertex::Block(path_of(sibling.block.name)), |_| false);
     let is_awaited = |other: &&Sibling<'_>| {
         let path = path_of(other.block.name);

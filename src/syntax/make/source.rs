@@ -12,7 +12,7 @@ use crate::syntax::File;
 use crate::syntax::expr::{Access, By, Expr, Form};
 
 /// Gives what takes the place of an expression, or `None` to look at its parts.
-pub(crate) type Rewrite<'r, 'e> = &'r mut dyn FnMut(&'e Expr) -> Option<Fragment>;
+pub(crate) type Replacer<'r, 'e> = &'r mut dyn FnMut(&'e Expr) -> Option<Fragment>;
 
 /// The text that the spans of some expressions refer to.
 #[derive(Debug, Clone, Copy)]
@@ -66,12 +66,12 @@ impl<'t> SourceText<'t> {
     }
 
     /// An expression with some of its parts replaced, from the outside in.
-    pub(crate) fn rewritten<'e>(self, expr: &'e Expr, rewrite: Rewrite<'_, 'e>) -> Fragment {
+    pub(crate) fn rewritten<'e>(self, expr: &'e Expr, rewrite: Replacer<'_, 'e>) -> Fragment {
         rewrite(expr).unwrap_or_else(|| self.with_parts(expr, rewrite))
     }
 
     /// Like [`Self::rewritten`], but the expression itself stays.
-    pub(crate) fn with_parts<'e>(self, expr: &'e Expr, rewrite: Rewrite<'_, 'e>) -> Fragment {
+    pub(crate) fn with_parts<'e>(self, expr: &'e Expr, rewrite: Replacer<'_, 'e>) -> Fragment {
         if self.is_json_value(expr) {
             return self.translated(expr, rewrite);
         }
@@ -88,7 +88,7 @@ impl<'t> SourceText<'t> {
         self,
         base: &Fragment,
         accesses: &'e [Access],
-        rewrite: Rewrite<'_, 'e>,
+        rewrite: Replacer<'_, 'e>,
     ) -> Fragment {
         let (Some(first), Some(last)) = (accesses.first(), accesses.last()) else {
             return base.clone();
@@ -103,7 +103,7 @@ impl<'t> SourceText<'t> {
     }
 
     /// The edits that replace parts of an expression.
-    pub(crate) fn edits_inside<'e>(self, expr: &'e Expr, rewrite: Rewrite<'_, 'e>) -> Vec<Edit> {
+    pub(crate) fn edits_inside<'e>(self, expr: &'e Expr, rewrite: Replacer<'_, 'e>) -> Vec<Edit> {
         let mut edits = Vec::new();
         for part in expr.children() {
             match rewrite(part) {
@@ -192,7 +192,7 @@ impl<'t> SourceText<'t> {
             })
     }
 
-    fn translated<'e>(self, expr: &'e Expr, rewrite: Rewrite<'_, 'e>) -> Fragment {
+    fn translated<'e>(self, expr: &'e Expr, rewrite: Replacer<'_, 'e>) -> Fragment {
         match &expr.form {
             Form::Text(text) => string(text),
             Form::List(items) => {
@@ -213,7 +213,7 @@ impl<'t> SourceText<'t> {
     }
 
     /// A template of a JSON file, or a part of it, as it stands between quotes in native syntax.
-    fn content<'e>(self, expr: &'e Expr, rewrite: Rewrite<'_, 'e>) -> String {
+    fn content<'e>(self, expr: &'e Expr, rewrite: Replacer<'_, 'e>) -> String {
         let is_directive = self.text[expr.span.start..].starts_with("%{");
         let is_interpolated = self.text[expr.span.start..].starts_with('\\')
             && self.text[..expr.span.start].trim_end_matches([' ', '~']).ends_with("${");

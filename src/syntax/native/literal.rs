@@ -29,10 +29,10 @@ impl Quoting<'_> {
 /// The literal text of one template, in the pieces that the engine trims one by one.
 pub(super) struct Literals<'t> {
     pub quoting: Quoting<'t>,
-    pieces: Vec<Piece>,
+    pieces: Vec<LiteralPiece>,
 }
 
-enum Piece {
+enum LiteralPiece {
     /// At most one line of the file, and the number of the token that it is part of.
     Text(usize, String),
     /// `${ }` or `%{ }`.
@@ -57,22 +57,22 @@ impl<'t> Literals<'t> {
             if end == at {
                 break;
             }
-            self.pieces.push(Piece::Text(token, line));
+            self.pieces.push(LiteralPiece::Text(token, line));
             at = end;
         }
         let opens = ["${", "%{"].iter().find_map(|start| text[at..].strip_prefix(start));
         let read = &mut self.pieces[first..];
-        if let (Some(Piece::Text(_, line)), true) =
+        if let (Some(LiteralPiece::Text(_, line)), true) =
             (read.first_mut(), text[..start].ends_with("~}"))
         {
             *line = line.trim_start().to_owned();
         }
-        if let (Some(Piece::Text(_, line)), Some(inside)) = (read.last_mut(), opens)
+        if let (Some(LiteralPiece::Text(_, line)), Some(inside)) = (read.last_mut(), opens)
             && inside.starts_with('~')
         {
             line.truncate(line.trim_end().len());
         }
-        self.pieces.extend(opens.map(|_| Piece::Sequence));
+        self.pieces.extend(opens.map(|_| LiteralPiece::Sequence));
         Ok(at)
     }
 
@@ -107,8 +107,8 @@ impl<'t> Literals<'t> {
             self.unindent();
         }
         self.pieces.into_iter().filter_map(|piece| match piece {
-            Piece::Text(token, text) => Some((token, text)),
-            Piece::Sequence => None,
+            LiteralPiece::Text(token, text) => Some((token, text)),
+            LiteralPiece::Sequence => None,
         })
     }
 
@@ -117,9 +117,9 @@ impl<'t> Literals<'t> {
         let (mut lines, mut starts_line) = (Vec::new(), true);
         for piece in &mut self.pieces {
             match piece {
-                Piece::Sequence if starts_line => return,
-                Piece::Sequence => {}
-                Piece::Text(_, text) => {
+                LiteralPiece::Sequence if starts_line => return,
+                LiteralPiece::Sequence => {}
+                LiteralPiece::Text(_, text) => {
                     let ends_line = text.ends_with('\n');
                     if starts_line && !(ends_line && text.trim().is_empty()) {
                         lines.push(text);

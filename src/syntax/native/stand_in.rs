@@ -33,11 +33,11 @@ pub(super) enum Goal {
 pub(super) struct StandIn<'t> {
     original: &'t str,
     text: String,
-    tokens: Vec<Token>,
+    tokens: Vec<StandInToken>,
     pub comments: Vec<Range<usize>>,
 }
 
-struct Token {
+struct StandInToken {
     here: Range<usize>,
     original: Range<usize>,
     /// What literal text says, once its template is closed.
@@ -46,7 +46,7 @@ struct Token {
 
 impl<'t> StandIn<'t> {
     pub(super) fn of(original: &'t str, goal: Goal) -> Result<Self, Problem> {
-        let mut scanner = Scanner::new(original, goal);
+        let mut scanner = HclScanner::new(original, goal);
         scanner.run()?;
         Ok(scanner.out)
     }
@@ -55,7 +55,7 @@ impl<'t> StandIn<'t> {
         &self.text
     }
 
-    fn tokens(&self, span: &Range<usize>) -> &[Token] {
+    fn tokens(&self, span: &Range<usize>) -> &[StandInToken] {
         let rest = &self.tokens[self.tokens.partition_point(|t| t.here.start < span.start)..];
         &rest[..rest.partition_point(|token| token.here.end <= span.end)]
     }
@@ -102,12 +102,12 @@ pub(in crate::syntax) enum Mark {
 }
 
 pub(super) fn marks(text: &str, goal: Goal) -> Option<Vec<(Mark, usize)>> {
-    let mut scanner = Scanner { marks: Some(Vec::new()), ..Scanner::new(text, goal) };
+    let mut scanner = HclScanner { marks: Some(Vec::new()), ..HclScanner::new(text, goal) };
     scanner.run().ok().and(scanner.marks)
 }
 
 /// What the scanner is inside of.
-enum Context<'t> {
+enum Enclosure<'t> {
     /// A file or a block. After `=`, a brace opens an object and not a block.
     Body {
         in_value: bool,
@@ -126,17 +126,17 @@ enum Context<'t> {
     },
 }
 
-struct Scanner<'t> {
+struct HclScanner<'t> {
     out: StandIn<'t>,
     at: usize,
-    open: Vec<Context<'t>>,
+    open: Vec<Enclosure<'t>>,
     /// Whether anything was skipped since the last token.
     is_spaced: bool,
     /// `None` unless they are asked for.
     marks: Option<Vec<(Mark, usize)>>,
 }
 
-impl<'t> Scanner<'t> {
+impl<'t> HclScanner<'t> {
     fn new(original: &'t str, goal: Goal) -> Self {
         let out =
             StandIn { original, text: String::new(), tokens: Vec::new(), comments: Vec::new() };
@@ -144,9 +144,9 @@ impl<'t> Scanner<'t> {
         match goal {
             Goal::File => {
                 scanner.at = original.len() - original.strip_prefix(BOM).unwrap_or(original).len();
-                scanner.open.push(Context::Body { in_value: false });
+                scanner.open.push(Enclosure::Body { in_value: false });
             }
-            Goal::Expression => scanner.open.push(Context::Brackets),
+            Goal::Expression => scanner.open.push(Enclosure::Brackets),
             Goal::Template => scanner.open_template(0, Quoting::Bare),
         }
         scanner
@@ -155,7 +155,7 @@ impl<'t> Scanner<'t> {
     fn run(&mut self) -> Result<(), Problem> {
         loop {
             match (self.open.last(), self.rest().chars().next()) {
-                (Some(Context::Template { .. }), _) => self.template_part()?,
+                (Some(Enclosure::Template { .. }), _) => self.template_part()?,
                 (_, Some(first)) => self.code(first)?,
                 (_, None) => return Ok(()),
             }
@@ -172,7 +172,7 @@ impl<'t> Scanner<'t> {
         let start = self.out.text.len();
         self.out.text += text;
         let (here, original) = (start..self.out.text.len(), self.at..self.at + length);
-        self.out.tokens.push(Token { here, original, literal: None });
+        self.out.tokens.push(StandInToken { here, original, literal: None });
         self.at += length;
     }
 
@@ -194,7 +194,7 @@ impl<'t> Scanner<'t> {
     fn mark(&mut self) {
         let (before, rest) = self.out.original.split_at(self.at);
         let Some(marks) = &mut self.marks else { return };
-        if self.open.iter().any(|context| matches!(context, Context::Template { .. })) {
+        if self.open.iter().any(|context| matches!(context, Enclosure::Template { .. })) {
             return;
         }
         let mark = match rest.as_bytes() {
@@ -237,8 +237,8 @@ impl<'t> Scanner<'t> {
 
     fn line_break(&mut self, length: usize) {
         match self.open.last_mut() {
-            Some(Context::Body { in_value }) => *in_value = false,
-            Some(Context::Object { expects_key, .. }) => *expects_key = true,
+            Some(Enclosure::Body { in_value }) => *in_value = false,
+            Some(Enclosure::Object { expects_key, .. }) => *expects_key = true,
             _ => return self.skip(length),
         }
         self.replace(length, "\n");
@@ -255,7 +255,7 @@ impl<'t> Scanner<'t> {
             '<' if let Some((length, quoting)) = heredoc_start(rest) => {
                 self.open_template(length, quoting);
             }
-            '~' | '}' if matches!(self.open.last(), Some(Context::Sequence)) => {
+            '~' | '}' if matches!(self.open.last(), Some(Enclosure::Sequence)) => {
                 self.close_sequence();
             }
             _ if is_xid_continue(first) => self.keep(word(rest).len()),
@@ -268,20 +268,20 @@ impl<'t> Scanner<'t> {
 
     fn punctuation(&mut self, mark: char) {
         match (mark, self.open.last_mut()) {
-            ('(' | '[', _) => self.open.push(Context::Brackets),
-            ('{', Some(Context::Body { in_value: false })) => {
-                self.open.push(Context::Body { in_value: false });
+            ('(' | '[', _) => self.open.push(Enclosure::Brackets),
+            ('{', Some(Enclosure::Body { in_value: false })) => {
+                self.open.push(Enclosure::Body { in_value: false });
             }
-            ('{', _) => self.open.push(Context::Object { keys: 0, expects_key: true }),
+            ('{', _) => self.open.push(Enclosure::Object { keys: 0, expects_key: true }),
             // Whether it is the right bracket is for the parser to say.
             (
                 ')' | ']' | '}',
-                Some(Context::Body { .. } | Context::Object { .. } | Context::Brackets),
+                Some(Enclosure::Body { .. } | Enclosure::Object { .. } | Enclosure::Brackets),
             ) => {
                 self.open.pop();
             }
-            ('=', Some(Context::Body { in_value })) => *in_value = true,
-            (',', Some(Context::Object { expects_key, .. })) => *expects_key = true,
+            ('=', Some(Enclosure::Body { in_value })) => *in_value = true,
+            (',', Some(Enclosure::Object { expects_key, .. })) => *expects_key = true,
             _ => {}
         }
     }
@@ -290,10 +290,10 @@ impl<'t> Scanner<'t> {
     fn number_key(&mut self) {
         let is_for = word(self.rest()) == "for";
         match self.open.last_mut() {
-            Some(context @ Context::Object { keys: 0, .. }) if is_for => {
-                *context = Context::Brackets;
+            Some(context @ Enclosure::Object { keys: 0, .. }) if is_for => {
+                *context = Enclosure::Brackets;
             }
-            Some(Context::Object { keys, expects_key: expects_key @ true }) => {
+            Some(Enclosure::Object { keys, expects_key: expects_key @ true }) => {
                 (*keys, *expects_key) = (*keys + 1, false);
                 let _ = write!(self.out.text, "{keys}?0:");
             }
@@ -302,14 +302,14 @@ impl<'t> Scanner<'t> {
     }
 
     fn open_template(&mut self, length: usize, quoting: Quoting<'t>) {
-        self.open.push(Context::Template { start: self.at, literals: Literals::new(quoting) });
+        self.open.push(Enclosure::Template { start: self.at, literals: Literals::new(quoting) });
         self.replace(length, "\"");
     }
 
     /// Reads literal text, and then the start of a sequence or the end of the template.
     fn template_part(&mut self) -> Result<(), Problem> {
         let (text, token) = (self.out.original, self.out.tokens.len());
-        let Some(Context::Template { start, literals }) = self.open.last_mut() else {
+        let Some(Enclosure::Template { start, literals }) = self.open.last_mut() else {
             return Ok(());
         };
         let (start, quoting) = (*start, literals.quoting);
@@ -320,14 +320,14 @@ impl<'t> Scanner<'t> {
         let rest = self.rest();
         if rest.starts_with("${") || rest.starts_with("%{") {
             self.keep(if rest[2..].starts_with('~') { 3 } else { 2 });
-            self.open.push(Context::Sequence);
+            self.open.push(Enclosure::Sequence);
             return Ok(());
         }
         let unclosed = || Problem::new("this text is never closed", start);
         let (length, padding) = quoting.end(rest).ok_or_else(unclosed)?;
         self.replace(length, "\"");
         self.at += padding;
-        if let Some(Context::Template { literals, .. }) = self.open.pop() {
+        if let Some(Enclosure::Template { literals, .. }) = self.open.pop() {
             for (token, text) in literals.finish() {
                 self.out.tokens[token].literal.get_or_insert_default().push_str(&text);
             }
