@@ -120,7 +120,6 @@ impl<'a> Adoptions<'a> {
             let is_due = |found: &Regrouping<'_>| {
                 found.uncovered.is_empty()
                     && found.created().all(is_open)
-                    && (old.action == Action::Delete || found.settled().is_none())
                     && !self.regrouped.contains_key(old.origin())
             };
             let Some(found) = heirs.of(old).filter(is_due) else { continue };

@@ -50,13 +50,12 @@ impl<'a> ObservedObject<'a> {
         is_named && self.shares_most_values(later) && (agrees.is_some() || !self.is_split_in(later))
     }
 
-    /// Whether `later` has only some items of a list, as the attachment of one user of several has.
+    /// Whether `later` has only some items of the lists, as the attachment of one user of several has.
     fn is_split_in(&self, later: &Self) -> bool {
         let theirs = values_in(later.attributes);
-        self.attributes.members().any(|(_, list)| {
-            let mut items = list.items().filter_map(Node::scalar);
-            items.clone().any(|item| theirs.contains(item)) && !items.all(|it| theirs.contains(it))
-        })
+        let lists = self.attributes.members().map(|(_, value)| value);
+        let mut items = lists.flat_map(Node::items).filter_map(Node::scalar);
+        items.clone().any(|item| theirs.contains(item)) && !items.all(|it| theirs.contains(it))
     }
 
     fn text(&self, attribute: &str) -> Option<&'a str> {
@@ -218,6 +217,15 @@ mod tests {
         assert!(is_followed(("link", &old), ("link", link("a/b", "a", "b"))));
         assert!(!is_followed(("link", &old), ("link", link("b/a", "b", "a"))));
         assert!(!is_followed(("link", &old), ("link", link("a", "a", "b"))));
+    }
+
+    #[test]
+    fn a_share_of_an_object_is_not_the_object() {
+        let link = || ("link", json!({"id": "r/p", "policy": "p", "role": "r"}));
+        let all =
+            |users: &[&str]| json!({"id": "n", "policy": "p", "roles": ["r"], "users": users});
+        assert!(is_followed(("links", &all(&[])), link()));
+        assert!(!is_followed(("links", &all(&["u"])), link()));
     }
 
     #[test]

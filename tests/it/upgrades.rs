@@ -50,6 +50,7 @@ resource "aws_iam_user_policy_attachment" "read" {
     root.tfmoved(&["verify"]).exits(2).says("needs an import").says("which undoes");
 
     root.tfmoved(&["generate"]).exits(0);
+    root.tfmoved(&["generate", "--check"]).exits(0).says("1 moved, 0 destroyed");
     let log = root.tf(&["apply", "-auto-approve", "-no-color"]);
     assert!(log.contains("3 imported, 0 added") && log.contains("0 destroyed"), "{log}");
     root.tfmoved(&["verify"]).exits(0).says("1 moved");

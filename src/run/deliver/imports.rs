@@ -11,7 +11,6 @@ use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::emitter::{Emission, import_block, import_block_by_workspace};
 use crate::importer::{Feature, Heirs, ImportId, ImportRefusal};
 use crate::moves::{Guesses, Move};
-use crate::plan::Action;
 use crate::report::{Migration, Proposal, Scope};
 use crate::run::solution::Solution;
 use crate::verifier::{self, Policy};
@@ -79,7 +78,6 @@ impl Delivery<'_> {
         let heirs = Heirs::new(plan, Some(self.config));
         pairing.leftovers.retain(|leftover| {
             let old = baseline.change(leftover.address.path());
-            let old = old.filter(|old| old.action == Action::Delete);
             policy.allows(&leftover.address) || old.and_then(|old| heirs.of(old)).is_none()
         });
 
