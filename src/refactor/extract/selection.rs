@@ -1,9 +1,10 @@
 //! What moves: the blocks that were named, the actions that they trigger, and the locals that only
 //! they use.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::address::{Name, Path};
 use crate::diagnostic::{Diagnostic, Reason};
@@ -12,7 +13,7 @@ use crate::refactor::boundary::{
     NewDefinitions, check_fixed_source, check_supported, native_only, path_of,
 };
 use crate::refactor::{Refusal, target};
-use crate::semantic::{Config, Declaration, Definition, Module, Role, Usage, name_of};
+use crate::semantic::{Config, Declaration, Definition, Module, Reference, Role, Usage, name_of};
 use crate::syntax::File;
 
 pub(super) struct Moving<'c> {
@@ -54,8 +55,16 @@ impl<'c> Selection<'c> {
             selection.blocks.entry(action.name.clone()).or_insert(moving);
         }
         // A local that goes can be the last user of another.
-        while let Some(local) = module.local_names().find(|local| selection.would_take(local)) {
-            selection.locals.insert(local, definitions.rename_local(local));
+        let locals: IndexSet<_> = module.local_names().collect();
+        let mut open: BTreeSet<_> = (0..locals.len()).collect();
+        while let Some(local) = open.pop_first().map(|position| locals[position]) {
+            if selection.would_take(local) {
+                selection.locals.insert(local, definitions.rename_local(local));
+                let read = module.local(local).into_iter().flat_map(Reference::all_in);
+                open.extend(
+                    read.filter_map(|it| locals.get_index_of(it.expr.member_of("local")?.0)),
+                );
+            }
         }
         Ok(selection)
     }

@@ -92,7 +92,8 @@ fn standing(environment: &Covered) -> String {
         }
         (Standing::Skipped, None) => "skipped".into(),
         (Standing::Planned | Standing::Read, Some(counts)) => counts,
-        (Standing::Planned | Standing::Read, None) => "read".into(),
+        (Standing::Planned, None) => "planned".into(),
+        (Standing::Read, None) => "read".into(),
         (Standing::Unread, _) => "not read in a dry run".into(),
         (Standing::Served, _) => "needs no plan: the blocks suit any input".into(),
         (Standing::Empty, _) => "has no objects".into(),
