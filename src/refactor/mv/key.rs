@@ -39,7 +39,9 @@ pub(super) fn rename(project: &Project, pairs: &[(Path, Path)]) -> Result<Source
             }
         }
         let now = change.preview(project).ok()?;
-        change.continue_with(project, &now, rename_in_place(&now, pairs).ok()?).ok()?;
+        let mut renamed = rename_in_place(&now, pairs).ok()?;
+        change.addresses = std::mem::take(&mut renamed.addresses);
+        change.continue_with(project, &now, renamed).ok()?;
         Some(change)
     };
     rename_in_place(project, pairs).or_else(|refusal| keeping_values().ok_or(refusal))
