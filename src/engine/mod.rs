@@ -35,7 +35,6 @@ pub(crate) use self::message::Message;
 use self::planning::Method;
 pub(crate) use self::planning::{PlanRequest, Planned, Refresh};
 pub(crate) use self::rehearsal::Arrival;
-pub(crate) use self::schema::LOCK_FILE;
 pub(crate) use self::subcommands::WorkspaceList;
 use self::terragrunt::Terragrunt;
 use crate::error::Result;

@@ -7,10 +7,9 @@ use serde::Deserialize;
 
 use super::Engine;
 use crate::error::{Error, Result};
+use crate::project::LOCK_FILE;
 use crate::semantic::Schemas;
 use crate::syntax::make;
-
-pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 impl Engine<'_> {
     /// The major and the minor version.

@@ -4,7 +4,7 @@
 use std::fs;
 
 use super::repository::Repository;
-use crate::engine::LOCK_FILE;
+use crate::project::LOCK_FILE;
 use crate::semantic::{EngineFacts, Schemas};
 use crate::snapshot::sha256;
 use crate::syntax::{Dialect, File};

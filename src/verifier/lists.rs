@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::losses::allow;
+use super::policy::allow;
 use super::{Ledger, ObjectOutcome, Policy, Verdict, wording};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};

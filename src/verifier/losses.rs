@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::VerifyInput;
 use super::edits::Edits;
+use super::policy::allow;
 use super::repeats;
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
@@ -15,10 +16,6 @@ use crate::moves::{End, Statement, implied_target};
 use crate::plan::{Action, Change};
 
 pub(super) const SCRIPT: &str = "`tfmoved generate --script moves.sh` moves each to its place";
-
-pub(super) fn allow(address: &Address) -> String {
-    format!("if that is intended: --allow-destroy {}", address.shell_word())
-}
 
 pub(super) struct Explainer<'a> {
     input: VerifyInput<'a>,

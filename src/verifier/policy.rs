@@ -6,6 +6,11 @@ use crate::address::{Address, Pattern};
 use crate::moves::Guesses;
 use crate::plan::Plan;
 
+/// How to let the loss of an object pass.
+pub(super) fn allow(address: &Address) -> String {
+    format!("if that is intended: --allow-destroy {}", address.shell_word())
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Policy {
     pub allow_destroy: Vec<Pattern>,

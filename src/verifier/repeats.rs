@@ -1,7 +1,7 @@
 //! Words what is wrong with a plan that creates what exists, or destroys what a new resource holds.
 
 use super::Policy;
-use super::losses::allow;
+use super::policy::allow;
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::graph::old_code::OldArguments;

@@ -125,9 +125,8 @@ fn a_forget_and_an_import_are_a_move_only_for_the_same_object() {
         let code =
             |id| bare("new") + &removed("terraform_data.old") + &import("terraform_data.new", id);
         root.write("main.tf", bare("new") + &import("terraform_data.new", &id));
-        for command in ["generate", "verify"] {
-            root.tfmoved(&[command]).exits(2).says("`removed` block").never_says("--allow-destroy");
-        }
+        root.tfmoved(&["verify"]).exits(2).says("`moved` block").never_says("--allow-destroy");
+        root.tfmoved(&["generate", "--dry-run"]).exits(0).says("+moved {");
         root.write("main.tf", code("another"));
         let report = root.tfmoved(&["verify", "--format", "json"]).exits(2).json();
         assert_eq!(report["results"][0]["findings"][0]["code"], "forgotten");

@@ -88,12 +88,12 @@ import {
 
 #[test]
 fn a_change_that_shows_in_an_output_is_taken_back() {
-    let main = "resource \"terraform_data\" \"web\" {\n  for_each = { a = 1, b = 2 }\n}\n
-output \"keys\" {\n  value = keys(terraform_data.web)\n}\n";
-    let root = Root::applied(ENGINES[0], main);
-    let files = root.files();
-    let json =
-        report(&root, &["mv", r#"terraform_data.web["a"]"#, r#"terraform_data.web["c"]"#], 2);
+    let root = Root::new(ENGINES[0]);
+    root.write("a/main.tf", "output \"dir\" {\n  value = path.module\n}\n");
+    let call =
+        "module \"m\" {\n  source = \"./a\"\n}\noutput \"dir\" {\n  value = module.m.dir\n}\n";
+    let files = root.write("main.tf", format!("{SITES}{call}")).apply().files();
+    let json = report(&root, &["mv", "./a", "./b"], 2);
     assert_eq!(json["findings"][0]["code"], "not-proved");
     assert!(root.files() == files);
 }

@@ -328,7 +328,11 @@ fn each_command_calls_the_engine_no_more_than_it_must() {
     ] {
         root.apply();
         let calls = calls(&refactoring.split(' ').collect::<Vec<_>>());
-        let installs = if refactoring.starts_with("extract") { "get " } else { "" };
-        assert_eq!(calls, format!("{installs}{one_plan}"), "{refactoring}");
+        let expected = match refactoring.split(' ').next() {
+            Some("extract") => "get plan show state version workspace",
+            Some("inline") => "plan show state version workspace",
+            _ => one_plan,
+        };
+        assert_eq!(calls, expected, "{refactoring}");
     }
 }

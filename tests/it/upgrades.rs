@@ -77,6 +77,7 @@ fn a_resource_that_is_renamed_with_its_applied_import_gets_a_moved_block() {
 #[cfg(unix)]
 #[test]
 fn a_rename_under_a_new_source_gets_a_script_where_the_engine_needs_one() {
+    const PAIR: &str = "--pair=random_pet.host=random_pet.server";
     let code = |owner: &str, label: &str| {
         format!(
             "terraform {{\n  required_providers {{\n    random = {{ source = \"example.com/{owner}/random\" }}\n  }}\n}}\n\
@@ -90,7 +91,8 @@ fn a_rename_under_a_new_source_gets_a_script_where_the_engine_needs_one() {
             let folder = mirror.join("example.com").join(owner);
             std::fs::create_dir_all(&folder).unwrap();
             let random = project("target/engines/plugins/registry.terraform.io/hashicorp/random");
-            std::os::unix::fs::symlink(random, folder.join("random")).unwrap();
+            // The engine follows no link to a folder in a mirror.
+            root.run("cp", &["-RL", random.to_str().unwrap(), folder.to_str().unwrap()]).exits(0);
         }
         let installation =
             format!("provider_installation {{\n  filesystem_mirror {{ path = {mirror:?} }}\n}}\n");
@@ -103,11 +105,11 @@ fn a_rename_under_a_new_source_gets_a_script_where_the_engine_needs_one() {
             let command =
                 "state replace-provider example.com/before/random example.com/after/random";
             root.tfmoved(&["generate"]).exits(2).says(command);
-            root.tfmoved(&["generate", "--script", "moves.sh"]).exits(2).says("sh moves.sh");
+            root.tfmoved(&["generate", PAIR, "--script", "moves.sh"]).exits(2).says("sh moves.sh");
             root.run("sh", &["moves.sh"]).exits(0);
             assert!(!root.read("terraform.tfstate").contains("before/random"));
         } else {
-            root.tfmoved(&["generate"]).exits(0);
+            root.tfmoved(&["generate", PAIR]).exits(0);
         }
         assert!(is_empty(&root.plan(&[])));
         root.apply().tfmoved(&["verify"]).exits(0);
