@@ -68,7 +68,7 @@ fn with_its_lines(text: &str, span: Range<usize>) -> Range<usize> {
 }
 
 /// One file as it is and as it should be. `None` means that it does not exist.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileChange {
     /// Relative to the root module, or absolute.
     pub path: PathBuf,

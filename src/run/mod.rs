@@ -5,6 +5,8 @@ mod adoptions;
 mod backends;
 pub(crate) mod deliver;
 pub(crate) mod environments;
+pub(crate) mod first_proof;
+mod forecast;
 mod inputs;
 pub(crate) mod listing;
 pub(crate) mod new_root;

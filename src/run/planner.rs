@@ -31,6 +31,8 @@ pub(crate) struct Planner<'a> {
     route: Route,
     policy: Policy,
     has_refreshed: bool,
+    /// A refreshing plan that was made ahead of the baseline, with its blocks.
+    early_proof: Option<(Vec<Statement>, Planned)>,
 }
 
 impl<'a> Planner<'a> {
@@ -50,6 +52,7 @@ impl<'a> Planner<'a> {
             route,
             policy: Policy::default(),
             has_refreshed: false,
+            early_proof: None,
         }
     }
 
@@ -72,6 +75,16 @@ impl<'a> Planner<'a> {
     /// Whether its plans need a file in the folder, which rules out running them side by side.
     pub(crate) fn parks(&self) -> bool {
         self.parking.as_ref().is_some_and(|parking| !parking.blocks(&[]).0.is_empty())
+    }
+
+    /// Whether a proof of these blocks would be a plan with them and nothing else.
+    pub(super) fn needs_only(&self, blocks: &[Statement]) -> bool {
+        self.route == Route::Blocks
+            && self.parking.as_ref().is_none_or(|parking| parking.blocks(blocks).0.is_empty())
+    }
+
+    pub(super) fn remember(&mut self, blocks: Vec<Statement>, planned: Planned) {
+        self.early_proof = Some((blocks, planned));
     }
 
     /// `earlier` is the result of the same plan, if that has been made already.
@@ -123,7 +136,11 @@ impl<'a> Planner<'a> {
         blocks: &[Statement],
         handoff: &[String],
     ) -> Result<Planned> {
-        self.plan(workspace, blocks, handoff, None)
+        let is_plain =
+            handoff.is_empty() && workspace.access.copy.is_none() && self.needs_only(blocks);
+        let earlier =
+            self.early_proof.take_if(|(tried, _)| is_plain && ends(tried) == ends(blocks));
+        self.plan(workspace, blocks, handoff, earlier.map(|(_, planned)| planned))
     }
 
     /// The same, of the state as a script leaves it. The outer error ends the run.
@@ -306,15 +323,18 @@ struct Attempt {
     script: Destinations,
 }
 
+fn ends(blocks: &[Statement]) -> Vec<(Path, Path)> {
+    blocks.iter().map(|block| (block.from.clone(), block.to.clone())).collect()
+}
+
 impl Attempt {
     fn of(solution: &Solution, route: Route) -> Self {
-        let blocks = solution.emission.blocks.iter();
         let script = match (route, solution.script_proof) {
             (Route::Blocks, _) | (_, ScriptProof::Prevented(_)) => Destinations::default(),
             (Route::Script, _) => solution.scripted(),
         };
         Self {
-            ends: blocks.map(|block| (block.from.clone(), block.to.clone())).collect(),
+            ends: ends(&solution.emission.blocks),
             handoff: solution.emission.handoff().collect(),
             script,
         }

@@ -39,8 +39,8 @@ impl Predicted {
         })
     }
 
-    fn evaluator(&self) -> Evaluator<'_> {
-        Evaluator::new(&self.config).with_files(&self.sources)
+    pub(super) fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator::new(&self.config).with_files(&self.sources).with_inputs(self.variables.clone())
     }
 
     pub(crate) fn baseline(&self) -> Baseline<'_> {
@@ -48,6 +48,6 @@ impl Predicted {
     }
 
     pub(crate) fn addresses(&self) -> Prediction {
-        Prediction::of(&self.config, &self.evaluator().with_inputs(self.variables.clone()))
+        Prediction::of(&self.config, &self.evaluator())
     }
 }

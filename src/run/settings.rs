@@ -146,20 +146,7 @@ impl Settings<'_> {
 
     /// The values that flags and the user's shell give to variables.
     pub(crate) fn typed_inputs(&self, workdir: &Workdir) -> Result<Inputs> {
-        let mut inputs = Inputs::default();
-        for flag in self.variables(workdir, None) {
-            match split_flag(&flag.to_string_lossy()) {
-                Some(("var", Some(setting))) => setting
-                    .split_once('=')
-                    .into_iter()
-                    .for_each(|(name, text)| inputs.add_text(name, text)),
-                Some((_, Some(file))) => {
-                    inputs.add_file(file.into(), &workdir.text(file.as_ref())?)?;
-                }
-                _ => {}
-            }
-        }
-        Ok(inputs)
+        inputs_of_flags(&self.variables(workdir, None), workdir)
     }
 
     /// Those of `--pair`, then those in the files that `--pairs` names.
@@ -310,4 +297,31 @@ fn split_off(text: &str, separator: Option<usize>) -> (&str, Option<&str>) {
 /// A name becomes part of a folder's name.
 fn checked(name: &str) -> Option<String> {
     (!name.is_empty() && !name.contains(['/', '\\'])).then(|| name.to_owned())
+}
+
+/// The values that `-var` and `-var-file` flags give.
+pub(super) fn inputs_of_flags(flags: &[OsString], workdir: &Workdir) -> Result<Inputs> {
+    let mut inputs = Inputs::default();
+    for flag in flags {
+        match split_flag(&flag.to_string_lossy()) {
+            Some(("var", Some(setting))) => setting
+                .split_once('=')
+                .into_iter()
+                .for_each(|(name, text)| inputs.add_text(name, text)),
+            Some((_, Some(file))) => inputs.add_file(file.into(), &workdir.text(file.as_ref())?)?,
+            _ => {}
+        }
+    }
+    Ok(inputs)
+}
+
+/// The values of the `TF_VAR_` variables, which every file and flag overrides.
+pub(super) fn inherited_inputs() -> Inputs {
+    let mut inputs = Inputs::default();
+    for (name, value) in std::env::vars_os() {
+        if let Some(name) = name.to_string_lossy().strip_prefix("TF_VAR_") {
+            inputs.add_text(name, &value.to_string_lossy());
+        }
+    }
+    inputs
 }

@@ -36,6 +36,8 @@ pub(crate) struct StateObject {
     pub attributes: Json,
     /// The paths of sensitive attributes.
     pub sensitive: Json,
+    /// The resources that it depended on at its last apply.
+    pub dependencies: Json,
     pub provider: Option<Arc<ProviderAddress>>,
 }
 

@@ -55,6 +55,7 @@ struct StoredInstance {
     attributes: ValueId,
     flat_attributes: ValueId,
     sensitive: ValueId,
+    dependencies: ValueId,
     provider: ValueId,
 }
 
@@ -124,6 +125,7 @@ impl StateReader {
                 deposed: instance.deposed,
                 attributes: keep(instance.attributes.or(instance.flat_attributes)),
                 sensitive: keep(instance.sensitive),
+                dependencies: keep(instance.dependencies),
                 provider,
             });
         }
@@ -147,6 +149,7 @@ impl StateReader {
                 b"attributes" => instance.attributes = self.values.read(scanner)?,
                 b"attributes_flat" => instance.flat_attributes = self.values.read(scanner)?,
                 b"sensitive_attributes" => instance.sensitive = self.values.read(scanner)?,
+                b"dependencies" => instance.dependencies = self.values.read(scanner)?,
                 b"provider" => instance.provider = self.values.read(scanner)?,
                 _ => scanner.skip()?,
             }

@@ -21,6 +21,7 @@ mod module_authors;
 mod modules;
 #[cfg(unix)]
 mod old_code;
+mod one_plan;
 mod providers;
 mod recorded;
 mod rename;

@@ -23,7 +23,7 @@ use crate::run::settings::Settings;
 use crate::run::solution::{Ask, Solution};
 use crate::run::type_changes::may_change_type;
 use crate::run::workspaces::Workspace;
-use crate::run::{across, snapshot_policy};
+use crate::run::{across, first_proof, snapshot_policy};
 use crate::workdir::Sharing;
 
 /// By the folder of the root.
@@ -197,10 +197,18 @@ fn solve_root(
         Ok(finder) => finder,
         Err(error) => return workspaces.iter().map(|_| Err(error.clone())).collect(),
     };
-    let planners: Vec<_> = workspaces.iter().map(planner).collect();
+    let mut planners: Vec<_> = workspaces.iter().map(planner).collect();
+    let is_left_to_code =
+        request.pairs.is_empty() && request.also.is_empty() && request.import_ids.is_empty();
+    let at_once = |(planner, workspace)| {
+        let solve = || first_proof::solve(root, workspace, &finder, &request.ignore, planner);
+        is_left_to_code.then(solve)?.transpose()
+    };
+    let solved: Vec<_> = planners.iter_mut().zip(workspaces).map(at_once).collect();
+    let jobs: Vec<_> = workspaces.iter().zip(solved.iter().map(Option::is_none)).collect();
     let can_overlap = !planners.iter().any(Planner::parks);
-    let first_plans = session.side_by_side(workspaces, |workspace| {
-        can_overlap
+    let first_plans = session.side_by_side(&jobs, |&(workspace, is_open)| {
+        (can_overlap && is_open)
             .then(|| session.plan(workspace, &[], Refresh::No, "to see what changes"))
             .transpose()
     });
@@ -224,7 +232,8 @@ fn solve_root(
             ask.as_ref().map(|ask| ask as Ask<'_>),
         )
     };
-    planners.into_iter().zip(workspaces).zip(first_plans).map(solve).collect()
+    let all = planners.into_iter().zip(workspaces).zip(first_plans).zip(solved);
+    all.map(|(job, solved)| solved.unwrap_or_else(|| solve(job))).collect()
 }
 
 /// With no engine, nothing is proved.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
+use super::unplanned;
 use crate::address::{self, Address};
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::engine::Refresh;
@@ -15,8 +16,10 @@ use crate::plan::Plan;
 use crate::project::{Environment, Root};
 use crate::refactor::{Baseline, Batch, BatchResult, Refusal};
 use crate::run::environments::{Environments, OpenRoot};
+use crate::run::forecast::{Forecast, bears_out};
 use crate::run::old_code::OldCodeFinder;
 use crate::run::prediction::Predicted;
+use crate::run::settings::inherited_inputs;
 use crate::run::workspaces::Workspace;
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::state::State;
@@ -34,24 +37,50 @@ pub(super) struct Knowledge<'a> {
     local_states: Vec<(Root, State)>,
     asks_engine: bool,
     needs_values: bool,
+    source: ValueSource,
+    /// Whether the files alone have fallen short, so that a dry run needs the engine.
+    lacks_engine: bool,
 }
 
+/// Where a refactoring that needs values gets them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ValueSource {
+    /// The code and the variable files, for a dry run with no engine.
+    Files,
+    /// A forecast for each state in which nothing seems pending, which the proof has to bear out.
+    Forecasts,
+    Plans,
+}
+
+#[derive(Clone)]
 struct BaselinePlan {
     plan: Plan,
     sources: Workdir,
+    secrets: Secrets,
     shifted: Vec<address::Path>,
+    is_forecast: bool,
 }
 
 impl<'a> Knowledge<'a> {
     pub(super) fn new(
         environments: Environments<'a>,
         writes: bool,
-        needs_values: bool,
+        values: Option<ValueSource>,
     ) -> Result<Self> {
-        let (repository, asks_engine) = (environments.repository, writes || needs_values);
+        let (needs_values, source) = (values.is_some(), values.unwrap_or(ValueSource::Plans));
+        let repository = environments.repository;
+        let asks_engine = writes || (needs_values && source != ValueSource::Files);
         let (predicted, plans, local_states) = Default::default();
-        let mut knowledge =
-            Self { environments, predicted, plans, local_states, asks_engine, needs_values };
+        let mut knowledge = Self {
+            environments,
+            predicted,
+            plans,
+            local_states,
+            asks_engine,
+            needs_values,
+            source,
+            lacks_engine: false,
+        };
         if repository.is_in_root() && asks_engine {
             knowledge.environments.open_own()?;
         }
@@ -64,6 +93,78 @@ impl<'a> Knowledge<'a> {
             })?;
         }
         Ok(knowledge)
+    }
+
+    /// Whether a plan may yet say otherwise, so that no refusal is final.
+    pub(super) fn is_provisional(&self) -> bool {
+        self.source == ValueSource::Files || self.plans.values().any(|own| own.is_forecast)
+    }
+
+    /// Whether values were needed, and came from the files alone.
+    pub(super) fn is_from_files(&self) -> bool {
+        self.source == ValueSource::Files
+    }
+
+    /// Replaces the forecasts with plans.
+    pub(super) fn plan_instead(&mut self) -> Result<()> {
+        self.source = ValueSource::Plans;
+        self.plans.retain(|_, own| !own.is_forecast);
+        if self.environments.blocked.is_empty() { self.plan_baselines() } else { Ok(()) }
+    }
+
+    /// Whether no plan could have led to another change than the files alone did.
+    pub(super) fn files_suffice(&self, batch: &Batch, change: &BatchResult) -> bool {
+        let repository = self.environments.repository;
+        let is_sure = |predicted: &Predicted| {
+            change.addresses.in_environment(&predicted.root.view, 0).only_step().is_some()
+                && unplanned::seems_applied(repository, predicted)
+        };
+        if self.lacks_engine || !self.predicted.iter().all(is_sure) {
+            return false;
+        }
+        let mut baselines = self.baselines();
+        for (baseline, predicted) in baselines.iter_mut().zip(&self.predicted) {
+            baseline.secrets = unplanned::possible_secrets(&predicted.baseline());
+        }
+        batch.apply(&repository.project, &baselines).is_ok_and(|warier| {
+            self.is_same_change(&warier, change)
+                && (self.predicted.is_empty()
+                    || !baselines.iter().any(|own| own.evaluator.has_lacked_plan()))
+        })
+    }
+
+    /// The change again, with the secrets and the data that only the proofs show. `None` unless
+    /// they bear out every forecast, and it comes out the same.
+    pub(super) fn confirm<'p>(
+        &self,
+        batch: &Batch,
+        change: &BatchResult,
+        proof_of: impl Fn(&Workspace) -> Option<&'p Plan>,
+    ) -> Option<BatchResult> {
+        let mut plans = HashMap::default();
+        for (root, workspace) in self.environments.workspaces() {
+            let Some(mut own) = self.plans.get(workspace.title()).cloned() else { continue };
+            if own.is_forecast {
+                let proof =
+                    proof_of(workspace).filter(|it| bears_out(it, &own.plan, &root.config))?;
+                own.plan.data.clone_from(&proof.data);
+                own.secrets = Secrets::of(proof);
+            }
+            plans.insert(workspace.title().to_owned(), own);
+        }
+        let again = batch.apply(&self.environments.repository.project, &self.baselines_of(&plans));
+        again.ok().filter(|again| self.is_same_change(again, change))
+    }
+
+    fn is_same_change(&self, a: &BatchResult, b: &BatchResult) -> bool {
+        let read = self.environments.workspaces().map(|(root, _)| &root.session.root);
+        let roots = read.chain(self.predicted.iter().map(|predicted| &predicted.root));
+        a.files == b.files
+            && a.account.counts.refusals.len() == b.account.counts.refusals.len()
+            && roots.zip(self.baselines()).enumerate().all(|(position, (root, baseline))| {
+                let [a, b] = [a, b].map(|it| it.addresses.in_environment(&root.view, position));
+                baseline.declared.iter().all(|at| a.apply(at.path()) == b.apply(at.path()))
+            })
     }
 
     /// The change, and the roots that it reaches.
@@ -110,6 +211,11 @@ impl<'a> Knowledge<'a> {
             let is_new = self.environments.open(roots)?;
             self.environments.require_inputs();
             (is_new, self.environments.skipped.clone())
+        } else if self.is_from_files()
+            && !roots.iter().all(|root| unplanned::has_inputs_at_hand(repository, root))
+        {
+            self.lacks_engine = true;
+            return Ok(false);
         } else {
             (false, roots.iter().flat_map(|root| root.known_environments()).collect())
         };
@@ -121,7 +227,11 @@ impl<'a> Knowledge<'a> {
             if self.asks_engine && environment.var_files.known().is_none() {
                 self.environments.block_for_inputs(environment);
             } else {
-                self.predicted.push(Predicted::new(repository, environment)?);
+                let mut predicted = Predicted::new(repository, environment)?;
+                if self.is_from_files() {
+                    predicted.variables.add_missing(inherited_inputs());
+                }
+                self.predicted.push(predicted);
             }
         }
         if self.needs_values && self.environments.blocked.is_empty() {
@@ -133,7 +243,12 @@ impl<'a> Knowledge<'a> {
     fn plan_baselines(&mut self) -> Result<()> {
         let planned = self.environments.side_by_side(|root, workspace| {
             let is_new = !self.plans.contains_key(workspace.title());
-            is_new.then(|| (workspace.clone(), BaselinePlan::of(root, workspace)))
+            let baseline = || {
+                let may_forecast = self.source == ValueSource::Forecasts;
+                let forecast = may_forecast.then(|| BaselinePlan::forecast(root, workspace));
+                forecast.flatten().map_or_else(|| BaselinePlan::of(root, workspace), Ok)
+            };
+            is_new.then(|| (workspace.clone(), baseline()))
         });
         for (workspace, outcome) in planned.into_iter().flatten() {
             match outcome {
@@ -178,13 +293,22 @@ impl<'a> Knowledge<'a> {
         self.plans.get(workspace.title()).map(|baseline| &baseline.plan)
     }
 
+    pub(super) fn is_forecast(&self, workspace: &Workspace) -> bool {
+        self.plans.get(workspace.title()).is_some_and(|baseline| baseline.is_forecast)
+    }
+
     pub(super) fn has_objects(&self) -> bool {
         !self.predicted.is_empty()
             || self.environments.workspaces().any(|(_, own)| own.state.is_some())
     }
 
     fn baselines(&self) -> Vec<Baseline<'_>> {
-        let read = self.environments.workspaces().map(|(root, own)| self.baseline(root, own));
+        self.baselines_of(&self.plans)
+    }
+
+    fn baselines_of<'k>(&'k self, plans: &'k HashMap<String, BaselinePlan>) -> Vec<Baseline<'k>> {
+        let read = self.environments.workspaces();
+        let read = read.map(|(root, own)| Self::baseline(root, own, plans.get(own.title())));
         let local = self.local_states.iter().map(|(root, state)| {
             let config = &root.view.config;
             Baseline::of_objects(config, objects(Some(state), &MoveSet::of(config)))
@@ -198,13 +322,16 @@ impl<'a> Knowledge<'a> {
         all
     }
 
-    fn baseline<'k>(&'k self, root: &'k OpenRoot<'_>, workspace: &Workspace) -> Baseline<'k> {
+    fn baseline<'k>(
+        root: &'k OpenRoot<'_>,
+        workspace: &Workspace,
+        plan: Option<&'k BaselinePlan>,
+    ) -> Baseline<'k> {
         let stored = Baseline::of_objects(
             &root.session.root.view.config,
             objects(workspace.state.as_ref(), &root.existing),
         );
-        let Some(BaselinePlan { plan, sources, shifted }) = self.plans.get(workspace.title())
-        else {
+        let Some(BaselinePlan { plan, sources, secrets, shifted, .. }) = plan else {
             return stored;
         };
         let mut variables = Inputs::of_plan(plan);
@@ -215,7 +342,7 @@ impl<'a> Knowledge<'a> {
             declared: declared.map(|change| change.address.clone()).collect(),
             evaluator: evaluator.with_inputs(variables.clone()).with_files(sources),
             variables,
-            secrets: Secrets::of(plan),
+            secrets: secrets.clone(),
             shifted: shifted.clone(),
             ..stored
         }
@@ -244,7 +371,18 @@ impl BaselinePlan {
         };
         let shifted =
             matcher::review(&plan, &options).shifted.keys().filter_map(repeated_block).collect();
-        Ok(Self { shifted, sources: session.sources()?, plan })
+        let (sources, secrets) = (session.sources()?, Secrets::of(&plan));
+        Ok(Self { plan, sources, secrets, shifted, is_forecast: false })
+    }
+
+    /// `None` unless the code declares just the objects that the state has.
+    fn forecast(root: &OpenRoot<'_>, workspace: &Workspace) -> Option<Self> {
+        let sources = root.session.sources().ok()?;
+        let forecast =
+            Forecast::new(root, workspace, &sources).filter(|it| it.turnover() == (0, 0));
+        let (plan, mut secrets) = (forecast?.plan()?, Secrets::of_state(workspace.state.as_ref()?));
+        secrets.add_plan(&plan);
+        Some(Self { plan, sources, secrets, shifted: Vec::new(), is_forecast: true })
     }
 }
 

@@ -37,6 +37,8 @@ pub(super) struct Expectation<'k> {
     pub moves: Vec<Move>,
     /// The plan without the change, if the refactoring needed one.
     pub baseline: Option<&'k Plan>,
+    /// Whether that is only a forecast, which no proof can be compared with.
+    pub is_forecast: bool,
     /// Blocks that stand in for a script during the proof.
     pub scripted: Vec<Statement>,
     pub proof: Option<Plan>,
@@ -180,6 +182,7 @@ fn expectations<'k>(
         Expectation {
             root,
             open,
+            is_forecast: knowledge.is_forecast(&workspace),
             workspace,
             objects,
             addresses,

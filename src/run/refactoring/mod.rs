@@ -7,8 +7,11 @@ mod clock;
 mod compare;
 mod proof;
 mod report;
+mod unplanned;
 
-use self::baselines::Knowledge;
+use self::baselines::{Knowledge, ValueSource};
+use self::blocks::Expectation;
+use self::proof::EarlierProof;
 pub(super) use self::proof::{take_back, try_out};
 pub(super) use self::report::old_names;
 use super::deliver::{Destination, Mode};
@@ -18,7 +21,7 @@ use super::settings::{EmptyState, Settings};
 use super::{schema, snapshot_policy};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::error::{Error, Result};
-use crate::refactor::{Batch, BatchResult, Refusal};
+use crate::refactor::{Batch, Refusal};
 use crate::report::Rewrite;
 use crate::workdir::Sharing;
 
@@ -46,56 +49,128 @@ pub(crate) fn run(
     needs_values |= batch.needs_values(&repository.project);
     destination.check(&repository.workdir)?;
 
-    let mut knowledge = Knowledge::new(Environments::new(repository), writes, needs_values)?;
-    let (refactored, served) = match knowledge.settle(batch)? {
-        Ok(settled) => settled,
-        Err(Refusal(reasons)) => return Ok(report::refused(&knowledge, reasons)),
-    };
-    let BatchResult { mut files, blocks, addresses, mut account } = refactored;
-    if files.is_empty() {
-        let refusals = std::mem::take(&mut account.counts.refusals);
-        return Ok(Rewrite {
-            unconverted: account.counts.unconverted,
-            ..report::refused(&knowledge, refusals)
-        });
-    }
-    if writes
-        && settings.empty_state == EmptyState::Refuse
-        && addresses.depends_on_inputs(repository.project.subject())
-        && !knowledge.has_objects()
-    {
-        return Ok(report::refused(&knowledge, vec![no_state()]));
-    }
-    let placed = match blocks::place(&knowledge, &addresses, destination, &mut files)? {
-        Ok(placed) => placed,
-        Err(Refusal(reasons)) => return Ok(report::refused(&knowledge, reasons)),
-    };
-    let served: Vec<_> = served.iter().collect();
-    let mut expectations = placed.expectations;
-    account.notes.extend(placed.notes);
-    if writes {
-        for (root, workspace) in knowledge.environments.workspaces() {
-            account.notes.extend(snapshot_policy::ensure(
-                &root.session,
-                workspace,
-                &root.existing,
-            )?);
-        }
-        let differences =
-            proof::prove(&knowledge.environments, &files, &served, &mut expectations)?;
-        if !differences.is_empty() {
-            return Ok(report::disproved(&knowledge, differences));
+    let run = Run { batch, destination, writes };
+    let knowing = |values| Knowledge::new(Environments::new(repository), writes, values);
+    if needs_values && destination.mode == Mode::DryRun && destination.script.is_none() {
+        // Whatever goes wrong here, the run with an engine says it better.
+        let from_files = knowing(Some(ValueSource::Files))
+            .and_then(|mut knowledge| run.attempt(&mut knowledge, &mut Progress::default()));
+        if let Ok(Some(report)) = from_files {
+            return Ok(report);
         }
     }
-    account.notes.extend(report::old_names(&repository.project.with(&files), &account.outdated));
-    if addresses.depends_on_inputs(repository.project.subject()) {
-        let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
-        account.notes.extend(repository.note_on_stateless(&paths));
+    let source = if writes { ValueSource::Forecasts } else { ValueSource::Plans };
+    let (mut knowledge, mut progress) =
+        (knowing(needs_values.then_some(source))?, Progress::default());
+    loop {
+        match run.attempt(&mut knowledge, &mut progress)? {
+            Some(report) => return Ok(report),
+            None => knowledge.plan_instead()?,
+        }
     }
-    let blocks = blocks + placed.count;
-    let change =
-        report::Change { account, files, blocks, script: placed.script, is_written: writes };
-    Ok(report::accepted(&knowledge, change, &expectations, &served))
+}
+
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    batch: &'a Batch,
+    destination: &'a Destination,
+    writes: bool,
+}
+
+/// What an attempt leaves to the next.
+#[derive(Default)]
+struct Progress {
+    snapshot_notes: Vec<Diagnostic>,
+    proof: Option<EarlierProof>,
+}
+
+impl Run<'_> {
+    /// `None` if the knowledge is provisional, and anything stands in the way.
+    fn attempt(
+        &self,
+        knowledge: &mut Knowledge<'_>,
+        progress: &mut Progress,
+    ) -> Result<Option<Rewrite>> {
+        let (Self { batch, destination, writes }, repository) =
+            (*self, knowledge.environments.repository);
+        let settled = knowledge.settle(batch)?;
+        let (knowledge, is_provisional) = (&*knowledge, knowledge.is_provisional());
+        let refused = |reasons| (!is_provisional).then(|| report::refused(knowledge, reasons));
+        let (refactored, served) = match settled {
+            Ok(settled) => settled,
+            Err(Refusal(reasons)) => return Ok(refused(reasons)),
+        };
+        if refactored.files.is_empty() {
+            let counts = refactored.account.counts;
+            let unconverted = counts.unconverted;
+            return Ok(refused(counts.refusals).map(|report| Rewrite { unconverted, ..report }));
+        }
+        if (is_provisional && !refactored.account.counts.refusals.is_empty())
+            || (knowledge.is_from_files() && !knowledge.files_suffice(batch, &refactored))
+        {
+            return Ok(None);
+        }
+        let depends_on_inputs =
+            refactored.addresses.depends_on_inputs(repository.project.subject());
+        if writes
+            && repository.settings.empty_state == EmptyState::Refuse
+            && depends_on_inputs
+            && !knowledge.has_objects()
+        {
+            return Ok(refused(vec![no_state()]));
+        }
+        let mut files = refactored.files.clone();
+        let placed = match blocks::place(knowledge, &refactored.addresses, destination, &mut files)?
+        {
+            Ok(placed) => placed,
+            Err(Refusal(reasons)) => return Ok(refused(reasons)),
+        };
+        let (environments, served) = (&knowledge.environments, Vec::from_iter(&served));
+        let (mut expectations, mut confirmed) = (placed.expectations, None);
+        if writes {
+            for (root, workspace) in environments.workspaces() {
+                let note = snapshot_policy::ensure(&root.session, workspace, &root.existing)?;
+                progress.snapshot_notes.extend(note);
+            }
+        }
+        if writes && is_provisional {
+            let confirm = |proved: &[Expectation<'_>]| {
+                knowledge.confirm(batch, &refactored, |workspace| {
+                    let own = proved.iter().find(|it| it.workspace.title() == workspace.title());
+                    own?.proof.as_ref()
+                })
+            };
+            match proof::prove_forecasts(environments, &files, &served, &mut expectations, confirm)?
+            {
+                Ok(again) => confirmed = Some(again.account),
+                Err(earlier) => {
+                    progress.proof = Some(earlier);
+                    return Ok(None);
+                }
+            }
+        } else if writes {
+            let earlier = progress.proof.take();
+            let differences =
+                proof::prove(environments, &files, &served, &mut expectations, earlier)?;
+            if !differences.is_empty() {
+                return Ok(Some(report::disproved(knowledge, differences)));
+            }
+        }
+        let mut account = confirmed.unwrap_or(refactored.account);
+        account.notes.extend(placed.notes);
+        account.notes.append(&mut progress.snapshot_notes);
+        account
+            .notes
+            .extend(report::old_names(&repository.project.with(&files), &account.outdated));
+        if depends_on_inputs {
+            let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+            account.notes.extend(repository.note_on_stateless(&paths));
+        }
+        let blocks = refactored.blocks + placed.count;
+        let change =
+            report::Change { account, files, blocks, script: placed.script, is_written: writes };
+        Ok(Some(report::accepted(knowledge, change, &expectations, &served)))
+    }
 }
 
 pub(super) fn check_code(repository: &Repository<'_>) -> Result<()> {

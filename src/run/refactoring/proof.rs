@@ -7,7 +7,7 @@ use std::path::Path;
 use super::blocks::Expectation;
 use super::clock::Clock;
 use super::compare::{differences, is_empty, missing_moves};
-use crate::address::Pattern;
+use crate::address::{Address, Pattern};
 use crate::diagnostic::Diagnostic;
 use crate::edit::FileChange;
 use crate::engine::{Planned, Refresh, StateAccess};
@@ -31,25 +31,84 @@ struct Attempt {
     findings: Vec<Diagnostic>,
 }
 
+/// The plans of a change that was taken back, which serve again if it comes out the same.
+pub(super) struct EarlierProof {
+    files: Vec<FileChange>,
+    aims: Vec<Aim>,
+    attempts: Vec<Attempt>,
+}
+
+/// An environment, and the moves that its plan has to make.
+type Aim = (String, Vec<(Address, Address)>);
+
+fn aims(expectations: &[Expectation<'_>]) -> Vec<Aim> {
+    let aim = |own: &Expectation<'_>| {
+        let ends = own.moves.iter().map(|pair| (pair.from.clone(), pair.to.clone()));
+        (own.workspace.title().to_owned(), ends.collect())
+    };
+    expectations.iter().map(aim).collect()
+}
+
+/// For a change that was made from forecasts. The files have it if nothing is held against it, and
+/// `confirm` finds that its plans bear them out. Otherwise it takes baseline plans to say why not.
+pub(super) fn prove_forecasts<'p, T>(
+    environments: &Environments<'_>,
+    files: &[FileChange],
+    reached: &[&Root],
+    expectations: &mut [Expectation<'p>],
+    confirm: impl FnOnce(&[Expectation<'p>]) -> Option<T>,
+) -> Result<Result<T, EarlierProof>> {
+    let (trial, mut attempts) = put_on_trial(environments, files, reached, expectations)?;
+    for (expectation, attempt) in expectations.iter_mut().zip(&mut attempts) {
+        expectation.proof = attempt.plan.take();
+    }
+    let is_unchanged = |own: &Expectation<'_>| {
+        own.is_forecast || own.baseline.is_none_or(|before| own.differences(before).is_empty())
+    };
+    if attempts.iter().all(|attempt| attempt.findings.is_empty())
+        && expectations.iter().all(is_unchanged)
+        && let Some(confirmed) = confirm(expectations)
+    {
+        return trial.keep().map(|()| Ok(confirmed));
+    }
+    take_back(environments, trial)?;
+    for (expectation, attempt) in expectations.iter_mut().zip(&mut attempts) {
+        attempt.plan = expectation.proof.take();
+    }
+    Ok(Err(EarlierProof { files: files.to_vec(), aims: aims(expectations), attempts }))
+}
+
+fn put_on_trial<'r>(
+    environments: &Environments<'r>,
+    files: &[FileChange],
+    reached: &[&Root],
+    expectations: &[Expectation<'_>],
+) -> Result<(Trial<'r>, Vec<Attempt>)> {
+    let trial = try_out(environments, files, reached)?;
+    let attempts = plan_all(environments, files, expectations);
+    match attempts.and_then(|all| trial.check_intact().map(|()| all)) {
+        Ok(attempts) => Ok((trial, attempts)),
+        Err(error) => Err(match take_back(environments, trial) {
+            Ok(()) => error.and("The change was taken back."),
+            Err(stuck) => stuck.about(error),
+        }),
+    }
+}
+
 /// What the change would do besides moving. If that is nothing, the files have the change.
 pub(super) fn prove(
     environments: &Environments<'_>,
     files: &[FileChange],
     reached: &[&Root],
     expectations: &mut [Expectation<'_>],
+    earlier: Option<EarlierProof>,
 ) -> Result<Vec<Scoped<Diagnostic>>> {
-    let trial = try_out(environments, files, reached)?;
-    let attempts = match plan_all(environments, files, expectations)
-        .and_then(|all| trial.check_intact().map(|()| all))
-    {
-        Ok(attempts) => attempts,
-        Err(error) => {
-            return Err(match take_back(environments, trial) {
-                Ok(()) => error.and("The change was taken back."),
-                Err(stuck) => stuck.about(error),
-            });
-        }
-    };
+    let (mut trial, attempts) =
+        match earlier.filter(|it| it.files == files && it.aims == aims(expectations)) {
+            Some(earlier) => (None, earlier.attempts),
+            None => put_on_trial(environments, files, reached, expectations)
+                .map(|(trial, attempts)| (Some(trial), attempts))?,
+        };
     let mut found: Vec<Vec<Diagnostic>> = Vec::new();
     for (expectation, Attempt { plan, mut findings }) in expectations.iter_mut().zip(attempts) {
         expectation.proof = plan;
@@ -63,11 +122,12 @@ pub(super) fn prove(
         own.open.is_some() && own.baseline.is_none() && !own.proof.as_ref().is_some_and(is_empty)
     };
     let is_proved = |found: &[Vec<Diagnostic>]| found.iter().all(Vec::is_empty);
-    if is_proved(&found) && !expectations.iter().any(needs_baseline) {
+    let is_settled = is_proved(&found) && !expectations.iter().any(needs_baseline);
+    if let Some(trial) = trial.take_if(|_| is_settled) {
         return trial.keep().map(|()| Vec::new());
     }
 
-    take_back(environments, trial)?;
+    trial.into_iter().try_for_each(|trial| take_back(environments, trial))?;
     let baselines = in_each_root(environments, expectations, |own, root| {
         let plan =
             || root.session.clean_plan(&own.workspace, &[], Refresh::No, "to see what was pending");

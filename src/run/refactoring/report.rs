@@ -79,7 +79,9 @@ pub(super) fn accepted(
         };
         if expectation.open.is_none() && report.environments[line].standing != Standing::Skipped {
             report.environments[line].standing = Standing::Unread;
-            continue;
+            if !knowledge.is_from_files() {
+                continue;
+            }
         }
         let scope = knowledge.environments.scope_of(&expectation.workspace);
         // A refactoring may undo one that is not applied yet.

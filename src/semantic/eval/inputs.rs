@@ -108,6 +108,16 @@ impl Inputs {
         self.given.extend(later.given);
     }
 
+    /// Adds those variables of `earlier` that have no value yet.
+    pub(crate) fn add_missing(&mut self, earlier: Self) {
+        let later = std::mem::replace(&mut self.given, earlier.given);
+        self.given.extend(later);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.given.is_empty()
+    }
+
     /// The variables that were given something.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.given.keys().map(String::as_str)

@@ -146,6 +146,9 @@ impl Evaluator<'_> {
         let attribute = name.map(|name| (name, set_by(name)));
         let work = || {
             let reading = self.objects.as_ref().map(|objects| objects.read(address, attribute));
+            if reading.is_none() && (!address.is_managed() || name.is_some_and(is_set)) {
+                self.has_lacked_plan.set(true);
+            }
             match reading.unwrap_or(ObjectReading::Pending) {
                 ObjectReading::Known(value) => value,
                 ObjectReading::NoSuchObject => Value::opaque(),

@@ -54,6 +54,7 @@ pub(crate) struct Evaluator<'a> {
     budget: Budget,
     /// Whether something was unknown that the engine may reject, which `try` has to know.
     may_fail: Cell<bool>,
+    has_lacked_plan: Cell<bool>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -98,6 +99,7 @@ impl<'a> Evaluator<'a> {
             modules: RefCell::default(),
             budget: Budget::default(),
             may_fail: Cell::new(false),
+            has_lacked_plan: Cell::new(false),
         }
     }
 
@@ -166,6 +168,11 @@ impl<'a> Evaluator<'a> {
     /// The block as its file has it, with what a plan leaves out, such as `lifecycle`.
     pub(crate) fn declaration_in_files(&self, path: &[Step]) -> Option<Declaration<'a>> {
         self.config?.declaration(path)
+    }
+
+    /// Whether any answer so far read an attribute that a plan might have known.
+    pub(crate) fn has_lacked_plan(&self) -> bool {
+        self.has_lacked_plan.get()
     }
 
     /// Frees what was remembered for speed. Later questions get the same answers.
