@@ -1,7 +1,7 @@
 //! Says what a release would lose, and which block would keep it.
 
-use super::instances::is_callers;
 use super::successors::Successors;
+use super::symbol::is_callers;
 use super::{Loss, LossCause};
 use crate::address::{Path, Step};
 use crate::diagnostic::{Code, Diagnostic, listed};

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::keys::{KeyFormulas, KeyReader};
+use super::formulas::{Formulas, KeyFormulas};
+use super::symbol::{ANY_INDEX, ANY_NAME, is_callers};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
-use crate::semantic::eval::{Evaluator, Inputs, Value};
-use crate::semantic::{Config, Declaration, Merged, Module};
-use crate::syntax::expr::Expr;
+use crate::semantic::eval::{Evaluator, Inputs};
+use crate::semantic::{Config, Declaration, Module};
 
 /// More instances of one block show nothing that these do not.
 const MAX_KEYS: usize = 256;
@@ -17,8 +17,7 @@ pub(super) struct Version<'c> {
     pub config: &'c Config,
     for_any_caller: Evaluator<'c>,
     with_defaults: Evaluator<'c>,
-    with_all_on: Evaluator<'c>,
-    formulas: KeyReader<'c>,
+    formulas: Formulas<'c>,
 }
 
 impl<'c> Version<'c> {
@@ -28,8 +27,7 @@ impl<'c> Version<'c> {
             config,
             for_any_caller: Evaluator::new(config).with_inputs(Inputs::unknown()),
             with_defaults: Evaluator::new(config),
-            with_all_on: Evaluator::new(config).with_inputs(all_on(config, other)),
-            formulas: KeyReader::new(config, other),
+            formulas: Formulas::new(config, other),
         }
     }
 
@@ -106,66 +104,9 @@ impl<'c> Version<'c> {
             _ => !by_default.is_empty(),
         }
     }
-
-    /// The step of `path` whose block makes nothing for a caller who had the object, at `from` in the
-    /// `earlier` version. Two callers are tried: one who sets no switch, and one who turns all on.
-    pub(super) fn switched_off(
-        &self,
-        path: &[Step],
-        earlier: &Self,
-        from: &[Step],
-    ) -> Option<usize> {
-        let callers = [
-            (&earlier.with_defaults, &self.with_defaults),
-            (&earlier.with_all_on, &self.with_all_on),
-        ];
-        callers.into_iter().find_map(|(old, new)| {
-            let is_off =
-                |&step: &usize| instances(new, &path[..=step]).is_some_and(|keys| keys.is_empty());
-            let was_there = |step: usize| {
-                instances(old, &from[..=step]).is_some_and(|keys| keys.contains(&from[step].key))
-            };
-            (0..path.len()).find(is_off).filter(|_| (0..from.len()).all(was_there))
-        })
-    }
-}
-
-/// The keys of the block at the end of `path`, if they are known.
-fn instances(evaluator: &Evaluator<'_>, path: &[Step]) -> Option<Vec<Option<Key>>> {
-    let (step, calls) = path.split_last()?;
-    if step.key.is_some() {
-        return Some(evaluator.keys(calls, &step.name)?.into_iter().map(Some).collect());
-    }
-    let enabled = evaluator.declaration(path).and_then(Declaration::enabled);
-    match enabled.map(|enabled| evaluator.evaluate(enabled, calls)) {
-        None | Some(Value::Bool(true)) => Some(vec![None]),
-        Some(Value::Bool(false)) => Some(Vec::new()),
-        Some(_) => None,
-    }
-}
-
-/// Sets each variable that is off by default in both versions.
-fn all_on(config: &Config, other: &Config) -> Inputs {
-    let is_off =
-        |variable: Merged<'_>| variable.value("default").and_then(Expr::as_bool) == Some(false);
-    let mut inputs = Inputs::default();
-    for (name, variable) in config.module.variables() {
-        if is_off(variable) && other.module.variable(name).is_some_and(is_off) {
-            inputs.add_text(name, "true");
-        }
-    }
-    inputs
 }
 
 /// Stands for the objects of a module that is not at hand.
 pub(super) fn anything_in(calls: &[Step]) -> Address {
     Address::new(calls, Step { name: Name::temporary("unread", "resource", 0), key: None })
-}
-
-/// These stand for whichever key a caller's inputs make.
-const ANY_INDEX: Key = Key::Index(u64::MAX);
-const ANY_NAME: &str = "\0";
-
-pub(super) fn is_callers(key: &Key) -> bool {
-    *key == ANY_INDEX || *key == Key::name(ANY_NAME)
 }

@@ -4,9 +4,12 @@
 //! each through today's `moved` blocks as the engine would.
 
 mod advice;
+mod condition;
+mod formulas;
 mod instances;
-mod keys;
+mod operations;
 mod successors;
+mod switches;
 mod symbol;
 #[cfg(test)]
 mod tests;
@@ -21,6 +24,7 @@ use indexmap::IndexMap;
 
 use self::instances::Version;
 use self::successors::Successors;
+use self::switches::Switches;
 use super::address::Misfit;
 use super::{blocks, is_ignored};
 use crate::address::{Address, Name, Path};
@@ -115,7 +119,7 @@ fn once_each(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
 
 fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
     let (old, new) = (Version::new(earlier, current), Version::new(current, earlier));
-    let blocks = MoveSet::of(current);
+    let (blocks, switches) = (MoveSet::of(current), Switches::new(earlier, current));
     let removed = removed(current);
     // A module that is called twice loses its address for one reason.
     let mut losses = IndexMap::<(PathBuf, Arc<Name>), Vec<Loss>>::new();
@@ -125,7 +129,7 @@ fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
         if removed.iter().any(|gone| gone.covers(&at.path().without_keys())) {
             continue;
         }
-        let Some((step, cause)) = obstacle(&old, &new, &from, &at) else {
+        let Some((step, cause)) = obstacle([&old, &new], &switches, &from, &at) else {
             let path = at.path().without_keys();
             kept.extend((1..=path.len()).map(|end| Path::from(&path[..end])));
             continue;
@@ -162,8 +166,8 @@ fn destination(from: &Address, blocks: &MoveSet, config: &Config) -> Address {
 }
 
 fn obstacle<'c>(
-    old: &Version<'c>,
-    new: &Version<'c>,
+    [old, new]: [&Version<'c>; 2],
+    switches: &Switches<'c>,
     from: &Address,
     at: &Address,
 ) -> Option<(usize, LossCause)> {
@@ -177,7 +181,7 @@ fn obstacle<'c>(
             .find(|&step| new.lacks_key(&path[..=step], old, from.path()))
             .map(|step| (step, LossCause::OtherKeys))
             .or_else(|| {
-                Some((new.switched_off(&path[..steps], old, from.path())?, LossCause::SwitchedOff))
+                Some((switches.switched_off(from.path(), &path[..steps])?, LossCause::SwitchedOff))
             }),
     }
 }

@@ -24,7 +24,8 @@ fn moved(from: &str, to: &str) -> String {
     format!("moved {{; from = {from}; to = {to}; }}; ")
 }
 
-const SWITCH: &str = "count = var.on ? 1 : 0";
+const SWITCH: &str = "count = var.new ? 1 : 0";
+const NEW_SWITCH: &str = "variable \"new\" { default = true }; ";
 
 #[test]
 fn the_suggested_block_is_the_one_that_passes() {
@@ -36,7 +37,7 @@ fn the_suggested_block_is_the_one_that_passes() {
         (SWITCH, "b", "a = 1", "t.a[0]", "t.b"),
         (SWITCH, "a", "for_each = var.names", "t.a[0]", "t.a[\"KEY\"]"),
     ] {
-        let (old, new) = (resource("a", old), resource(name, new));
+        let (old, new) = (resource("a", old), resource(name, new) + NEW_SWITCH);
         let [fix] = &fixes(&old, &new)[..] else { panic!("{old} to {new}") };
         assert!(fix.contains(&format!("`from = {from}` and `to = {to}`")), "{fix}");
         assert_eq!(fixes(&old, &(new + &moved(from, to))), [""; 0]);
@@ -45,7 +46,7 @@ fn the_suggested_block_is_the_one_that_passes() {
 
 #[test]
 fn an_implied_move_counts_until_a_block_switches_it_off() {
-    let (plain, switch) = (resource("a", "a = 1"), resource("a", SWITCH));
+    let (plain, switch) = (resource("a", "a = 1"), resource("a", SWITCH) + NEW_SWITCH);
     assert_eq!(fixes(&plain, &switch), [""; 0]);
     assert_eq!(fixes(&switch, &plain), [""; 0]);
     assert_eq!(fixes(&plain, &(switch + &moved("t.older", "t.a"))).len(), 1);
@@ -63,7 +64,7 @@ fn a_block_that_is_switched_off_for_a_caller_who_had_it_is_a_loss() {
     for (old, new, losses) in [
         (&on, off.clone(), 1),
         (&off, on.clone(), 0),
-        (&resource("a", "a = 1"), resource("a", "lifecycle {; enabled = var.on; }"), 0),
+        (&resource("a", "a = 1"), resource("a", "lifecycle {; enabled = var.on; }"), 1),
         (&resource("a", "a = 1"), resource("a", "lifecycle {; enabled = !var.on; }"), 1),
         (&resource("a", "a = 1"), off.clone(), 1),
         (&on, code(&[("x", true), ("y", false)], "var.x && var.y"), 1),
@@ -72,6 +73,56 @@ fn a_block_that_is_switched_off_for_a_caller_who_had_it_is_a_loss() {
         (&off, code(&[("renamed", false)], "var.renamed"), 0),
     ] {
         assert_eq!(fixes(old, &new).len(), losses, "{old} to {new}");
+    }
+}
+
+#[test]
+fn a_switch_is_compared_for_every_caller() {
+    let old_variables = "variable \"a\" { default = false }; variable \"b\" { default = true }; \
+                         variable \"mode\" { default = \"x\" }; variable \"list\" { default = [] }; ";
+    let added = "variable \"yes\" { default = true }; variable \"more\" { default = [] }; \
+                 variable \"unset\" { default = null }; ";
+    let is_loss = |old: &str, new: &str| {
+        let new = format!("{old_variables}{added}{}", resource("a", new));
+        !fixes(&(old_variables.to_owned() + &resource("a", old)), &new).is_empty()
+    };
+    let switch = |condition: &str| format!("count = {condition} ? 1 : 0");
+    for (old, new, expected) in [
+        ("var.a", "var.a && var.b", true),
+        ("var.a || var.b", "var.b", true),
+        ("var.a != var.b", "var.a || !var.b", true),
+        ("var.mode != null", "var.mode == \"x\"", true),
+        ("var.a", "var.a && length(var.list) > 0", true),
+        ("var.a", "var.a && var.unset != null", true),
+        ("var.a && var.b", "var.b && var.a", false),
+        ("var.a && var.b", "!(!var.a || !var.b)", false),
+        ("var.a", "var.a == true || var.b", false),
+        ("var.a", "var.a && var.yes && !contains(var.more, \"a\")", false),
+        ("var.a", "coalesce(var.unset, var.a)", false),
+        ("var.mode == \"y\"", "contains([\"y\", \"z\"], var.mode)", false),
+        ("length(var.list) > 0", "var.list != null && length(var.list) != 0", false),
+    ] {
+        assert_eq!(is_loss(&switch(old), &switch(new)), expected, "{old} to {new}");
+    }
+    for (old, new, expected) in [
+        ("count = length(var.list)", "count = min(length(var.list), 2)", true),
+        ("count = length(var.list)", "count = length(var.names)", true),
+        ("count = length(var.list)", "count = var.b ? length(var.list) : 0", true),
+        ("count = var.a ? 3 : 1", "count = var.a ? 2 : 1", true),
+        ("for_each = var.names", "for_each = var.b ? var.names : {}", true),
+        ("for_each = var.names", "for_each = { for k, v in var.names : k => v if var.b }", true),
+        ("count = var.a ? 2 : 1", "count = var.a ? 3 : 1", false),
+        ("count = length(var.list)", "count = max(length(var.list), length(var.more))", false),
+        ("count = length(var.list)", "count = length(var.list) + length(var.more)", false),
+        (
+            "count = var.a ? length(var.list) : 0",
+            "count = (var.a ? 1 : 0) * length(var.list)",
+            false,
+        ),
+        ("for_each = var.names", "for_each = var.yes ? var.names : {}", false),
+        ("for_each = var.names", "for_each = length(var.names) > 0 ? var.names : {}", false),
+    ] {
+        assert_eq!(is_loss(old, new), expected, "{old} to {new}");
     }
 }
 
@@ -94,7 +145,7 @@ fn rekeys(old: &str, new: &str) -> bool {
     let code = |keys: &str| {
         format!("{INPUTS}locals {{; keys = {keys}; }}; {}", resource("a", "for_each = local.keys"))
     };
-    !fixes(&code(old), &code(new)).is_empty()
+    !fixes(&code(old), &(code(new) + NEW_SWITCH)).is_empty()
 }
 
 #[test]
@@ -107,10 +158,10 @@ fn keys_that_callers_decide_are_compared_however_they_are_written() {
     };
     for (old, new) in [
         ("toset(var.zones)", "{ for z in var.zones : z => upper(z) }"),
-        ("toset(var.zones)", "var.on ? toset(distinct(sort(var.zones))) : []"),
+        ("toset(var.zones)", "var.new ? toset(distinct(sort(var.zones))) : []"),
         ("toset(var.zones)", "toset(concat(var.zones, [\"more\"]))"),
         ("toset(var.zones)", "zipmap(var.zones, var.zones)"),
-        ("toset(var.zones)", "toset([for zone in var.zones : \"${zone}\" if var.on])"),
+        ("toset(var.zones)", "toset([for zone in var.zones : \"${zone}\" if var.new])"),
         ("var.set", "{ for s in var.set : s => s }"),
         (
             "var.rules",

@@ -1,20 +1,20 @@
-//! The keys of a `for_each` as formulas of the caller's inputs.
+//! The `count` and `for_each` of blocks, as formulas of the caller's inputs.
 //!
-//! `toset(var.zones)` and `{ for zone in var.zones : zone => … }` come to the same formula, and
-//! `"private/${zone}"` to another. Switches are left out, since they are the caller's to set.
+//! `toset(var.zones)` and `{ for zone in var.zones : zone => … }` come to the same keys, and
+//! `"private/${zone}"` to others. What switches them on is kept apart, as a condition.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::symbol::{Entry, Symbol};
+use super::condition::Condition;
+use super::operations::{called, chosen, nested, operated};
+use super::symbol::{Entry, Symbol, is_callers};
 use crate::address::{Key, Kind, Name, Path, Step};
-use crate::semantic::eval::Type;
-use crate::semantic::{
-    Config, Content, Declaration, Definition, Reference, Returns, Signature, Subject,
-};
-use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop};
-use crate::values::digest;
+use crate::semantic::eval::{Evaluator, Inputs, Type, Value};
+use crate::semantic::{Config, Declaration, Definition, Merged, Reference, Subject, free_names};
+use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop, UnaryOperator};
 
 /// Ends definitions that refer to each other in a circle, and loops that multiply.
 const MAX_DEPTH: usize = 200;
@@ -38,10 +38,14 @@ impl KeyFormulas {
     }
 }
 
-pub(super) struct KeyReader<'c> {
+pub(super) struct Formulas<'c> {
     config: &'c Config,
     /// The other version. A variable that only one version has may have been renamed.
     other: &'c Config,
+    /// The variables that take their defaults. `None` if nothing is assumed of any.
+    left_out: Option<BTreeSet<&'c str>>,
+    /// For what those and the constants decide.
+    evaluator: Evaluator<'c>,
     known: RefCell<HashMap<(Path, Definition), Symbol>>,
     depth: Cell<usize>,
     steps: Cell<usize>,
@@ -56,9 +60,56 @@ struct Context<'s> {
     bound: &'s [(&'s str, Symbol)],
 }
 
-impl<'c> KeyReader<'c> {
+impl<'c> Formulas<'c> {
     pub(super) fn new(config: &'c Config, other: &'c Config) -> Self {
-        Self { config, other, known: RefCell::default(), depth: Cell::new(0), steps: Cell::new(0) }
+        let evaluator = Evaluator::new(config).with_inputs(Inputs::unknown());
+        let (left_out, known, depth, steps) = Default::default();
+        Self { config, other, left_out, evaluator, known, depth, steps }
+    }
+
+    /// For a caller who leaves out some variables, and all that the other version lacks.
+    pub(super) fn for_caller(
+        config: &'c Config,
+        other: &'c Config,
+        left_out: &BTreeSet<&'c str>,
+    ) -> Self {
+        let names = config.module.variables().map(|(name, _)| name);
+        let (left_out, given): (BTreeSet<_>, BTreeSet<_>) = names
+            .partition(|name| left_out.contains(name) || other.module.variable(name).is_none());
+        let mut inputs = Inputs::default();
+        given.into_iter().for_each(|name| inputs.add_unknown(name));
+        let evaluator = Evaluator::new(config).with_inputs(inputs);
+        Self { left_out: Some(left_out), evaluator, ..Self::new(config, other) }
+    }
+
+    /// When the block at the end of `path` makes that instance. For a key of `for_each`, when it
+    /// makes any that could be it: whether it has the same keys is for [`Self::keys`] to say.
+    pub(super) fn presence(&self, path: &[Step]) -> Condition {
+        let (bare, block) = (Path::from(path).without_keys(), self.config.declaration(path));
+        let Some(((step, calls), block)) = path.split_last().zip(block) else {
+            return Condition::default();
+        };
+        let here = Context { calls: &bare[..calls.len()], bound: &[] };
+        self.steps.set(0);
+        match (&step.key, block.count()) {
+            (None, _) => block.enabled().map(|it| self.truth(it, here)).unwrap_or_default(),
+            (Some(key), _) if let Some(keys) = self.evaluator.keys(calls, &step.name) => {
+                Condition::Always(keys.iter().any(|own| own == key || is_callers(key)))
+            }
+            (Some(index), Some(count)) => self.value(count, here).has_index(index),
+            (Some(key), None) => {
+                let mut entries = self.keys(path).map(|keys| keys.0).unwrap_or_default();
+                let is_spelled = self.spells(path, key);
+                entries.retain(|it| {
+                    it.key.as_text().map_or(!is_spelled, |own| Key::name(own) == *key)
+                });
+                Condition::any(entries.into_iter().map(|entry| entry.guard))
+            }
+        }
+    }
+
+    pub(super) fn spells(&self, path: &[Step], key: &Key) -> bool {
+        self.keys(path).is_some_and(|keys| keys.literals().any(|own| own == *key))
     }
 
     /// `None` unless the block at the end of `path` has `for_each`.
@@ -76,9 +127,26 @@ impl<'c> KeyReader<'c> {
             return Symbol::formula(("unread", std::ptr::from_ref(expr).addr()), []);
         }
         self.depth.update(|depth| depth + 1);
-        let value = self.by_form(expr.bare(), context);
+        let is_worked_out = matches!(expr.bare().form, Form::Call(..) | Form::Binary(..));
+        let decided = is_worked_out.then(|| self.decided(expr, context)).flatten();
+        let value = decided.unwrap_or_else(|| self.by_form(expr.bare(), context));
         self.depth.update(|depth| depth - 1);
         value
+    }
+
+    fn truth(&self, expr: &Expr, context: Context<'_>) -> Condition {
+        self.decided(expr, context).unwrap_or_else(|| self.value(expr, context)).truth()
+    }
+
+    /// A flag or a number that comes out the same for all of these callers.
+    fn decided(&self, expr: &Expr, context: Context<'_>) -> Option<Symbol> {
+        let is_free = free_names(expr)
+            .iter()
+            .all(|name| context.bound.iter().all(|(own, _)| name.root() != Some(own)));
+        let value = is_free.then(|| self.evaluator.evaluate(expr, context.calls))?;
+        matches!(value, Value::Bool(_) | Value::Number(_))
+            .then(|| value.text())?
+            .map(|text| Symbol::text(&text))
     }
 
     fn by_form(&self, expr: &Expr, context: Context<'_>) -> Symbol {
@@ -86,7 +154,7 @@ impl<'c> KeyReader<'c> {
             expr.children().into_iter().map(|part| self.value(part, context)).collect::<Vec<_>>()
         };
         match &expr.form {
-            Form::Null => Symbol::formula("null", []).with_entries(Vec::new()),
+            Form::Null => Symbol::null(),
             Form::Bool(flag) => Symbol::text(&flag.to_string()),
             Form::Number(number) => Symbol::text(number.digits()),
             Form::Text(text) => Symbol::text(text),
@@ -107,9 +175,10 @@ impl<'c> KeyReader<'c> {
                     .map(|[key, value]| Entry::single(key.clone(), value.clone()));
                 Symbol::formula("object", &parts).with_entries(entries.collect())
             }
-            Form::Conditional(_) => {
-                let parts = parts();
-                either(Symbol::formula("if", &parts), &parts[1..])
+            Form::Conditional(all) => {
+                let [test, then, otherwise] = all.each_ref().map(|part| self.value(part, context));
+                let truth = self.decided(&all[0], context).as_ref().unwrap_or(&test).truth();
+                chosen(Symbol::formula("if", [&test, &then, &otherwise]), &truth, [then, otherwise])
             }
             Form::Loop(parts) => self.looped(parts, context),
             Form::Call(function, arguments) => {
@@ -118,12 +187,20 @@ impl<'c> KeyReader<'c> {
                     let spread = values.pop().map(|list| list.entries()).unwrap_or_default();
                     values.extend(spread.iter().map(nested));
                 }
-                called(function, &values)
+                let value = called(function, &values);
+                if is_on_unless_set(expr) { value.true_if(Condition::default()) } else { value }
             }
             Form::Variable(_) | Form::Traversal(..) => self.traversed(expr, context),
             Form::Spread(inner) | Form::Parenthesized(inner) => self.value(inner, context),
+            Form::Unary(UnaryOperator::Not, inner) => {
+                let inner = self.value(inner, context);
+                Symbol::formula("!", [&inner]).true_if(!inner.truth())
+            }
             Form::Unary(operator, _) => Symbol::formula(operator.as_str(), &parts()),
-            Form::Binary(operator, _) => Symbol::formula(operator.as_str(), &parts()),
+            Form::Binary(operator, sides) => operated(
+                *operator,
+                sides.each_ref().map(|side| self.value(side, context)).each_ref(),
+            ),
             Form::Derived(_) => Symbol::formula("derived", &parts()),
         }
     }
@@ -136,10 +213,7 @@ impl<'c> KeyReader<'c> {
             bound.extend(parts.key_name.as_deref().map(|name| (name, item.key.clone())));
             bound.push((&parts.value_name, item.value.clone()));
             let inside = Context { bound: &bound, ..context };
-            parts
-                .filter
-                .iter()
-                .for_each(|filter| self.add_filters(filter, inside, &mut item.filters));
+            parts.filter.iter().for_each(|filter| self.add_filters(filter, inside, &mut item));
             let key = parts.new_key.as_ref().map(|key| self.value(key, inside)).unwrap_or_default();
             entries.push(Entry::single(key, self.value(&parts.body, inside)).within(&item));
         }
@@ -153,21 +227,19 @@ impl<'c> KeyReader<'c> {
         }
     }
 
-    /// The conditions that some items meet and others do not. `try(item.create, true)` is a switch
-    /// that no earlier caller has set, and a null item had no object.
-    fn add_filters(&self, filter: &Expr, context: Context<'_>, filters: &mut Vec<u64>) {
-        let is_true = |arguments: &[Expr]| arguments.last().and_then(Expr::as_bool) == Some(true);
+    /// A null item had no object, so to leave it out loses none.
+    fn add_filters(&self, filter: &Expr, context: Context<'_>, item: &mut Entry) {
         match &filter.bare().form {
             Form::Binary(BinaryOperator::And, both) => {
-                both.iter().for_each(|part| self.add_filters(part, context, filters));
+                both.iter().for_each(|part| self.add_filters(part, context, item));
             }
             Form::Binary(BinaryOperator::NotEq, both)
                 if matches!((&both[0].form, &both[1].form), (Form::Variable(_), Form::Null)) => {}
-            Form::Call(function, arguments)
-                if matches!(&**function, "try" | "lookup" | "coalesce") && is_true(arguments) => {}
-            _ => filters.extend(
-                Some(self.value(filter, context)).filter(|own| own.varies).map(|own| own.id()),
-            ),
+            _ if is_on_unless_set(filter) => {}
+            _ => match self.value(filter, context) {
+                own if own.varies => item.filters.push(own.id()),
+                _ => item.guard = item.guard.clone() & self.truth(filter, context),
+            },
         }
     }
 
@@ -233,11 +305,19 @@ impl<'c> KeyReader<'c> {
             (Definition::Local(name), _) => Some(self.value(module.local(name)?, here)),
             (Definition::Output(name), _) => Some(self.value(module.output(name)?, here)),
             (Definition::Variable(name), None) => {
-                let name_in_both = self.other.module.variable(name).map(|_| name);
-                Some(
-                    Symbol::formula(("var", name_in_both), [])
-                        .typed(module.variable(name)?.declared_type()),
-                )
+                let (declared, is_in_both) =
+                    (module.variable(name)?, self.other.module.variable(name).is_some());
+                let is_left_out = self.left_out.as_ref().is_some_and(|all| all.contains(&**name));
+                let open = Symbol::formula(("var", is_in_both.then_some(name)), [])
+                    .typed(declared.declared_type());
+                Some(match declared.value("default") {
+                    Some(default) if is_left_out => {
+                        as_declared(self.value(default, here), declared)
+                    }
+                    // Every caller has to edit the call, and so chooses anew.
+                    None if is_left_out => open.true_if(Condition::default()),
+                    _ => open,
+                })
             }
             (Definition::Variable(name), Some((_, caller))) => {
                 let declared = module.variable(name)?;
@@ -245,10 +325,7 @@ impl<'c> KeyReader<'c> {
                     Some(argument) => self.value(argument, Context { calls: caller, bound: &[] }),
                     None => self.value(declared.value("default")?, here),
                 };
-                Some(match declared.declared_type() {
-                    Some(Type::Set(_)) => value.clone().with_members(value.entries()),
-                    _ => value,
-                })
+                Some(as_declared(value, declared))
             }
             (Definition::Block(name), _) => Some(self.instances(module.declaration(name)?, here)),
             (Definition::Provider(_), _) => None,
@@ -269,8 +346,11 @@ impl<'c> KeyReader<'c> {
             let entries = self.value(for_each, here).entries().into_iter().map(keyed).collect();
             return Symbol::formula("instances", [&instance]).with_entries(entries);
         }
+        if let Some(count) = block.count() {
+            return instance.with_sizes(self.value(count, here).sizes());
+        }
         let inside = Path::join(here.calls, &[Step { name: block.name.clone(), key: None }]);
-        let Some(called) = self.config.descend(&inside).filter(|_| block.count().is_none()) else {
+        let Some(called) = self.config.descend(&inside) else {
             return instance;
         };
         let output = |name: &str| {
@@ -283,79 +363,16 @@ impl<'c> KeyReader<'c> {
     }
 }
 
-/// A value that is one of the `choices`, and so may have the entries of each.
-fn either(whole: Symbol, choices: &[Symbol]) -> Symbol {
-    let is_empty = |choice: &&Symbol| choice.has_entries() && choice.entries().is_empty();
-    match choices.iter().filter(|choice| !is_empty(choice)).collect::<Vec<_>>()[..] {
-        [only] => only.clone(),
-        _ => whole.with_entries(choices.iter().flat_map(Symbol::entries).collect()),
+fn as_declared(value: Symbol, variable: Merged<'_>) -> Symbol {
+    match variable.declared_type() {
+        Some(Type::Set(_)) => value.clone().with_members(value.entries()),
+        _ => value,
     }
 }
 
-/// The collection in an entry, once for each item that the entry stands for.
-fn nested(outer: &Entry) -> Symbol {
-    let entries = outer.value.entries().into_iter().map(|inner| inner.within(outer));
-    outer.value.clone().with_entries(entries.collect())
-}
-
-fn leaves(list: &Symbol) -> Vec<Entry> {
-    let of_entry = |entry: Entry| {
-        if entry.value.has_entries() { leaves(&nested(&entry)) } else { vec![entry] }
-    };
-    list.entries().into_iter().flat_map(of_entry).collect()
-}
-
-fn called(function: &str, arguments: &[Symbol]) -> Symbol {
-    let (whole, signature) = (Symbol::formula(function, arguments), Signature::of(function));
-    let entries = match (function, signature.content, arguments) {
-        ("tostring", _, [text]) => return text.clone(),
-        ("format", _, [pattern, values @ ..]) => {
-            return formatted(pattern, values).unwrap_or(whole);
-        }
-        ("lookup", _, [map, key, default @ ..]) => {
-            return either(whole, &[&[map.get(key)], default].concat());
-        }
-        ("zipmap", _, [keys, _]) => {
-            let value = whole.clone().varying(true);
-            let entry = |own: Entry| Entry { key: own.value.clone(), value: value.clone(), ..own };
-            keys.entries().into_iter().map(entry).collect()
-        }
-        (_, Content::OneArgument, _) => return either(whole, arguments),
-        ("setintersection", ..) => return whole,
-        (_, Content::ItemsOfAll, _) => arguments.iter().flat_map(Symbol::entries).collect(),
-        (_, Content::ItemsOfFirst, [first, limits @ ..]) => {
-            let mut entries = first.entries();
-            for entry in &mut entries {
-                entry.filters.extend(limits.iter().map(Symbol::id));
-            }
-            entries
-        }
-        (_, Content::Leaves, [list]) => leaves(list),
-        (_, Content::Values, [map]) => map.entries(),
-        (_, Content::Keys, [map]) => {
-            map.entries().into_iter().map(|own| Entry { value: own.key.clone(), ..own }).collect()
-        }
-        _ => return whole,
-    };
-    match signature.returns {
-        Returns::Set => whole.with_members(entries),
-        Returns::Map => whole.with_entries(entries),
-        // Another order gives the items other positions.
-        _ if matches!(function, "sort" | "reverse") => {
-            let reordered = |own: Entry| Entry { domain: digest((function, own.domain)), ..own };
-            whole.with_items(entries.into_iter().map(reordered).collect())
-        }
-        _ => whole.with_items(entries),
-    }
-}
-
-/// `format("%s-%s", a, b)` is `"${a}-${b}"`.
-fn formatted(pattern: &Symbol, values: &[Symbol]) -> Option<Symbol> {
-    let pattern = pattern.as_text()?.replace("%v", "%s").replace("%d", "%s");
-    let texts: Vec<_> = pattern.split("%s").collect();
-    let is_plain = texts.len() == values.len() + 1 && texts.iter().all(|text| !text.contains('%'));
-    let values = values.iter().cloned().chain([Symbol::text("")]);
-    let parts: Vec<_> =
-        texts.into_iter().map(Symbol::text).zip(values).flat_map(<[_; 2]>::from).collect();
-    is_plain.then(|| Symbol::joined(&parts))
+/// `try(item.create, true)` reads a field that a caller sets only to do without the object.
+fn is_on_unless_set(expr: &Expr) -> bool {
+    matches!(&expr.bare().form, Form::Call(function, arguments)
+        if matches!(&**function, "try" | "lookup" | "coalesce")
+            && arguments.last().and_then(Expr::as_bool) == Some(true))
 }

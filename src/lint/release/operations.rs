@@ -1,0 +1,162 @@
+//! What operators and functions make of formulas.
+
+use super::condition::Condition;
+use super::symbol::{Amount, Entry, Size, Symbol};
+use crate::semantic::{Content, Returns, Signature};
+use crate::syntax::expr::BinaryOperator;
+use crate::values::digest;
+
+pub(super) fn operated(operator: BinaryOperator, [a, b]: [&Symbol; 2]) -> Symbol {
+    use BinaryOperator::{And, Eq, Greater, GreaterEq, Less, LessEq, Mul, NotEq, Or, Plus};
+    let whole = Symbol::formula(operator.as_str(), [a, b]);
+    let truth = match (operator, a.as_text(), b.as_text()) {
+        (And, ..) => a.truth() & b.truth(),
+        (Or, ..) => a.truth() | b.truth(),
+        (Eq, ..) => equal(a, b),
+        (NotEq, ..) => !equal(a, b),
+        (Greater, _, Some("0")) | (GreaterEq, _, Some("1")) => a.truth(),
+        (Less, Some("0"), _) | (LessEq, Some("1"), _) => b.truth(),
+        (Plus, ..) => {
+            return amount(whole, a.truth() | b.truth(), [a, b], |it| it.sizes().is_empty());
+        }
+        (Mul, ..) => return amount(whole, a.truth() & b.truth(), [a, b], is_flag),
+        _ => return whole,
+    };
+    whole.true_if(truth)
+}
+
+fn is_flag(value: &Symbol) -> bool {
+    value.sizes().iter().all(|size| matches!(size.amount, Amount::Exactly(1)))
+}
+
+/// A number that is more than 0 `when` that holds. Then a neutral operand leaves it as the other.
+fn amount(
+    whole: Symbol,
+    when: Condition,
+    operands: [&Symbol; 2],
+    is_neutral: fn(&Symbol) -> bool,
+) -> Symbol {
+    let sizes = match operands {
+        [neutral, other] | [other, neutral] if is_neutral(neutral) => {
+            other.clone().only_if(&when).sizes()
+        }
+        _ => vec![Size { when, amount: Amount::Formula(whole.id()) }],
+    };
+    whole.with_sizes(sizes)
+}
+
+fn equal(a: &Symbol, b: &Symbol) -> Condition {
+    let is_null = |value: &Symbol| matches!(value.is_null(), Condition::Always(true));
+    let is_nothing = |value: &Symbol| matches!(value.truth(), Condition::Always(false));
+    match [a, b] {
+        _ if let Some((a, b)) = a.as_text().zip(b.as_text()) => Condition::Always(a == b),
+        [null, other] | [other, null] if is_null(null) => other.is_null(),
+        [flag, other] | [other, flag] if flag.as_text() == Some("true") => other.truth(),
+        [nothing, other] | [other, nothing] if is_nothing(nothing) => {
+            !other.truth() & !other.is_null()
+        }
+        _ => Condition::fact(("equal", a.id().min(b.id()), a.id().max(b.id()))),
+    }
+}
+
+/// `condition ? then : otherwise`.
+pub(super) fn chosen(
+    whole: Symbol,
+    condition: &Condition,
+    [then, otherwise]: [Symbol; 2],
+) -> Symbol {
+    if let Condition::Always(holds) = *condition {
+        return if holds { then } else { otherwise };
+    }
+    let choices = [then.only_if(condition), otherwise.only_if(&!condition.clone())];
+    either(whole, &choices).with_sizes(choices.iter().flat_map(Symbol::sizes).collect())
+}
+
+/// A value that is one of the `choices`, and so may have the entries of each.
+fn either(whole: Symbol, choices: &[Symbol]) -> Symbol {
+    let is_empty = |choice: &&Symbol| choice.has_entries() && choice.entries().is_empty();
+    match choices.iter().filter(|choice| !is_empty(choice)).collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        _ => {
+            // Nothing shows which it is, so only the same choice is sure to be as large.
+            let sizes = whole.sizes();
+            whole.with_entries(choices.iter().flat_map(Symbol::entries).collect()).with_sizes(sizes)
+        }
+    }
+}
+
+/// The collection in an entry, once for each item that the entry stands for.
+pub(super) fn nested(outer: &Entry) -> Symbol {
+    let entries = outer.value.entries().into_iter().map(|inner| inner.within(outer));
+    outer.value.clone().with_entries(entries.collect())
+}
+
+fn leaves(list: &Symbol) -> Vec<Entry> {
+    let of_entry = |entry: Entry| {
+        if entry.value.has_entries() { leaves(&nested(&entry)) } else { vec![entry] }
+    };
+    list.entries().into_iter().flat_map(of_entry).collect()
+}
+
+pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
+    let (whole, signature) = (Symbol::formula(function, arguments), Signature::of(function));
+    let entries = match (function, signature.content, arguments) {
+        ("tostring" | "tobool" | "tonumber" | "nonsensitive", _, [value]) => return value.clone(),
+        ("length" | "max", ..) => {
+            return whole.with_sizes(arguments.iter().flat_map(Symbol::sizes).collect());
+        }
+        ("min", _, [a, b]) => return amount(whole, a.truth() & b.truth(), [a, b], |_| false),
+        ("contains", _, [list, item]) if list.entries().iter().all(|own| own.domain == 0) => {
+            let is_it = |own: Entry| equal(&own.value, item) & own.guard;
+            return whole.true_if(Condition::any(list.entries().into_iter().map(is_it)));
+        }
+        ("format", _, [pattern, values @ ..]) => {
+            return formatted(pattern, values).unwrap_or(whole);
+        }
+        ("lookup", _, [map, key, default @ ..]) => {
+            return either(whole, &[&[map.get(key)], default].concat());
+        }
+        ("zipmap", _, [keys, _]) => {
+            let value = whole.clone().varying(true);
+            let entry = |own: Entry| Entry { key: own.value.clone(), value: value.clone(), ..own };
+            keys.entries().into_iter().map(entry).collect()
+        }
+        (_, Content::OneArgument, _) => return either(whole, arguments),
+        ("setintersection", ..) => return whole,
+        (_, Content::ItemsOfAll, _) => arguments.iter().flat_map(Symbol::entries).collect(),
+        (_, Content::ItemsOfFirst, [first, limits @ ..]) => {
+            let mut entries = first.entries();
+            for entry in &mut entries {
+                entry.filters.extend(limits.iter().map(Symbol::id));
+            }
+            entries
+        }
+        (_, Content::Leaves, [list]) => leaves(list),
+        (_, Content::Values, [map]) => map.entries(),
+        (_, Content::Keys, [map]) => {
+            map.entries().into_iter().map(|own| Entry { value: own.key.clone(), ..own }).collect()
+        }
+        _ => return whole,
+    };
+    match signature.returns {
+        Returns::Set => whole.with_members(entries),
+        Returns::Map => whole.with_entries(entries),
+        // Another order gives the items other positions.
+        _ if matches!(function, "sort" | "reverse") => {
+            let reordered = |own: Entry| Entry { domain: digest((function, own.domain)), ..own };
+            whole.with_items(entries.into_iter().map(reordered).collect())
+        }
+        _ => whole.with_items(entries),
+    }
+}
+
+/// `format("%s-%s", a, b)` is `"${a}-${b}"`.
+fn formatted(pattern: &Symbol, values: &[Symbol]) -> Option<Symbol> {
+    let pattern = pattern.as_text()?.replace("%v", "%s").replace("%d", "%s");
+    let texts: Vec<_> = pattern.split("%s").collect();
+    let is_plain = texts.len() == values.len() + 1 && texts.iter().all(|text| !text.contains('%'));
+    let values = values.iter().cloned().chain([Symbol::text("")]);
+    let parts: Vec<_> =
+        texts.into_iter().map(Symbol::text).zip(values).flat_map(<[_; 2]>::from).collect();
+    is_plain.then(|| Symbol::joined(&parts))
+}

@@ -1,0 +1,83 @@
+//! Whether a new version makes an object for every caller who had it, and changes nothing.
+//!
+//! Such a caller gives a variable of both versions one value, or leaves it out and gets each
+//! version's default. A variable that only one version has is left out.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::condition::Condition;
+use super::formulas::Formulas;
+use super::symbol::is_callers;
+use crate::address::Step;
+use crate::semantic::Config;
+use crate::values::digest;
+
+/// Each set of the changed defaults that a block reads is tried. With more, nothing is shown.
+const MAX_DEFAULTS: usize = 8;
+
+/// The variables that a caller leaves out, among those whose default has changed.
+type LeftOut<'c> = BTreeSet<&'c str>;
+
+pub(super) struct Switches<'c> {
+    versions: [&'c Config; 2],
+    changed_defaults: Vec<&'c str>,
+    callers: RefCell<HashMap<LeftOut<'c>, Rc<[Formulas<'c>; 2]>>>,
+}
+
+impl<'c> Switches<'c> {
+    pub(super) fn new(earlier: &'c Config, current: &'c Config) -> Self {
+        let default = |version: &'c Config, name| version.module.variable(name)?.value("default");
+        let is_changed = |name: &&'c str| {
+            default(earlier, name).zip(default(current, name)).is_some_and(|(a, b)| !a.same_as(b))
+        };
+        let names = current.module.variables().map(|(name, _)| name);
+        let changed_defaults = names.filter(is_changed).collect();
+        Self { versions: [earlier, current], changed_defaults, callers: RefCell::default() }
+    }
+
+    /// The step of `path` whose block makes nothing for some caller who had the object at `from`.
+    pub(super) fn switched_off(&self, from: &[Step], path: &[Step]) -> Option<usize> {
+        let conditions = |left_out| self.conditions(left_out, from, path);
+        let with_all_given = digest(conditions(LeftOut::new()));
+        let mut defaults = self.changed_defaults.clone();
+        defaults.retain(|&name| digest(conditions([name].into())) != with_all_given);
+        if defaults.len() > MAX_DEFAULTS {
+            return path.len().checked_sub(1);
+        }
+        (0..1_usize << defaults.len()).find_map(|choice| {
+            let chosen = defaults.iter().enumerate().filter(|(at, _)| choice >> at & 1 == 1);
+            let (had, steps) = conditions(chosen.map(|(_, name)| *name).collect());
+            steps.iter().position(|has| !had.implies(has))
+        })
+    }
+
+    /// When the object was there, and when each step of its new address is.
+    fn conditions(
+        &self,
+        left_out: LeftOut<'c>,
+        from: &[Step],
+        path: &[Step],
+    ) -> (Condition, Vec<Condition>) {
+        let [earlier, current] = self.versions;
+        let read = |left_out: &LeftOut<'c>| {
+            let sides = [(earlier, current), (current, earlier)];
+            Rc::new(sides.map(|(own, other)| Formulas::for_caller(own, other, left_out)))
+        };
+        let [old, new] =
+            &*self.callers.borrow_mut().entry(left_out).or_insert_with_key(read).clone();
+        let has = |end: usize| {
+            // A key that only a `moved` block spells is the author's word for what callers have.
+            let is_stated = path[end].key.as_ref().is_some_and(|key| {
+                !is_callers(key) && key.index().is_none() && !new.spells(&path[..=end], key)
+            });
+            let is_new = from.iter().all(|step| step.key != path[end].key);
+            if is_stated && is_new { Condition::default() } else { new.presence(&path[..=end]) }
+        };
+        let had = Condition::all((0..from.len()).map(|end| old.presence(&from[..=end])));
+        (had, (0..path.len()).map(has).collect())
+    }
+}
