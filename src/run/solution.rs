@@ -11,7 +11,7 @@ use crate::emitter::{self, Emission, EmitInput, Grouping, WorkspaceMoves};
 use crate::engine::Message;
 use crate::error::{Error, Result};
 use crate::importer::pair_reimported;
-use crate::matcher::{self, Options, Pairing, Pin, ProofFeedback, Review};
+use crate::matcher::{self, Options, Pairing, Pin, ProofFeedback};
 use crate::moves::{Guess, Guesses, Move, MoveSet};
 use crate::plan::Plan;
 use crate::semantic::Config;
@@ -188,18 +188,10 @@ impl Solution {
         Ok(())
     }
 
-    /// What `verify` would hold against the moves of the last plan. Objects that stay in place
-    /// have been looked at in pairing.
-    pub(crate) fn review(&self, files: &Config) -> Review {
-        let plan = self.last_plan();
-        if plan.live().all(|change| change.previous.is_none()) {
-            return Review::default();
-        }
+    /// The evidence that the moves of its plans are held against.
+    pub(crate) fn options<'a>(&'a self, files: &'a Config) -> Options<'a> {
         let (files, origins) = (Some(files), Some(&self.evidence.origins));
-        matcher::review(
-            plan,
-            &Options { files, origins, pins: self.pins.clone(), ..Options::default() },
-        )
+        Options { files, origins, pins: self.pins.clone(), ..Options::default() }
     }
 
     /// Whether the user has said that an object belongs where a marked block puts it.

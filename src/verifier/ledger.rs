@@ -1,6 +1,7 @@
 //! Accounts for every object that was there before: unchanged, moved, or dropped.
 
 use std::collections::BTreeMap;
+use std::iter::Sum;
 
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
@@ -57,6 +58,25 @@ impl ObjectOutcome {
             at: None,
             allowed,
         }
+    }
+}
+
+/// What an apply would do. An object that is moved and replaced counts in each.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Effects {
+    pub moved: usize,
+    pub destroyed: usize,
+    /// Those of the destroyed that are made anew.
+    pub replaced: usize,
+}
+
+impl Sum for Effects {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            moved: sum.moved + one.moved,
+            destroyed: sum.destroyed + one.destroyed,
+            replaced: sum.replaced + one.replaced,
+        })
     }
 }
 

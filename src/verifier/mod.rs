@@ -8,6 +8,7 @@ mod coverage;
 mod edits;
 mod elsewhere;
 mod guesses;
+mod intent;
 mod ledger;
 mod lists;
 mod losses;
@@ -27,26 +28,26 @@ pub(crate) use self::edits::{Edits, Update, updates};
 use self::elsewhere::Handovers;
 pub(crate) use self::elsewhere::{OtherRoot, apply_order, departures, is_handed_over};
 pub(crate) use self::guesses::Marked;
-pub(crate) use self::ledger::{Fate, Ledger, ObjectOutcome};
+pub(crate) use self::intent::{Intent, Prospect};
+pub(crate) use self::ledger::{Effects, Fate, Ledger, ObjectOutcome};
 pub(crate) use self::lists::compare_lists;
 use self::outcome::{Judge, Outcome};
 pub(crate) use self::policy::Policy;
-pub(crate) use self::repeats::duplicates;
 pub(crate) use self::tracking::Progress;
 use self::tracking::{Tracked, Whereabouts};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::graph::old_code::OldArguments;
 use crate::matcher::{self, Options, Review};
-use crate::moves::{Guesses, MoveSet};
-use crate::plan::{Action, Change, Plan};
+use crate::moves::MoveSet;
+use crate::plan::{Action, Plan};
 use crate::semantic::Config;
 use crate::snapshot::Snapshot;
 use crate::state::State;
 
 /// A plan, with the code and the evidence that it is held against.
 #[derive(Clone, Copy)]
-pub(crate) struct VerifyInput<'a> {
+struct VerifyInput<'a> {
     pub plan: &'a Plan,
     pub files: Option<&'a Config>,
     pub blocks: &'a MoveSet,
@@ -62,6 +63,8 @@ pub(crate) struct Surroundings<'a> {
     pub state: Option<&'a State>,
     pub other_roots: &'a [OtherRoot<'a>],
     pub if_empty: IfEmpty<'a>,
+    /// `None` unless this run has paired the plan's objects.
+    pub intent: Option<&'a Intent<'a>>,
 }
 
 /// What to make of a plan that starts from no objects.
@@ -89,6 +92,8 @@ pub(crate) struct Verdict {
     /// Whether the plan has anything else to do to an object.
     #[serde(skip)]
     pub changes_pending: bool,
+    #[serde(skip)]
+    pub effects: Effects,
     pub updated: Vec<Update>,
     /// The names of the outputs that change.
     pub outputs: Vec<String>,
@@ -109,7 +114,9 @@ pub(crate) fn judge(
     let no_blocks = MoveSet::default();
     let blocks = options.blocks.unwrap_or(&no_blocks);
     let tracked = tracking::track(plan, around, blocks);
-    let review = &review(plan, options, &tracked);
+    // Pairing has looked at the objects that stay in place.
+    let is_reviewed = around.intent.is_some() && plan.live().all(|it| it.previous.is_none());
+    let review = &if is_reviewed { Review::default() } else { review(plan, options, &tracked) };
     let input = VerifyInput { plan, files: options.files, blocks, review };
     let handovers = Handovers::new(plan, &tracked, around.other_roots);
 
@@ -119,11 +126,17 @@ pub(crate) fn judge(
     let outcomes: Vec<_> = tracked.iter().map(|object| judge.outcome(object)).collect();
 
     let declared = plan.live().filter(|change| change.is_declared()).map(|change| &change.address);
-    let ledger = Ledger::new(
-        outcomes.iter().filter_map(Outcome::entry).collect(),
-        declared.chain(plan.unplanned.iter().map(|object| &object.address)),
-    );
-    let updated = updates(plan);
+    let after = declared.chain(plan.unplanned.iter().map(|object| &object.address));
+    // A report that lists the pairs has no use for a ledger, which is large.
+    let ledger = match around.intent {
+        Some(_) => Ledger::default(),
+        None => Ledger::new(outcomes.iter().filter_map(Outcome::entry).collect(), after),
+    };
+    let mut updated = updates(plan);
+    updated.retain(|update| {
+        let change = plan.change(update.address.path());
+        around.intent.zip(change).is_none_or(|(intent, change)| intent.prospect(change).is_none())
+    });
     let changed = plan.outputs.iter().filter(|output| output.action != Action::Keep);
     let outputs: Vec<_> = changed.map(|output| output.name.to_string()).collect();
 
@@ -131,7 +144,7 @@ pub(crate) fn judge(
     findings.extend(wording::findings(input, &outcomes));
     let unknown = OldArguments::default();
     let arguments = options.origins.map_or(&unknown, |origins| &origins.arguments);
-    findings.extend(duplicates(plan, options.files, arguments, &policy));
+    findings.extend(repeats::duplicates(input, arguments, around.intent, &policy));
     findings.extend(around.other_roots.iter().filter_map(OtherRoot::gap));
     findings.extend(
         around.other_roots.iter().filter_map(|other| handovers.other_losses(other, &policy)),
@@ -154,6 +167,7 @@ pub(crate) fn judge(
         ledger,
         moves_pending: outcomes.iter().any(Outcome::has_move_pending),
         changes_pending: plan.live().any(|change| change.action != Action::Keep),
+        effects: outcomes.iter().map(Outcome::effects).sum(),
         updated,
         outputs,
         findings,
@@ -183,20 +197,4 @@ fn review(plan: &Plan, options: &Options<'_>, tracked: &[Tracked<'_>]) -> Review
     let known: HashSet<Address> = review.faults.iter().map(|fault| fault.to.clone()).collect();
     review.faults.extend(earlier.faults.into_iter().filter(|fault| !known.contains(&fault.to)));
     review
-}
-
-/// What applying the plan would lose or mix up. The caller answers for guesses, and for the
-/// objects that it `handles`.
-pub(crate) fn hazards(
-    input: VerifyInput<'_>,
-    policy: &Policy,
-    handles: &dyn Fn(&Change) -> bool,
-) -> Vec<Diagnostic> {
-    let mut tracked = tracking::track(input.plan, Surroundings::default(), input.blocks);
-    tracked.retain(|object| !matches!(object.now, Whereabouts::Planned(change) if handles(change)));
-    let (policy, handovers) =
-        (Policy { guesses: Guesses::Accept, ..policy.clone() }, Handovers::default());
-    let judge = Judge::new(input, Surroundings::default(), &handovers, &policy);
-    let outcomes: Vec<_> = tracked.iter().map(|object| judge.outcome(object)).collect();
-    [coverage::gaps(input), wording::findings(input, &outcomes)].concat()
 }

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::elsewhere::{Elsewhere, Handovers};
 use super::guesses::Marked;
-use super::ledger::{Fate, ObjectOutcome};
+use super::intent::Prospect;
+use super::ledger::{Effects, Fate, ObjectOutcome};
 use super::policy::Policy;
 use super::tracking::{Absence, Tracked, Whereabouts};
 use super::{Surroundings, VerifyInput};
@@ -34,6 +35,12 @@ pub(super) enum Ending<'a> {
     Regrouped {
         heir: &'a Change,
         is_pending: bool,
+    },
+    /// Something that the plan does not show moves the object.
+    Promised,
+    /// The plan keeps the object only by a move that is not going to be made.
+    Abandoned {
+        is_made_anew: bool,
     },
     /// The plan destroys, replaces or forgets the object.
     Dropped {
@@ -90,6 +97,10 @@ impl Outcome<'_> {
                 ..ObjectOutcome::dropped(address, is_allowed)
             },
             Ending::Gone { is_allowed } => ObjectOutcome::dropped(address, is_allowed),
+            Ending::Promised => {
+                ObjectOutcome { fate: Fate::Moved, ..ObjectOutcome::dropped(address, false) }
+            }
+            Ending::Abandoned { .. } => ObjectOutcome::dropped(address, false),
             Ending::ReplacedSince => ObjectOutcome::dropped(address, true),
             Ending::Unknown => {
                 ObjectOutcome { fate: Fate::Unknown, ..ObjectOutcome::dropped(address, false) }
@@ -104,7 +115,29 @@ impl Outcome<'_> {
             }
             Ending::HandedOver(here, there) => here.is_some() || there.change.importing,
             Ending::Regrouped { is_pending, .. } => is_pending,
-            Ending::Gone { .. } | Ending::ReplacedSince | Ending::Unknown => false,
+            Ending::Promised => true,
+            Ending::Abandoned { .. }
+            | Ending::Gone { .. }
+            | Ending::ReplacedSince
+            | Ending::Unknown => false,
+        }
+    }
+
+    pub(super) fn effects(&self) -> Effects {
+        let (moves, is_destroyed, is_replaced) = match self.ending {
+            Ending::Dropped { change, .. } => (
+                self.has_move_pending() && change.is_declared(),
+                true,
+                change.action == Action::Replace,
+            ),
+            Ending::Abandoned { is_made_anew } => (false, true, is_made_anew),
+            Ending::Stays(change) if !change.address.is_managed() => (false, false, false),
+            _ => (self.has_move_pending(), false, false),
+        };
+        Effects {
+            moved: moves.into(),
+            destroyed: is_destroyed.into(),
+            replaced: is_replaced.into(),
         }
     }
 }
@@ -145,7 +178,16 @@ impl<'a> Judge<'a> {
 
     pub(super) fn outcome(&self, &Tracked { before, now }: &Tracked<'a>) -> Outcome<'a> {
         let (ending, problem) = match now {
-            Whereabouts::Planned(change) => self.planned(before, change),
+            Whereabouts::Planned(change) => {
+                match self.around.intent.and_then(|intent| intent.prospect(change)) {
+                    None => self.planned(before, change),
+                    Some(Prospect::IsExplained) => (self.planned(before, change).0, None),
+                    Some(Prospect::Moves) => (Ending::Promised, None),
+                    Some(Prospect::IsLost { is_made_anew }) => {
+                        (Ending::Abandoned { is_made_anew }, None)
+                    }
+                }
+            }
             Whereabouts::Unplanned => (Ending::Unknown, None),
             Whereabouts::Vanished(at) => {
                 let is_allowed = self.allows(before.into_iter().chain([at]));

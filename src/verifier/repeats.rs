@@ -1,34 +1,45 @@
 //! Words what is wrong with a plan that creates what exists, or destroys what a new resource holds.
 
-use super::Policy;
+use indexmap::IndexMap;
+
 use super::policy::allow;
+use super::{Intent, Policy, VerifyInput};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::graph::old_code::OldArguments;
 use crate::importer::{Part, Regrouping, parts};
-use crate::plan::{Action, Change, Plan};
-use crate::semantic::Config;
+use crate::plan::{Action, Change};
 
 /// A finding for each new resource that another object has inline.
-pub(crate) fn duplicates(
-    plan: &Plan,
-    files: Option<&Config>,
+pub(super) fn duplicates(
+    input: VerifyInput<'_>,
     old: &OldArguments,
+    intent: Option<&Intent<'_>>,
     policy: &Policy,
 ) -> Vec<Diagnostic> {
-    let finding = |Part { new, holder, attribute, .. }: Part<'_>| {
-        let (address, holder) = (&new.address, &holder.address);
-        let message =
-            format!("{address} exists already, as `{attribute}` of {holder}, and needs an import");
-        let help = format!(
-            "`tfmoved generate` seeks its id, or write the `import` block yourself; \
-             if its provider can create it a second time: --allow-destroy {}",
-            address.shell_word()
-        );
+    let unimportable = intent.iter().flat_map(|intent| &intent.unimportable);
+    let mut refusals: IndexMap<_, _> = unimportable.map(|(at, help)| (*at, help)).collect();
+    let needs_import = |address: &Address, place: &str, help: &str| {
+        let message = format!("{address} exists already,{place} and needs an import");
         Diagnostic::new(Code::NeedsImport, message).about(address).help(help)
     };
-    let parts = parts(plan, files, old).into_iter();
-    parts.filter(|part| !policy.allows(&part.new.address)).map(finding).collect()
+    let finding = |Part { new, holder, attribute, .. }: Part<'_>| {
+        let help = refusals.shift_remove(&new.address).cloned().unwrap_or_else(|| {
+            format!(
+                "`tfmoved generate` seeks its id, or write the `import` block yourself; \
+                 if its provider can create it a second time: --allow-destroy {}",
+                new.address.shell_word()
+            )
+        });
+        needs_import(&new.address, &format!(" as `{attribute}` of {},", holder.address), &help)
+    };
+    let is_at_stake = |Part { new, .. }: &Part<'_>| {
+        !policy.allows(&new.address) && intent.is_none_or(|it| it.created.contains(&new.address))
+    };
+    let parts = parts(input.plan, input.files, old).into_iter();
+    let mut findings: Vec<_> = parts.filter(is_at_stake).map(finding).collect();
+    findings.extend(refusals.into_iter().map(|(address, help)| needs_import(address, "", help)));
+    findings
 }
 
 /// For an object that goes, while other resources hold what it held.

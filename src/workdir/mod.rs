@@ -27,6 +27,9 @@ use crate::project::TEMPORARY_PREFIX;
 use crate::{json, snapshot};
 
 const OWN_DIR: &str = ".tfmoved";
+/// The folder in it for what may hold secrets. A remote run uploads all that lies around the
+/// configuration, except folders called `.terraform` or `.git`, and clean-ups delete the former.
+const NEVER_UPLOADED: &str = ".git";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Workdir {

@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::write::{Readers, staged};
-use super::{OWN_DIR, StackUnit, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir};
+use super::{
+    NEVER_UPLOADED, OWN_DIR, StackUnit, TEMPORARY_PREFIX, Workdir, entries, io_error, private_dir,
+};
 use crate::address::Address;
 use crate::error::{Error, Result};
 use crate::snapshot::{self, Manifest, Snapshot, SnapshotDraft};
 use crate::values::Secrets;
 
-/// The folder in `.tfmoved` for copies of a state. A remote run uploads all that lies around the
-/// configuration, except folders called `.terraform` or `.git`, and clean-ups delete the former.
-const NEVER_UPLOADED: &str = ".git";
 /// Where in `.tfmoved` earlier releases kept those copies.
 const EARLIER_PLACES: [&str; 2] = ["", ".terraform"];
 const SNAPSHOTS: &str = "snapshots";

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use similar::{TextDiff, TextMerge};
 
 use super::write::{Readers, Ready, edited_meanwhile, in_safe_order, staged};
-use super::{OWN_DIR, TEMPORARY_PREFIX, Workdir, entries, has_prefix, io_error, sweep};
+use super::{
+    NEVER_UPLOADED, OWN_DIR, TEMPORARY_PREFIX, Workdir, entries, has_prefix, io_error, sweep,
+};
 use crate::edit::FileChange;
 use crate::error::{Error, Result};
 use crate::snapshot::sha256;
@@ -83,8 +85,9 @@ impl Workdir {
             local_states: self.digests_of(watched.local_states.iter().cloned()),
             watched,
         };
-        let (dir, path) = (self.own_dir()?, self.root.join(journal_path()));
+        let (dir, path) = (self.own_dir()?.join(NEVER_UPLOADED), self.root.join(journal_path()));
         let record = || {
+            fs::create_dir_all(&dir)?;
             let file = staged(&dir, &serde_json::to_string(&journal)?, Readers::Owner)?;
             file.persist(&path).map_err(|failure| failure.error)
         };
@@ -156,7 +159,7 @@ impl Workdir {
 }
 
 fn journal_path() -> PathBuf {
-    Path::new(OWN_DIR).join(JOURNAL)
+    Path::new(OWN_DIR).join(NEVER_UPLOADED).join(JOURNAL)
 }
 
 fn is_configuration(path: &Path) -> bool {

@@ -115,7 +115,7 @@ fn a_killed_change_stays_once_the_state_or_a_file_has_moved_on() {
         let files = own_files(&root);
         root.tfmoved(&["verify"]).exits(0).says("not taken back").says("main.tf and moved.tf");
         assert!(root.files() == files);
-        assert!(root.read(".tfmoved/unfinished.kept.json").contains(r#"\"web\""#));
+        assert!(root.read(".tfmoved/.git/unfinished.kept.json").contains(r#"\"web\""#));
         root.tfmoved(&["verify"]).exits(0).never_says("killed");
     }
 }
@@ -157,7 +157,7 @@ fn an_undo_needs_no_disk_space() {
     let nothing = Rlimit { current: Some(0), maximum: Some(0) };
     prlimit(Some(Pid::from_child(&child)), Resource::Fsize, nothing).unwrap();
     signal(child, Signal::TERM).exits(1).says("was taken back");
-    assert!(root.files() == files && !root.has(".tfmoved/unfinished.json"));
+    assert!(root.files() == files && !root.has(".tfmoved/.git/unfinished.json"));
 }
 
 #[test]

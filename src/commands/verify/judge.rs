@@ -169,6 +169,7 @@ impl<'a> Judge<'a> {
             state: workspace.state.as_ref(),
             other_roots: &others.collect::<Vec<_>>(),
             if_empty: objection.as_deref().map_or(IfEmpty::Pass, |help| IfEmpty::Fail { help }),
+            intent: None,
         };
         let mut verdict = verifier::judge(plan, &options, around, &self.criteria.policy);
         verdict.findings.splice(0..0, mismatch);

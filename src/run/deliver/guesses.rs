@@ -6,6 +6,7 @@ use super::Delivery;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::{Edit, FileChange, splice};
 use crate::error::Result;
+use crate::matcher;
 use crate::moves::{Guess, Guesses, Statement};
 use crate::report::{Migration, Scoped};
 use crate::run::solution::Solution;
@@ -30,7 +31,8 @@ impl Delivery<'_> {
         for solution in solutions {
             let all = Marked::all(&solution.baseline, self.existing);
             let confirms = |marked: &Marked<'_>| solution.confirms(marked, guesses);
-            let review = all.iter().any(confirms).then(|| solution.review(self.config));
+            let review = || matcher::review(solution.last_plan(), &solution.options(self.config));
+            let review = all.iter().any(confirms).then(review);
             let faults = review.iter().flat_map(|review| &review.faults);
             let refuted: HashSet<_> = faults.map(|fault| &fault.from).collect();
             for marked in &all {

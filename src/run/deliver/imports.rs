@@ -13,7 +13,8 @@ use crate::importer::{Feature, Heirs, ImportId, ImportRefusal};
 use crate::moves::{Guesses, Move};
 use crate::report::{Migration, Proposal, Scope};
 use crate::run::solution::Solution;
-use crate::verifier::{self, Policy};
+use crate::semantic::Config;
+use crate::verifier::Policy;
 
 impl Delivery<'_> {
     /// The blocks that suit every workspace. `None` if there are no such, and so none is written.
@@ -63,42 +64,9 @@ impl Delivery<'_> {
         None
     }
 
-    /// Reports what exists already, whether it is imported or not. An object whose destroy would
-    /// undo a new resource is no leftover, since the verifier has better advice for it.
-    pub(super) fn repeats(
-        &self,
-        solution: &mut Solution,
-        policy: &Policy,
-        scope: &Scope,
-        report: &mut Migration,
-    ) {
-        let policy = policy.for_plan(&solution.baseline);
-        let Solution { emission, pairing, evidence, proof, baseline, .. } = solution;
-        let plan = proof.as_ref().unwrap_or(baseline);
-        let heirs = Heirs::new(plan, Some(self.config));
-        pairing.leftovers.retain(|leftover| {
-            let old = baseline.change(leftover.address.path());
-            policy.allows(&leftover.address) || old.and_then(|old| heirs.of(old)).is_none()
-        });
-
-        let mut findings =
-            verifier::duplicates(plan, Some(self.config), &evidence.origins.arguments, &policy);
-        let created: HashSet<_> = pairing.created.iter().collect();
-        findings.retain(|finding| finding.address.as_ref().is_some_and(|at| created.contains(at)));
-        for (address, refusal) in &emission.unimportable {
-            let help = unimportable(address, refusal);
-            if let Some(finding) =
-                findings.iter_mut().find(|it| it.address.as_ref() == Some(address))
-            {
-                finding.help = Some(help);
-            } else {
-                let message = format!("{address} exists already, and needs an import");
-                findings
-                    .push(Diagnostic::new(Code::NeedsImport, message).about(address).help(help));
-            }
-        }
-        report.findings.extend(findings.into_iter().map(|finding| scope.of(finding)));
-
+    /// Reports the new resources that are imported.
+    pub(super) fn adoptions(solution: &Solution, scope: &Scope, report: &mut Migration) {
+        let emission = &solution.emission;
         let heirs: HashSet<_> = emission.regrouped.iter().map(|pair| &pair.to).collect();
         let parts = emission.adoptions.iter().filter(|adoption| !heirs.contains(&adoption.to));
         let parts = listed(parts.map(|it| format!("{} (part of {})", it.to, it.holder)));
@@ -111,8 +79,19 @@ impl Delivery<'_> {
     }
 }
 
+/// An object whose destroy would undo a new resource is no leftover, since the verifier has better
+/// advice for it.
+pub(super) fn leave_heirs_to_verifier(solution: &mut Solution, config: &Config, policy: &Policy) {
+    let Solution { pairing, proof, baseline, .. } = solution;
+    let heirs = Heirs::new(proof.as_ref().unwrap_or(baseline), Some(config));
+    pairing.leftovers.retain(|leftover| {
+        let old = baseline.change(leftover.address.path());
+        policy.allows(&leftover.address) || old.and_then(|old| heirs.of(old)).is_none()
+    });
+}
+
 /// Why no import was written, and the way on.
-fn unimportable(address: &Address, refusal: &ImportRefusal) -> String {
+pub(super) fn unimportable(address: &Address, refusal: &ImportRefusal) -> String {
     let way_on = match refusal {
         _ if refusal.wants_template() => format!(
             "look its id up, and give it with --import-id {}",

@@ -175,8 +175,10 @@ impl<'a> Delivery<'a> {
             let unwritten = solution.emission.imports.iter().filter(|_| handoff.is_none());
             disputed.extend(unwritten.map(|import| import.pair.clone()));
             let scope = scope_of(&solution.workspace);
-            self.repeats(&mut solution, policy, &scope, &mut report);
-            self.account(solution, &disputed, &crossing, policy, &scope, &mut report);
+            let policy = policy.for_plan(&solution.baseline);
+            imports::leave_heirs_to_verifier(&mut solution, self.config, &policy);
+            Self::adoptions(&solution, &scope, &mut report);
+            self.account(solution, &disputed, &crossing, &policy, &scope, &mut report);
         }
         if policy.guesses == Guesses::Mark {
             report.findings.extend(guesses::unconfirmed(&report));

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::imports::unimportable;
 use super::{ADD_SCRIPT, CrossRootMoves, Delivery, no_shared_block};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::matcher;
-use crate::moves::Move;
-use crate::plan::{Action, Change, Plan};
+use crate::matcher::{self, Options};
+use crate::moves::{Guesses, Move};
+use crate::plan::{Change, Plan};
 use crate::report::{Covered, Migration, Scope, Scoped, Standing, Summary};
 use crate::run::script_proof::ScriptProof;
 use crate::run::solution::Solution;
 use crate::run::stack;
 use crate::semantic::Config;
-use crate::verifier::{self, Policy, Update, VerifyInput};
+use crate::verifier::{self, IfEmpty, Intent, Policy, Prospect, Surroundings, Update, Verdict};
 
 pub(super) fn unproved_script(
     solutions: &[Solution],
@@ -45,9 +46,9 @@ pub(super) fn crossing(crossing: &mut CrossRootMoves, report: &mut Migration) {
                 .iter()
                 .map(|pair| Scoped { roots: Some(Box::new(roots.clone())), ..pair.clone().into() }),
         );
-        report.summary.moved += transfer.moves.len();
+        // Those that leave this root are counted with its other objects.
+        report.summary.moved += if transfer.source == 0 { 0 } else { transfer.moves.len() };
     }
-    report.summary.moved += crossing.handed_over.len();
     report.proposals.append(&mut crossing.proposals);
     report.notes.append(&mut crossing.notes);
 }
@@ -90,32 +91,43 @@ fn needs_state_mv(moves: &[Move], plan: &Plan, config: &Config, script: &str) ->
     matcher::shifts(moves, plan).into_iter().map(finding).collect()
 }
 
-/// The objects whose entries in the last plan are not what will happen to them, because blocks
-/// that it was made without, or a script, take them elsewhere.
-struct Redirected<'s> {
-    sources: HashSet<&'s Address>,
-    /// The addresses at which a script puts other objects.
-    taken_over: HashSet<&'s Address>,
-}
+/// What is going to happen to the objects for which the last plan is not the last word.
+fn intent<'s>(
+    solution: &'s Solution,
+    disputed: &'s [Move],
+    crossing: &'s CrossRootMoves,
+    is_scripted: bool,
+) -> Intent<'s> {
+    let (Solution { pairing, emission, .. }, shifts) = (solution, solution.unplanned_shifts());
+    let mut intent = Intent { created: pairing.created.iter().collect(), ..Intent::default() };
+    let mut expect = |prospect, objects: &mut dyn Iterator<Item = &'s Address>| {
+        intent.prospects.extend(objects.map(|address| (address, prospect)));
+    };
+    let leftovers = pairing.leftovers.iter().map(|leftover| &leftover.address);
+    let obstructed = emission.obstacles.iter().map(|(pair, _)| &pair.from);
+    expect(Prospect::IsExplained, &mut leftovers.chain(obstructed));
 
-impl<'s> Redirected<'s> {
-    fn of(solution: &'s Solution, crossing: &'s CrossRootMoves) -> Self {
-        let (as_blocks, needs_state_mv) =
-            (&solution.emission.as_blocks, solution.unplanned_shifts());
-        let unplanned = as_blocks.iter().filter(|_| solution.proof.is_none());
-        let leaving = crossing.transfers.iter().filter(|transfer| transfer.source == 0);
-        let moves =
-            unplanned.chain(leaving.flat_map(|transfer| &transfer.moves)).chain(needs_state_mv);
-        Self {
-            sources: moves.map(|pair| &pair.from).chain(&crossing.handed_over).collect(),
-            taken_over: needs_state_mv.iter().map(|pair| &pair.to).collect(),
-        }
+    let occupant = |pair: &Move| solution.last_plan().change(pair.to.path());
+    let mut occupants =
+        shifts.iter().filter_map(occupant).filter(|it| it.exists()).map(Change::origin);
+    let mut shifted = shifts.iter().map(|pair| &pair.from);
+    if is_scripted {
+        expect(Prospect::IsLost { is_made_anew: false }, &mut occupants);
+        expect(Prospect::Moves, &mut shifted);
+    } else {
+        expect(Prospect::IsExplained, &mut occupants.chain(shifted));
     }
 
-    fn contains(&self, change: &Change) -> bool {
-        !change.deposed
-            && (self.sources.contains(change.origin()) || self.taken_over.contains(&change.address))
-    }
+    let unplanned = emission.as_blocks.iter().filter(|_| solution.proof.is_none());
+    let leaving = crossing.transfers.iter().filter(|it| it.source == 0).flat_map(|it| &it.moves);
+    let moves = unplanned.chain(leaving).map(|pair| &pair.from);
+    expect(Prospect::Moves, &mut moves.chain(&crossing.handed_over));
+    let mut unwritten = disputed.iter().filter(|_| !is_scripted).map(|pair| &pair.from);
+    expect(Prospect::IsLost { is_made_anew: true }, &mut unwritten);
+
+    let refusals = emission.unimportable.iter();
+    intent.unimportable = refusals.map(|(at, refusal)| (at, unimportable(at, refusal))).collect();
+    intent
 }
 
 impl Delivery<'_> {
@@ -145,18 +157,22 @@ impl Delivery<'_> {
         scope: &Scope,
         report: &mut Migration,
     ) {
-        let (policy, is_scripted) = (policy.for_plan(&solution.baseline), report.script.is_some());
-        let redirected = Redirected::of(&solution, crossing);
-        let findings = self.findings(&solution, &redirected, &policy, is_scripted);
+        let is_scripted = report.script.is_some();
+        let Verdict { findings, effects, updated, .. } =
+            self.verdict(&solution, &intent(&solution, disputed, crossing, is_scripted), policy);
+        let findings = self.with_obstacles(findings, &solution, policy, is_scripted);
         report.findings.extend(findings.into_iter().map(|finding| scope.of(finding)));
-        let updates = updates(&solution, &redirected);
-        let mut summary = Summary { updated: updates.len(), ..Summary::default() };
-        count(&solution, &redirected, disputed.len(), is_scripted, &mut summary);
+        let updates: Vec<_> = expected_updates(&solution).chain(updated).collect();
+        let summary = Summary {
+            moved: effects.moved,
+            destroyed: effects.destroyed,
+            created: effects.replaced + solution.pairing.created.len(),
+            updated: updates.len(),
+        };
         report.updated.extend(updates);
         report.summary += summary;
         let line = Covered::new(solution.workspace.title(), Standing::Planned);
         report.environments.push(Covered { summary: Some(summary), ..line });
-        drop(redirected);
         let note = solution.evidence.note(solution.emission.moves());
         report.notes.extend(note.map(|note| note.in_workspace(scope.label())));
 
@@ -180,23 +196,27 @@ impl Delivery<'_> {
         report.moves.extend(moves.into_iter().map(|pair| scope.of(pair)));
     }
 
-    fn findings(
+    fn verdict(&self, solution: &Solution, intent: &Intent<'_>, policy: &Policy) -> Verdict {
+        let options = Options { blocks: Some(self.existing), ..solution.options(self.config) };
+        let around = Surroundings {
+            if_empty: IfEmpty::Pass,
+            intent: Some(intent),
+            ..Surroundings::default()
+        };
+        // This run may confirm some guesses, and reports the others with its own.
+        let policy = Policy { guesses: Guesses::Accept, ..policy.clone() };
+        verifier::judge(solution.last_plan(), &options, around, &policy)
+    }
+
+    /// Adds what keeps a block from being written, or from counting.
+    fn with_obstacles(
         &self,
+        mut findings: Vec<Diagnostic>,
         solution: &Solution,
-        redirected: &Redirected<'_>,
         policy: &Policy,
         is_scripted: bool,
     ) -> Vec<Diagnostic> {
-        let Solution { pairing, emission, .. } = solution;
-        let obstructed = emission.obstacles.iter().map(|(pair, _)| &pair.from);
-        let explained: HashSet<_> =
-            pairing.leftovers.iter().map(|leftover| &leftover.address).chain(obstructed).collect();
-        let handles = |change: &Change| {
-            redirected.contains(change) || (!change.deposed && explained.contains(change.origin()))
-        };
-        let (plan, review) = (solution.last_plan(), &solution.review(self.config));
-        let case = VerifyInput { plan, files: Some(self.config), blocks: self.existing, review };
-        let mut findings = verifier::hazards(case, policy, &handles);
+        let emission = &solution.emission;
         findings.extend(self.still_marked(solution, policy.guesses));
         let lacks_script = is_scripted && solution.script_proof != ScriptProof::Made;
         if lacks_script || (solution.proof.is_none() && !emission.blocks.is_empty()) {
@@ -221,63 +241,18 @@ impl Delivery<'_> {
     }
 }
 
-fn count(
-    solution: &Solution,
-    redirected: &Redirected<'_>,
-    disputed: usize,
-    is_scripted: bool,
-    summary: &mut Summary,
-) {
-    let Solution { pairing, emission, .. } = solution;
-    let unsaid: HashSet<&Address> = emission
-        .needs_state_mv
-        .iter()
-        .filter(|_| !is_scripted)
-        .flat_map(|pair| [&pair.at, &pair.to])
-        .collect();
-    let regrouped: HashSet<&Address> = emission.regrouped.iter().map(|pair| &pair.from).collect();
-    let happens =
-        |change: &&Change| !redirected.contains(change) || unsaid.contains(&change.address);
-    for change in
-        solution.last_plan().changes.iter().filter(|c| c.address.is_managed()).filter(happens)
-    {
-        if !change.deposed && regrouped.contains(change.origin()) {
-            summary.moved += 1;
-            continue;
-        }
-        summary.moved +=
-            usize::from(change.previous.is_some() && change.is_declared() && !change.deposed);
-        summary.destroyed += usize::from(change.action.loses_object());
-        summary.created += usize::from(change.action == Action::Replace);
-    }
-    summary.moved += if solution.proof.is_none() { emission.as_blocks.len() } else { 0 };
-    summary.created += pairing.created.len();
-    if is_scripted {
-        summary.moved += solution.unplanned_shifts().len();
-        summary.destroyed +=
-            pairing.leftovers.iter().filter(|l| redirected.taken_over.contains(&l.address)).count();
-    } else {
-        summary.moved = summary.moved.saturating_sub(disputed);
-        summary.destroyed += disputed;
-        summary.created += disputed;
-    }
-}
-
 /// With no proof, the differences that pairing saw stand in for the plan's updates.
-fn updates(solution: &Solution, redirected: &Redirected<'_>) -> Vec<Update> {
-    let plan = solution.last_plan();
-    let edited = solution
-        .emission
-        .as_blocks
-        .iter()
-        .filter(|pair| solution.proof.is_none() && !pair.edits.is_empty());
+fn expected_updates(solution: &Solution) -> impl Iterator<Item = Update> {
+    let (plan, moves) = (solution.last_plan(), solution.emission.as_blocks.iter());
     let edits = verifier::Edits::of(plan);
-    let expected = edited.filter_map(|pair| {
-        let attributes = pair.edits.iter().map(ToString::to_string).collect();
-        Some(edits.between(plan.change(pair.at.path())?, plan.change(pair.to.path())?, attributes))
-    });
-    let stands = |update: &Update| {
-        plan.change(update.address.path()).is_none_or(|change| !redirected.contains(change))
-    };
-    expected.chain(verifier::updates(plan).into_iter().filter(stands)).collect()
+    moves.filter(|pair| solution.proof.is_none() && !pair.edits.is_empty()).filter_map(
+        move |pair| {
+            let attributes = pair.edits.iter().map(ToString::to_string).collect();
+            Some(edits.between(
+                plan.change(pair.at.path())?,
+                plan.change(pair.to.path())?,
+                attributes,
+            ))
+        },
+    )
 }

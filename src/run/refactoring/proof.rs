@@ -257,10 +257,9 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
         let allow_destroy = losses.map(|change| Pattern::Exact(change.origin().clone())).collect();
         let policy = Policy { allow_destroy, ..Policy::default() };
         let around = Surroundings {
-            snapshot: None,
             state: workspace.state.as_ref(),
-            other_roots: &[],
             if_empty: IfEmpty::Pass,
+            ..Surroundings::default()
         };
         findings = verifier::judge(&plan, &options, around, &policy).findings;
     }
