@@ -85,7 +85,7 @@ fn move_out<'c>(
     blocks::rewrite(&translation, &variables, &mut edits)?;
     let above = edits.definitions.take_locals();
     readers.redirect(&translation, &demands, &mut edits)?;
-    moves::write(&translation, call, &specialised.dropped, baselines, &mut edits.change)?;
+    moves::write(&translation, call, specialised, baselines, &mut edits.change)?;
     assemble::replace_call(boundary, call, above, &variables, &mut edits)?;
 
     let InlineEdits { definitions, mut change, .. } = edits;

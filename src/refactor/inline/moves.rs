@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::repetition::combined_key;
+use super::specialise::Specialised;
 use super::translation::Translation;
 use crate::address::{Key, Name, Path, Step};
 use crate::moves::Statement;
@@ -21,7 +22,7 @@ type InstancesByCall = BTreeMap<Option<Key>, BTreeSet<Step>>;
 pub(super) fn write(
     translation: &Translation<'_>,
     call: Declaration<'_>,
-    dropped: &[Arc<Name>],
+    Specialised { dropped, unswitched, .. }: &Specialised,
     baselines: &[Baseline<'_>],
     change: &mut SourceChange,
 ) -> Result<(), Refusal> {
@@ -46,6 +47,11 @@ pub(super) fn write(
         }
         for block in inner.declarations() {
             for (from, to) in ends(block, &translation.blocks[block.name], key.as_ref(), &steps) {
+                let from = if unswitched.contains(block.name) {
+                    from.with_key(Some(Key::Index(0)))
+                } else {
+                    from
+                };
                 moved(change, outer, Path::join(&instance, &from), to)?;
             }
         }

@@ -7,6 +7,7 @@
 mod body;
 mod constants;
 mod fold;
+mod switches;
 
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub(super) struct Specialised {
     pub config: Config,
     /// The blocks that have no instance in this call, and the data sources that only those read.
     pub dropped: Vec<Arc<Name>>,
+    /// The blocks that are always on in this call, and have lost their `count`.
+    pub unswitched: Vec<Arc<Name>>,
     /// The constants that have to stay behind a variable. `validate` takes a variable for unknown,
     /// but holds a constant against a block even while that has no instance.
     pub hidden: HashSet<SmolStr>,
@@ -75,7 +78,14 @@ pub(super) fn specialise(
         } else {
             let names = original.declarations().map(|block| block.name.clone());
             let dropped = names.filter(|name| config.module.declaration(name).is_none()).collect();
-            return Ok(Specialised { config, dropped, hidden });
+            let config = edited(&config, &switches::without_count_index(boundary, &config.module))?;
+            let (unswitched, edits) = switches::without_count(boundary, &config.module);
+            return Ok(Specialised {
+                config: edited(&config, &edits)?,
+                dropped,
+                unswitched,
+                hidden,
+            });
         }
     }
 }
