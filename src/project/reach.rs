@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::mentions::is_in_a_path;
 use super::settings_files::{is_automatic, owner};
 use super::{Environment, LOCK_FILE, MANIFEST, Project, Root, Tree, UnitSource, View};
-use crate::semantic::{Config, Module, reads_a_file};
+use crate::semantic::{Config, FileRead, Module};
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{Dialect, File, FileKind, display_path};
 
@@ -174,13 +174,7 @@ impl Project {
                 .files
                 .iter()
                 .filter(|file| file.kind.is_planned() && file.text.contains("file"));
-            let mut open: Vec<&Expr> = files.flat_map(|file| file.body.expressions()).collect();
-            while let Some(expr) = open.pop() {
-                open.extend(expr.children());
-                let Form::Call(function, arguments) = &expr.form else { continue };
-                let Some(path) = arguments.first().filter(|_| reads_a_file(function)) else {
-                    continue;
-                };
+            for FileRead { function, path } in files.flat_map(|file| FileRead::all_in(&file.body)) {
                 let mut start = String::new();
                 let is_whole = spell(path, module, &module_dir, &mut start, 0);
                 are_all_spelled &= is_whole;

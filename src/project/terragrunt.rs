@@ -154,9 +154,7 @@ impl UnitReader<'_> {
 
     /// Such as the files of `read_terragrunt_config`, `file` and `-var-file`.
     fn note_named_files(&self, within: Within<'_>) {
-        let mut open = within.file.body.expressions();
-        while let Some(expr) = open.pop() {
-            open.extend(expr.children());
+        for expr in within.file.body.descendants() {
             let Some(text) = self.text(expr, &[], within).whole() else { continue };
             let absolute = normalised(&within.dir.join(text.trim_start_matches("-var-file=")));
             let path = self.listing.origin.relative(&absolute);

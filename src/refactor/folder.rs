@@ -8,7 +8,7 @@ use super::{Baseline, Refactoring, Refusal, SourceChange};
 use crate::diagnostic::{Code, Diagnostic, Reason, counted, listed};
 use crate::error::{Error, Result};
 use crate::project::{Ignored, Project, Spelling, Tree, Unit};
-use crate::semantic::{Module, Subject, Usage, reads_a_file};
+use crate::semantic::{FileRead, Module, Subject, Usage, reads_a_file};
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::make::SourceText;
 use crate::syntax::{File, display_path};
@@ -157,19 +157,8 @@ impl Move<'_> {
             {
                 self.follow_source(module, file, source)?;
             }
-            let mut open = if is_root { file.body.expressions() } else { Vec::new() };
-            while let Some(expr) = open.pop() {
-                open.extend(expr.children());
-                let Form::Call(function, arguments) = &expr.form else { continue };
-                let Some(path) = arguments.first().filter(|_| reads_a_file(function)) else {
-                    continue;
-                };
-                let start =
-                    if let Form::Template(parts) = &path.form { parts.first() } else { Some(path) };
-                if let Some(start) = start
-                    && let Some(new) =
-                        start.as_text().and_then(|text| self.respelled(&module.dir, text))
-                {
+            for (start, text) in FileRead::all_in(&file.body).filter_map(|read| read.start()) {
+                if let Some(new) = self.respelled(&module.dir, text).filter(|_| is_root) {
                     self.replace(file, start, &new);
                 }
             }
@@ -192,14 +181,14 @@ impl Move<'_> {
         let folder = self.project.origin().absolute(&self.from);
         let calls = file.body.blocks("module").filter_map(|call| call.body.value("source"));
         let sources: Vec<_> = calls.map(|source| source.span.start).collect();
-        let mut open = if file.kind.is_planned() { file.body.expressions() } else { Vec::new() };
-        std::iter::from_fn(|| open.pop().inspect(|expr| open.extend(expr.children()))).any(|expr| {
-            let text = expr.as_text().filter(|text| text.contains('/') && !text.contains(':'));
-            text.is_some_and(|text| {
-                text.split('/').any(|part| !part.is_empty() && folder.ends_with(part))
-            }) && !sources.contains(&expr.span.start)
-                && !self.edited.contains(&(file.path.clone(), expr.span.start))
-        })
+        file.kind.is_planned()
+            && file.body.descendants().any(|expr| {
+                let text = expr.as_text().filter(|text| text.contains('/') && !text.contains(':'));
+                text.is_some_and(|text| {
+                    text.split('/').any(|part| !part.is_empty() && folder.ends_with(part))
+                }) && !sources.contains(&expr.span.start)
+                    && !self.edited.contains(&(file.path.clone(), expr.span.start))
+            })
     }
 
     fn follow_source(

@@ -45,7 +45,7 @@ pub(crate) use self::reference::{Definition, ProviderName, Reference, Subject};
 pub(crate) use self::schema::{EngineFacts, Schemas};
 pub(crate) use self::scope::free_names;
 pub(crate) use self::sensitivity::{Sensitivity, is_secret_attribute};
-pub(crate) use self::signature::{Content, Returns, Signature, reads_a_file};
+pub(crate) use self::signature::{Content, FileRead, Returns, Signature, reads_a_file};
 pub(crate) use self::snippet::{ModuleText, Snippet};
 pub(crate) use self::term::{Count, Guard, Measured, Operands, Term};
 pub(crate) use self::typing::{CollectionKind, type_of};

@@ -1,6 +1,7 @@
 //! What each function of the language gives, whatever its arguments are.
 
 use super::eval::Type;
+use crate::syntax::Body;
 use crate::syntax::expr::{Expr, Form};
 
 #[derive(Debug, Clone, Copy)]
@@ -124,4 +125,28 @@ impl Signature {
 /// Whether the first argument of a function is a path.
 pub(crate) fn reads_a_file(function: &str) -> bool {
     function.starts_with("file") || function == "templatefile"
+}
+
+/// A call of such a function.
+pub(crate) struct FileRead<'e> {
+    pub function: &'e str,
+    pub path: &'e Expr,
+}
+
+impl<'e> FileRead<'e> {
+    pub(crate) fn all_in(body: &'e Body) -> impl Iterator<Item = Self> {
+        body.descendants().filter_map(|expr| match &expr.form {
+            Form::Call(function, arguments) if reads_a_file(function) => {
+                Some(Self { function, path: arguments.first()? })
+            }
+            _ => None,
+        })
+    }
+
+    /// The text that the path starts with, and where that stands.
+    pub(crate) fn start(&self) -> Option<(&'e Expr, &'e str)> {
+        let first =
+            if let Form::Template(parts) = &self.path.form { parts.first()? } else { self.path };
+        Some((first, first.as_text()?))
+    }
 }

@@ -36,6 +36,11 @@ impl Body {
         let nested = self.blocks.iter().flat_map(|block| block.body.expressions());
         self.attributes.iter().map(|attribute| &attribute.value).chain(nested).collect()
     }
+
+    /// Those, and every expression inside them.
+    pub(crate) fn descendants(&self) -> impl Iterator<Item = &Expr> {
+        self.expressions().into_iter().flat_map(Expr::descendants)
+    }
 }
 
 #[derive(Debug)]

@@ -303,6 +303,12 @@ impl Expr {
         }
     }
 
+    /// This expression, and all that are inside it at any depth.
+    pub(crate) fn descendants(&self) -> impl Iterator<Item = &Self> {
+        let mut open = vec![self];
+        std::iter::from_fn(move || open.pop().inspect(|expr| open.extend(expr.children())))
+    }
+
     /// Whether two expressions say the same, wherever and however they are written.
     pub(crate) fn same_as(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.bare(), other.bare());

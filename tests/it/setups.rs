@@ -304,7 +304,7 @@ fn each_command_calls_the_engine_no_more_than_it_must() {
         ("plan show state workspace", "plan plan show show state workspace");
     assert_eq!(calls(&["snapshot"]), "state workspace");
     assert_eq!(calls(&["generate"]), one_plan);
-    assert_eq!(calls(&["convert", "--all"]), two_plans);
+    assert_eq!(calls(&["convert", "--all"]), one_plan);
     root.write("moved.tf", "");
     assert_eq!(calls(&["explain", "terraform_data.web[0]"]), two_plans);
     assert_eq!(calls(&["generate"]), two_plans);

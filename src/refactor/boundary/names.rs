@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::address::{Kind, Name};
 
 /// A `module` block has its own use for these.
-const NOT_FOR_VARIABLES: [&str; 9] = [
+pub(crate) const NOT_FOR_VARIABLES: [&str; 9] = [
     "source",
     "version",
     "providers",

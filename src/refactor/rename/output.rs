@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::path::Path as FilePath;
 
 use super::Rename;
-use super::sites::{Sites, check_known};
+use super::sites::Sites;
 use crate::address::Step;
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::project::{Reads, Root, Spelling, words_in};
+use crate::refactor::boundary::check_known;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::flow::{self, Layer, Sink};
 use crate::semantic::{Role, usages_in};
@@ -136,9 +137,7 @@ fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
             path.is_some_and(|path| project.origin().join(dir, path.as_ref()) != root.dir())
         };
         for file in &files {
-            let mut open = file.body.expressions();
-            while let Some(expr) = open.pop() {
-                open.extend(expr.children());
+            for expr in file.body.descendants() {
                 let Some((label, rest)) = expr.member_of("dependency") else { continue };
                 let is_other_output =
                     rest.get(1).and_then(|it| it.fixed_name()).is_some_and(|it| it != old);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::diagnostic::{Diagnostic, Reason};
+use crate::refactor::boundary::check_known;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::{Definition, Module, ProviderName, Usage};
 use crate::syntax::expr::Expr;
@@ -120,11 +121,4 @@ pub(super) fn declared_in<'b>(block: &'b Block, definition: &Definition) -> Vec<
 
 pub(super) fn is_provider(expr: &Expr, name: &ProviderName) -> bool {
     ProviderName::of(expr).is_some_and(|(own, _)| own == *name)
-}
-
-/// In a block that the model does not know in full, a reference may mean something else.
-pub(super) fn check_known(usage: &Usage<'_>) -> Result<(), Refusal> {
-    let Some(found) = usage.unsupported() else { return Ok(()) };
-    let name = usage.file.source(&usage.reference.span());
-    Err(found.refusal(&format!("a reference to {name} cannot be changed")).into())
 }

@@ -103,9 +103,7 @@ impl Test<'_> {
     fn add_reads_of_runs(self, output: &str, sites: &mut Sites<'_>) {
         let runs = self.file.body.blocks("run").filter(|run| self.runs_it(run));
         let labels: Vec<&str> = runs.filter_map(|run| Some(&**run.labels.first()?)).collect();
-        let mut open = self.file.body.expressions();
-        while let Some(expr) = open.pop() {
-            open.extend(expr.children());
+        for expr in self.file.body.descendants() {
             if let Some((label, [read, ..])) = expr.member_of("run")
                 && labels.contains(&label)
                 && read.fixed_name() == Some(output)

@@ -7,8 +7,9 @@ use super::sites::{Sites, keys};
 use super::{OTHER_NAME, Rename};
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::project::{Root, Spelling, Tree, Unit, UnitSource, words_in};
+use crate::refactor::boundary::names::NOT_FOR_VARIABLES;
 use crate::refactor::{Refusal, SourceChange};
-use crate::semantic::{Declaration, Module};
+use crate::semantic::Module;
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::{File, FileKind, display_path};
 
@@ -18,7 +19,7 @@ pub(super) fn add(
     change: &mut SourceChange,
 ) -> Result<(), Refusal> {
     let (Rename { project, dir, .. }, old, new) = (rename, rename.old_name(), rename.new_name());
-    if !Declaration::is_argument(new) || matches!(new, "source" | "version" | "locals") {
+    if NOT_FOR_VARIABLES.contains(&new) {
         let message = format!("a variable cannot be called {new}, which a module call uses itself");
         return Err(Diagnostic::refusal(Reason::NameTaken, message).help(OTHER_NAME).into());
     }
@@ -112,14 +113,13 @@ fn add_var_files(rename: Rename<'_>, roots: &[Root], sites: &mut Sites<'_>) -> R
         file.is_some_and(|file| {
             file.body.blocks.is_empty()
                 && file.body.attributes.iter().all(|it| is_variable(&it.name))
-        }) && !project.mentions(&[Spelling::new("-var-file", "")]).is_empty()
+        })
     };
-    paths.extend(
-        (!roots.is_empty())
-            .then(|| project.other_files().filter(is_var_file))
-            .into_iter()
-            .flatten(),
-    );
+    let others = project.other_files().filter(|_| !roots.is_empty());
+    let others: Vec<_> = others.filter(is_var_file).collect();
+    if !others.is_empty() && !project.mentions(&[Spelling::new("-var-file", "")]).is_empty() {
+        paths.extend(others);
+    }
     for path in paths {
         let text = project.files().text(&path).map_err(|error| unreadable(&path, &error))?;
         if !text.contains(rename.old_name()) && !text.contains(rename.new_name()) {

@@ -11,8 +11,7 @@ use crate::project::{LOCK_FILE, Spelling, Tree};
 use crate::refactor::Refusal;
 use crate::refactor::boundary::{Requirements, check_supported, native_only, paths};
 use crate::refactor::text::with_comments;
-use crate::semantic::{Definition, Module, Subject, Unsupported, reads_a_file};
-use crate::syntax::expr::{Expr, Form};
+use crate::semantic::{Definition, FileRead, Module, Subject, Unsupported};
 use crate::syntax::make::{self, SourceText, TemplatePart};
 use crate::syntax::{Attribute, Block, File, FileKind, display_path};
 
@@ -68,22 +67,13 @@ impl Carrier<'_, '_> {
             excerpts.edit(usage.file, [edit]);
         }
         for file in cut.module.files.iter().filter(|file| !file.is_json()) {
-            let mut open = file.body.expressions();
-            while let Some(expr) = open.pop() {
-                open.extend(expr.children());
-                let Form::Call(function, arguments) = &expr.form else { continue };
-                let Some(path) = arguments.first().filter(|_| reads_a_file(function)) else {
-                    continue;
-                };
-                let start =
-                    if let Form::Template(parts) = &path.form { parts.first() } else { Some(path) };
-                if start.and_then(Expr::as_text).is_some_and(|text| !text.starts_with(['/', '~'])) {
-                    excerpts.edit(
-                        file,
-                        [Edit::new(path.span.start + 1..path.span.start + 1, format!("{way}/"))],
-                    );
-                }
-            }
+            let is_relative = |read: &FileRead<'_>| {
+                read.start().is_some_and(|(_, text)| !text.starts_with(['/', '~']))
+            };
+            let starts = FileRead::all_in(&file.body)
+                .filter(is_relative)
+                .map(|read| read.path.span.start + 1);
+            excerpts.edit(file, starts.map(|at| Edit::new(at..at, format!("{way}/"))));
         }
     }
 

@@ -2,7 +2,6 @@
 
 use crate::json::{Node, Shape};
 use crate::semantic::Config;
-use crate::syntax::expr::Expr;
 use crate::values::text::is_hash;
 
 /// Whether the values of a configuration can depend on when it is planned.
@@ -14,12 +13,11 @@ pub(super) enum Clock {
 
 impl Clock {
     pub(super) fn of(config: &Config) -> Self {
-        fn reads(expr: &Expr) -> bool {
-            expr.call("plantimestamp").is_some() || expr.children().into_iter().any(reads)
-        }
         let modules = config.modules();
         let mut files = modules.iter().flat_map(|(_, module)| &module.files);
-        if files.any(|file| file.body.expressions().into_iter().any(reads)) {
+        if files
+            .any(|file| file.body.descendants().any(|expr| expr.call("plantimestamp").is_some()))
+        {
             Self::Read
         } else {
             Self::Unread

@@ -3,13 +3,14 @@
 //! A key spreads: to the blocks that repeat over the same collection, and to the collections that
 //! `each.key` is looked up in. All of those change together, or the plan would not stay the same.
 
-use std::ops::Range;
-use std::path::Path as FilePath;
+mod spelling;
+mod uses;
 
 use foldhash::HashSet;
 use indexmap::IndexSet;
 use smol_str::SmolStr;
 
+use self::spelling::KeyEdits;
 use super::literals::{
     KeySource, KeyedValue, holds_only_keys, is_variable, name_for_keys, passed_on, passes_keys_on,
     sources,
@@ -25,7 +26,7 @@ use crate::semantic::{
     CollectionKind, Declaration, Definition, Module, Reference, Role, Subject, Usage, name_of,
 };
 use crate::syntax::File;
-use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop};
+use crate::syntax::expr::{Access, By, Expr, Form, Loop};
 use crate::syntax::make::{is_identifier, object_key};
 
 /// Each pair has two keys of one block.
@@ -86,14 +87,6 @@ fn check_written(module: &Module, block: Declaration<'_>, from: &Path) -> Result
             .help(format!("name one of the keys of {name}")),
     };
     Err(reason.into())
-}
-
-/// A place can be reached in several ways, and from several pairs, and is edited once.
-#[derive(Default)]
-struct KeyEdits<'c> {
-    change: SourceChange,
-    edited: HashSet<(&'c FilePath, usize)>,
-    moved: HashSet<(&'c FilePath, Step)>,
 }
 
 struct KeyRename<'c, 'r> {
@@ -360,118 +353,6 @@ impl<'c> KeyRename<'c, '_> {
             self.output.change.moved(self.module, vec![from].into(), vec![to].into())?;
         }
         Ok(())
-    }
-
-    fn rename_around_variable(
-        &mut self,
-        file: &'c File,
-        name: &str,
-        parent: Option<&'c Expr>,
-        expr: &'c Expr,
-    ) -> Result<(), Refusal> {
-        match &expr.form {
-            Form::Variable(own) if own == name => self.rename_around(file, parent, expr),
-            Form::Loop(inner) if inner.names().any(|own| own == name) => {
-                self.rename_around_variable(file, name, Some(expr), &inner.collection)
-            }
-            _ => (expr.children().into_iter())
-                .try_for_each(|child| self.rename_around_variable(file, name, Some(expr), child)),
-        }
-    }
-
-    /// `key` evaluates to the key. It may be compared or looked up, but not become a value.
-    fn rename_around(
-        &mut self,
-        file: &'c File,
-        parent: Option<&'c Expr>,
-        key: &'c Expr,
-    ) -> Result<(), Refusal> {
-        let is_key = |expr: &Expr| std::ptr::eq(expr, key);
-        let collection = match parent.map(|parent| (parent, &parent.form)) {
-            Some((_, Form::Binary(BinaryOperator::Eq | BinaryOperator::NotEq, sides))) => {
-                sides.iter().find(|side| !is_key(side))
-            }
-            Some((parent, Form::Call(..))) => {
-                lookup(parent).filter(|arguments| is_key(&arguments[1])).map(|it| &it[0])
-            }
-            Some((parent, Form::Traversal(_, accesses))) => {
-                let at = accesses.iter().position(|access| access.as_index().is_some_and(is_key));
-                let keyed = Reference::of(parent).zip(at).and_then(|(reference, at)| {
-                    KeyedValue::named(
-                        &reference,
-                        at.checked_sub(accesses.len() - reference.rest.len())?,
-                    )
-                });
-                let Some((file, value)) = keyed.as_ref().and_then(|it| it.value(self.module))
-                else {
-                    return Err(self.refuse(file, parent, "the key is looked up in this as well"));
-                };
-                self.reached.extend(keyed);
-                return self.rename_in_written(file, value);
-            }
-            _ => None,
-        };
-        match collection {
-            Some(collection) => self.rename_in_written(file, collection),
-            None => {
-                Err(self.refuse(file, key, "the key is also used as a value, which would change"))
-            }
-        }
-    }
-
-    /// A collection that the key is held against, and so has to be known in full.
-    fn rename_in_written(&mut self, file: &'c File, collection: &'c Expr) -> Result<(), Refusal> {
-        for source in sources(self.module, file, collection) {
-            match source {
-                KeySource::Computed(file, expr) => {
-                    return Err(self.refuse(file, expr, "this could still hold the old key"));
-                }
-                KeySource::Entry(file, key) | KeySource::Item(file, key) => {
-                    _ = self.is_old(file, key)?;
-                }
-                KeySource::Named(_) | KeySource::Loop(..) => {}
-            }
-        }
-        self.rename_in(file, collection).map(drop)
-    }
-
-    fn rename_literal(&mut self, file: &'c File, literal: &Expr) -> Result<(), Refusal> {
-        if self.is_old(file, literal)? {
-            self.write(file, &literal.span, &self.quoted());
-        }
-        Ok(())
-    }
-
-    /// Refuses the new key, which would take on a second meaning.
-    fn is_old(&self, file: &File, literal: &Expr) -> Result<bool, Refusal> {
-        let key = literal.as_text().map(Key::name);
-        if key == Some(Key::name(self.new)) {
-            let to = self.from.with_key(key);
-            let reason = Diagnostic::refusal(
-                Reason::NameTaken,
-                format!("the key of {to} is in use already"),
-            );
-            return Err(reason.at(file.locate(literal.span.clone())).help("choose another").into());
-        }
-        Ok(key == Some(Key::name(self.old)))
-    }
-
-    fn quoted(&self) -> String {
-        Quoted(self.new).to_string()
-    }
-
-    fn write(&mut self, file: &'c File, span: &Range<usize>, native: &str) {
-        if !self.output.edited.insert((&file.path, span.start)) {
-            return;
-        }
-        // In JSON, a literal is either a string of its own or a part of one.
-        let text = if file.is_json() && file.source(span).starts_with('"') {
-            let template = self.new.replace("${", "$${").replace("%{", "%%{");
-            serde_json::Value::from(template).to_string()
-        } else {
-            native.to_owned()
-        };
-        self.output.change.replace(file, span.clone(), text);
     }
 
     fn warn_of_more_keys(&mut self, file: &File, expr: &Expr) {
