@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// The folder of the other root
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     into: PathBuf,
-    /// A setting for the backend of a new root; repeatable
+    /// A setting for the backend of a new root, with {name} for the name of each; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     backend_config: Vec<(String, String)>,
     /// Move the objects with a script of `state mv` commands, in place of imports
@@ -54,8 +54,9 @@ impl Args {
             .iter()
             .filter_map(|var| Some(var.split_once('=')?.0.to_owned()))
             .collect();
-        let (has_workspaces, sensitive) = Default::default();
-        let request = Request { blocks, into, backend_config, given, has_workspaces, sensitive };
+        let is_scripted = script.is_some();
+        let request =
+            Request { blocks, into, backend_config, given, is_scripted, ..Request::default() };
         let destination = Destination { out: None, script, mode: preview.mode() };
         let report = split::run(&context.settings(planning), request, &import_ids, &destination)?;
         Ok(Report::Refactoring(Rewrite { command: context.command, ..report }))

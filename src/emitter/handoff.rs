@@ -1,6 +1,6 @@
 //! `removed` and `import` blocks, which hand an object to another type or another root module.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::spare::SpareNames;
@@ -88,11 +88,37 @@ pub(crate) fn import_block((to, id): (&Address, &ImportId)) -> String {
     import(to, &argument)
 }
 
-/// One block for several workspaces, each with an id of its own. In any other it is an error,
-/// where a plain id would import somebody else's object.
-pub(crate) fn import_block_by_workspace(to: &Address, ids: &[(&str, &ImportId)]) -> Option<String> {
+/// The imports of one state, under the name that it is chosen by.
+pub(crate) type StateImports<'a> = (&'a str, Vec<(&'a Address, &'a ImportId)>);
+
+/// Blocks that suit several states, which `selector` tells apart. `None` unless they differ in
+/// nothing but the ids. With no selector there has to be just one state.
+pub(crate) fn import_blocks(
+    states: &[StateImports<'_>],
+    selector: Option<&Fragment>,
+) -> Option<Vec<String>> {
+    let ((_, first), others) = states.split_first()?;
+    let names: HashSet<_> = states.iter().map(|(name, _)| name).collect();
+    let is_alike =
+        |(_, own): &StateImports<'_>| own.iter().map(|it| it.0).eq(first.iter().map(|it| it.0));
+    let block = |(position, &import): (usize, &(&Address, &ImportId))| match selector {
+        Some(selector) if names.len() == states.len() => {
+            let ids: Vec<_> = states.iter().map(|(name, own)| (*name, own[position].1)).collect();
+            import_block_by_state(import.0, &ids, selector)
+        }
+        _ => others.is_empty().then(|| import_block(import)),
+    };
+    others.iter().all(is_alike).then(|| first.iter().enumerate().map(block).collect())?
+}
+
+/// In any other state the block is an error, where a plain id would import somebody else's object.
+fn import_block_by_state(
+    to: &Address,
+    ids: &[(&str, &ImportId)],
+    selector: &Fragment,
+) -> Option<String> {
     let (mut names, mut rows) = (Vec::new(), String::new());
-    for &(workspace, id) in ids {
+    for &(state, id) in ids {
         let (name, value) = match id {
             ImportId::Text(id) => ("id", make::string(id)),
             ImportId::Identity(attributes) => {
@@ -100,11 +126,11 @@ pub(crate) fn import_block_by_workspace(to: &Address, ids: &[(&str, &ImportId)])
             }
         };
         names.push(name);
-        rows += &(make::argument(make::string(workspace).text(), &value) + "\n");
+        rows += &(make::argument(make::string(state).text(), &value) + "\n");
     }
     names.dedup();
     let [name] = names[..] else { return None };
-    let chosen = Fragment::term(format!("{{\n{rows}}}")).index(&make::name("terraform.workspace"));
+    let chosen = Fragment::term(format!("{{\n{rows}}}")).index(selector);
     Some(import(to, &make::argument(name, &chosen)))
 }
 

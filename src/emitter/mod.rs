@@ -18,7 +18,7 @@ mod tests;
 use foldhash::HashSet;
 
 pub(crate) use self::file::{append, append_blocks, remove, render};
-pub(crate) use self::handoff::{Removal, import_block, import_block_by_workspace};
+pub(crate) use self::handoff::{Removal, import_block, import_blocks};
 pub(crate) use self::merge::{Merged, WorkspaceMoves, merge, once_each};
 pub(crate) use self::parking::Parking;
 pub(crate) use self::relative::{LocalModule, PlacedBlocks, Placement, has_fixed_keys};

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use super::access::flag;
 use super::process::{self, Output, Stdout};
 use super::terragrunt::{UnitSettings, lacks_outputs};
-use super::{Backend, Engine, StateAccess, locked};
+use super::{Engine, StateAccess, locked};
 use crate::error::Result;
 
 /// The subcommands that work on the user's backend.
@@ -173,7 +173,12 @@ impl Engine<'_> {
         run()
     }
 
-    fn set_up(&self, access: &StateAccess, step: Subcommand, more: &[OsString]) -> Result<()> {
+    pub(super) fn set_up(
+        &self,
+        access: &StateAccess,
+        step: Subcommand,
+        more: &[OsString],
+    ) -> Result<()> {
         let _step = self.step(access, &format!("Running {} {step}", self.name));
         let (mut flags, mut last) = (vec!["-no-color"], more.to_vec());
         if step == Subcommand::Init {
@@ -188,24 +193,6 @@ impl Engine<'_> {
     /// Makes new module calls known to the engine.
     pub(crate) fn get(&self, access: &StateAccess) -> Result<()> {
         self.set_up(access, Subcommand::Get, &[])
-    }
-
-    /// Initialises a backend in its own data folder, with the modules and providers that
-    /// `downloads`, another data folder, has already. That one is only read.
-    pub(crate) fn initialise(&self, access: &StateAccess, downloads: &Path) -> Result<()> {
-        const MODULES: &str = "modules/modules.json";
-        let Some(Backend { data_dir, .. }) = &access.backend else { return Ok(()) };
-        // The list says where each module lies, so `path.module` keeps its value too.
-        let _ = std::fs::create_dir_all(data_dir.join("modules"))
-            .and_then(|()| std::fs::copy(downloads.join(MODULES), data_dir.join(MODULES)));
-        let providers = downloads.join("providers");
-        let init = |more: &[OsString]| self.set_up(access, Subcommand::Init, more);
-        if providers.is_dir() && init(&[flag("plugin-dir", providers)]).is_ok() {
-            return Ok(());
-        }
-        // The engine would remember the folder of providers that has just fallen short.
-        let _ = std::fs::remove_file(data_dir.join("plugin_path"));
-        init(&[])
     }
 
     pub(super) fn succeed(

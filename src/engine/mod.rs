@@ -2,6 +2,7 @@
 
 mod access;
 mod detect;
+mod downloads;
 mod failure;
 mod interrupts;
 mod invocation;
@@ -28,6 +29,7 @@ pub(crate) use self::access::{
     inherited_init_flags, split_flag, split_variables,
 };
 pub(crate) use self::detect::prefers_tofu;
+pub(crate) use self::downloads::Downloads;
 pub(crate) use self::interrupts::Interrupts;
 use self::invocation::Subcommand;
 pub(crate) use self::jobs::Jobs;

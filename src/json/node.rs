@@ -42,6 +42,16 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub(crate) fn to_value(self) -> serde_json::Value {
+        match self.shape() {
+            Shape::Null => serde_json::Value::Null,
+            Shape::Literal(text) => text.parse().unwrap_or_default(),
+            Shape::Text(text) => text.into(),
+            Shape::Array => self.items().map(Self::to_value).collect(),
+            Shape::Object => self.members().map(|(name, it)| (name, it.to_value())).collect(),
+        }
+    }
+
     pub(crate) fn is_null(self) -> bool {
         self.id == ValueId::NULL
     }

@@ -28,6 +28,8 @@ use crate::json::{Document, Interner, Json, Node, Scan, ValueId};
 pub struct Plan {
     pub(crate) changes: Vec<Change>,
     pub(crate) outputs: Vec<OutputChange>,
+    /// The `value` and `type` of each, by name, as a state has them.
+    pub(crate) planned_outputs: Json,
     /// Managed objects of the state that the plan says nothing about.
     pub(crate) unplanned: Vec<Unplanned>,
     /// Data sources that were read while planning.

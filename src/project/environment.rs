@@ -1,16 +1,12 @@
 //! One state, with the inputs that it is planned with.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::PathBuf;
 
+use super::manifest;
 use crate::syntax::display_path;
 
 pub(crate) const DEFAULT_WORKSPACE: &str = "default";
-
-/// The settings that tell one state from another, whatever the backend.
-pub(crate) const STATE_SETTINGS: [&str; 7] =
-    ["path", "key", "prefix", "address", "schema_name", "secret_suffix", "name"];
 
 /// What `init -backend-config` is given to reach one of a root's backends.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,22 +81,15 @@ pub(crate) struct Environment {
 impl Environment {
     /// Its table for `tfmoved.toml`, with what is known and room for what is not.
     pub(crate) fn as_toml(&self) -> String {
-        let quoted = |text: &str| serde_json::Value::from(text).to_string();
-        let mut table = format!("[[environment]]\ndir = {}\n", quoted(&self.root));
-        if let Some(backend) = &self.state.backend {
-            let _ = writeln!(table, "backend = {}", quoted(&backend.config));
-        }
-        if self.state.workspace != DEFAULT_WORKSPACE
-            || (self.name != self.root && self.state.backend.is_none())
-        {
-            let _ = writeln!(table, "workspace = {}", quoted(&self.state.workspace));
-        }
-        let files = self.var_files.known().unwrap_or_default().iter();
-        let files: Vec<_> = files.map(|file| quoted(&display_path(file))).collect();
+        let StateName { backend, workspace } = &self.state;
+        let is_named =
+            workspace != DEFAULT_WORKSPACE || (self.name != self.root && backend.is_none());
+        let state = [backend.as_ref().map(|it| &*it.config), is_named.then_some(&**workspace)];
         // A pasted table must not turn unknown inputs into none.
-        let files =
-            if self.var_files.known().is_some() { files.join(", ") } else { quoted("FILE.tfvars") };
-        let _ = writeln!(table, "var_files = [{files}]");
-        table
+        let files = self.var_files.known().map_or_else(
+            || vec!["FILE.tfvars".to_owned()],
+            |files| files.iter().map(|file| display_path(file)).collect(),
+        );
+        manifest::table(&self.root, state, Some(&files), &BTreeMap::new())
     }
 }

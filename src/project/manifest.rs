@@ -22,8 +22,8 @@ pub(crate) struct Manifest {
 /// An `[[environment]]`. With neither a workspace nor a backend, it is about every state of `dir`.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Entry {
-    pub dir: Folders,
+pub(crate) struct Entry {
+    pub(super) dir: Folders,
     pub workspace: Option<String>,
     /// A file from `dir`, or `KEY=VALUE`.
     pub backend: Option<String>,
@@ -56,6 +56,49 @@ impl Folders {
     pub(super) fn pattern(&self) -> &str {
         self.0.glob().glob()
     }
+}
+
+impl Entry {
+    pub(crate) fn is_about(&self, root: &str) -> bool {
+        self.dir.matches(root)
+    }
+
+    /// As a table for the folder `root`.
+    pub(crate) fn as_toml(&self, root: &str) -> String {
+        table(
+            root,
+            [&self.backend, &self.workspace].map(Option::as_deref),
+            self.var_files.as_deref(),
+            &self.env,
+        )
+    }
+}
+
+pub(super) fn table(
+    dir: &str,
+    [backend, workspace]: [Option<&str>; 2],
+    var_files: Option<&[String]>,
+    env: &BTreeMap<String, String>,
+) -> String {
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let key = |name: &str| {
+        if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            name.into()
+        } else {
+            quoted(name)
+        }
+    };
+    let list = |files: &[String]| Vec::from_iter(files.iter().map(|file| quoted(file))).join(", ");
+    let env: Vec<_> =
+        env.iter().map(|(name, it)| format!("{} = {}", key(name), quoted(it))).collect();
+    let lines = [
+        Some(format!("[[environment]]\ndir = {}\n", quoted(dir))),
+        backend.map(|backend| format!("backend = {}\n", quoted(backend))),
+        workspace.map(|workspace| format!("workspace = {}\n", quoted(workspace))),
+        var_files.map(|files| format!("var_files = [{}]\n", list(files))),
+        (!env.is_empty()).then(|| format!("env = {{ {} }}\n", env.join(", "))),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
 impl Manifest {

@@ -3,6 +3,7 @@
 //! The unit of editing is a module, while the unit of planning is an environment. This is what
 //! leads from the one to the other.
 
+mod backend;
 mod environment;
 mod inputs;
 mod load;
@@ -30,16 +31,18 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
+pub(crate) use self::backend::{Backend, LOCAL_PLACES, STATE_SETTINGS, Setting};
 pub(crate) use self::environment::{
-    BackendConfig, DEFAULT_WORKSPACE, Environment, STATE_SETTINGS, StateName, VarFiles,
+    BackendConfig, DEFAULT_WORKSPACE, Environment, StateName, VarFiles,
 };
 pub(crate) use self::load::{Download, Loader, TEMPORARY_PREFIX, every_module, is_passed_over};
-pub(crate) use self::manifest::{MANIFEST, Manifest};
+pub(crate) use self::manifest::{Entry, MANIFEST, Manifest};
 pub(crate) use self::mentions::{Spelling, words_in};
 pub(crate) use self::origin::Origin;
 pub(crate) use self::prediction::Prediction;
 pub(crate) use self::remote_state::Reads;
 pub(crate) use self::root::{LOCK_FILE, Root};
+pub(crate) use self::settings_files::is_automatic;
 pub(crate) use self::terragrunt::{Unit, UnitSource};
 pub(crate) use self::tree::{Ignored, Overlay, Tree};
 pub(crate) use self::usages::{Caller, OutsideUsage};
@@ -123,6 +126,10 @@ impl Project {
         unchanged: Vec<View>,
     ) -> Self {
         let subject = View::read(&listing, &files, dir, dialect);
+        Self::of(listing, files, subject, unchanged)
+    }
+
+    fn of(listing: Arc<Listing>, files: Overlay, subject: View, unchanged: Vec<View>) -> Self {
         let (views, units, outside_users, roots, stray_backends, var_files) = Default::default();
         Self {
             listing,
@@ -145,6 +152,13 @@ impl Project {
         let unchanged = views.filter(|view| !self.is_reached(view, &paths)).cloned().collect();
         let subject = (&*self.subject.dir, self.subject.dialect);
         Self::new(self.listing.clone(), self.files.with(changes), subject, unchanged)
+    }
+
+    /// The project as it was read, while some changes to it are on the disk.
+    pub(crate) fn without(&self, changes: &[FileChange]) -> Self {
+        let undo = |it: &FileChange| FileChange { after: it.before.clone(), ..it.clone() };
+        let files = self.files.with(&changes.iter().map(undo).collect::<Vec<_>>());
+        Self::of(self.listing.clone(), files, self.subject.clone(), self.views().to_vec())
     }
 
     pub(crate) fn with_unit_sources(self, sources: Vec<(PathBuf, UnitSource)>) -> Self {

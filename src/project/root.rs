@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use super::environment::{BackendConfig, DEFAULT_WORKSPACE, Environment, StateName, VarFiles};
 use super::manifest::{Entry, MANIFEST};
 use super::settings_files::{self, VarFile};
-use super::{Project, Tree, View};
+use super::{Backend, LOCAL_PLACES, Project, Tree, View};
 use crate::address::Glob;
 use crate::error::{Error, Result};
 use crate::semantic::{Module, normalised};
 use crate::syntax::{FileKind, display_path};
 
 pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
-const LOCAL_STATE: &str = "terraform.tfstate";
-const LOCAL_WORKSPACES: &str = "terraform.tfstate.d";
+const LOCAL_STATE: &str = LOCAL_PLACES[0].1;
+const LOCAL_WORKSPACES: &str = LOCAL_PLACES[1].1;
 
 /// A root module or a Terragrunt unit.
 #[derive(Clone)]
@@ -28,7 +28,8 @@ pub(crate) struct Root {
     /// The files of the local backend, by their workspace.
     pub local_states: BTreeMap<String, PathBuf>,
     var_files: Vec<VarFile>,
-    entries: Vec<Entry>,
+    /// Its tables in `tfmoved.toml`.
+    pub entries: Vec<Entry>,
 }
 
 impl Project {
@@ -114,29 +115,9 @@ impl Project {
         Root { view: view.clone(), name, is_unit, backends, local_states, var_files, entries }
     }
 
-    /// Where the local backend keeps the default workspace and the others. `None` for any other backend.
-    fn local_places(&self, view: &View) -> Option<[PathBuf; 2]> {
-        let module = &view.config.module;
-        let backend = module
-            .settings("backend")
-            .chain(module.settings("cloud"))
-            .last()
-            .map(|(_, block)| block);
-        let place = |(setting, usual): (&str, &str)| {
-            let own = backend.and_then(|block| block.body.value(setting)?.as_text());
-            self.origin().join(&view.dir, own.unwrap_or(usual).as_ref())
-        };
-        let is_local =
-            backend.is_none_or(|block| block.labels.first().is_some_and(|kind| &**kind == "local"));
-        is_local.then(|| [("path", LOCAL_STATE), ("workspace_dir", LOCAL_WORKSPACES)].map(place))
-    }
-
-    pub(super) fn local_state_file(&self, view: &View) -> Option<PathBuf> {
-        self.local_places(view).map(|[default, _]| default)
-    }
-
     fn local_states(&self, view: &View) -> BTreeMap<String, PathBuf> {
-        let Some([default, named]) = self.local_places(view) else { return BTreeMap::new() };
+        let backend = Backend::in_code(&view.dir, &view.config.module);
+        let Some([default, named]) = backend.local_places(self) else { return BTreeMap::new() };
         let workspace = |file: &PathBuf| {
             let name = file.parent()?.file_name().filter(|_| file.ends_with(LOCAL_STATE))?;
             Some((name.to_str()?.to_owned(), file.clone()))
@@ -277,12 +258,16 @@ impl Root {
         if names.is_empty() { vec![DEFAULT_WORKSPACE.to_owned()] } else { names }
     }
 
+    /// Those that `init` can be given, or just `None`.
+    pub(crate) fn backend_choices(&self) -> impl Iterator<Item = Option<&BackendConfig>> {
+        self.backends.iter().map(Some).chain(self.backends.is_empty().then_some(None))
+    }
+
     /// Its environments, as far as they show without an engine.
     pub(crate) fn known_environments(&self) -> Vec<Environment> {
         let workspaces = self.known_workspaces();
-        let backends =
-            self.backends.iter().map(Some).chain(self.backends.is_empty().then_some(None));
-        let states = backends
+        let states = self
+            .backend_choices()
             .flat_map(|backend| workspaces.iter().map(move |own| StateName::new(backend, own)));
         let states: Vec<_> = states.collect();
         states.iter().map(|state| self.environment(state, &states)).collect()

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::environment::{BackendConfig, STATE_SETTINGS};
+use super::Backend;
+use super::environment::BackendConfig;
 use super::{Project, Tree, View};
 use crate::address::Glob;
 use crate::semantic::Module;
 use crate::semantic::eval::Inputs;
-use crate::syntax::{Block, FileKind, display_path};
+use crate::syntax::{FileKind, display_path};
 
 /// A file of variables that the engine reads only if it is told to.
 #[derive(Clone)]
@@ -22,7 +23,7 @@ pub(super) struct VarFile {
 const NAMELESS: [&str; 5] = ["terraform", "variables", "vars", "values", "main"];
 
 /// Whether the engine reads a file of variables unasked, if it lies in the root's own folder.
-pub(super) fn is_automatic(path: &Path) -> bool {
+pub(crate) fn is_automatic(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.trim_end_matches(".json");
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
@@ -97,7 +98,8 @@ pub(super) fn backends(project: &Project, view: &View, declared: &[&str]) -> Vec
             |other: &View| other.dir != view.dir && leaves_state_open(&other.config.module);
         let are_its_own = own.is_empty()
             && leaves_state_open(&view.config.module)
-            && (names_its_state(block) || !project.views().iter().any(is_rival));
+            && (Backend::in_code(&view.dir, &view.config.module).names_its_state()
+                || !project.views().iter().any(is_rival));
         if are_its_own { project.stray_backends().iter().collect() } else { own }
             .into_iter()
             .map(seen)
@@ -123,21 +125,9 @@ pub(super) fn backends(project: &Project, view: &View, declared: &[&str]) -> Vec
     configs.iter().zip(&names).map(backend).collect()
 }
 
-fn names_its_state(backend: &Block) -> bool {
-    STATE_SETTINGS.iter().any(|name| backend.body.attribute(name).is_some())
-}
-
 /// Whether `init` has a say in which state a root gets.
 pub(super) fn leaves_state_open(module: &Module) -> bool {
-    module.settings("backend").last().is_some_and(|(_, block)| {
-        let place = match block.labels.first().map(|kind| &**kind) {
-            Some("s3" | "gcs" | "oss" | "cos") => "bucket",
-            Some("azurerm") => "storage_account_name",
-            Some("remote") => return block.body.attribute("organization").is_none(),
-            _ => return !names_its_state(block),
-        };
-        !names_its_state(block) || block.body.attribute(place).is_none()
-    })
+    module.has_setting("backend") && !Backend::in_code(&module.dir, module).is_whole()
 }
 
 /// The backend files outside every root, if there are several: one alone chooses nothing.

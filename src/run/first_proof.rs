@@ -17,6 +17,7 @@ use crate::graph::old_code::keyed_blocks;
 use crate::matcher::Options;
 use crate::moves::Move;
 use crate::plan::Plan;
+use crate::semantic::eval::Inputs;
 use crate::values::IgnoreRule;
 use crate::verifier::{self, IfEmpty, Policy, Surroundings};
 
@@ -101,7 +102,7 @@ fn proves(
     let Solution { workspace, baseline: forecast, emission, .. } = solution;
     let kept = forecast.live().filter(|it| it.is_kept()).map(|it| (it.origin(), &it.address));
     let mut places = kept.chain(emission.as_blocks.iter().map(|pair| (&pair.from, &pair.to)));
-    if !bears_out(proof, forecast, &root.config)
+    if !bears_out((proof, Inputs::of_plan(proof)), forecast, &root.config)
         || !places.all(|(from, to)| proof.change(to.path()).is_some_and(|it| it.origin() == from))
     {
         return Ok(false);

@@ -6,10 +6,9 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value as JsonValue, json};
 
 use super::environments::OpenRoot;
-use super::settings::{inherited_inputs, inputs_of_flags};
 use super::workspaces::Workspace;
 use crate::address::Address;
-use crate::json::{Node, Shape};
+use crate::json::Node;
 use crate::moves::implied_target;
 use crate::plan::{Action, Plan};
 use crate::project::Prediction;
@@ -40,9 +39,7 @@ impl<'a> Forecast<'a> {
         if session.engine.is_terragrunt() || hands_over_objects(config) {
             return None;
         }
-        let mut inputs = session.repository.project.inputs(workspace.environment.as_ref()?).ok()?;
-        inputs.add_missing(inherited_inputs());
-        inputs.extend(inputs_of_flags(&workspace.access.variables, &session.workdir).ok()?);
+        let inputs = session.inputs(workspace)?;
         let evaluator = Evaluator::new(config).with_inputs(inputs).with_files(sources);
         let Prediction { instances, unknown } = Prediction::of(config, &evaluator);
         let is_known = |(name, _)| evaluator.input(name).is_known();
@@ -84,7 +81,7 @@ impl<'a> Forecast<'a> {
             json!({ "address": at, "change": self.create(at, sample) })
         });
         let prior = objects().map(|(object, at)| {
-            let depends_on = plain(object.dependencies.node());
+            let depends_on = object.dependencies.node().to_value();
             json!({ "address": at, "mode": "managed", "depends_on": depends_on })
         });
         let module = &self.config.module;
@@ -138,9 +135,10 @@ impl<'a> Forecast<'a> {
 }
 
 /// Whether a real plan has the variables and the objects of a forecast, and at most moves them.
-pub(super) fn bears_out(real: &Plan, forecast: &Plan, config: &Config) -> bool {
+/// `given` are its variables, by the names that they have in `config`.
+pub(super) fn bears_out((real, given): (&Plan, Inputs), forecast: &Plan, config: &Config) -> bool {
     let [given, assumed] =
-        [real, forecast].map(|plan| Evaluator::new(config).with_inputs(Inputs::of_plan(plan)));
+        [given, Inputs::of_plan(forecast)].map(|inputs| Evaluator::new(config).with_inputs(inputs));
     let agrees = |(name, _)| {
         let value = given.input(name);
         value.is_known() && value.known_json() == assumed.input(name).known_json()
@@ -173,17 +171,7 @@ fn entry(object: &StateObject, at: &Address, change: JsonValue) -> JsonValue {
 /// As a plan spells them.
 fn attributes(object: &StateObject) -> Map<String, JsonValue> {
     let members = object.attributes.node().members();
-    members.map(|(name, value)| (name.to_owned(), plain(unwrapped(value)))).collect()
-}
-
-fn plain(node: Node<'_>) -> JsonValue {
-    match node.shape() {
-        Shape::Null => JsonValue::Null,
-        Shape::Literal(text) => text.parse().unwrap_or_default(),
-        Shape::Text(text) => text.into(),
-        Shape::Array => node.items().map(plain).collect(),
-        Shape::Object => node.members().map(|(name, member)| (name, plain(member))).collect(),
-    }
+    members.map(|(name, value)| (name.to_owned(), unwrapped(value).to_value())).collect()
 }
 
 /// A plan's `after_unknown` for a value.

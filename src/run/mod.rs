@@ -28,6 +28,8 @@ pub(crate) mod snapshots;
 pub(crate) mod solution;
 pub(crate) mod split;
 pub(crate) mod stack;
+mod stand_in;
 mod states;
+pub(crate) mod transfers;
 pub(crate) mod type_changes;
 pub(crate) mod workspaces;

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError, RwLock};
 use super::settings::Settings;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
-use crate::engine::{Engine, Interrupts, Jobs, Shared};
+use crate::engine::{Downloads, Engine, Interrupts, Jobs, Shared};
 use crate::error::{Error, Result};
 use crate::project::{Project, Root, UnitSource};
 use crate::workdir::{Lock, Sharing, Workdir};
@@ -21,6 +21,7 @@ pub(crate) struct Repository<'a> {
     pub project: Project,
     pub interrupts: Interrupts,
     pub jobs: Jobs,
+    pub(super) downloads: Downloads,
     lock: Mutex<Option<(Sharing, Lock)>>,
     modules: RwLock<()>,
 }
@@ -60,6 +61,7 @@ impl<'a> Repository<'a> {
             project,
             jobs,
             interrupts: Interrupts::default(),
+            downloads: Downloads::default(),
             lock: Mutex::default(),
             modules: RwLock::default(),
         }

@@ -92,8 +92,9 @@ impl<'a> AfterScript<'a> {
         moves: &'a ScriptMoves<'a>,
     ) -> Result<Result<Self, Obstacle>> {
         let sources = session.engine.sources_in(&workspace.access);
-        let is_local = sources.backend_type().is_none_or(|backend| backend == "local");
-        if session.engine.is_remote(&workspace.access) {
+        let is_local = session.stand_ins.is_empty(&workspace.name)
+            || sources.backend_type().is_none_or(|backend| backend == "local");
+        if !is_local && session.engine.is_remote(&workspace.access) {
             return Ok(Err(Obstacle::Hosted));
         }
         if session.engine.is_terragrunt() && !is_local {

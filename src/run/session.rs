@@ -9,7 +9,8 @@ use foldhash::HashSet;
 use super::backends::RootBackend;
 use super::provider_sources::SourceChange;
 use super::repository::Repository;
-use super::settings::{Purpose, Settings};
+use super::settings::{Purpose, Settings, inherited_inputs, inputs_of_flags};
+use super::stand_in::StandIns;
 use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
@@ -20,6 +21,7 @@ use crate::moves::{Statement, implied_target};
 use crate::plan::Plan;
 use crate::project::Root;
 use crate::semantic::Config;
+use crate::semantic::eval::Inputs;
 use crate::state::State;
 use crate::workdir::{Initialisation, Lock, Temporary, Workdir, sweep};
 
@@ -31,6 +33,7 @@ pub(crate) struct Session<'a> {
     pub engine: Engine<'a>,
     pub interrupts: Interrupts,
     pub scratch: tempfile::TempDir,
+    pub(super) stand_ins: StandIns,
     pub(super) backends: Vec<RootBackend>,
     /// The data folder whose providers and modules the next backend reuses.
     pub(super) downloads: Mutex<PathBuf>,
@@ -68,6 +71,7 @@ impl<'a> Session<'a> {
         let scratch = workdir.scratch()?;
         Ok(Self {
             backends: RootBackend::all(&root, &settings, &workdir, scratch.path())?,
+            stand_ins: StandIns::new(scratch.path()),
             downloads: Mutex::new(workdir.data_dir.clone()),
             initialisation: (!is_own).then(|| workdir.passing_initialisation()),
             interrupts: repository.interrupts.clone(),
@@ -94,7 +98,7 @@ impl<'a> Session<'a> {
         items: &'t [T],
         work: impl Fn(&'t T) -> R + Sync,
     ) -> Vec<R> {
-        if self.engine.is_terragrunt() {
+        if self.engine.is_terragrunt() || self.stand_ins.are_in_use() {
             return items.iter().map(work).collect();
         }
         self.repository.jobs.side_by_side(items, work)
@@ -118,6 +122,14 @@ impl<'a> Session<'a> {
         let config = self.sources()?.config(self.engine.dialect()?)?;
         self.hide_sensitive_variables(&config);
         Ok(config)
+    }
+
+    /// The values of a workspace's variables, as far as files, flags and the shell give them.
+    pub(super) fn inputs(&self, workspace: &Workspace) -> Option<Inputs> {
+        let mut inputs = self.repository.project.inputs(workspace.environment.as_ref()?).ok()?;
+        inputs.add_missing(inherited_inputs());
+        inputs.extend(inputs_of_flags(&workspace.access.variables, &self.workdir).ok()?);
+        Some(inputs)
     }
 
     /// A plan that fails early leaves nothing else to learn these secrets from.
@@ -157,9 +169,12 @@ impl<'a> Session<'a> {
         let placed = self.placement.place(blocks);
         let _turn = self.repository.turn_to_plan(!placed.in_modules.is_empty());
         let candidates = self.temporary_files(&placed)?;
+        let (access, overrides) = self.stand_ins.apply_to(&workspace.name, &workspace.access);
+        let _overrides =
+            overrides.map(|text| self.workdir.temporary_override(&text)).transpose()?;
         let refresh = refresh.min(self.settings.refresh);
         let request = PlanRequest {
-            access: &workspace.access,
+            access: &access,
             arguments: &self.settings.other_plan_arguments(),
             refresh,
             scratch: self.scratch.path(),
@@ -178,6 +193,14 @@ impl<'a> Session<'a> {
             plan.record_moves(silent_moves(plan, state));
         }
         Ok(planned)
+    }
+
+    /// Makes the plans of a workspace start from no objects, and leave its backend alone.
+    pub(super) fn start_empty(&self, workspace: &Workspace) -> Result<()> {
+        self.stand_ins.start_empty(&workspace.name);
+        let (access, overrides) = self.stand_ins.apply_to(&workspace.name, &workspace.access);
+        let _overrides = self.workdir.temporary_override(&overrides.unwrap_or_default())?;
+        self.engine.initialise(&access, &self.sources()?.data_dir)
     }
 
     fn temporary_files(&self, placed: &PlacedBlocks<'_>) -> Result<Vec<Temporary>> {

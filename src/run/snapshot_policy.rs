@@ -1,7 +1,5 @@
 //! Which snapshot is "before", and when one is taken unasked.
 
-use std::path::Path;
-
 use indexmap::IndexSet;
 
 use super::session::Session;
@@ -78,16 +76,9 @@ pub(crate) fn copy(session: &Session<'_>, workspace: &Workspace) -> Result<State
     storage(&session.engine.sources_in(&workspace.access), session.engine.dialect()?, workspace)
 }
 
-/// The same for the root module in `dir`, which need not be the session's. In doubt, it is.
-pub(crate) fn may_be_encrypted(session: &Session<'_>, dir: &Path, workspace: &Workspace) -> bool {
-    let of_other_root =
-        || storage(&session.repository.workdir_of(dir), Dialect::OpenTofu, workspace);
-    // Terragrunt generates the `encryption` block, and mostly the same for every unit.
-    let is_own = dir == session.root.dir() || session.engine.is_terragrunt();
-    !matches!(
-        if is_own { copy(session, workspace) } else { of_other_root() },
-        Ok(StateStorage::Clear)
-    )
+/// In doubt, it is.
+pub(crate) fn may_be_encrypted(session: &Session<'_>, workspace: &Workspace) -> bool {
+    !matches!(copy(session, workspace), Ok(StateStorage::Clear))
 }
 
 fn storage(workdir: &Workdir, dialect: Dialect, workspace: &Workspace) -> Result<StateStorage> {

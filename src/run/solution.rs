@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::old_code::{OldCodeEvidence, OldCodeFinder};
 use super::script_proof::ScriptProof;
+use super::transfers::CrossRootMoves;
 use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::emitter::script::{self, Shift};
@@ -59,6 +60,7 @@ pub(crate) struct Solution {
     pub errors: Vec<Message>,
     /// What the user has stated, on the command line or when asked.
     pub pins: Vec<Pin>,
+    pub crossing: CrossRootMoves,
 }
 
 impl Solution {
@@ -75,6 +77,7 @@ impl Solution {
             script_proof: ScriptProof::NotTried,
             errors: Vec::new(),
             pins: Vec::new(),
+            crossing: CrossRootMoves::default(),
         }
     }
 

@@ -1,17 +1,18 @@
 //! Reads the states of one root: those that the user has chosen, and then the others.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::thread;
 
 use super::backends::RootBackend;
 use super::inputs::VariableFlags;
 use super::session::Session;
-use super::settings::WorkspaceChoice;
+use super::settings::{Purpose, WorkspaceChoice, name_of};
 use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::engine::{StateAccess, WorkspaceList, backend_config, split_flag};
 use crate::error::{Error, Result};
-use crate::project::{BackendConfig, DEFAULT_WORKSPACE, Environment, StateName};
+use crate::project::{BackendConfig, DEFAULT_WORKSPACE, Environment, StateName, VarFiles};
 use crate::state::State;
 use crate::syntax::display_path;
 
@@ -181,6 +182,47 @@ impl Session<'_> {
         readings
     }
 
+    /// The state that has the name of another root's, not yet read. `None` if there is no backend
+    /// of that name. The variables of the other root count where this one's own files give none.
+    pub(super) fn namesake(&self, name: &StateName, given: Vec<OsString>) -> Option<Workspace> {
+        let has_name = |own: &&RootBackend| {
+            own.is_in_use
+                && own.config.as_ref().map(|it| &it.name)
+                    == name.backend.as_ref().map(|it| &it.name)
+        };
+        let backend = self.backends.iter().find(has_name)?;
+        let (mut environment, mut access) =
+            self.reach(backend, &name.workspace, Choosing::Besides(&[]));
+        if environment.var_files.known().is_none() && !given.is_empty() {
+            environment.var_files = VarFiles::Named(Vec::new());
+        }
+        let (vars, files): (Vec<_>, Vec<_>) =
+            given.into_iter().partition(|it| name_of(it).is_some());
+        access.variables = [files, access.variables, vars].concat();
+        let name = environment.state.label();
+        Some(Workspace {
+            name,
+            state: None,
+            access,
+            environment: Some(environment),
+            is_chosen: true,
+        })
+    }
+
+    /// Reads the state of a namesake. Says whether its workspace exists, since to read one that does
+    /// not would make it.
+    pub(super) fn read_namesake(&self, workspace: &mut Workspace) -> Result<bool> {
+        let is_its = |own: &&RootBackend| own.private == workspace.access.backend;
+        let backend = self.backends.iter().find(is_its).unwrap_or(&self.backends[0]);
+        self.initialise(backend, &workspace.access)?;
+        let (names, name) =
+            (&self.list(backend, &workspace.access)?.names, workspace.engine_name());
+        let exists = name == DEFAULT_WORKSPACE || names.iter().any(|own| own == name);
+        workspace.state =
+            exists.then(|| self.engine.state(&workspace.access)).transpose()?.flatten();
+        Ok(exists)
+    }
+
     /// Where `init` chooses the state, a file that no known state accounts for may be another's.
     fn doubt_of_other_backends(&self) -> Option<Error> {
         let [mut backends, mut var_files] =
@@ -314,8 +356,13 @@ impl Session<'_> {
     }
 
     fn initialise(&self, backend: &RootBackend, access: &StateAccess) -> Result<()> {
-        let Some(private) = &backend.private else { return Ok(()) };
         let initialise = || {
+            let Some(private) = &backend.private else {
+                // A plan is sure to need it, and any other call asks for it if it does.
+                let is_needed = self.is_passing_through() && self.settings.purpose == Purpose::Plan;
+                let initialise = || self.engine.initialise_root(access, &self.repository.downloads);
+                return is_needed.then(initialise).unwrap_or(Ok(()));
+            };
             // One at a time, since each reuses the downloads of the last, and writes the lock file.
             let mut downloads =
                 self.downloads.lock().unwrap_or_else(std::sync::PoisonError::into_inner);

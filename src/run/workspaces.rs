@@ -2,7 +2,7 @@
 
 use crate::engine::StateAccess;
 use crate::error::{Error, Result};
-use crate::project::Environment;
+use crate::project::{Environment, StateName};
 use crate::state::State;
 
 /// An environment with its state. One of a backend counts as a workspace too.
@@ -37,6 +37,12 @@ impl Workspace {
     /// The engine's own name for it, which for a backend is not [`Self::name`].
     pub(crate) fn engine_name(&self) -> &str {
         self.environment.as_ref().map_or(&self.name, |environment| &environment.state.workspace)
+    }
+
+    pub(crate) fn state_name(&self) -> StateName {
+        self.environment
+            .as_ref()
+            .map_or_else(|| StateName::new(None, &self.name), |it| it.state.clone())
     }
 
     pub(crate) fn require_state(&self) -> Result<&State> {

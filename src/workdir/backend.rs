@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{Workdir, entries};
 use crate::input::{InputKind, classify};
-use crate::project::LOCK_FILE;
-use crate::syntax::Dialect;
+use crate::project::{LOCK_FILE, Setting};
+use crate::syntax::{Dialect, make};
 
 /// In the data folder. Despite its name, it holds the backend's settings and no state.
 const RECORD: &str = "terraform.tfstate";
@@ -21,6 +21,20 @@ pub(crate) struct InitialisedBackend {
     type_name: String,
     #[serde(default)]
     pub config: Value,
+}
+
+impl InitialisedBackend {
+    /// Those with a single value, credentials included.
+    pub(crate) fn settings(&self) -> Vec<(String, Setting)> {
+        let setting = |(name, value): (&String, &Value)| match value {
+            Value::String(text) if !text.is_empty() => Some((name.clone(), Setting::of(text))),
+            Value::Bool(_) | Value::Number(_) => {
+                Some((name.clone(), Setting { code: make::name(value), text: None }))
+            }
+            _ => None,
+        };
+        self.config.as_object().into_iter().flatten().filter_map(setting).collect()
+    }
 }
 
 /// Removes, when dropped, what an `init` has made in a folder that had none.

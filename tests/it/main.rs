@@ -1,6 +1,7 @@
 //! Tests of the real binary, most of them with real engines.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail the test that calls them")]
 
+mod also;
 mod backends;
 #[cfg(unix)]
 mod ci;

@@ -58,3 +58,44 @@ fn an_edited_list_is_refused_though_it_is_as_long_as_before() {
         assert!(root.read("main.tf") == edited && !root.has("moved.tf"));
     }
 }
+
+#[test]
+fn a_batch_with_a_conversion_takes_one_plan() {
+    let root = Root::new("terraform");
+    root.write("main.tf", counted("[]", REPLACING) + DISKS)
+        .write("terraform.tfvars", format!("names = {NAMES}\n"));
+    root.apply().commit();
+    let steps =
+        "mv terraform_data.disk terraform_data.volume\nconvert --all\nmv var.names var.servers\n";
+    assert_eq!(
+        report(root.write("../steps.txt", steps), &["batch", "../steps.txt"], 0)["plans"],
+        1
+    );
+    assert!(is_empty(&root.plan(&[])));
+}
+
+#[cfg(unix)]
+#[test]
+fn fresh_roots_are_initialised_once_and_share_their_downloads() {
+    let root = Root::with_providers("terraform");
+    let library = root.beside("library");
+    library.write("main.tf", "resource \"null_resource\" \"this\" {}\n").commit();
+    let call =
+        format!("module \"m\" {{\n  source = \"git::file://{}\"\n}}\n", library.dir.display());
+    for name in ["a", "b", "c"] {
+        let own = root.beside(&format!("root/{name}"));
+        own.write("main.tf", &call).apply().run("rm", &["-r", ".terraform"]).exits(0);
+    }
+    root.commit();
+    // After the first `init`, there is nowhere to download from.
+    let engine = root.wrapper(
+        r#"echo "${PWD##*/} $1" >>../../calls
+[ $1 != init ] || { "$real" "$@" && rm -rf ../../library && sed -i 's|path = .*|path = "/none" }|' ../../providers.tfrc; exit; }"#,
+    );
+    root.tfmoved(&["verify", "--recursive", "--engine", &engine]).exits(0);
+    let mut calls: Vec<_> = root.read("../calls").lines().map(str::to_owned).collect();
+    calls.sort();
+    let each =
+        |name| ["init", "plan", "show", "state", "workspace"].map(|call| format!("{name} {call}"));
+    assert_eq!(calls, ["a", "b", "c"].map(each).concat());
+}

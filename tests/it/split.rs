@@ -1,97 +1,7 @@
-//! Objects that go to another root module by `removed` and `import`, and `verify --also`.
+//! `split`, through the applies of both roots.
 
-use serde_json::Value;
-
-use crate::imports::id_of;
-use crate::support::{ENGINES, NAMES, Root, engines, keyed, planned};
-
-const ALSO: [&str; 4] = ["--also", "../new", "--format", "json"];
-
-fn run(root: &Root, command: &str, status: i32) -> Value {
-    root.tfmoved(&[&[command], &ALSO[..]].concat()).exits(status).json()
-}
-
-fn paste_proposals(report: &Value, roots: [&Root; 2]) {
-    for (root, proposal) in roots.into_iter().zip(report["proposals"].as_array().unwrap()) {
-        root.write("proposed.tf", proposal["blocks"].as_str().unwrap());
-    }
-}
-
-fn codes(diagnostics: &Value) -> Vec<&str> {
-    diagnostics.as_array().into_iter().flatten().map(|it| it["code"].as_str().unwrap()).collect()
-}
-
-#[test]
-fn a_split_by_blocks_is_green_at_every_step() {
-    for engine in engines() {
-        let old = Root::applied(engine, &keyed(NAMES, "input"));
-        let new = old.beside("new");
-        old.tfmoved(&["snapshot"]).exits(0);
-        old.write("main.tf", keyed(r#"["c", "b"]"#, "input"));
-        new.write("main.tf", keyed(r#"["a"]"#, "input"));
-        run(&old, "verify", 2);
-
-        let report = run(&old, "generate", 2);
-        assert!(codes(&report["notes"]).contains(&"apply-order"));
-        paste_proposals(&report, [&old, &new]);
-        run(&old, "generate", 0);
-        old.tfmoved(&["verify"]).exits(2);
-        assert_eq!(codes(&run(&old, "verify", 0)["results"][0]["notes"]), ["apply-order"]);
-        for root in [&new, &old] {
-            root.apply();
-            assert!(codes(&run(&old, "verify", 0)["results"][0]["notes"]).is_empty());
-        }
-
-        new.write("proposed.tf", "").write("main.tf", keyed("[]", "input"));
-        assert!(codes(&run(&old, "verify", 2)["results"][0]["findings"]).contains(&"other-root"));
-    }
-}
-
-#[test]
-fn an_import_of_another_object_is_no_arrival() {
-    let old = Root::applied("terraform", &keyed(r#"["a", "b"]"#, "input"));
-    let new = old.beside("new");
-    let id = id_of(&old, "terraform_data.web[\"a\"]");
-    old.write("main.tf", keyed(r#"["b"]"#, "input"));
-    new.write("main.tf", keyed(r#"["a"]"#, "input"));
-    paste_proposals(&run(&old, "generate", 2), [&old, &new]);
-    new.write("proposed.tf", new.read("proposed.tf").replace(&id, "another"));
-    assert_eq!(codes(&run(&old, "verify", 2)["results"][0]["findings"]), ["forgotten"]);
-}
-
-#[test]
-fn each_id_is_found_by_trial_and_a_password_is_left_to_the_script() {
-    let code = r#"resource "random_password" "db" {
-  length = 24
-}
-resource "random_integer" "port" {
-  min = 20000
-  max = 29999
-}
-resource "terraform_data" "job" {
-  triggers_replace = "nightly"
-}
-"#;
-    let stays = "resource \"terraform_data\" \"stays\" {}\n";
-    let old = Root::with_providers("terraform");
-    old.write("main.tf", format!("{code}{stays}")).apply();
-    let (new, port) = (old.beside("new"), id_of(&old, "random_integer.port"));
-    old.write("main.tf", stays);
-    new.write("main.tf", code);
-
-    let report = run(&old, "generate", 2);
-    let imports =
-        format!("import {{\n  to = random_integer.port\n  id = \"{port},20000,29999\"\n}}\n");
-    assert_eq!(report["proposals"][1]["blocks"], imports);
-    let findings = report["findings"].as_array().unwrap().iter();
-    let mut refused: Vec<_> = findings
-        .filter(|finding| finding["code"] == "not-importable")
-        .inspect(|finding| assert!(finding["help"].as_str().unwrap().contains("--script")))
-        .map(|finding| finding["address"].as_str().unwrap())
-        .collect();
-    refused.sort_unstable();
-    assert_eq!(refused, ["random_password.db", "terraform_data.job"]);
-}
+use crate::providers::Moto;
+use crate::support::{ENGINES, Root, is_empty, planned};
 
 const SERVERS: &str = r#"variable "zones" {
   default = ["a", "b"]
@@ -191,4 +101,116 @@ fn each_workspace_is_split_into_its_namesake() {
         apply_in_order(&[&network, &app]);
         assert_eq!(ids(&[&app, &network]), before);
     }
+}
+
+#[test]
+fn each_backend_is_split_into_its_namesake() {
+    for flags in [&[][..], &["--script=split.sh"]] {
+        let top = Root::new("terraform");
+        let (app, network) = (top.beside("root/app"), top.beside("root/network"));
+        app.write("main.tf", SERVERS)
+            .write("backend.tf", "terraform {\n  backend \"local\" {}\n}\n");
+        let select = |root: &Root, name: &str| {
+            root.tf(&["init", "-reconfigure", &format!("-backend-config={name}.tfbackend")]);
+            format!("-var-file={name}.tfvars")
+        };
+        let before = ["dev", "prod"].map(|name| {
+            app.write(
+                &format!("{name}.tfbackend"),
+                format!("path = \"../states/{name}/app.tfstate\"\n"),
+            );
+            app.write(&format!("{name}.tfvars"), "zones = [\"a\"]\n");
+            app.tf(&["apply", "-auto-approve", &select(&app, name)]);
+            (name, ids(&[&app]))
+        });
+        top.commit();
+        let split = [&["split", "terraform_data.subnet", "--into=../network"], flags].concat();
+        app.tfmoved(&split).exits(if flags.is_empty() { 0 } else { 2 }).says("2 moved");
+        assert!(!top.has("states/dev/network.tfstate"));
+        if !flags.is_empty() {
+            app.run("sh", &["split.sh"]).exits(0);
+        }
+        for (name, before) in before {
+            for root in [&network, &app] {
+                let file = select(root, name);
+                let plan = root.plan(&[&file]);
+                assert!(planned(&plan, "create").is_empty() && planned(&plan, "delete").is_empty());
+                root.tf(&["apply", "tfplan"]);
+            }
+            assert_eq!(ids(&[&app, &network]), before);
+        }
+        top.tfmoved(&["verify", "--recursive", "--allow-destroy=terraform_data.subnet*"])
+            .exits(0)
+            .says("network:prod");
+    }
+}
+
+#[test]
+fn a_value_crosses_with_its_type_and_may_be_null() {
+    let top = Root::new("terraform");
+    let (app, network) = (top.beside("root/app"), top.beside("root/network"));
+    let code = r#"module "zones" {
+  source = "./zones"
+}
+
+resource "terraform_data" "server" {
+  for_each = module.zones.names
+  input    = [module.zones.spare]
+}
+"#;
+    let zones = "resource \"terraform_data\" \"this\" {}\n\
+                 output \"names\" { value = toset([\"a\"]) }\noutput \"spare\" { value = null }\n";
+    app.write("main.tf", code).write("zones/main.tf", zones).apply();
+    top.commit();
+    app.tfmoved(&["split", "module.zones", "--into=../network"]).exits(0);
+    apply_in_order(&[&network, &app]);
+    assert!(is_empty(&app.plan(&[])));
+}
+
+const ON_S3: &str = r#"terraform {
+  backend "s3" {
+    bucket                      = "states"
+    key                         = "shop/app.tfstate"
+    region                      = "us-east-1"
+    use_path_style              = true
+    skip_credentials_validation = true
+    skip_requesting_account_id  = true
+  }
+}
+
+resource "aws_vpc" "main" {
+  cidr_block = "10.0.0.0/16"
+}
+
+resource "aws_security_group" "web" {
+  name   = "web"
+  vpc_id = aws_vpc.main.id
+}
+"#;
+
+#[test]
+fn a_root_on_s3_is_split_and_its_proof_writes_no_state() {
+    let top = Root::with_providers("terraform");
+    let mut app = top.beside("root/app");
+    let _moto = Moto::serve(&mut app);
+    let request = |method: &str| {
+        let script = "import os, sys, urllib.request as web; \
+                      print(web.urlopen(web.Request(os.environ['AWS_ENDPOINT_URL'] + '/states', method=sys.argv[1])).read())";
+        app.run("python3", &["-c", script, method]).exits(0).stdout
+    };
+    request("PUT");
+    app.write("main.tf", ON_S3).apply();
+    top.commit();
+    let (before, objects) = (ids(&[&app]), request("GET"));
+
+    let split = ["split", "aws_vpc.main", "--into=../network"];
+    let taken = [&split[..], &["--backend-config=key=shop/app.tfstate"]].concat();
+    app.tfmoved(&taken).exits(2).says("would get the state of app");
+    app.tfmoved(&split).exits(0).says("apply network first");
+    assert_eq!(request("GET"), objects);
+    let network = app.beside("root/network");
+    apply_in_order(&[&network, &app]);
+    assert!(request("GET").contains("<Key>shop/network.tfstate</Key>"));
+    assert_eq!(ids(&[&app, &network]), before);
+    assert!(is_empty(&app.plan(&[])));
 }

@@ -16,7 +16,7 @@ use crate::report::{Migration, Scope, Scoped};
 use crate::run::deliver::{self, Delivery, Mode};
 use crate::run::environments::{Environments, Named, OpenRoot};
 use crate::run::old_code::OldCodeFinder;
-use crate::run::other_roots::check_one_workspace;
+use crate::run::other_roots::{Group, OtherRoot};
 use crate::run::planner::Planner;
 use crate::run::repository::Repository;
 use crate::run::settings::Settings;
@@ -34,13 +34,17 @@ pub(super) fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Res
     let repository = &Repository::open(settings, Sharing::WithOtherRoots)?.with_unit_sources();
     request.destination.check(&repository.workdir)?;
     let mut environments = Environments::asked_about(repository, Named::OnlySupplyInputs)?;
-    check_one_workspace(&request.also, environments.workspaces().count())?;
+    let others = OtherRoot::all(repository, &request.also)?;
+    if !others.is_empty() {
+        // Code that has left the root has left each of its states.
+        environments.open(&[&repository.own_root()])?;
+    }
     let (mut solutions, mut notes) = (Solutions::new(), Vec::new());
-    solve_new(&mut environments, request, &mut solutions, &mut notes)?;
+    solve_new(&mut environments, (request, &others), &mut solutions, &mut notes)?;
     let Reached { to_plan, served, edited } = reach::find(&environments, &solutions, request)?;
     notes.extend(repository.note_on_stateless(&edited));
     if environments.blocked.is_empty() && environments.open(&to_plan.iter().collect::<Vec<_>>())? {
-        solve_new(&mut environments, request, &mut solutions, &mut notes)?;
+        solve_new(&mut environments, (request, &others), &mut solutions, &mut notes)?;
     }
     let predictions = skipped::solve(&mut environments, request, &mut solutions)?;
     let (engine, mut coverage) = (
@@ -66,11 +70,8 @@ pub(super) fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Res
     let (scope_of, mut prepared) =
         (|workspace: &Workspace| environments.scope_of(workspace), Vec::new());
     for root in environments.roots.iter().filter(|root| !root.workspaces.is_empty()) {
-        let (OpenRoot { session, config, existing, .. }, mut own) =
+        let (OpenRoot { session, config, existing, .. }, own) =
             (root, solutions.remove(root.dir()).unwrap_or_default());
-        let is_own = root.dir().as_os_str().is_empty();
-        let crossing =
-            across::find(session, config, own.first_mut().filter(|_| is_own), &request.across())?;
         let has_other_states = !environments.is_whole(root.dir()) && root.has_other_states();
         let placement = request.destination.placement(
             repository,
@@ -87,7 +88,6 @@ pub(super) fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Res
         )?;
         prepared.push(delivery.with_session(session, has_other_states).prepare(
             own,
-            crossing,
             &request.policy,
             &scope_of,
         )?);
@@ -99,7 +99,7 @@ pub(super) fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Res
         let placement = request.destination.placement(repository, root, config, own.len() > 1)?;
         let delivery =
             Delivery::new(repository, root, (config, &existing), &request.destination, placement)?;
-        prepared.push(delivery.prepare(own, None, &request.policy, &scope_of)?);
+        prepared.push(delivery.prepare(own, &request.policy, &scope_of)?);
     }
     let is_idle = prepared.is_empty();
     let mut report =
@@ -114,14 +114,15 @@ pub(super) fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Res
         }
     }
     report.notes.splice(0..0, snapshot_policy::summed_up(notes));
-    let (plans, proved) = (report.plans + environments.plans_made(), report.proved || is_idle);
+    let elsewhere: usize = others.iter().map(|other| other.session.engine.plans_made()).sum();
+    let (plans, proved) = (environments.plans_made() + elsewhere, report.proved || is_idle);
     Ok(Migration { engine, plans, proved, environments: coverage, ..report })
 }
 
 /// Solves the environments that have been opened since the last call.
 fn solve_new(
     environments: &mut Environments<'_>,
-    request: &Request<'_>,
+    (request, others): (&Request<'_>, &[OtherRoot<'_>]),
     solutions: &mut Solutions,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<()> {
@@ -159,7 +160,11 @@ fn solve_new(
     let solve = |root: &OpenRoot<'_>| {
         let new: Vec<_> =
             root.workspaces.iter().filter(|workspace| is_new(workspace)).cloned().collect();
-        let outcomes = solve_root(root, &new, request);
+        let outcomes = if others.is_empty() || !root.dir().as_os_str().is_empty() {
+            solve_root(root, &new, request)
+        } else {
+            new.iter().map(|workspace| solve_across(root, workspace, others, request)).collect()
+        };
         (root.dir().to_owned(), new.into_iter().zip(outcomes).collect::<Vec<_>>())
     };
     let solved = match request.ask {
@@ -175,6 +180,19 @@ fn solve_new(
         }
     }
     Ok(())
+}
+
+/// One workspace of the command's own root, together with its namesakes.
+fn solve_across(
+    root: &OpenRoot<'_>,
+    workspace: &Workspace,
+    others: &[OtherRoot<'_>],
+    request: &Request<'_>,
+) -> Result<Solution> {
+    let own = (&root.session.root, Some(&root.session));
+    let group = Group::new(own, (workspace, !root.has_several_states()), others)?;
+    let solve_own = || solve_root(root, std::slice::from_ref(workspace), request).remove(0);
+    across::solve(&group, &request.across(), &solve_own)
 }
 
 /// The first plans run side by side. The proofs cannot, since each needs a file in the folder.
@@ -275,7 +293,7 @@ pub(super) fn from_saved_plans(
         workspace: are_several.then(|| own.name.as_str().into()),
         environment: None,
     };
-    let prepared = delivery.prepare(solutions, None, &request.policy, &scope_of)?;
+    let prepared = delivery.prepare(solutions, &request.policy, &scope_of)?;
     let mut report =
         deliver::write(&repository, destination, vec![prepared], request.policy.guesses)?;
     let message = "made from a saved plan, so the result is not proved by a second plan";

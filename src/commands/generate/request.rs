@@ -47,8 +47,8 @@ impl Request<'_> {
     }
 
     pub(super) fn across(&self) -> across::Request<'_> {
-        let Self { also, pairs, import_ids, ignore, .. } = self;
+        let Self { pairs, import_ids, ignore, .. } = self;
         let route = self.destination.route();
-        across::Request { also, pairs, import_ids, ignore, guesses: self.policy.guesses, route }
+        across::Request { pairs, import_ids, ignore, guesses: self.policy.guesses, route }
     }
 }

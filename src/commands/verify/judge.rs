@@ -8,11 +8,12 @@ use crate::error::Result;
 use crate::matcher::{self, StatedPair};
 use crate::moves::{MoveSet, implied_target};
 use crate::plan::Plan;
+use crate::project::Root;
 use crate::report::{Judged, Prunable, Verification};
 use crate::run::environments::OpenRoot;
 use crate::run::new_root::NewRoot;
 use crate::run::old_code::{OldCodeEvidence, OldCodeFinder};
-use crate::run::other_roots::OtherSettings;
+use crate::run::other_roots::{self, Group, Member};
 use crate::run::repository::Repository;
 use crate::run::session::Session;
 use crate::run::workspaces::Workspace;
@@ -36,8 +37,7 @@ pub(super) struct Judge<'a> {
     root: NewRoot<'a>,
     finder: OldCodeFinder<'a>,
     blocks: MoveSet,
-    /// The folder and the plan of each other root.
-    others: Vec<(String, Plan)>,
+    others: Vec<other_roots::OtherRoot<'a>>,
 }
 
 /// The verdict on one workspace, and the old code that it rests on.
@@ -57,8 +57,9 @@ pub(super) fn root(root: &OpenRoot<'_>, criteria: &Criteria) -> (Verdicts, Verif
             finder,
             criteria,
         )?;
-        let verdicts = session.side_by_side(workspaces, |workspace| {
-            let (mut judged, evidence) = judge.plan_one(session, workspace)?;
+        let is_alone = !criteria.also.is_empty() && !root.has_several_states();
+        let verdict = |workspace: &Workspace| {
+            let (mut judged, evidence) = judge.plan_one(session, (workspace, is_alone))?;
             let origin = session.repository.project.origin();
             judged
                 .verdict
@@ -67,7 +68,12 @@ pub(super) fn root(root: &OpenRoot<'_>, criteria: &Criteria) -> (Verdicts, Verif
                 .for_each(|it| it.rebase(&|path| origin.join(root.dir(), path)));
             let environment = Some(workspace.title().to_owned());
             Ok((Judged { environment, ..judged }, evidence.note([])))
-        });
+        };
+        // Stand-ins are files in a root's folder.
+        let verdicts = match criteria.also[..] {
+            [] => session.side_by_side(workspaces, verdict),
+            _ => workspaces.iter().map(verdict).collect(),
+        };
         session.check_unchanged(config)?;
         Ok((verdicts, judge.report(Vec::new())))
     };
@@ -77,36 +83,38 @@ pub(super) fn root(root: &OpenRoot<'_>, criteria: &Criteria) -> (Verdicts, Verif
 }
 
 impl<'a> Judge<'a> {
-    /// Plans the other roots.
     pub(super) fn new(
-        repository: &Repository<'_>,
+        repository: &'a Repository<'a>,
         root: NewRoot<'a>,
         finder: OldCodeFinder<'a>,
         criteria: &'a Criteria,
     ) -> Result<Self> {
-        let plan = |dir: &PathBuf| {
-            let other = OtherSettings::of(repository, dir)?;
-            other.plan().map(|plan| (other.dir, plan))
-        };
         Ok(Self {
             criteria,
             finder: finder.with_snapshot(criteria.snapshot.as_deref()),
             blocks: MoveSet::of(root.config),
             root,
-            others: criteria.also.iter().map(plan).collect::<Result<_>>()?,
+            others: other_roots::OtherRoot::all(repository, &criteria.also)?,
         })
     }
 
-    fn plan_one(&self, session: &Session<'_>, workspace: &Workspace) -> Result<Outcome> {
+    fn plan_one(
+        &self,
+        session: &Session<'_>,
+        (workspace, is_alone): (&Workspace, bool),
+    ) -> Result<Outcome> {
         let is_new = self.criteria.snapshot.is_none() && self.root.is_new(workspace)?;
         let snapshot = if is_new { None } else { self.snapshot(workspace)? };
         if snapshot.is_none() && self.others.is_empty() {
             self.root.require_state(workspace)?;
         }
         snapshot_policy::note_applied_moves(self.root.workdir, workspace, &self.blocks);
-        let Planned { plan, errors } = session.plan(workspace, &[], Refresh::Yes, "to verify")?;
+        let group =
+            Group::new((&session.root, Some(session)), (workspace, is_alone), &self.others)?;
+        let own = || session.plan(workspace, &[], Refresh::Yes, "to verify");
+        let (Planned { plan, errors }, others) = plan_all(&group, own)?;
         let (mut judged, evidence) = match &plan {
-            Some(plan) => self.judge(workspace, plan, snapshot)?,
+            Some(plan) => self.judge(workspace, (plan, &others), snapshot)?,
             // The blocks are what is under test, so their rejection is a finding.
             None if errors.iter().all(Message::rejects_block) => {
                 let judged =
@@ -119,7 +127,7 @@ impl<'a> Judge<'a> {
         Ok((judged, evidence))
     }
 
-    pub(super) fn saved(&self, plans: &[(Workspace, Plan)]) -> Result<Verification> {
+    pub(super) fn saved(&self, root: &Root, plans: &[(Workspace, Plan)]) -> Result<Verification> {
         let NewRoot { settings, workdir, .. } = self.root;
         let had_leftovers = !leftovers(&workdir.root).is_empty();
         if had_leftovers {
@@ -130,7 +138,15 @@ impl<'a> Judge<'a> {
             plans.len() == 1 || !settings.workspaces.is_empty() || self.criteria.snapshot.is_some();
         let judge = |(workspace, plan): &(Workspace, Plan)| {
             let snapshot = if is_named { self.snapshot(workspace)? } else { None };
-            let (mut judged, evidence) = self.judge(workspace, plan, snapshot)?;
+            let group = Group::new((root, None), (workspace, plans.len() == 1), &self.others)?;
+            let own = || {
+                Ok(Planned {
+                    plan: (!self.others.is_empty()).then(|| plan.clone()),
+                    errors: Vec::new(),
+                })
+            };
+            let (mut judged, evidence) =
+                self.judge(workspace, (plan, &plan_all(&group, own)?.1), snapshot)?;
             let leftover = had_leftovers.then(|| moved_by_leftovers(plan, &self.blocks));
             judged.verdict.findings.extend(leftover.flatten());
             Ok((judged, evidence))
@@ -145,7 +161,7 @@ impl<'a> Judge<'a> {
     fn judge(
         &self,
         workspace: &Workspace,
-        plan: &Plan,
+        (plan, others): (&Plan, &[Plan]),
         snapshot: Option<Snapshot>,
     ) -> Result<Outcome> {
         let evidence = self.finder.evidence(workspace, plan)?;
@@ -162,7 +178,8 @@ impl<'a> Judge<'a> {
         let mismatch =
             snapshot.as_ref().and_then(|it| snapshot_policy::mismatch(&it.manifest, workspace));
         let snapshot = snapshot.filter(|_| mismatch.is_none());
-        let others = self.others.iter().map(|(dir, plan)| OtherRoot { dir, plan });
+        let others =
+            self.others.iter().zip(others).map(|(root, plan)| OtherRoot { dir: &root.dir, plan });
         let objection = self.root.objection(workspace)?;
         let around = Surroundings {
             snapshot: snapshot.as_ref(),
@@ -195,13 +212,27 @@ impl<'a> Judge<'a> {
         let results = outcomes.into_iter().map(|(judged, _)| judged).collect();
         let prunable = Prunable::of(&self.root.config.module);
         Verification {
-            plans: self.others.len(),
+            plans: self.others.iter().map(|other| other.session.engine.plans_made()).sum(),
             results,
             notes,
             prunable,
             ..Verification::default()
         }
     }
+}
+
+/// The plan of the command's own root, and those of the others, which may be partial.
+fn plan_all(group: &Group<'_>, own: impl Fn() -> Result<Planned>) -> Result<(Planned, Vec<Plan>)> {
+    let plan = |at, Member { dir, session, workspace, .. }: &Member<'_>| {
+        let Some(session) = session.filter(|_| at > 0) else { return own() };
+        match session.plan(workspace, &[], Refresh::Yes, &format!("in {dir}"))? {
+            Planned { plan: None, errors } => Err(session.engine.failure("plan", &errors)),
+            planned => Ok(planned),
+        }
+    };
+    let mut all = group.each(plan, |planned| planned.plan.as_ref())?;
+    let others = all.split_off(1).into_iter().filter_map(|planned| planned.plan).collect();
+    Ok((all.remove(0), others))
 }
 
 /// A plan made after a killed run has that run's candidate blocks in it.

@@ -11,7 +11,6 @@ use crate::report::{Judged, Prunable, Report, Standing, Verification};
 use crate::run::environments::{Environments, Named};
 use crate::run::new_root::NewRoot;
 use crate::run::old_code::OldCodeFinder;
-use crate::run::other_roots::check_one_workspace;
 use crate::run::repository::Repository;
 use crate::run::settings::{Extent, Settings};
 use crate::state::read_list;
@@ -113,7 +112,6 @@ fn with_engine(settings: &Settings<'_>, request: &Request) -> Result<Verificatio
         repository = repository.with_unit_sources();
     }
     let mut environments = Environments::asked_about(&repository, Named::AreAllThatCount)?;
-    check_one_workspace(&request.criteria.also, environments.workspaces().count())?;
     environments.require_inputs();
     let roots: Vec<_> =
         environments.roots.iter().filter(|root| !root.workspaces.is_empty()).collect();
@@ -168,12 +166,11 @@ fn from_saved_plans(settings: &Settings<'_>, request: &Request) -> Result<Verifi
     };
     let workdir = &repository.workdir;
     let plans = settings.saved_plans(workdir, &request.plans)?;
-    check_one_workspace(&request.criteria.also, plans.len())?;
     let config = settings.files(workdir)?;
     let finder =
         OldCodeFinder::new(workdir, &config, settings.dialect(workdir), settings.base.as_ref())?;
     let root = NewRoot { settings, workdir, config: &config, empty_state: settings.empty_state };
-    Judge::new(&repository, root, finder, &request.criteria)?.saved(&plans)
+    Judge::new(&repository, root, finder, &request.criteria)?.saved(&repository.own_root(), &plans)
 }
 
 fn from_lists(

@@ -28,6 +28,13 @@ pub(crate) struct Transfer {
     pub moves: Vec<Move>,
 }
 
+impl Transfer {
+    /// For a list in which `first` sites come before its own.
+    pub(crate) fn counted_from(self, first: usize) -> Self {
+        Self { source: first + self.source, destination: first + self.destination, ..self }
+    }
+}
+
 pub(crate) struct Script<'a> {
     /// A shell word for the folder to start in.
     pub start: &'a str,

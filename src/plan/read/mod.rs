@@ -25,7 +25,6 @@ pub(super) fn plan(source: impl Read) -> Result<Plan> {
     Ok(reader.finish())
 }
 
-/// `planned_values` is not among them, since it only repeats the entries.
 #[derive(strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 enum PlanSection {
@@ -36,6 +35,8 @@ enum PlanSection {
     ResourceDrift,
     DeferredChanges,
     OutputChanges,
+    /// Only for its outputs. The rest repeats the entries.
+    PlannedValues,
     PriorState,
     Configuration,
     Errored,
@@ -66,6 +67,7 @@ struct PlanReader {
     engine_version: Option<String>,
     variables: ValueId,
     configuration: ValueId,
+    planned_outputs: ValueId,
     changes: Vec<Change>,
     index: Index,
     outputs: Vec<OutputChange>,
@@ -90,6 +92,9 @@ impl input::FieldReader for PlanReader {
             PlanSection::ResourceChanges => self.read_changes(scanner)?,
             PlanSection::ResourceDrift => self.read_drift(scanner)?,
             PlanSection::OutputChanges => self.read_outputs(scanner)?,
+            PlanSection::PlannedValues => scanner.only_member(b"outputs", |scanner| {
+                self.values.read(scanner).map(|outputs| self.planned_outputs = outputs)
+            })?,
             PlanSection::PriorState => self.read_prior_state(scanner)?,
             PlanSection::DeferredChanges => {
                 scanner.array()?;
@@ -168,6 +173,7 @@ impl PlanReader {
             changes: self.changes,
             index: self.index,
             outputs: self.outputs,
+            planned_outputs: document.keep(self.planned_outputs),
             unplanned,
             data,
             vanished: self.vanished,

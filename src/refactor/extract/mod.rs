@@ -15,6 +15,7 @@ mod transfer;
 use indexmap::IndexSet;
 
 pub(super) use self::ports::{Port, Ports};
+pub(super) use self::selection::check_movable;
 use super::boundary::names::Names;
 use super::boundary::path_of;
 pub(crate) use super::pattern::BlockPattern;

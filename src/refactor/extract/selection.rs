@@ -112,22 +112,34 @@ impl<'c> Selection<'c> {
 impl Moving<'_> {
     fn check(&self, config: &Config, (from, to): (&Path, &Path)) -> Result<(), Refusal> {
         let Self { block, name } = self;
-        for (file, layer) in block.body.layers() {
-            native_only(file, &layer.span, &block.name.to_string())?;
-        }
-        check_supported(config.unsupported_in(*block), &format!("{from} cannot move"))?;
-        check_fixed_source(*block)?;
-        let is_top_level = block.file.body.blocks.iter().any(|top| top.span == block.block.span);
+        check_movable(config, *block, from)?;
         let (message, help) = if from.key().is_some() || to.key().is_some() {
             (format!("{} can only move with all its instances", block.name), "leave the key out")
         } else if (name.kind, &name.type_name) != (block.name.kind, &block.name.type_name) {
             (format!("{from} and {to} are not of one type"), "keep the type, and change the label")
-        } else if !is_top_level {
-            (format!("{from} belongs to a check block"), "leave it out")
         } else {
             return Ok(());
         };
         let location = block.file.locate(block.block.span.clone());
         Err(Diagnostic::refusal(Reason::BadRequest, message).at(location).help(help).into())
     }
+}
+
+/// Refuses a block that cannot leave its module, wherever it would go.
+pub(in crate::refactor) fn check_movable(
+    config: &Config,
+    block: Declaration<'_>,
+    path: &Path,
+) -> Result<(), Refusal> {
+    for (file, layer) in block.body.layers() {
+        native_only(file, &layer.span, &block.name.to_string())?;
+    }
+    check_supported(config.unsupported_in(block), &format!("{path} cannot move"))?;
+    check_fixed_source(block)?;
+    if block.file.body.blocks.iter().any(|top| top.span == block.block.span) {
+        return Ok(());
+    }
+    let reason =
+        Diagnostic::refusal(Reason::BadRequest, format!("{path} belongs to a check block"));
+    Err(reason.at(block.file.locate(block.block.span.clone())).help("leave it out").into())
 }

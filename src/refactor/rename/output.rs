@@ -111,7 +111,7 @@ fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
         let module = &config.module;
         for data in module
             .declarations()
-            .filter(|data| project.reads_state(module, *data, root) != Reads::No)
+            .filter(|data| project.reads_state(config, *data, root) != Reads::No)
         {
             for outputs in ["outputs", "values", "nonsensitive_values"] {
                 let way = [Layer::Member(outputs.into()), Layer::Member(old.into())];

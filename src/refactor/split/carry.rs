@@ -1,22 +1,20 @@
 //! Copies to the other root what it has now, and takes out of the old one what it has no more.
 
-use std::path::PathBuf;
+use std::ops::Range;
 
 use super::Edits;
-use super::backend::folder_name;
 use super::cut::{Cut, Side};
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::edit::Edit;
-use crate::project::{LOCK_FILE, Spelling, Tree};
+use crate::project::LOCK_FILE;
 use crate::refactor::Refusal;
 use crate::refactor::boundary::{Requirements, check_supported, native_only, paths};
 use crate::refactor::text::with_comments;
-use crate::semantic::{Definition, FileRead, Module, Subject, Unsupported};
+use crate::semantic::{Definition, FileRead, Module, ProviderName, Subject, Unsupported};
 use crate::syntax::make::{self, SourceText, TemplatePart};
-use crate::syntax::{Attribute, Block, File, FileKind, display_path};
+use crate::syntax::{Attribute, Block, File, display_path};
 
-/// Gives the variable files that have a copy now, each with that copy.
-pub(super) fn all(cut: &Cut<'_>, edits: &mut Edits) -> Result<Vec<[PathBuf; 2]>, Refusal> {
+pub(super) fn all(cut: &Cut<'_>, edits: &mut Edits) -> Result<(), Refusal> {
     let empty = Module::new(cut.into.clone(), Vec::new());
     let mut carrier =
         Carrier { cut, to: cut.existing.map_or(&empty, |root| &root.view.config.module), edits };
@@ -24,8 +22,7 @@ pub(super) fn all(cut: &Cut<'_>, edits: &mut Edits) -> Result<Vec<[PathBuf; 2]>,
     for file in cut.module.files.iter().filter(|file| file.kind.is_planned()) {
         file.body.blocks.iter().try_for_each(|block| carrier.block(file, block))?;
     }
-    carrier.requirements()?;
-    carrier.var_files()
+    carrier.requirements()
 }
 
 struct Carrier<'a, 'c> {
@@ -82,7 +79,7 @@ impl Carrier<'_, '_> {
         &self,
         definition: &Definition,
         file: &File,
-        span: &std::ops::Range<usize>,
+        span: &Range<usize>,
     ) -> Result<bool, Refusal> {
         let is_joined = matches!(definition, Definition::Output(name) if self.cut.joined.iter().any(|(_, own)| own == name));
         if !self.cut.has(Side::New, definition) || is_joined {
@@ -189,102 +186,17 @@ impl Carrier<'_, '_> {
         let (cut, change) = (self.cut, &mut self.edits.change);
         if cut.existing.is_some() {
             let mut requirements = Requirements::default();
-            let is_new = |name: &&crate::semantic::ProviderName| {
+            let is_new = |name: &&ProviderName| {
                 cut.module.required_provider(&name.local_name).is_some()
                     && self.to.required_provider(&name.local_name).is_none()
             };
             for name in cut.providers().filter(is_new) {
-                requirements.add(&crate::semantic::ProviderName { alias: None, ..name.clone() });
+                requirements.add(&ProviderName { alias: None, ..name.clone() });
             }
             return requirements.declare(cut.module, self.to, change);
         }
         let lock = cut.project.files().current(LOCK_FILE.as_ref()).map_err(Refusal::invalid)?;
         lock.inspect(|text| change.append(cut.into.join(LOCK_FILE), text));
         Ok(())
-    }
-
-    fn var_files(&mut self) -> Result<Vec<[PathBuf; 2]>, Refusal> {
-        let (cut, project, mut copies) = (self.cut, self.cut.project, Vec::new());
-        let variable = |name: &str| Definition::Variable(name.into());
-        let is_new =
-            |name: &str| cut.has(Side::New, &variable(name)) && !self.to.defines(&variable(name));
-        for (name, _) in
-            cut.module.variables().filter(|(name, _)| cut.has(Side::New, &variable(name)))
-        {
-            let spellings = Spelling::of_variable_given(name).into_iter();
-            self.edits.change.outdated.extend(spellings.filter(|_| is_new(name)));
-        }
-        let [from, to] = [cut.old.dir(), &cut.into].map(|dir| folder_name(project, dir));
-        for path in project.var_files_of(cut.old) {
-            let text = project.files().text(&path).map_err(Refusal::invalid)?;
-            let file = File::parse_as(FileKind::Variables, path.clone(), text)
-                .map_err(Refusal::invalid)?;
-            let (going, others): (Vec<_>, Vec<_>) =
-                file.body.attributes.iter().partition(|it| is_new(&it.name));
-            let is_gone = |entry: &&Attribute| {
-                cut.module.variable(&entry.name).is_some()
-                    && !cut.has(Side::Old, &variable(&entry.name))
-            };
-            if path.starts_with("..") {
-                let Some(entry) = going.first() else { continue };
-                let message = format!(
-                    "var.{} is set outside the root's folder, where the new root would not find it",
-                    entry.name
-                );
-                let reason = Diagnostic::refusal(Reason::NamedElsewhere, message)
-                    .at(file.locate(entry.span.clone()));
-                return Err(reason
-                    .help("move the code by hand, then run `tfmoved generate --also`")
-                    .into());
-            }
-            let copy = cut.into.join(if path.file_stem().is_some_and(|it| *it == *from) {
-                path.with_file_name(format!("{to}.tfvars"))
-            } else {
-                path.clone()
-            });
-            if file.is_json() {
-                let members = |entries: Vec<(&File, &Attribute)>| {
-                    let lines: Vec<_> = entries
-                        .iter()
-                        .map(|(file, it)| format!("  {}", file.source(&it.span)))
-                        .collect();
-                    format!("{{\n{}\n}}\n", lines.join(",\n"))
-                };
-                let new = going.iter().map(|&entry| (&file, entry));
-                match project.files().current(&copy).map_err(Refusal::invalid)? {
-                    _ if going.is_empty() => {}
-                    None => self.edits.change.append(&copy, members(new.collect())),
-                    Some(text) => {
-                        let own = File::parse_as(FileKind::Variables, copy.clone(), text)
-                            .map_err(Refusal::invalid)?;
-                        let all = own.body.attributes.iter().map(|entry| (&own, entry)).chain(new);
-                        self.edits.change.replace(&own, 0..own.text.len(), members(all.collect()));
-                    }
-                }
-                let (gone, kept): (Vec<_>, Vec<_>) = file.body.attributes.iter().partition(is_gone);
-                if !gone.is_empty() {
-                    self.edits.change.replace(
-                        &file,
-                        0..file.text.len(),
-                        members(kept.into_iter().map(|entry| (&file, entry)).collect()),
-                    );
-                }
-            } else {
-                let span = |entry: &Attribute| with_comments(&file, entry.span.clone());
-                for entry in others {
-                    self.edits.excerpts.remove(&file, span(entry));
-                }
-                file.body
-                    .attributes
-                    .iter()
-                    .filter(is_gone)
-                    .for_each(|entry| self.edits.change.remove(&file, span(entry)));
-                if !going.is_empty() {
-                    self.edits.change.append(&copy, self.edits.excerpts.whole(&file)?);
-                }
-            }
-            copies.extend((!going.is_empty()).then_some([path, copy]));
-        }
-        Ok(copies)
     }
 }

@@ -11,7 +11,8 @@ use super::Request;
 use crate::address::{Kind, Name, Step};
 use crate::diagnostic::{Diagnostic, Reason, listed};
 use crate::project::{Project, Reads, Root};
-use crate::refactor::boundary::{check_fixed_source, check_supported, holds_objects, providers};
+use crate::refactor::boundary::{holds_objects, providers};
+use crate::refactor::extract::check_movable;
 use crate::refactor::{Refusal, target};
 use crate::semantic::{Declaration, Definition, Module, ProviderName, Role, Usage, name_of};
 use crate::syntax::expr::Expr;
@@ -58,8 +59,7 @@ impl<'c> Cut<'c> {
                     let help = "name a resource or a module call; `tfmoved mv` takes a block out of a module";
                     return Err(Diagnostic::refusal(Reason::BadRequest, message).help(help).into());
                 }
-                check_supported(config.unsupported_in(block), &format!("{path} cannot move"))?;
-                check_fixed_source(block)?;
+                check_movable(config, block, &path)?;
                 cut.leaving.insert(block.name.clone());
             }
         }
@@ -272,7 +272,7 @@ impl<'c> Cut<'c> {
             let module = &view.config.module;
             let mut states = module
                 .declarations()
-                .filter(|it| project.reads_state(module, *it, self.old) != Reads::No);
+                .filter(|it| project.reads_state(&view.config, *it, self.old) != Reads::No);
             states.any(|data| {
                 let usages = module.usages(&Definition::Block(data.name.clone()));
                 usages.iter().any(|it| {
@@ -294,7 +294,7 @@ impl<'c> Cut<'c> {
         let module = &own.view.config.module;
         let reads_it = |data: &Declaration<'_>| {
             data.repetition().is_none()
-                && self.project.reads_state(module, *data, other) == Reads::Yes
+                && self.project.reads_state(&own.view.config, *data, other) == Reads::Yes
         };
         module.declarations().find(reads_it).map(|data| (module, data))
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::backend::{Backend, folder_name};
+use super::backend::{Backends, folder_name};
 use super::cut::{Cut, Side};
 use super::{Edits, Request};
 use crate::address::{Kind, Name};
+use crate::diagnostic::counted;
 use crate::edit::Edit;
 use crate::refactor::Refusal;
 use crate::refactor::boundary::names::{Names, joined};
@@ -34,16 +35,18 @@ pub(crate) struct Crossing {
     pub is_sensitive: bool,
 }
 
-/// `new` is the backend of a new root.
+/// The backends of a new root, and what tells several apart.
+type States<'a> = (Option<&'a Backends>, Option<&'a Fragment>);
+
 pub(super) fn connect(
     cut: &Cut<'_>,
     request: &Request,
-    new: Option<&Backend>,
+    states: States<'_>,
     edits: &mut Edits,
 ) -> Result<Option<Link>, Refusal> {
     let reader =
         [Side::Old, Side::New].into_iter().find(|&side| cut.crossing(side).next().is_some());
-    let link = reader.map(|reader| cross(cut, request, (reader, new), edits)).transpose()?;
+    let link = reader.map(|reader| cross(cut, request, (reader, states), edits)).transpose()?;
     join(cut, reader == Some(Side::New), edits)?;
     Ok(link)
 }
@@ -51,7 +54,7 @@ pub(super) fn connect(
 fn cross(
     cut: &Cut<'_>,
     request: &Request,
-    (reader, new): (Side, Option<&Backend>),
+    (reader, (new, selector)): (Side, States<'_>),
     edits: &mut Edits,
 ) -> Result<Link, Refusal> {
     let empty = Module::new(cut.into.clone(), Vec::new());
@@ -68,9 +71,14 @@ fn cross(
             .take(&[joined(&folder_name(cut.project, &read.dir).replace('.', "_"), "")]);
         let backend = match (reader, new) {
             (Side::Old, Some(new)) => new.clone(),
-            _ => Backend::of(cut.existing.filter(|_| reader == Side::Old).unwrap_or(cut.old)),
+            _ => Backends::of(
+                cut.project,
+                cut.existing.filter(|_| reader == Side::Old).unwrap_or(cut.old),
+                request,
+            ),
         };
-        let [kind, config] = backend.arguments(cut.project, &own.dir, request.has_workspaces)?;
+        let [kind, config] =
+            backend.arguments(cut.project, &own.dir, (request.has_workspaces, selector))?;
         let workspace =
             if request.has_workspaces { "\nworkspace = terraform.workspace" } else { "" };
         let block = make::block("data", &[REMOTE_STATE, &label], [kind + workspace, config]);
@@ -97,6 +105,12 @@ fn cross(
                 make::block("output", &[&crossing.output], [lines.collect::<Vec<_>>().join("\n")]);
             edits.change.append(file_for(read, "output", "outputs.tf"), block);
             text = format!("{data}.outputs.{}", crossing.output);
+            // A state leaves out the outputs that are null.
+            text = if request.null.contains(&crossing.output) {
+                format!("try({text}, null)")
+            } else {
+                text
+            };
             // An output arrives without its mark.
             text = if crossing.is_sensitive { format!("sensitive({text})") } else { text };
             values.push(crossing);
@@ -109,7 +123,7 @@ fn cross(
         }
     }
     let [own, read] = [own, read].map(|module| cut.project.origin().name(&module.dir));
-    let count = crate::diagnostic::counted(values.len(), "output");
+    let count = counted(values.len(), "output");
     edits
         .change
         .done

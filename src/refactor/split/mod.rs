@@ -4,17 +4,21 @@
 mod backend;
 mod carry;
 mod cut;
+mod environments;
 mod link;
 #[cfg(test)]
 mod tests;
+mod var_files;
 
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use self::cut::Cut;
 pub(crate) use self::cut::Side;
+pub(crate) use self::environments::BackendVariable;
 pub(crate) use self::link::{Crossing, Link};
 use super::boundary::{Excerpts, holds_objects, path_of};
 use super::extract::BlockPattern;
@@ -23,9 +27,10 @@ use crate::address::Name;
 use crate::diagnostic::{Code, Diagnostic, Reason, listed};
 use crate::emitter::Removal;
 use crate::moves::Guesses;
-use crate::project::{Project, Root};
+use crate::project::{Caller, Project, Root, Setting};
+use crate::syntax::File;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Request {
     pub blocks: Vec<BlockPattern>,
     /// From the old root's folder.
@@ -34,10 +39,16 @@ pub(crate) struct Request {
     pub backend_config: Vec<(String, String)>,
     /// The variables that flags set, which the old root has to go on declaring.
     pub given: Vec<String>,
+    /// Whether a script takes the objects, so that there are no imports.
+    pub is_scripted: bool,
+    /// By the folder of a root, the settings of its backend as `init` has recorded them.
+    pub initialised: BTreeMap<PathBuf, Vec<(String, Setting)>>,
     /// Whether the roots have other workspaces than the default one.
     pub has_workspaces: bool,
     /// The crossing values that a plan has shown to be sensitive, by their outputs.
     pub sensitive: HashSet<String>,
+    /// The same for those that are null in some environment.
+    pub null: HashSet<String>,
 }
 
 /// What the objects and the proof need to know of a split.
@@ -50,8 +61,15 @@ pub(crate) struct Split {
     /// Those of them that take their own `import` blocks along.
     pub imported: Vec<Arc<Name>>,
     pub link: Option<Link>,
-    /// Each variable file of the old root that has a copy, with that copy.
-    pub var_files: Vec<[PathBuf; 2]>,
+    pub var_files: Vec<VarFileCopy>,
+    pub backend_variable: Option<BackendVariable>,
+}
+
+/// A variable file of the old root, and the one that the other reads in its place. One outside
+/// the root may serve others too, and so is its own copy.
+pub(crate) struct VarFileCopy {
+    pub original: PathBuf,
+    pub copy: PathBuf,
 }
 
 impl Refactoring for Request {
@@ -65,6 +83,8 @@ impl Refactoring for Request {
 struct Edits {
     change: SourceChange,
     excerpts: Excerpts,
+    /// The variable files that an environment names, and that have no entry so far.
+    without_values: BTreeSet<PathBuf>,
 }
 
 impl Request {
@@ -76,12 +96,25 @@ impl Request {
         let cut = Cut::new(project, self, &old, existing.as_ref(), into.clone())?;
         let mut edits = Edits::default();
         let backend = backend::of_new_root(&cut, self, &mut edits)?;
-        let link = link::connect(&cut, self, backend.as_ref(), &mut edits)?;
-        let var_files = carry::all(&cut, &mut edits)?;
-
-        let Edits { mut change, .. } = edits;
+        let mut backend_variable = BackendVariable::new(&cut);
+        let selector = backend_variable.as_ref().map(BackendVariable::reference);
+        let link = link::connect(&cut, self, (backend.as_ref(), selector.as_ref()), &mut edits)?;
+        carry::all(&cut, &mut edits)?;
+        let var_files = var_files::divide(&cut, &mut edits)?;
         let leaving: Vec<_> =
             cut.leaving.iter().filter(|name| holds_objects(name)).cloned().collect();
+        if let Some(variable) = &mut backend_variable {
+            let reader =
+                link.as_ref().map(|it| it.reader).filter(|&it| cut.existing_link(it).is_none());
+            let importer = (!self.is_scripted && !leaving.is_empty()).then_some(Side::New);
+            for side in reader.into_iter().chain(importer.filter(|_| importer != reader)) {
+                variable.declare(&cut, side, &mut edits);
+            }
+        }
+        var_files::keep_blank_ones(&mut edits);
+        environments::declare(&cut, &var_files, backend_variable.as_ref(), &mut edits);
+
+        let Edits { mut change, .. } = edits;
         let removal =
             Removal { asides: Vec::new(), removed: leaving.iter().map(path_of).collect() };
         removal.blocks(Guesses::Mark).for_each(|block| change.append("removed.tf", block));
@@ -97,14 +130,14 @@ impl Request {
             change.notes.push(Diagnostic::new(Code::OtherState, message));
         }
         let imported = cut.imported();
-        Ok((change, Split { into, existing, leaving, imported, link, var_files }))
+        Ok((change, Split { into, existing, leaving, imported, link, var_files, backend_variable }))
     }
 }
 
 fn check_roots(
     project: &Project,
     old: &Root,
-    into: &std::path::Path,
+    into: &Path,
     existing: Option<&Root>,
 ) -> Result<(), Refusal> {
     const BY_HAND: &str = "move the code by hand, then run `tfmoved generate --also`";
@@ -119,9 +152,8 @@ fn check_roots(
     }
     for root in [Some(old), existing].into_iter().flatten() {
         let (name, module) = (&root.name, &root.view.config.module);
-        let is_linked = |file: &crate::syntax::File| {
-            project.real(&file.path) != file.path || project.is_linked_to(&file.path)
-        };
+        let is_linked =
+            |file: &File| project.real(&file.path) != file.path || project.is_linked_to(&file.path);
         if root.is_unit {
             let help = "move the blocks to the other unit's source, pass values with `dependency` and `inputs`, \
                         then run `tfmoved generate --also`";
@@ -129,19 +161,10 @@ fn check_roots(
                 format!("{name} is a Terragrunt unit, which has no backend in its code"),
                 help,
             );
-        } else if project
-            .callers(root.dir())
-            .iter()
-            .any(|it| !matches!(it, crate::project::Caller::Test { .. }))
-        {
+        } else if project.callers(root.dir()).iter().any(|it| !matches!(it, Caller::Test { .. })) {
             return refusal(
                 format!("{name} is a module that others call"),
                 "`tfmoved extract` moves blocks into a module",
-            );
-        } else if !root.backends.is_empty() {
-            return refusal(
-                format!("{name} gets its backend from -backend-config, which code cannot read"),
-                BY_HAND,
             );
         } else if module.has_setting("encryption") {
             return refusal(

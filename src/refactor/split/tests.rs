@@ -1,12 +1,12 @@
 use super::Request;
 use crate::diagnostic::Reason;
+use crate::project::Setting;
 use crate::refactor::Refusal;
 use crate::refactor::testing::Files;
 
 fn request(blocks: &[&str], into: &str) -> Request {
-    let (backend_config, given, has_workspaces, sensitive) = Default::default();
     let blocks = blocks.iter().map(|block| block.parse().unwrap()).collect();
-    Request { blocks, into: into.into(), backend_config, given, has_workspaces, sensitive }
+    Request { blocks, into: into.into(), ..Request::default() }
 }
 
 /// The command runs in `app`, and paths are from there.
@@ -167,4 +167,50 @@ fn a_secret_is_marked_again_where_it_arrives() {
         after.text("main.tf").contains("sensitive(data.terraform_remote_state.network.outputs.")
     );
     assert!(after.text("../network/outputs.tf").contains("sensitive   = true"), "{after}");
+}
+
+const TWO: &str = "variable \"size\" {}\nresource \"t\" \"a\" {\n  size = var.size\n}\n\
+                   resource \"t\" \"b\" {\n  x = t.a.id\n}\n";
+
+#[test]
+fn each_backend_gets_a_namesake_and_no_credential_is_copied() {
+    let file = |name: &str| format!("key = \"{name}/app.tfstate\"\nsecret_key = \"hunter22\"\n");
+    let manifest = "[[environment]]\ndir = \"app\"\nbackend = \"prod.tfbackend\"\n\
+                    var_files = [\"../common.tfvars\", \"prod.tfvars\"]\nenv = { AWS_PROFILE = \"live\" }\n\n\
+                    [[environment]]\ndir = \"app\"\nbackend = \"dev.tfbackend\"\n";
+    let files = [
+        ("main.tf", TWO),
+        ("backend.tf", &backend("backend \"s3\" {\n    bucket = \"states\"\n  }")),
+        ("dev.tfbackend", &file("dev")),
+        ("prod.tfbackend", &file("prod")),
+        ("dev.tfvars", "size = 1\n"),
+        ("prod.tfvars", "size = 2\n"),
+        ("../common.tfvars", "size = 3\n"),
+        ("../tfmoved.toml", manifest),
+    ];
+    split(&files, &["t.a"]).unwrap().assert_snapshot("split_with_several_backends");
+}
+
+#[test]
+fn what_only_init_was_told_is_written_out_but_for_its_credentials() {
+    let record = [
+        ("bucket", "states"),
+        ("key", "app.tfstate"),
+        ("token", "hunter22"),
+        ("endpoint", "https://me:hunter22@host"),
+    ];
+    let record = record.map(|(name, value)| (name.to_owned(), Setting::of(value)));
+    let request = Request {
+        initialised: [("".into(), record.into())].into(),
+        ..request(&["t.a"], "../network")
+    };
+    let files = Files::new(&[("main.tf", TWO), ("backend.tf", &backend("backend \"s3\" {}"))]);
+    let after = files.applied_in("app", request).unwrap();
+    for file in ["../network/backend.tf", "remote_state.tf"] {
+        assert!(
+            ["\"states\"", "\"network.tfstate\""].iter().all(|it| after.text(file).contains(it)),
+            "{after}"
+        );
+    }
+    assert!(!after.to_string().contains("hunter22"), "{after}");
 }

@@ -6,32 +6,32 @@ use crate::emitter::script::Transfer;
 use crate::error::Result;
 use crate::moves::MoveSet;
 use crate::plan::{Change, Plan};
-use crate::run::deliver::CrossRootMoves;
 use crate::run::planner::Planner;
 use crate::run::script_proof::{Obstacle, ScriptMoves, ScriptProof};
 use crate::run::snapshot_policy;
+use crate::run::transfers::CrossRootMoves;
 use crate::snapshot::StateStorage;
 use crate::verifier::Edits;
 
-pub(super) fn prove(roots: &[Root<'_>], crossing: &mut CrossRootMoves) -> Result<()> {
-    for (number, root) in roots.iter().enumerate() {
-        let transfers = crossing.transfers.iter().filter(|own| own.destination == number);
-        let transfers: Vec<_> = transfers.collect();
-        if transfers.is_empty() {
-            continue;
-        }
-        match plan_after(&transfers, root, roots).map_err(|error| error.about(root.dir))? {
-            Ok(plan) => {
-                let arrivals = transfers.iter().flat_map(|transfer| &transfer.moves);
-                let entries = arrivals.filter_map(|pair| plan.change(pair.to.path()));
-                let lost = entries.filter(|change| change.action.loses_object());
-                let edits = Edits::of(&plan);
-                crossing.findings.extend(lost.map(|change| replaced(change, root.dir, &edits)));
-            }
-            Err(obstacle) => crossing.obstacle = Some(obstacle),
-        }
+/// Gives the plan of the root at `number`, if anything arrives there.
+pub(super) fn prove(
+    number: usize,
+    roots: &[Root<'_>],
+    crossing: &mut CrossRootMoves,
+) -> Result<Option<Plan>> {
+    let transfers = crossing.transfers.iter().filter(|own| own.destination == number);
+    let (root, transfers) = (&roots[number], transfers.collect::<Vec<_>>());
+    if transfers.is_empty() {
+        return Ok(None);
     }
-    Ok(())
+    let plan = plan_after(&transfers, root, roots).map_err(|error| error.about(root.dir))?;
+    crossing.obstacle = plan.as_ref().err().copied().or(crossing.obstacle);
+    let Ok(plan) = plan else { return Ok(None) };
+    let arrivals = transfers.iter().flat_map(|transfer| &transfer.moves);
+    let entries = arrivals.filter_map(|pair| plan.change(pair.to.path()));
+    let (lost, edits) = (entries.filter(|change| change.action.loses_object()), Edits::of(&plan));
+    crossing.findings.extend(lost.map(|change| replaced(change, root.dir, &edits)));
+    Ok(Some(plan))
 }
 
 fn plan_after(
@@ -39,7 +39,7 @@ fn plan_after(
     root: &Root<'_>,
     roots: &[Root<'_>],
 ) -> Result<Result<Plan, Obstacle>> {
-    let (solution, mut script) = (&*root.solution, ScriptMoves::default());
+    let (solution, mut script) = (&root.solution, ScriptMoves::default());
     if solution.script_proof == ScriptProof::Made {
         script.within = solution.scripted();
     }
@@ -53,7 +53,7 @@ fn plan_after(
     }
     let (workspace, emission) = (&solution.workspace, &solution.emission);
     let handoff: Vec<_> = emission.handoff().collect();
-    let planned = Planner::new(root.session, root.config, &MoveSet::of(root.config), workspace)
+    let planned = Planner::new(root.session, &root.config, &MoveSet::of(&root.config), workspace)
         .try_script(workspace, &script, &emission.blocks, &handoff)?;
     Ok(planned.and_then(|planned| planned.plan.ok_or(Obstacle::Refused)))
 }

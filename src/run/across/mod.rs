@@ -4,22 +4,22 @@ mod arrivals;
 mod pairing;
 mod proposals;
 
-use std::path::PathBuf;
-
 use foldhash::HashSet;
 
 pub(super) use self::proposals::{not_importable, search_imports};
-use super::deliver::{CrossRootMoves, OtherRoot};
+use super::deliver::script;
 use super::old_code::OldCodeFinder;
-use super::other_roots::OtherSettings;
+use super::other_roots::{Group, Member};
 use super::planner::Planner;
 use super::script_proof::Route;
 use super::session::Session;
 use super::solution::Solution;
+use super::stand_in::Outputs;
+use super::transfers::CrossRootMoves;
 use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::emitter::script::Transfer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::importer::ImportRule;
 use crate::matcher::{Options, StatedPair};
 use crate::moves::{Guesses, MoveSet};
@@ -27,9 +27,8 @@ use crate::semantic::Config;
 use crate::values::IgnoreRule;
 use crate::verifier::{apply_order, departures, is_handed_over};
 
-/// The other root modules, and the hints that hold between roots too.
+/// The hints that hold between roots too.
 pub(crate) struct Request<'a> {
-    pub also: &'a [PathBuf],
     pub pairs: &'a [StatedPair],
     pub import_ids: &'a [ImportRule],
     pub ignore: &'a [IgnoreRule],
@@ -40,8 +39,8 @@ pub(crate) struct Request<'a> {
 struct Root<'a> {
     dir: &'a str,
     session: &'a Session<'a>,
-    config: &'a Config,
-    solution: &'a mut Solution,
+    config: Config,
+    solution: Solution,
 }
 
 impl Root<'_> {
@@ -51,66 +50,84 @@ impl Root<'_> {
     }
 }
 
-/// Takes what it pairs out of the leftovers of `own`, the solution of the session's root.
-pub(crate) fn find(
-    session: &Session<'_>,
-    config: &Config,
-    own: Option<&mut Solution>,
+/// The solution of the group's first root, with what goes to the others or comes from them.
+/// `solve_own` gives that of the root by itself.
+pub(crate) fn solve(
+    group: &Group<'_>,
     request: &Request<'_>,
-) -> Result<Option<CrossRootMoves>> {
-    let Some(own) = own.filter(|_| !request.also.is_empty()) else { return Ok(None) };
-    let settings = request.also.iter().map(|dir| OtherSettings::of(session.repository, dir));
-    let settings = settings.collect::<Result<Vec<_>>>()?;
-    let mut others = Vec::new();
-    for other in &settings {
-        let opened = other.open().and_then(|(session, workspace)| {
-            let (config, solution) = look_at(&session, workspace, request)?;
-            Ok((&other.dir, session, config, solution))
-        });
-        others.push(opened.map_err(|error| error.about(&other.dir))?);
-    }
-    let mut roots = vec![Root { dir: ".", session, config, solution: own }];
-    for (dir, session, config, solution) in &mut others {
-        roots.push(Root { dir, session, config, solution });
-    }
-
+    solve_own: &dyn Fn() -> Result<Solution>,
+) -> Result<Solution> {
+    let look = |at: usize| {
+        let Member { dir, session, workspace, .. } = &group.members[at];
+        let session = session.ok_or_else(|| Error::new("--also needs an engine"))?;
+        let config = session.config()?;
+        let solution = if at == 0 {
+            solve_own()?
+        } else {
+            look_at(session, &config, workspace.clone(), request)?
+        };
+        Ok(Root { dir, session, config, solution })
+    };
+    let mut roots = group.each(|at, _| look(at), |root| Some(root.solution.last_plan()))?;
     let baselines: Vec<_> = roots.iter().map(|root| &root.solution.baseline).collect();
     ImportRule::check_all(request.import_ids, &baselines)?;
 
-    let mut crossing = CrossRootMoves::default();
+    let dirs = roots.iter().map(|root| root.dir.to_owned()).collect();
+    let mut crossing = CrossRootMoves { dirs, ..CrossRootMoves::default() };
     settle_handed_over(&mut roots, &mut crossing);
     crossing.transfers = transfers(&roots, request)?;
-    match request.route {
-        Route::Blocks => proposals::add(&roots, request, &mut crossing)?,
-        Route::Script => arrivals::prove(&roots, &mut crossing)?,
+    for at in group.in_reading_order() {
+        let arrived = match request.route {
+            Route::Blocks => proposals::add(at, &roots, request, &mut crossing)?,
+            Route::Script => arrivals::prove(at, &roots, &mut crossing)?,
+        };
+        // Outputs that come from the objects are known only once those have arrived.
+        let known =
+            arrived.filter(|plan| Outputs::of(plan) != Outputs::of(roots[at].solution.last_plan()));
+        for reader in
+            known.map(|plan| group.lend_outputs(at, &plan)).transpose()?.into_iter().flatten()
+        {
+            roots[reader] = look(reader)?;
+        }
     }
+    proposals::prove_removals(&roots, &mut crossing)?;
+    take_transferred(&mut roots, &crossing);
+
+    for Root { dir, session, config, solution } in &roots[1..] {
+        crossing.findings.extend(unfinished(dir, solution));
+        crossing.sites.push(script::site(session, config, &solution.workspace));
+    }
+    if request.route == Route::Script {
+        let states: Vec<_> = roots.iter().map(|root| &root.solution.workspace).collect();
+        script::rehearse_transfers(roots[0].session, &states, &crossing.transfers)?;
+    }
+    Ok(Solution { crossing, ..roots.swap_remove(0).solution })
+}
+
+/// What goes to another root is no leftover, and what comes from one is not new.
+fn take_transferred(roots: &mut [Root<'_>], crossing: &CrossRootMoves) {
     for Transfer { source, destination, moves } in &crossing.transfers {
         let (from, to): (HashSet<_>, HashSet<_>) =
             moves.iter().map(|pair| (&pair.from, &pair.to)).unzip();
         roots[*source].solution.pairing.leftovers.retain(|it| !from.contains(&it.address));
         roots[*destination].solution.pairing.created.retain(|address| !to.contains(address));
     }
-    for (dir, session, _, solution) in others {
-        crossing.plans += session.engine.plans_made();
-        crossing.findings.extend(unfinished(dir, &solution));
-        crossing.roots.push(OtherRoot { dir: dir.clone(), workspace: solution.workspace });
-    }
-    Ok(Some(crossing))
+    // A root that was looked at again has these as leftovers again.
+    settle_handed_over(roots, &mut CrossRootMoves::default());
 }
 
 fn look_at(
     session: &Session<'_>,
+    config: &Config,
     workspace: Workspace,
     request: &Request<'_>,
-) -> Result<(Config, Solution)> {
-    let config = session.config()?;
-    let existing = MoveSet::of(&config);
+) -> Result<Solution> {
+    let existing = MoveSet::of(config);
     let (baseline, _) =
-        Planner::new(session, &config, &existing, &workspace).plan_baseline(&workspace, None)?;
-    let options = Options { files: Some(&config), ignore: request.ignore, ..Options::default() };
-    let finder = OldCodeFinder::of_session(session, &config, None)?;
-    let solution = Solution::unproved(workspace, baseline, &finder, &options, &existing)?;
-    Ok((config, solution))
+        Planner::new(session, config, &existing, &workspace).plan_baseline(&workspace, None)?;
+    let options = Options { files: Some(config), ignore: request.ignore, ..Options::default() };
+    let finder = OldCodeFinder::of_session(session, config, None)?;
+    Solution::unproved(workspace, baseline, &finder, &options, &existing)
 }
 
 /// Every source with every destination.

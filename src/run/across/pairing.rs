@@ -42,7 +42,7 @@ pub(super) fn between(
         source.solution.pairing.leftovers.iter().map(|leftover| &leftover.address).collect();
     let arriving: HashSet<_> = destination.solution.pairing.created.iter().collect();
     let (mut pins, _) = StatedPair::fitting(request.pairs, joint);
-    pins.retain(|pin| pin.is_within(destination.config) && !pin.is_within(source.config));
+    pins.retain(|pin| pin.is_within(&destination.config) && !pin.is_within(&source.config));
     // Only an import can change a type, and a plan proves each.
     let new_types: HashSet<_> = arriving.iter().map(|address| address.type_name()).collect();
     let may_change_type = request.route == Route::Blocks
@@ -54,7 +54,7 @@ pub(super) fn between(
         files: destination.solution.evidence.origins.files.clone(),
         ..Origins::default()
     };
-    let (files, origins) = (Some(destination.config), Some(&origins));
+    let (files, origins) = (Some(&destination.config), Some(&origins));
     let options =
         Options { files, origins, pins, ignore: request.ignore, proving, ..Options::default() };
     let mut moves = matcher::pair(joint, &options, &ProofFeedback::default())?.moves;

@@ -12,42 +12,54 @@ use crate::error::Result;
 use crate::importer::{Feature, IdSearch, Import, ImportRefusal, ImportRule};
 use crate::moves::{Move, MoveSet};
 use crate::plan::{Action, Change, Plan};
-use crate::report::Proposal;
-use crate::run::deliver::CrossRootMoves;
 use crate::run::planner::Planner;
+use crate::run::transfers::{CrossRootMoves, Handover};
 use crate::verifier::apply_order;
 
 const SCRIPT: &str = "add --script moves.sh, which moves the state itself and needs no import";
 
+/// Seeks the imports of the root at `number`, and gives its plan with them.
 pub(super) fn add(
+    number: usize,
     roots: &[Root<'_>],
     request: &Request<'_>,
     crossing: &mut CrossRootMoves,
-) -> Result<()> {
-    let CrossRootMoves { transfers, proposals, findings, notes, .. } = crossing;
-    for transfer in transfers {
-        let (source, destination) = (&roots[transfer.source], &roots[transfer.destination]);
+) -> Result<Option<Plan>> {
+    let (destination, mut earlier, mut arrived) = (&roots[number], Vec::new(), None);
+    for transfer in crossing.transfers.iter().filter(|own| own.destination == number) {
+        let source = &roots[transfer.source];
         let (baseline, engine) = (&source.solution.baseline, &destination.session.engine);
-        let plan_with = |blocks: &[String]| destination.plan_with(blocks);
-        let FoundImports { imports, refused, .. } =
+        let plan_with = |blocks: &[String]| destination.plan_with(&[&earlier, blocks].concat());
+        let FoundImports { imports, refused, proof } =
             search_imports(&transfer.moves, baseline, request.import_ids, engine, &plan_with)?;
-        findings.extend(not_importable(&refused));
-        let Some(feature) = Feature::needed_by(imports.iter().map(|it| &it.id)) else { continue };
-        let existing = MoveSet::of(source.config);
-        let input = source.solution.emit_input(Some(source.config), &existing);
+        crossing.findings.extend(not_importable(&refused));
+        let Some(proof) = proof else { continue };
+        arrived = proof.plan;
+        earlier.extend(imports.iter().map(Import::block).map(import_block));
+        let existing = MoveSet::of(&source.config);
+        let input = source.solution.emit_input(Some(&source.config), &existing);
         let removal = Removal::of(imports.iter().map(|import| &import.pair), input);
-        let removal: Vec<_> = removal.blocks(request.guesses).collect();
-        if let Some(finding) = prove_removal(&removal, &imports, source)? {
-            findings.push(finding);
+        crossing.handovers.push(Handover {
+            roots: [transfer.source, number],
+            removal: removal.blocks(request.guesses).collect(),
+            imports,
+            workspace: destination.solution.workspace.engine_name().to_owned(),
+        });
+    }
+    Ok(arrived)
+}
+
+/// Keeps the handovers whose source forgets the objects, and asks for their blocks.
+pub(super) fn prove_removals(roots: &[Root<'_>], crossing: &mut CrossRootMoves) -> Result<()> {
+    for handover in std::mem::take(&mut crossing.handovers) {
+        let ([source, destination], imports) =
+            (handover.roots.map(|at| &roots[at]), &handover.imports);
+        if let Some(finding) = prove_removal(&handover.removal, imports, source)? {
+            crossing.findings.push(finding);
             continue;
         }
-
-        let import_blocks: Vec<_> = imports.iter().map(Import::block).map(import_block).collect();
-        for (root, blocks) in [(source, removal), (destination, import_blocks)] {
-            let proposal = Proposal { dir: root.dir.to_owned(), blocks: blocks.join("\n") };
-            proposals.extend((!blocks.is_empty()).then_some(proposal));
-        }
-        notes.push(apply_order(source.name(), destination.name(), imports.len()));
+        let Some(feature) = Feature::needed_by(imports.iter().map(|it| &it.id)) else { continue };
+        crossing.notes.push(apply_order(source.name(), destination.name(), imports.len()));
         let objects = counted(imports.len(), "object");
         let message = format!(
             "{objects} would be destroyed in {} and created in {}",
@@ -57,7 +69,8 @@ pub(super) fn add(
         let help = format!(
             "add the proposed blocks, which plans have proved and which need {feature}; or {SCRIPT}"
         );
-        findings.push(Diagnostic::new(Code::BetweenRoots, message).help(help));
+        crossing.findings.push(Diagnostic::new(Code::BetweenRoots, message).help(help));
+        crossing.handovers.push(handover);
     }
     Ok(())
 }
@@ -67,7 +80,7 @@ impl Root<'_> {
     fn plan_with(&self, more: &[String]) -> Result<Planned> {
         let (workspace, emission) = (&self.solution.workspace, &self.solution.emission);
         let handoff: Vec<_> = emission.handoff().chain(more.iter().cloned()).collect();
-        Planner::new(self.session, self.config, &MoveSet::of(self.config), workspace)
+        Planner::new(self.session, &self.config, &MoveSet::of(&self.config), workspace)
             .try_blocks(workspace, &emission.blocks, &handoff)
             .map_err(|error| error.about(self.dir))
     }

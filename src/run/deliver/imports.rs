@@ -8,12 +8,13 @@ use foldhash::HashSet;
 use super::Delivery;
 use crate::address::{Address, shell_word};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
-use crate::emitter::{Emission, import_block, import_block_by_workspace};
-use crate::importer::{Feature, Heirs, ImportId, ImportRefusal};
+use crate::emitter::{Emission, import_blocks};
+use crate::importer::{Feature, Heirs, ImportRefusal};
 use crate::moves::{Guesses, Move};
 use crate::report::{Migration, Proposal, Scope};
 use crate::run::solution::Solution;
 use crate::semantic::Config;
+use crate::syntax::make;
 use crate::verifier::Policy;
 
 impl Delivery<'_> {
@@ -115,21 +116,10 @@ fn shared(solutions: &[Solution], guesses: Guesses) -> Option<Vec<String>> {
     let is_alike = |Solution { emission, .. }: &Solution| {
         removal(emission) == removal(first)
             && emission.handed_over().map(ends).eq(first.handed_over().map(ends))
-            && emission.import_ids().map(|(to, _)| to).eq(first.import_ids().map(|(to, _)| to))
     };
-    // Backends that `--backend` names have one `terraform.workspace`.
-    let names: HashSet<_> = solutions.iter().map(|it| it.workspace.engine_name()).collect();
-    if names.len() < solutions.len() || !solutions.iter().all(is_alike) {
-        return None;
-    }
-    let all: Vec<Vec<_>> = solutions.iter().map(|it| it.emission.import_ids().collect()).collect();
-    let import = |(position, import): (usize, (&Address, &ImportId))| {
-        let ids = solutions.iter().zip(&all);
-        let ids = ids.map(|(it, ids)| (it.workspace.engine_name(), ids[position].1));
-        match solutions {
-            [_] => Some(import_block(import)),
-            _ => import_block_by_workspace(import.0, &ids.collect::<Vec<_>>()),
-        }
-    };
-    removal(first).into_iter().map(Some).chain(first.import_ids().enumerate().map(import)).collect()
+    let imports =
+        solutions.iter().map(|it| (it.workspace.engine_name(), it.emission.import_ids().collect()));
+    let selector = (solutions.len() > 1).then(|| make::name("terraform.workspace"));
+    let imports = import_blocks(&imports.collect::<Vec<_>>(), selector.as_ref())?;
+    solutions.iter().all(is_alike).then(|| [removal(first), imports].concat())
 }

@@ -1,6 +1,7 @@
 //! Turns solved workspaces into files and a report. A preview and a write compute the same
 //! changes; writing is only the last step.
 
+mod between_roots;
 mod blocks;
 mod destination;
 mod guesses;
@@ -14,19 +15,16 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::destination::{Destination, Mode};
 pub(crate) use self::writing::write;
 use super::repository::Repository;
-use super::script_proof::Obstacle;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
-use crate::address::Address;
-use crate::diagnostic::Diagnostic;
 use crate::edit::FileChange;
 use crate::emitter::script::{Site, Transfer};
 use crate::emitter::{self, Placement, WorkspaceMoves};
 use crate::error::{Error, Result};
 use crate::moves::{Guesses, Move, MoveSet, Statement};
 use crate::project::Root;
-use crate::report::{Migration, Proposal, Scope};
+use crate::report::{Migration, Scope};
 use crate::semantic::Config;
 use crate::syntax::display_path;
 use crate::verifier::Policy;
@@ -37,26 +35,6 @@ pub(crate) const ADD_SCRIPT: &str = "add --script moves.sh";
 /// The way out when workspaces disagree.
 pub(crate) fn no_shared_block(way_to_script: &str) -> String {
     format!("no shared block is safe; {way_to_script} for `state mv` commands")
-}
-
-/// Moves between root modules. Root 0 is the session's own, and the others follow.
-#[derive(Default)]
-pub(crate) struct CrossRootMoves {
-    pub roots: Vec<OtherRoot>,
-    pub transfers: Vec<Transfer>,
-    pub proposals: Vec<Proposal>,
-    /// Objects of root 0 whose `removed` and `import` blocks are there already.
-    pub handed_over: Vec<Address>,
-    pub findings: Vec<Diagnostic>,
-    pub notes: Vec<Diagnostic>,
-    /// What kept a plan from proving a script's moves between them.
-    pub obstacle: Option<Obstacle>,
-    pub plans: usize,
-}
-
-pub(crate) struct OtherRoot {
-    pub dir: String,
-    pub workspace: Workspace,
 }
 
 /// A file, and its text when the run began.
@@ -134,11 +112,9 @@ impl<'a> Delivery<'a> {
     pub(crate) fn prepare(
         self,
         solutions: Vec<Solution>,
-        crossing: Option<CrossRootMoves>,
         policy: &Policy,
         scope_of: &dyn Fn(&Workspace) -> Scope,
     ) -> Result<Prepared> {
-        let mut crossing = crossing.unwrap_or_default();
         let shares: Vec<WorkspaceMoves<'_>> =
             solutions.iter().map(|solution| solution.share(self.config, self.existing)).collect();
         let mut merged = emitter::merge(&shares);
@@ -164,21 +140,31 @@ impl<'a> Delivery<'a> {
             self.block_files(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
         drop(merged.blocks);
         let mut changes = combined(unmarked, appended);
-        let sites = self.sites(&solutions, &merged.disputed, &crossing)?;
+        let own_sites = self.sites(&solutions, &merged.disputed)?;
+        let is_scripted = own_sites.iter().any(Option::is_some);
         report.script =
-            self.destination.script.as_deref().filter(|_| !sites.is_empty()).map(display_path);
-        report::unproved_script(&solutions, &crossing, &mut report);
+            self.destination.script.as_deref().filter(|_| is_scripted).map(display_path);
+        report::unproved_script(&solutions, &mut report);
         self.conflicts(merged.conflicts, &mut report);
-        report::crossing(&mut crossing, &mut report);
-        report.plans = crossing.plans;
-        for (mut solution, mut disputed) in solutions.into_iter().zip(merged.disputed) {
+        report.proposals.extend(between_roots::proposals(&solutions, self.has_other_states));
+        let (mut sites, mut transfers) = (Vec::new(), Vec::new());
+        let all = solutions.into_iter().zip(merged.disputed).zip(own_sites);
+        for ((mut solution, mut disputed), site) in all {
             let unwritten = solution.emission.imports.iter().filter(|_| handoff.is_none());
             disputed.extend(unwritten.map(|import| import.pair.clone()));
             let scope = scope_of(&solution.workspace);
             let policy = policy.for_plan(&solution.baseline);
             imports::leave_heirs_to_verifier(&mut solution, self.config, &policy);
             Self::adoptions(&solution, &scope, &mut report);
+            let crossing = std::mem::take(&mut solution.crossing);
+            between_roots::add(&crossing, &scope, &mut report);
             self.account(solution, &disputed, &crossing, &policy, &scope, &mut report);
+            if let Some(site) = site {
+                let (first, has_transfers) = (sites.len(), !crossing.transfers.is_empty());
+                sites.push(site);
+                sites.extend(crossing.sites.into_iter().filter(|_| has_transfers));
+                transfers.extend(crossing.transfers.into_iter().map(|it| it.counted_from(first)));
+            }
         }
         if policy.guesses == Guesses::Mark {
             report.findings.extend(guesses::unconfirmed(&report));
@@ -197,45 +183,30 @@ impl<'a> Delivery<'a> {
                 .iter_mut()
                 .for_each(|it| it.dir = format!("{} in {}", it.dir, self.root.name));
         }
-        Ok(Prepared { report, changes, in_modules, sites, transfers: crossing.transfers })
+        Ok(Prepared { report, changes, in_modules, sites, transfers })
     }
 
-    /// The states that a script has to change. Transfers count by this order.
-    fn sites(
-        &self,
-        solutions: &[Solution],
-        disputed: &[Vec<Move>],
-        crossing: &CrossRootMoves,
-    ) -> Result<Vec<Site>> {
-        let Some(session) = self.session.filter(|_| self.destination.script.is_some()) else {
-            return Ok(Vec::new());
-        };
-        let site = |dir: &Path, workspace| script::site(session, self.config, dir, workspace);
-        let mut sites = Vec::new();
-        for (solution, disputed) in solutions.iter().zip(disputed) {
-            if solution.workspace.state.is_none() && !disputed.is_empty() {
+    /// For each workspace, its part of the script, if it has one.
+    fn sites(&self, solutions: &[Solution], disputed: &[Vec<Move>]) -> Result<Vec<Option<Site>>> {
+        let site = |(solution, disputed): (&Solution, &Vec<Move>)| {
+            let Some(session) = self.session.filter(|_| self.destination.script.is_some()) else {
+                return Ok(None);
+            };
+            let Solution { workspace, crossing, .. } = solution;
+            if workspace.state.is_none() && !disputed.is_empty() {
                 let cause = format!(
                     "the script needs the state of {}, which is skipped",
-                    solution.workspace.title()
+                    workspace.title()
                 );
                 return Err(Error::new(cause).next("have someone who can plan it run this"));
             }
             let plain = || {
-                (!crossing.transfers.is_empty()).then(|| site(self.root.dir(), &solution.workspace))
+                (!crossing.transfers.is_empty())
+                    .then(|| script::site(session, self.config, workspace))
             };
-            sites.extend(
-                script::rehearsed_site(session, self.config, solution, disputed)?.or_else(plain),
-            );
-        }
-        if let Some(own) = solutions.first().filter(|_| !crossing.transfers.is_empty()) {
-            sites
-                .extend(crossing.roots.iter().map(|root| site(root.dir.as_ref(), &root.workspace)));
-            let all = [&own.workspace]
-                .into_iter()
-                .chain(crossing.roots.iter().map(|root| &root.workspace));
-            script::rehearse_transfers(session, &all.collect::<Vec<_>>(), &crossing.transfers)?;
-        }
-        Ok(sites)
+            Ok(script::rehearsed_site(session, self.config, solution, disputed)?.or_else(plain))
+        };
+        solutions.iter().zip(disputed).map(site).collect()
     }
 }
 

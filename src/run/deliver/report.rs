@@ -1,56 +1,31 @@
 //! Fills the report in: what moves, what is left, and what the verifier makes of the result.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
 use super::imports::unimportable;
-use super::{ADD_SCRIPT, CrossRootMoves, Delivery, no_shared_block};
+use super::{ADD_SCRIPT, Delivery, no_shared_block};
 use crate::address::Address;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::matcher::{self, Options};
 use crate::moves::{Guesses, Move};
 use crate::plan::{Change, Plan};
-use crate::report::{Covered, Migration, Scope, Scoped, Standing, Summary};
+use crate::report::{Covered, Migration, Scope, Standing, Summary};
 use crate::run::script_proof::ScriptProof;
 use crate::run::solution::Solution;
 use crate::run::stack;
+use crate::run::transfers::CrossRootMoves;
 use crate::semantic::Config;
 use crate::verifier::{self, IfEmpty, Intent, Policy, Prospect, Surroundings, Update, Verdict};
 
-pub(super) fn unproved_script(
-    solutions: &[Solution],
-    crossing: &CrossRootMoves,
-    report: &mut Migration,
-) {
+pub(super) fn unproved_script(solutions: &[Solution], report: &mut Migration) {
     let mut obstacles = solutions.iter().filter_map(|solution| match solution.script_proof {
         ScriptProof::Prevented(obstacle) => Some(obstacle),
-        ScriptProof::NotTried | ScriptProof::Made => None,
+        ScriptProof::NotTried | ScriptProof::Made => solution.crossing.obstacle,
     });
-    if let Some(obstacle) = obstacles.next().or(crossing.obstacle) {
+    if let Some(obstacle) = obstacles.next() {
         report.proved = false;
         report.notes.push(obstacle.note());
     }
-}
-
-pub(super) fn crossing(crossing: &mut CrossRootMoves, report: &mut Migration) {
-    report.findings.extend(crossing.findings.drain(..).map(Scoped::from));
-    let dir = |root: usize| {
-        Arc::from(root.checked_sub(1).map_or(".", |other| &crossing.roots[other].dir))
-    };
-    for transfer in &crossing.transfers {
-        let roots = [dir(transfer.source), dir(transfer.destination)];
-        report.moves.extend(
-            transfer
-                .moves
-                .iter()
-                .map(|pair| Scoped { roots: Some(Box::new(roots.clone())), ..pair.clone().into() }),
-        );
-        // Those that leave this root are counted with its other objects.
-        report.summary.moved += if transfer.source == 0 { 0 } else { transfer.moves.len() };
-    }
-    report.proposals.append(&mut crossing.proposals);
-    report.notes.append(&mut crossing.notes);
 }
 
 /// Why no block makes these moves, and the ways out.

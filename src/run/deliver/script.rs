@@ -33,15 +33,11 @@ pub(crate) fn rehearsed_site(
     let steps: Vec<_> = shifts.iter().map(|shift| (&shift.from, &shift.to)).collect();
     session.engine.rehearse(state, None, &steps)?;
     let sources = SourceChange::all(state, config).into_iter().map(|it| (it.from, it.to)).collect();
-    Ok(Some(Site {
-        shifts,
-        sources,
-        ..site(session, config, session.root.dir(), &solution.workspace)
-    }))
+    Ok(Some(Site { shifts, sources, ..site(session, config, &solution.workspace) }))
 }
 
 /// `workspaces` are those that the transfers count by.
-pub(super) fn rehearse_transfers(
+pub(crate) fn rehearse_transfers(
     session: &Session<'_>,
     workspaces: &[&Workspace],
     transfers: &[Transfer],
@@ -85,13 +81,8 @@ pub(crate) fn file(
 }
 
 /// A script may be committed, so it gets a `--var` only if that helps to find the state.
-pub(crate) fn site(
-    session: &Session<'_>,
-    config: &Config,
-    dir: &Path,
-    workspace: &Workspace,
-) -> Site {
-    let access = &workspace.access;
+pub(crate) fn site(session: &Session<'_>, config: &Config, workspace: &Workspace) -> Site {
+    let (dir, access) = (session.root.dir(), &workspace.access);
     // Files are named from the root module, so that the script works in another checkout too.
     let root = session.repository.workdir_of(dir).root;
     let root = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
@@ -120,7 +111,7 @@ pub(crate) fn site(
         rehearser: session.engine.core().unwrap_or_default().to_owned(),
         env: access.env.clone(),
         state: workspace.state.as_ref().map(|state| (state.lineage.clone(), state.serial)),
-        is_encrypted: snapshot_policy::may_be_encrypted(session, dir, workspace),
+        is_encrypted: snapshot_policy::may_be_encrypted(session, workspace),
         shifts: Vec::new(),
         sources: Vec::new(),
     }

@@ -32,8 +32,8 @@ pub(crate) fn write(
         for (file, own) in root.in_modules {
             in_modules.entry(file).or_default().extend(own);
         }
+        transfers.extend(root.transfers.into_iter().map(|it| it.counted_from(sites.len())));
         sites.extend(root.sites);
-        transfers.extend(root.transfers);
     }
     let mut report = reports.into_iter().reduce(Migration::joined).unwrap_or_default();
     let mut obstacles = Vec::new();

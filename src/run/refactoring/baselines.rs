@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::unplanned;
 use crate::address::{self, Address};
 use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::edit::FileChange;
 use crate::engine::Refresh;
 use crate::error::Result;
 use crate::matcher;
@@ -21,6 +22,7 @@ use crate::run::old_code::OldCodeFinder;
 use crate::run::prediction::Predicted;
 use crate::run::settings::inherited_inputs;
 use crate::run::workspaces::Workspace;
+use crate::semantic::Definition;
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::state::State;
 use crate::values::Secrets;
@@ -138,21 +140,33 @@ impl<'a> Knowledge<'a> {
     pub(super) fn confirm<'p>(
         &self,
         batch: &Batch,
-        change: &BatchResult,
+        (change, on_trial): (&BatchResult, &[FileChange]),
         proof_of: impl Fn(&Workspace) -> Option<&'p Plan>,
     ) -> Option<BatchResult> {
         let mut plans = HashMap::default();
         for (root, workspace) in self.environments.workspaces() {
             let Some(mut own) = self.plans.get(workspace.title()).cloned() else { continue };
             if own.is_forecast {
-                let proof =
-                    proof_of(workspace).filter(|it| bears_out(it, &own.plan, &root.config))?;
+                let (proof, route) = (
+                    proof_of(workspace)?,
+                    change.addresses.in_environment(&root.session.root.view, 0),
+                );
+                let mut given = Inputs::of_plan(proof);
+                for (old, new) in route.renamed().collect::<Vec<_>>().into_iter().rev() {
+                    if let Definition::Variable(old) = old {
+                        given.rename(new, old);
+                    }
+                }
+                bears_out((proof, given), &own.plan, &root.config).then_some(())?;
                 own.plan.data.clone_from(&proof.data);
                 own.secrets = Secrets::of(proof);
             }
             plans.insert(workspace.title().to_owned(), own);
         }
-        let again = batch.apply(&self.environments.repository.project, &self.baselines_of(&plans));
+        let again = batch.apply(
+            &self.environments.repository.project.without(on_trial),
+            &self.baselines_of(&plans),
+        );
         again.ok().filter(|again| self.is_same_change(again, change))
     }
 

@@ -135,7 +135,7 @@ impl Run<'_> {
         }
         if writes && is_provisional {
             let confirm = |proved: &[Expectation<'_>]| {
-                knowledge.confirm(batch, &refactored, |workspace| {
+                knowledge.confirm(batch, (&refactored, &files), |workspace| {
                     let own = proved.iter().find(|it| it.workspace.title() == workspace.title());
                     own?.proof.as_ref()
                 })

@@ -1,30 +1,30 @@
 //! With the code of both roots on disk: the imports or the script, and the plans that prove them.
 
-use std::ffi::OsString;
+use std::path::Path;
 
 use super::{Pair, judge};
 use crate::diagnostic::{Code, Diagnostic, Reason};
 use crate::edit::FileChange;
+use crate::emitter::import_blocks;
 use crate::emitter::script::Transfer;
-use crate::emitter::{import_block, import_block_by_workspace};
-use crate::engine::{Planned, Refresh, StateAccess, flag, split_flag};
+use crate::engine::{Planned, Refresh, flag};
 use crate::error::Result;
 use crate::importer::{Import, ImportRule};
 use crate::moves::{Guesses, MoveSet};
 use crate::plan::Plan;
-use crate::project::{DEFAULT_WORKSPACE, Root, StateName};
+use crate::project::{DEFAULT_WORKSPACE, Root};
 use crate::refactor::Refusal;
 use crate::refactor::split::{Side, Split};
 use crate::run::across::{not_importable, search_imports};
-use crate::run::deliver::{Destination, script};
+use crate::run::deliver::{ADD_SCRIPT, Destination, script};
 use crate::run::environments::OpenRoot;
+use crate::run::other_roots::carried;
 use crate::run::planner::Planner;
 use crate::run::script_proof::ScriptMoves;
 use crate::run::session::Session;
 use crate::run::workspaces::Workspace;
 use crate::semantic::Config;
 use crate::syntax::{display_path, make};
-use crate::workdir::Temporary;
 
 #[derive(Default)]
 pub(super) struct Arrivals {
@@ -37,78 +37,80 @@ pub(super) struct Arrivals {
     pub plans: usize,
 }
 
-/// `root` is the other root as the change leaves it, and `lock` its copy of the lock file.
+/// `lock` is the other root's copy of the lock file.
 pub(super) fn prove(
     (old, existing): (&OpenRoot<'_>, Option<&OpenRoot<'_>>),
-    (root, lock): (&Root, Option<FileChange>),
+    lock: Option<FileChange>,
     split: &Split,
     pairs: &[Pair<'_>],
     (rules, destination): (&[ImportRule], &Destination),
 ) -> Result<Result<Arrivals, Refusal>> {
     let (repository, mut arrivals) = (old.session.repository, Arrivals::default());
-    let settings = repository.settings.for_root(root, &repository.workdir, false);
-    let opened = existing
-        .is_none()
-        .then(|| Session::open(repository, root.clone(), settings))
-        .transpose()?;
-    let Some(session) = opened.as_ref().or(existing.map(|root| &root.session)) else {
-        return Ok(Ok(arrivals));
+    // As any later run is going to find it.
+    let (origin, dialect) = (repository.project.origin(), repository.project.subject().dialect);
+    let project = repository.workdir.project(origin.clone(), dialect)?;
+    let root = &project.root(&project.view_of(&split.into));
+    let opened;
+    let session = if let Some(existing) = existing {
+        &existing.session
+    } else {
+        let settings = repository.settings.for_root(root, &repository.workdir, false);
+        opened = Session::open(repository, root.clone(), settings)?;
+        &opened
     };
     // The session removes it again, as it does all that `init` leaves.
     repository.apply(lock.as_slice())?;
-    let workspaces: Vec<_> =
-        pairs.iter().map(|pair| workspace_for(pair, root, split, session)).collect();
-    let _local_backend = match existing {
-        Some(_) => None,
-        None => match check_unused(session, &workspaces, &mut arrivals)? {
-            Ok(guard) => guard,
-            Err(refusal) => return Ok(Err(refusal)),
-        },
-    };
 
-    let (mut reasons, mut imports) = (Vec::new(), Vec::new());
-    for (pair, workspace) in pairs.iter().zip(&workspaces) {
-        let reader = |side| if side == Side::Old { &old.session } else { session };
-        let _outputs = split
-            .link
-            .as_ref()
-            .map(|link| pair.values.lend(reader(link.reader), link))
-            .transpose()?;
-        let Planned { plan, errors } =
-            old.session.plan(pair.old, &[], Refresh::No, "to prove the split")?;
-        reasons.extend(old.session.findings(&errors));
-        let departure = plan.filter(|_| errors.is_empty());
-        reasons.extend(departure.iter().flat_map(|plan| {
-            judge::departure(pair.old.title(), [&pair.before, plan], &pair.moves)
-        }));
-        if !reasons.is_empty() {
-            return Ok(Err(Refusal(reasons)));
+    let (mut workspaces, mut imports) = (Vec::new(), Vec::new());
+    for pair in pairs {
+        let workspace = match workspace_for(pair, (session, root), split, &mut arrivals.findings)? {
+            Ok(workspace) => with_backend_name(&workspace, session, split),
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let own = with_backend_name(pair.old, &old.session, split);
+        if let Some(link) = &split.link {
+            let (reader, name) = if link.reader == Side::Old {
+                (&old.session, &own.name)
+            } else {
+                (session, &workspace.name)
+            };
+            reader.stand_ins.lend(name, &link.label, &pair.outputs)?;
         }
+        let departure =
+            clean(&old.session, old.session.plan(&own, &[], Refresh::No, "to prove the split")?);
+        let departure = match checked(departure, |plan| {
+            judge::departure(own.title(), [&pair.before, plan], &pair.moves)
+        }) {
+            Ok(plan) => plan,
+            Err(reasons) => return Ok(Err(Refusal(reasons))),
+        };
         let arrived = match destination.script {
-            Some(_) => by_script(session, workspace, pair)?,
-            None => by_import(session, workspace, pair, split, rules, &mut imports)?,
+            Some(_) => by_script(session, &workspace, pair)?,
+            None => by_import(session, &workspace, pair, split, rules, &mut imports)?,
         };
         let before = pair.new.as_ref().map(|(_, plan)| plan);
-        reasons = arrived.map_or_else(
-            |reasons| reasons,
-            |plan| judge::arrival(workspace.title(), [&pair.before, &plan], before, &pair.moves),
-        );
-        if !reasons.is_empty() {
+        let arrived = checked(arrived, |plan| {
+            judge::arrival(workspace.title(), [&pair.before, plan], before, &pair.moves)
+        });
+        if let Err(reasons) =
+            checked(arrived, |plan| judge::verdict([&departure, plan], &root.name))
+        {
             return Ok(Err(Refusal(reasons)));
         }
+        workspaces.push([own, workspace]);
     }
 
     if destination.script.is_some() {
-        let config = session.config()?;
-        let (mut sites, mut transfers) = (Vec::new(), Vec::new());
-        for (pair, workspace) in pairs.iter().zip(&workspaces) {
-            transfers.push(Transfer {
-                source: sites.len(),
-                destination: sites.len() + 1,
-                moves: pair.moves.clone(),
-            });
-            sites.push(script::site(&old.session, &old.config, old.dir(), pair.old));
-            sites.push(script::site(session, &config, root.dir(), workspace));
+        let (mut sites, mut transfers, config) = (Vec::new(), Vec::new(), &root.view.config);
+        for (pair, [own, other]) in pairs.iter().zip(&workspaces) {
+            transfers.push(
+                Transfer { source: 0, destination: 1, moves: pair.moves.clone() }
+                    .counted_from(sites.len()),
+            );
+            sites.extend([
+                script::site(&old.session, &old.config, own),
+                script::site(session, config, other),
+            ]);
         }
         arrivals.files.extend(script::file(
             repository,
@@ -118,117 +120,91 @@ pub(super) fn prove(
             Guesses::Mark,
         )?);
         arrivals.script = destination.script.as_deref().map(display_path);
+    } else if let Some(blocks) = imports_for_all(pairs, &imports, split) {
+        let name =
+            |number| if number == 1 { "imports.tf".into() } else { format!("imports_{number}.tf") };
+        let mut free = (1..)
+            .map(|number| root.dir().join(name(number)))
+            .filter(|path| !origin.absolute(path).exists());
+        let file = |path| FileChange { path, before: None, after: Some(blocks.join("\n")) };
+        arrivals.files.extend(free.next().filter(|_| !blocks.is_empty()).map(file));
     } else {
-        let Some(blocks) = import_blocks(&workspaces, &imports) else {
-            let message =
-                "the workspaces have different objects, so no `import` block suits them all";
-            let reason = Diagnostic::new(Code::WorkspacesDisagree, message);
-            return Ok(Err(reason.help("add --script moves.sh").into()));
-        };
-        let names = (1..).map(|number| {
-            if number == 1 { "imports.tf".into() } else { format!("imports_{number}.tf") }
-        });
-        let mut free = names
-            .map(|name| root.dir().join(name))
-            .filter(|path| !repository.workdir.root.join(path).exists());
-        arrivals.files.extend(free.next().filter(|_| !blocks.is_empty()).map(|path| FileChange {
-            path,
-            before: None,
-            after: Some(blocks),
-        }));
+        let message =
+            "the environments have different objects, so no `import` block suits them all";
+        return Ok(Err(Diagnostic::new(Code::WorkspacesDisagree, message).help(ADD_SCRIPT).into()));
     }
     if let Some(FileChange { path, .. }) = lock {
         let after = repository.workdir.current(&path)?;
         arrivals.files.extend(after.is_some().then_some(FileChange { path, before: None, after }));
     }
-    arrivals.plans = opened.map_or(0, |session| session.engine.plans_made());
+    arrivals.findings.dedup_by(|a, b| a.message == b.message);
+    arrivals.plans = if existing.is_some() { 0 } else { session.engine.plans_made() };
     Ok(Ok(arrivals))
 }
 
-/// The namesake of an old workspace, with the inputs of that one if it has none yet.
-fn workspace_for(pair: &Pair<'_>, root: &Root, split: &Split, session: &Session<'_>) -> Workspace {
-    let (repository, name) = (session.repository, pair.old.engine_name());
-    let is_declared = |text: &str| {
-        text.split('=').next().is_some_and(|name| root.view.config.module.variable(name).is_some())
+/// The namesake of an old workspace. One that the other root lacks must not get a state that has
+/// objects, and `findings` gets a word if that cannot be told.
+fn workspace_for(
+    pair: &Pair<'_>,
+    (session, root): (&Session<'_>, &Root),
+    split: &Split,
+    findings: &mut Vec<Diagnostic>,
+) -> Result<Result<Workspace, Refusal>> {
+    const READ_WITHOUT_WRITING: [&str; 4] = ["local", "s3", "consul", "http"];
+    let (workdir, origin) = (&session.repository.workdir, session.repository.project.origin());
+    let copy_of = |file: &Path| {
+        let found = split.var_files.iter().find(|it| workdir.is_same_path(&it.original, file));
+        found.map(|it| origin.absolute(&it.copy))
     };
-    let copy_of = |file: &str| {
-        let mut copies = split
-            .var_files
-            .iter()
-            .filter(|[own, _]| repository.workdir.is_same_path(own, file.as_ref()));
-        copies.next().map(|[_, copy]| flag("var-file", repository.project.origin().absolute(copy)))
-    };
-    let carried =
-        pair.old.access.variables.iter().filter_map(|word: &OsString| {
-            match split_flag(word.to_str()?)? {
-                ("var", Some(text)) => is_declared(text).then(|| word.clone()),
-                (_, file) => copy_of(file?),
-            }
-        });
-    let mut workspace = if let Some((own, _)) = &pair.new {
-        (*own).clone()
-    } else {
-        let state = StateName::new(None, name);
-        let environment = root.environment(&state, std::slice::from_ref(&state));
-        let (label, env) = (Some(environment.name.clone()), pair.old.access.env.clone());
-        let access =
-            StateAccess { workspace: Some(name.into()), label, env, ..StateAccess::default() };
-        Workspace {
-            name: name.into(),
-            state: None,
-            access,
-            environment: Some(environment),
-            is_chosen: false,
-        }
-    };
-    workspace.access.variables.splice(0..0, carried);
-    workspace
-}
-
-/// A new root must not get a state that has objects. Where reading one would write it, the plans
-/// get a local backend, for as long as the result lives.
-fn check_unused(
-    session: &Session<'_>,
-    workspaces: &[Workspace],
-    arrivals: &mut Arrivals,
-) -> Result<Result<Option<Temporary>, Refusal>> {
-    let (root, kind) =
-        (&session.root, session.workdir.backend_type().unwrap_or_else(|| "local".into()));
-    let (has_objects, is_known, local) = match (kind.as_str(), workspaces) {
-        ("s3" | "consul" | "http", [only]) if only.engine_name() == DEFAULT_WORKSPACE => {
-            (session.engine.state(&only.access)?.is_some(), true, None)
-        }
-        _ => {
-            let place =
-                |name: &str| make::string(&session.scratch.path().join(name).to_string_lossy());
-            let settings = [
-                make::argument("path", &place("new.tfstate")),
-                make::argument("workspace_dir", &place("new")),
-            ];
-            let backend =
-                make::block("terraform", &[], [make::block("backend", &["local"], settings)]);
-            (
-                !root.local_states.is_empty(),
-                kind == "local",
-                Some(session.workdir.temporary_override(&backend)?),
-            )
-        }
-    };
-    if has_objects {
-        let message = format!("the state that {} would get exists already", root.name);
-        return Ok(Err(Diagnostic::refusal(Reason::NameTaken, message)
-            .help("give it another with --backend-config")
-            .into()));
+    let given = carried(pair.old, &root.view.config.module, &copy_of);
+    if let Some((own, _)) = pair.new {
+        let mut workspace = own.clone();
+        workspace.access.variables.splice(0..0, given);
+        return Ok(Ok(workspace));
     }
-    if !is_known {
+    let Some(mut workspace) = session.namesake(&pair.old.state_name(), given) else {
+        let message =
+            format!("{} would have no backend that goes with {}", root.name, pair.old.title());
+        let help = "give each backend a file in the root, or a table in tfmoved.toml";
+        return Ok(Err(Diagnostic::refusal(Reason::BadRequest, message).help(help).into()));
+    };
+    let can_read =
+        session.workdir.backend_type().is_none_or(|it| READ_WITHOUT_WRITING.contains(&&*it));
+    if !(can_read && session.read_namesake(&mut workspace)?) {
+        session.start_empty(&workspace)?;
+    }
+    if workspace.state.as_ref().is_some_and(|state| !state.objects.is_empty()) {
+        let message = format!("the state that {} would get exists already", workspace.title());
+        let help = "give it another with --backend-config";
+        return Ok(Err(Diagnostic::refusal(Reason::NameTaken, message).help(help).into()));
+    }
+    if !can_read {
         let message = format!(
             "nothing shows that the state of {} is unused, since reading it on this backend would write one",
             root.name
         );
         let help = "run `init` there, and check that `state list` is empty in each workspace";
-        arrivals.findings.push(Diagnostic::new(Code::OtherState, message).help(help));
+        findings.push(Diagnostic::new(Code::OtherState, message).help(help));
     }
-    Ok(Ok(local))
+    Ok(Ok(workspace))
+}
+
+/// With the file that names its backend, which may be new.
+fn with_backend_name(workspace: &Workspace, session: &Session<'_>, split: &Split) -> Workspace {
+    let (mut workspace, origin) = (workspace.clone(), session.repository.project.origin());
+    let key = (session.root.dir().to_owned(), workspace.state_name().label());
+    let file = split.backend_variable.as_ref().and_then(|variable| variable.files.get(&key));
+    workspace
+        .access
+        .variables
+        .splice(0..0, file.map(|file| flag("var-file", origin.absolute(file))));
+    workspace
+}
+
+fn checked(plan: Arrived, findings: impl FnOnce(&Plan) -> Vec<Diagnostic>) -> Arrived {
+    let plan = plan?;
+    let findings = findings(&plan);
+    if findings.is_empty() { Ok(plan) } else { Err(findings) }
 }
 
 type Arrived = Result<Plan, Vec<Diagnostic>>;
@@ -260,10 +236,6 @@ fn by_import(
 }
 
 fn by_script(session: &Session<'_>, workspace: &Workspace, pair: &Pair<'_>) -> Result<Arrived> {
-    if pair.new.is_none() {
-        // A copy of a state needs the record that `init` makes of the backend.
-        session.engine.state(&workspace.access)?;
-    }
     let ends = pair.moves.iter().map(|it| (it.from.clone(), it.to.clone())).collect();
     let script =
         ScriptMoves { arrivals: vec![(pair.old.require_state()?, ends)], ..ScriptMoves::default() };
@@ -282,21 +254,25 @@ fn by_script(session: &Session<'_>, workspace: &Workspace, pair: &Pair<'_>) -> R
     )
 }
 
-/// `None` if the workspaces differ in more than the ids.
-fn import_blocks(workspaces: &[Workspace], imports: &[Vec<Import>]) -> Option<String> {
-    let first = imports.first()?;
-    let is_alike =
-        |own: &Vec<Import>| own.iter().map(|it| &it.pair.to).eq(first.iter().map(|it| &it.pair.to));
-    let block = |(position, import): (usize, &Import)| match workspaces {
-        [only] if only.engine_name() == DEFAULT_WORKSPACE => Some(import_block(import.block())),
-        _ => {
-            let ids = workspaces
-                .iter()
-                .zip(imports)
-                .map(|(own, all)| (own.engine_name(), &all[position].id));
-            import_block_by_workspace(&import.pair.to, &ids.collect::<Vec<_>>())
-        }
+/// `None` if the environments differ in more than the ids.
+fn imports_for_all(
+    pairs: &[Pair<'_>],
+    imports: &[Vec<Import>],
+    split: &Split,
+) -> Option<Vec<String>> {
+    let states: Vec<_> = pairs.iter().map(|pair| pair.old.state_name()).collect();
+    let selector = match (&split.backend_variable, &states[..]) {
+        (Some(variable), _) => Some(variable.reference()),
+        (None, [only]) if only.workspace == DEFAULT_WORKSPACE => None,
+        (None, _) => Some(make::name("terraform.workspace")),
     };
-    imports.iter().all(is_alike).then_some(())?;
-    Some(first.iter().enumerate().map(block).collect::<Option<Vec<_>>>()?.join("\n"))
+    let names = states.iter().map(|state| {
+        state
+            .backend
+            .as_ref()
+            .filter(|_| split.backend_variable.is_some())
+            .map_or(&*state.workspace, |it| &it.name)
+    });
+    let blocks = imports.iter().map(|own| own.iter().map(Import::block).collect());
+    import_blocks(&names.zip(blocks).collect::<Vec<_>>(), selector.as_ref())
 }

@@ -1,9 +1,13 @@
 //! A split is right if each object is as it was, in one root or the other.
 
+use foldhash::HashSet;
+
 use crate::diagnostic::{Code, Diagnostic, listed};
+use crate::matcher::Options;
 use crate::moves::Move;
-use crate::plan::{Action, Change, Plan};
+use crate::plan::{Action, Change, OutputChange, Plan};
 use crate::run::workspaces::Workspace;
+use crate::verifier::{self, IfEmpty, OtherRoot, Policy, Surroundings};
 
 pub(super) fn pending(workspace: &Workspace, plan: &Plan) -> Option<Diagnostic> {
     let is_pending =
@@ -41,7 +45,7 @@ pub(super) fn departure(
     [before, after]: [&Plan; 2],
     moves: &[Move],
 ) -> Vec<Diagnostic> {
-    let leaving: foldhash::HashSet<_> = moves.iter().map(|pair| &pair.from).collect();
+    let leaving: HashSet<_> = moves.iter().map(|pair| &pair.from).collect();
     let is_meant = |change: &Change| {
         change.action
             == if leaving.contains(&change.address) { Action::Forget } else { Action::Keep }
@@ -61,7 +65,7 @@ pub(super) fn arrival(
     before: Option<&Plan>,
     moves: &[Move],
 ) -> Vec<Diagnostic> {
-    let leaving: foldhash::HashSet<_> = moves.iter().map(|pair| &pair.to).collect();
+    let leaving: HashSet<_> = moves.iter().map(|pair| &pair.to).collect();
     let differs = |change: &Change| {
         let was = old.change(change.address.path()).filter(|_| leaving.contains(&change.address));
         match (change.action, was) {
@@ -89,9 +93,16 @@ pub(super) fn arrival(
     after.live().filter_map(differs).chain(missing).chain(outputs).collect()
 }
 
+/// What `verify --also` is going to say of the two plans.
+pub(super) fn verdict([old, new]: [&Plan; 2], dir: &str) -> Vec<Diagnostic> {
+    let other_roots = &[OtherRoot { dir, plan: new }];
+    let around = Surroundings { other_roots, if_empty: IfEmpty::Pass, ..Surroundings::default() };
+    verifier::judge(old, &Options::default(), around, &Policy::default()).findings
+}
+
 /// Those that a root keeps have to keep their values.
 fn outputs(root: &str, before: &Plan, after: &Plan) -> Vec<Diagnostic> {
-    let differs = |was: &&crate::plan::OutputChange| {
+    let differs = |was: &&OutputChange| {
         let is =
             after.outputs.iter().find(|own| own.name == was.name && own.action != Action::Delete);
         is.is_some_and(|is| {

@@ -3,29 +3,31 @@
 
 mod arrival;
 mod judge;
-mod stand_in;
+mod probes;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use self::arrival::Arrivals;
-use self::stand_in::Values;
 use super::deliver::{Destination, Mode};
 use super::environments::{Environments, OpenRoot};
 use super::refactoring::{old_names, take_back, try_out};
 use super::repository::Repository;
-use super::settings::Settings;
+use super::settings::{EmptyState, Settings};
 use super::snapshot_policy;
+use super::stand_in::Outputs;
 use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, Reason, listed};
 use crate::engine::Refresh;
 use crate::error::Result;
 use crate::importer::ImportRule;
-use crate::moves::{Evidence, Move};
-use crate::plan::Plan;
+use crate::moves::{self, Evidence, Move};
+use crate::plan::{Change, Plan};
 use crate::project::{DEFAULT_WORKSPACE, LOCK_FILE};
 use crate::refactor::split::{Request, Side, Split};
 use crate::refactor::{Batch, BatchResult, Refusal, Step};
-use crate::report::{ChangedFile, Migration, Rewrite, Scoped, Standing};
+use crate::report::{ChangedFile, Migration, Rewrite, Scope, Scoped, Standing};
+use crate::syntax::display_path;
 use crate::workdir::Sharing;
 
 /// One workspace, in both roots.
@@ -36,7 +38,7 @@ struct Pair<'e> {
     /// With its plan, if the other root has that workspace already.
     new: Option<(&'e Workspace, Plan)>,
     /// What the root that is read is going to have as its outputs.
-    values: Values,
+    outputs: Outputs,
     moves: Vec<Move>,
 }
 
@@ -53,7 +55,12 @@ pub(crate) fn run(
     destination.check(&repository.workdir)?;
     let mut environments = Environments::new(repository);
     let has_workspaces = repository.own_root().known_workspaces() != [DEFAULT_WORKSPACE];
-    let request = Request { has_workspaces, ..request };
+    let record = |dir: PathBuf| {
+        Some((dir.clone(), repository.workdir_of(&dir).initialised_backend()?.settings()))
+    };
+    let dirs = [PathBuf::new(), repository.project.origin().join("".as_ref(), &request.into)];
+    let initialised = dirs.into_iter().filter_map(record).collect();
+    let request = Request { initialised, has_workspaces, ..request };
     let outcome = match work_out(repository, &request) {
         Ok((outcome, _)) if !writes => Ok(preview(outcome)),
         Ok((_, split)) => {
@@ -126,8 +133,12 @@ fn make(
     };
     request.has_workspaces = pairs.iter().any(|pair| pair.old.engine_name() != DEFAULT_WORKSPACE);
     for crossing in split.link.iter().flat_map(|link| &link.values) {
-        let is_sensitive = pairs.iter().any(|pair| stand_in::is_sensitive(crossing, &pair.before));
+        let is_sensitive = pairs.iter().any(|pair| probes::is_sensitive(crossing, &pair.before));
         request.sensitive.extend(is_sensitive.then(|| crossing.output.clone()));
+        let is_null = pairs
+            .iter()
+            .any(|it| it.outputs.0.as_ref().is_some_and(|all| !all.contains_key(&crossing.output)));
+        request.null.extend(is_null.then(|| crossing.output.clone()));
     }
     let (BatchResult { mut files, mut account, .. }, split) = match work_out(repository, &request) {
         Ok(both) => both,
@@ -143,7 +154,7 @@ fn make(
     let root = after.root(&after.view_of(&split.into));
     let reached = [&old.session.root, &root];
     let trial = try_out(environments, &files, &reached)?;
-    let proof = arrival::prove((old, new), (&root, lock), &split, &pairs, (rules, destination));
+    let proof = arrival::prove((old, new), lock, &split, &pairs, (rules, destination));
     let proof = proof.and_then(|proof| trial.check_intact().map(|()| proof));
     take_back(environments, trial)?;
     let Arrivals { files: more, script, findings, plans } = match proof? {
@@ -168,8 +179,8 @@ fn make(
         ..Migration::default()
     };
     for pair in pairs {
-        let roots = Some(Box::new([".".into(), crate::syntax::display_path(&split.into).into()]));
-        let scope = crate::report::Scope { environment: None, ..environments.scope_of(pair.old) };
+        let roots = Some(Box::new([".".into(), display_path(&split.into).into()]));
+        let scope = Scope { environment: None, ..environments.scope_of(pair.old) };
         report.summary.moved += pair.moves.len();
         report.moves.extend(
             pair.moves.into_iter().map(|entry| Scoped { roots: roots.clone(), ..scope.of(entry) }),
@@ -185,17 +196,14 @@ fn pair_up<'e>(
     new: Option<&'e OpenRoot<'_>>,
     split: &Split,
 ) -> Result<Result<Vec<Pair<'e>>, Refusal>> {
-    let names = |root: &'e OpenRoot<'_>| {
-        root.workspaces
-            .iter()
-            .map(Workspace::engine_name)
-            .collect::<std::collections::BTreeSet<_>>()
+    let names = |root: &OpenRoot<'_>| {
+        root.workspaces.iter().map(|it| it.state_name().label()).collect::<BTreeSet<_>>()
     };
     if let Some(others) =
         new.map(names).filter(|others| !others.is_empty() && *others != names(old))
     {
         let message = format!(
-            "one root has the workspaces {}, and the other {}",
+            "one root has the states {}, and the other {}",
             listed(names(old)),
             listed(others)
         );
@@ -203,9 +211,9 @@ fn pair_up<'e>(
             .help("each needs its namesake in the other root")
             .into()));
     }
-    let (probes, mut pairs) = (stand_in::probes(&old.session, split)?, Vec::new());
+    let (probes, mut pairs) = (probes::add(&old.session, split)?, Vec::new());
     for workspace in &old.workspaces {
-        old.new_root(super::settings::EmptyState::Refuse).require_state(workspace)?;
+        old.new_root(EmptyState::Refuse).require_state(workspace)?;
         let plan = |root: &OpenRoot<'_>, own| {
             root.session.clean_plan(own, &[], Refresh::No, "to read the objects")
         };
@@ -213,7 +221,9 @@ fn pair_up<'e>(
         let namesake = new.and_then(|root| {
             Some((
                 root,
-                root.workspaces.iter().find(|it| it.engine_name() == workspace.engine_name())?,
+                root.workspaces
+                    .iter()
+                    .find(|it| it.state_name().label() == workspace.state_name().label())?,
             ))
         });
         let new =
@@ -223,11 +233,9 @@ fn pair_up<'e>(
         if let Some(reason) = plans.into_iter().find_map(|(own, plan)| judge::pending(own, plan)) {
             return Ok(Err(reason.into()));
         }
-        let leaves =
-            |change: &&crate::plan::Change| split.leaving.contains(&change.address.path()[0].name);
-        let stay_put = |change: &crate::plan::Change| {
-            let (at, evidence) =
-                (change.address.clone(), Evidence(crate::moves::Reason::Refactored));
+        let leaves = |change: &&Change| split.leaving.contains(&change.address.path()[0].name);
+        let stay_put = |change: &Change| {
+            let (at, evidence) = (change.address.clone(), Evidence(moves::Reason::Refactored));
             Move {
                 from: at.clone(),
                 to: at.clone(),
@@ -238,8 +246,8 @@ fn pair_up<'e>(
             }
         };
         let moves = before.live().filter(leaves).map(stay_put).collect();
-        let values = Values::take(split, &mut before, new.as_ref().map(|(_, plan)| plan));
-        pairs.push(Pair { old: workspace, before, new, values, moves });
+        let outputs = probes::take(split, &mut before, new.as_ref().map(|(_, plan)| plan));
+        pairs.push(Pair { old: workspace, before, new, outputs, moves });
     }
     drop(probes);
     Ok(Ok(pairs))
