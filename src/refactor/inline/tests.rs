@@ -349,3 +349,19 @@ resource "t" "c" {
     let repeated = inlined("for_each = { k = 1 }", "", module).unwrap();
     assert_has(&repeated, "x = [t.a[each.key].id, [t.a[each.key].id], t.a[each.key].id]");
 }
+
+#[test]
+fn an_inner_call_is_not_given_its_own_defaults() {
+    let variables = |size: u8| {
+        let variable = |(name, default)| {
+            format!("variable \"{name}\" {{\n  type = number\n  default = {default}\n}}\n")
+        };
+        [("same", 1), ("given", 1), ("other", size)].map(variable).concat()
+    };
+    let call = "module \"db\" {\n  source = \"../db\"\n\n  same  = var.same\n  given = var.given\n  other = var.other\n}\n";
+    let main = "module \"m\" {\n  source = \"./m\"\n  given  = 1\n}\n";
+    let files =
+        [("main.tf", main), ("m/main.tf", &(variables(2) + call)), ("db/main.tf", &variables(3))];
+    let after = Files::new(&files).applied(Request("module.m".parse().unwrap())).unwrap();
+    assert_has(&after, "\"./db\"\n\n  given = 1\n  other = 2\n}");
+}

@@ -12,7 +12,7 @@ use crate::refactor::Refusal;
 use crate::refactor::boundary::literal::is_nothing;
 use crate::refactor::boundary::{Boundary, Excerpts};
 use crate::refactor::text::with_comments;
-use crate::semantic::eval::Value;
+use crate::semantic::eval::{Evaluator, Value};
 use crate::semantic::{
     Declaration, Definition, Demand, Demands, Marked, Reference, Validation, free_names, name_of,
 };
@@ -249,6 +249,10 @@ impl<'c> BodyReducer<'c> {
                 return Ok(());
             }
         }
+        if is_top && !context.is_fixed && self.repeats_default(at, attribute) {
+            self.excerpts.remove(file, with_comments(file, attribute.span.clone()));
+            return Ok(());
+        }
         let count = self.constants.decided(at, value).filter(|_| is_repetition && name == "count");
         let count =
             count.and_then(|count| count.text()).filter(|count| matches!(&**count, "0" | "1"));
@@ -258,6 +262,32 @@ impl<'c> BodyReducer<'c> {
         });
         self.excerpts.edit(file, new.map(|new| source.replace(value, None, &new)));
         Ok(())
+    }
+
+    /// Whether an argument of an inner call only hands one default on to another that is the same.
+    fn repeats_default(
+        &self,
+        at: &ExprPlace<'_>,
+        Attribute { name, value, .. }: &Attribute,
+    ) -> bool {
+        let called = at.step().and_then(|call| self.boundary.inner.descend(&[call]));
+        let Some(variable) = called.and_then(|called| called.module.variable(name)) else {
+            return false;
+        };
+        let [given, default] =
+            [self.constants.decided(at, value), variable.value("default").map(Evaluator::constant)];
+        let is_same = given
+            .zip(default)
+            .is_some_and(|(a, b)| b.is_known() && a.known_json() == b.known_json());
+        is_same
+            && variable.declared_type().is_some_and(|declared| declared.is_exact())
+            && (variable.is_on("sensitive")
+                || self.constants.sensitivity(at, value) == Marked::Nowhere)
+            && self
+                .constants
+                .variables_in(value)
+                .iter()
+                .all(|own| self.boundary.argument(own).is_none())
     }
 
     /// Takes the blocks that are dropped, and the constants, out of a list such as `depends_on`.
