@@ -22,6 +22,7 @@ mod module_authors;
 mod modules;
 #[cfg(unix)]
 mod old_code;
+mod old_engines;
 mod one_plan;
 mod providers;
 mod recorded;
