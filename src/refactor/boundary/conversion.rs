@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use super::Boundary;
 use super::literal::{is_nothing, null, to_type, untyped};
+use crate::address::Kind;
 use crate::semantic::eval::{Evaluator, Field, Type};
-use crate::semantic::{CollectionKind, Demand, Marked, type_of};
+use crate::semantic::{CollectionKind, Demand, Marked, Reference, type_of};
 use crate::syntax::expr::{BinaryOperator, Expr, Form};
 use crate::syntax::make::{self, For, Fragment, SourceText};
 
@@ -82,7 +83,7 @@ impl Converter<'_> {
             return default
                 .map_or_else(|| null(to, self.demand), |default| self.value(default, to, None));
         }
-        let whole = self.whole(source, expr, to);
+        let whole = self.whole(source, expr, to, default.is_some() && self.may_be_null(expr));
         let converted =
             whole.clone().or_else(|| self.each_element(&value, to, default.is_some()))?;
         let is_complete = default.is_none() && whole.is_some();
@@ -98,7 +99,7 @@ impl Converter<'_> {
             Some(default) => {
                 let is_typed_by_other =
                     whole.is_some() && is_nothing(&Evaluator::constant(&default.expr()?));
-                let is_flat = matches!(to, Type::List(of) | Type::Map(of) if of.is_primitive());
+                let is_flat = matches!(to, Type::List(of) | Type::Set(of) | Type::Map(of) if of.is_primitive());
                 match (is_typed_by_other, is_flat && self.demand < Demand::Exact) {
                     (true, _) if !matches!(to, Type::Object(_)) => default.clone(),
                     (_, true) => self.asking(Demand::Content).value(default, to, None)?,
@@ -109,8 +110,14 @@ impl Converter<'_> {
         Some(make::conditional(&self.is_null(&value, expr)?, &instead, &converted))
     }
 
-    /// A conversion that passes null on.
-    fn whole(self, source: SourceText<'_>, expr: &Expr, to: &Type) -> Option<Fragment> {
+    /// A conversion that passes null on. `is_arm` says that it is going to stand in a conditional.
+    fn whole(
+        self,
+        source: SourceText<'_>,
+        expr: &Expr,
+        to: &Type,
+        is_arm: bool,
+    ) -> Option<Fragment> {
         let (value, from) = (source.fragment(expr), self.type_of(expr));
         match (&expr.form, to) {
             _ if to.preserves(&from) => Some(value),
@@ -154,15 +161,18 @@ impl Converter<'_> {
                 self.attributes(source, expr, entries, fields)
             }
             (_, Type::List(of) | Type::Set(of) | Type::Map(of)) => {
-                let is_left_to_others = self.demand == Demand::Converted && **of == Type::String;
                 let kind = CollectionKind::of_type(&from).or(self
                     .boundary
                     .outer
                     .module
                     .collection_kind(expr));
                 let is_alike = matches!(to, Type::Map(_)) || kind == CollectionKind::of_type(to);
-                (is_left_to_others || self.has_elements(&from, of))
-                    .then(|| self.as_collection(to, &value, is_alike))
+                let collection = self.as_collection(to, &value, is_alike);
+                // `tolist` and a conditional both reject `[true, 7]`, which `list(string)` takes.
+                let is_left_to_others = self.demand == Demand::Converted
+                    && **of == Type::String
+                    && ((collection == value && !is_arm) || is_of_one_type(expr, &from));
+                (is_left_to_others || self.has_elements(&from, of)).then_some(collection)
             }
             _ => None,
         }
@@ -260,6 +270,14 @@ impl Converter<'_> {
             self.as_collection(to, &items, true)
         })
     }
+}
+
+/// Whether all elements of a collection have the same type, as those from a provider have.
+fn is_of_one_type(collection: &Expr, own: &Type) -> bool {
+    let block = Reference::of(collection.bare()).and_then(|found| found.block().cloned());
+    matches!(own, Type::List(_) | Type::Set(_) | Type::Map(_))
+        || block
+            .is_some_and(|it| it.kind != Kind::Module && !it.type_name.starts_with("terraform_"))
 }
 
 fn replaced(source: SourceText<'_>, whole: &Expr, parts: &[(&Expr, Fragment)]) -> Fragment {

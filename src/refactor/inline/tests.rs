@@ -365,3 +365,18 @@ fn an_inner_call_is_not_given_its_own_defaults() {
     let after = Files::new(&files).applied(Request("module.m".parse().unwrap())).unwrap();
     assert_has(&after, "\"./db\"\n\n  given = 1\n  other = 2\n}");
 }
+
+#[test]
+fn elements_that_may_differ_in_type_are_never_unified_before_they_are_converted() {
+    for (declared, empty, wanted) in [
+        ("list", "[]", "[for item in var.any : tostring(item)]"),
+        ("set", "[]", "toset([for item in var.any : tostring(item)])"),
+        ("map", "{}", "key => tostring(item)"),
+    ] {
+        let module = format!(
+            "variable \"a\" {{\n  type = {declared}(string)\n  default = {empty}\n  nullable = false\n}}\n\
+             resource \"aws_x\" \"r\" {{ x = var.a }}\n"
+        );
+        assert_has(&inlined("a = var.any", "variable \"any\" {}", &module).unwrap(), wanted);
+    }
+}
