@@ -88,7 +88,8 @@ pub(super) fn table(
             quoted(name)
         }
     };
-    let list = |files: &[String]| Vec::from_iter(files.iter().map(|file| quoted(file))).join(", ");
+    let list =
+        |files: &[String]| files.iter().map(|file| quoted(file)).collect::<Vec<_>>().join(", ");
     let env: Vec<_> =
         env.iter().map(|(name, it)| format!("{} = {}", key(name), quoted(it))).collect();
     let lines = [

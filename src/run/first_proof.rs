@@ -36,20 +36,20 @@ pub(crate) fn solve(
         return Ok(None);
     };
     let blocks = &solution.emission.blocks;
-    let Ok(planned) = root.session.plan(workspace, blocks, Refresh::Yes, "to prove the moves")
+    let Ok(outcome) = root.session.plan(workspace, blocks, Refresh::Yes, "to prove the moves")
     else {
         // The plan without blocks says what is wrong, in words about the user's own code.
         return root.session.interrupts.check().map(|()| None);
     };
-    match planned {
+    match outcome {
         Planned { plan: Some(proof), errors }
             if errors.is_empty() && proves(&proof, &solution, root, finder, &options)? =>
         {
             solution.emission.as_blocks.iter_mut().for_each(|pair| pair.edits = Box::default());
             Ok(Some(Solution { proof: Some(proof), ..solution }))
         }
-        planned => {
-            planner.remember(solution.emission.blocks, planned);
+        other => {
+            planner.remember(solution.emission.blocks, other);
             Ok(None)
         }
     }

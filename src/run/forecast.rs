@@ -10,7 +10,7 @@ use super::workspaces::Workspace;
 use crate::address::Address;
 use crate::json::Node;
 use crate::moves::implied_target;
-use crate::plan::{Action, Plan};
+use crate::plan::{Action, Change, Plan};
 use crate::project::Prediction;
 use crate::semantic::Config;
 use crate::semantic::eval::{Evaluator, Inputs, Value};
@@ -144,7 +144,7 @@ pub(super) fn bears_out((real, given): (&Plan, Inputs), forecast: &Plan, config:
         value.is_known() && value.known_json() == assumed.input(name).known_json()
     };
     let [found, expected] = [real, forecast].map(|plan| -> HashSet<_> {
-        plan.live().filter(|change| change.exists()).map(|change| change.origin()).collect()
+        plan.live().filter(|change| change.exists()).map(Change::origin).collect()
     });
     let actions = real.changes.iter().map(|change| change.action);
     let mut actions = actions.chain(real.outputs.iter().map(|output| output.action));
@@ -161,7 +161,8 @@ fn hands_over_objects(config: &Config) -> bool {
 }
 
 fn entry(object: &StateObject, at: &Address, change: JsonValue) -> JsonValue {
-    let mut entry = json!({ "address": at, "change": change });
+    let mut entry = json!({ "address": at });
+    entry["change"] = change;
     if object.address != *at {
         entry["previous_address"] = json!(object.address);
     }

@@ -55,7 +55,9 @@ impl<'a> OtherRoot<'a> {
                 Path::new(file).is_relative() && settings.dir.join(file).is_file()
             })
         });
-        backends.iter_mut().for_each(|choice| choice.var_file = None);
+        for choice in &mut backends {
+            choice.var_file = None;
+        }
         settings = Settings { workspaces: backends, ..settings };
         Ok(Self { dir, session: Session::open(repository, root, settings)? })
     }

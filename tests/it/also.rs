@@ -139,7 +139,7 @@ fn a_split_that_reads_across_the_cut_is_proved_for_each_workspace_before_any_app
         paste_proposals(&report, [&old, &new]);
         let verify = [&["verify"][..], &both].concat();
         assert_eq!(run(&verify, 0)["results"].as_array().unwrap().len(), 2);
-        assert_eq!(Vec::from_iter(new.files().into_keys()), ["main.tf", "proposed.tf"]);
+        assert_eq!(new.files().into_keys().collect::<Vec<_>>(), ["main.tf", "proposed.tf"]);
 
         new.tf(&["workspace", "new", "live"]);
         for root in [&new, &old] {

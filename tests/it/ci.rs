@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Method, Request, Response, Server};
 
 use crate::support::{
-    NAMES, REPLACING, RIGHT, Root, Run, blocks, counted, keyed, program, project, refactored,
+    NAMES, REPLACING, RIGHT, Root, Run, blocks, code_blocks, counted, keyed, program, project,
+    refactored,
 };
 
 const TAG: &str = concat!("v", env!("CARGO_PKG_VERSION"));
@@ -460,4 +461,22 @@ fn the_atlantis_recipe_passes_a_new_project_and_stops_the_apply_of_a_loss() {
             root.run("sh", &["-c", step]).exits(status);
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_step_of_the_dockerfile_installs_only_an_archive_that_fits_its_checksum() {
+    let github = GitHub::with_stand_in(SAFE);
+    let (root, release) = (&github.root, format!("../releases/{TAG}"));
+    let (_, dockerfile) =
+        code_blocks(&std::fs::read_to_string(project("docs/ci-image.md")).unwrap()).remove(0);
+    let step = dockerfile.split_once("RUN ").unwrap().1.split_once("\nENTRYPOINT").unwrap().0;
+    let step =
+        step.replace("/tmp/release", &release).replace("/usr/local", root.dir.to_str().unwrap());
+    let run = || root.run("sh", &["-c", &format!("TARGET=x86_64-unknown-linux-musl; {step}")]);
+    let sums = root.read(&format!("{release}/SHA256SUMS"));
+    root.write(&format!("{release}/SHA256SUMS"), "0".repeat(64) + &sums[64..]);
+    assert!(run().code != 0 && !root.has("bin/tfmoved"));
+    root.write(&format!("{release}/SHA256SUMS"), sums);
+    assert!(run().code == 0 && root.has("bin/tfmoved"));
 }

@@ -77,7 +77,9 @@ impl<'c> Formulas<'c> {
         let (left_out, given): (BTreeSet<_>, BTreeSet<_>) = names
             .partition(|name| left_out.contains(name) || other.module.variable(name).is_none());
         let mut inputs = Inputs::default();
-        given.into_iter().for_each(|name| inputs.add_unknown(name));
+        for name in given {
+            inputs.add_unknown(name);
+        }
         let evaluator = Evaluator::new(config).with_inputs(inputs);
         Self { left_out: Some(left_out), evaluator, ..Self::new(config, other) }
     }

@@ -75,14 +75,12 @@ pub(super) fn chosen(
 /// A value that is one of the `choices`, and so may have the entries of each.
 fn either(whole: Symbol, choices: &[Symbol]) -> Symbol {
     let is_empty = |choice: &&Symbol| choice.has_entries() && choice.entries().is_empty();
-    match choices.iter().filter(|choice| !is_empty(choice)).collect::<Vec<_>>()[..] {
-        [only] => only.clone(),
-        _ => {
-            // Nothing shows which it is, so only the same choice is sure to be as large.
-            let sizes = whole.sizes();
-            whole.with_entries(choices.iter().flat_map(Symbol::entries).collect()).with_sizes(sizes)
-        }
+    if let [only] = choices.iter().filter(|choice| !is_empty(choice)).collect::<Vec<_>>()[..] {
+        return only.clone();
     }
+    // Nothing shows which it is, so only the same choice is sure to be as large.
+    let sizes = whole.sizes();
+    whole.with_entries(choices.iter().flat_map(Symbol::entries).collect()).with_sizes(sizes)
 }
 
 /// The collection in an entry, once for each item that the entry stands for.

@@ -283,3 +283,19 @@ fn the_key_of_a_set_leaves_its_value_behind() {
     let expected = code.replace("toset([\"a\", \"b\"])", map).replace("each.key", "each.value");
     assert_eq!((after.text("main.tf"), after.moved().len()), (&*expected, 1));
 }
+
+#[test]
+fn a_key_of_a_set_in_a_local_keeps_its_value_unless_others_read_the_local() {
+    let request = || Request::new("t.a[\"x\"]", "t.a[\"y\"]").unwrap();
+    for (local, for_each) in [("[\"x\"]", "toset(local.names)"), ("toset([\"x\"])", "local.names")]
+    {
+        let code = format!(
+            "locals {{\n  names = {local}\n}}\nresource \"t\" \"a\" {{\n  for_each = {for_each}\n  name = each.key\n}}\n"
+        );
+        let after = Files::main(&code).applied(request()).unwrap();
+        let parts = ["y = \"x\"", "for_each = local.names\n", "= each.value"];
+        assert!(parts.iter().all(|part| after.text("main.tf").contains(part)), "{after}");
+        let shared = code + "output \"o\" {\n  value = local.names\n}\n";
+        assert!(Files::main(&shared).applied(request()).is_err());
+    }
+}

@@ -220,8 +220,7 @@ fn renamed(text: &str, from: &str, to: &str) -> String {
 }
 
 fn check_are_its_own(project: &Project, old: &Backends, new: &Backends) -> Result<(), Refusal> {
-    let of_root =
-        |root| Vec::from_iter(Root::backend_choices(root).map(|it| project.backend(root, it)));
+    let of_root = |root| Root::backend_choices(root).map(move |it| project.backend(root, it));
     let mut taken: Vec<_> = project.roots().iter().flat_map(of_root).collect();
     taken.extend(old.0.iter().map(|(_, backend)| backend.clone()));
     for (name, backend) in &new.0 {

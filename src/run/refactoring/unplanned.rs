@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use crate::graph::items::ItemList;
+use crate::graph::items::{ItemList, OldItems};
 use crate::graph::old_code::{Applied, OldCode};
 use crate::plan::Plan;
 use crate::project::Root;
@@ -59,7 +59,7 @@ pub(super) fn seems_applied(repository: &Repository<'_>, predicted: &Predicted) 
             .evidence(&workspace, &plan)
     };
     old_code().is_ok_and(|evidence| {
-        let mut lists = evidence.origins.old_items.iter().flat_map(|items| items.iter());
+        let mut lists = evidence.origins.old_items.iter().flat_map(OldItems::iter);
         evidence.origins.doubts.lists.is_empty()
             && lists.all(|(block, old)| {
                 old.items().is_empty() || *old == ItemList::read(&evaluator, block)

@@ -34,9 +34,9 @@ pub(super) fn rename(project: &Project, pairs: &[(Path, Path)]) -> Result<Source
     let keeping_values = || {
         let (mut change, mut seen) = (SourceChange::default(), HashSet::default());
         for (from, _) in pairs {
-            let Target { module, block } = target::find(project.config(), from).ok()?;
+            let target @ Target { module, block } = target::find(project.config(), from).ok()?;
             if seen.insert((&module.dir, block.name)) {
-                set_to_map::rewrite(block, &mut change)?;
+                set_to_map::rewrite(target, &mut change)?;
             }
         }
         let now = change.preview(project).ok()?;
