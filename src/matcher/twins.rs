@@ -206,7 +206,7 @@ impl Matching<'_, '_> {
             && olds.iter().any(is_linked)
     }
 
-    /// Whether every order is known to be right, or the one that keeps their indexes.
+    /// Whether every order is known to be right.
     fn are_interchangeable(&self, olds: &[ObjectId], news: &[ObjectId]) -> bool {
         let graph = self.graph;
         let first = graph[olds[0]].change.before();
@@ -248,22 +248,13 @@ impl Matching<'_, '_> {
                 Referrer::Output(_) => false,
             })
         };
-        // A plain `count = 2` that only goes along with its module.
-        let keeps_indexes = old_block.label == new_block.label
-            && graph.is_counted(news[0])
-            && stands_for_nothing(news[0])
-            && self.feedback.order == Order::Written;
-        let are_alike = || {
-            olds.iter().all(is_like_first)
-                && (olds.len() == 1
-                    || !(graph.has_untraced_references() || news.iter().any(has_role)))
-        };
         stands_for_nothing(olds[0])
             && (olds.len() > 1 || old_block.label == new_block.label)
             && [olds, news].into_iter().all(|ids| is_in_one_place(ids) && is_all(ids))
             && (graph.keyed_steps(olds[0]).len() == 1
                 || self.has_paired_outer_item(olds[0], news[0]))
-            && (keeps_indexes || are_alike())
+            && olds.iter().all(is_like_first)
+            && (olds.len() == 1 || !(graph.has_untraced_references() || news.iter().any(has_role)))
     }
 
     fn has_paired_outer_item(&self, old: ObjectId, new: ObjectId) -> bool {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use memchr::memmem;
 
@@ -13,6 +14,7 @@ const GENERATED: &str = ".terragrunt-stack";
 const DEFINITION: &str = "terragrunt.stack.hcl";
 /// Names the files that were copied from a local source.
 const MANIFEST: &str = ".terragrunt-stack-manifest";
+const MAX_COPY_TIME: Duration = Duration::from_millis(500);
 
 pub(crate) struct StackUnit {
     /// Absolute, with links resolved.
@@ -55,15 +57,23 @@ impl StackUnit {
         source_dir(&self.dir, &display_path(path)).iter().any(|part| part == GENERATED)
     }
 
-    /// Whether a file of the unit is known not to come back as it is when the stack is generated.
+    /// Whether a file of the unit is not going to come back as it is when the stack is generated.
     pub(crate) fn would_lose(&self, file: &Path) -> bool {
         let Ok(text) = fs::read(self.dir.join(file)) else { return false };
         if let Some(source) = &self.source {
             return fs::read(self.dir.join(source).join(file)).ok() != Some(text);
         }
         let name = Path::new("/").join(file);
-        fs::read(self.dir.join(MANIFEST)).is_ok_and(|copied| {
-            memmem::find(&copied, name.as_os_str().as_encoded_bytes()).is_none()
-        })
+        match fs::read(self.dir.join(MANIFEST)) {
+            Ok(copied) => memmem::find(&copied, name.as_os_str().as_encoded_bytes()).is_none(),
+            Err(_) => !self.is_as_old_as_unit(file),
+        }
+    }
+
+    /// A remote source leaves no list of its files, but they are all written at once.
+    fn is_as_old_as_unit(&self, file: &Path) -> bool {
+        let written = |path: &Path| fs::metadata(self.dir.join(path)).ok()?.modified().ok();
+        let times = written(file).zip(written("terragrunt.hcl".as_ref()));
+        times.is_some_and(|(own, unit)| own <= unit + MAX_COPY_TIME && unit <= own + MAX_COPY_TIME)
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::imports::id_of;
-use crate::support::{ENGINES, NAMES, Root, engines, keyed};
+use crate::support::{ENGINES, NAMES, REPLACING, Root, counted, engines, is_empty, keyed};
 
 const ALSO: [&str; 4] = ["--also", "../new", "--format", "json"];
 
@@ -149,4 +149,19 @@ fn a_split_that_reads_across_the_cut_is_proved_for_each_workspace_before_any_app
         new.write("main.tf", new.read("main.tf").replace("network.id", "network.input"));
         assert!(codes(&run(&verify, 2)["results"][0]["findings"]).contains(&"replaced"));
     }
+}
+
+#[test]
+fn a_module_that_is_edited_in_the_same_change_is_proved_in_its_other_callers() {
+    let top = Root::new("terraform");
+    let [old, third] = ["root/old", "root/third"].map(|name| top.beside(name));
+    let call =
+        |names: &str| format!("module \"m\" {{\n  source = \"../m\"\n  names = {names}\n}}\n");
+    top.write("m/main.tf", counted("[]", REPLACING));
+    old.write("main.tf", call(NAMES)).apply();
+    third.write("main.tf", call(r#"["b", "z"]"#)).apply();
+    top.commit();
+    top.write("m/main.tf", keyed("[]", REPLACING)).write("new/main.tf", "locals {}\n");
+    run(&old, "generate", 0);
+    assert!(is_empty(&third.plan(&[])));
 }

@@ -99,22 +99,3 @@ fn fresh_roots_are_initialised_once_and_share_their_downloads() {
         |name| ["init", "plan", "show", "state", "workspace"].map(|call| format!("{name} {call}"));
     assert_eq!(calls, ["a", "b", "c"].map(each).concat());
 }
-
-#[test]
-fn a_plain_count_goes_along_with_its_module() {
-    let root = Root::new("terraform");
-    let inner = "variable \"name\" {}\n\
-        resource \"terraform_data\" \"queue\" {\n  triggers_replace = var.name\n}\n\
-        resource \"terraform_data\" \"alarm\" {\n  count = 2\n  input = [terraform_data.queue.id, count.index]\n}\n";
-    let call = |arguments: &str| {
-        format!(
-            "locals {{\n  names = {NAMES}\n}}\nmodule \"m\" {{\n  source = \"./m\"\n{arguments}\n}}\n"
-        )
-    };
-    root.write("m/main.tf", inner)
-        .write("main.tf", call("count = length(local.names)\nname = local.names[count.index]"));
-    root.apply().commit();
-    root.write("main.tf", call("for_each = toset(local.names)\nname = each.key"));
-    assert_eq!(report(&root, &["generate"], 0)["plans"], 1);
-    assert!(is_empty(&root.plan(&[])));
-}

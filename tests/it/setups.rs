@@ -231,6 +231,31 @@ fn blocks_for_a_unit_of_a_stack_are_safe_only_in_its_source() {
 }
 
 #[test]
+fn blocks_in_a_generated_unit_are_lost_if_its_remote_source_lacks_them() {
+    let stack = Root::new("terragrunt");
+    let (unit, source) = (stack.beside("root/.terragrunt-stack/app"), stack.beside("source"));
+    let url = format!("git::file://{}//unit", source.dir.display());
+    stack.write(
+        "terragrunt.stack.hcl",
+        format!("unit \"app\" {{\n  source = \"{url}\"\n  path = \"app\"\n}}\n"),
+    );
+    let release = |file: &str, text: String| {
+        source.write(file, text).commit();
+        ["clean", "generate"].map(|step| stack.tf(&["stack", step]))
+    };
+    source.write("unit/terragrunt.hcl", LOCAL_STATE);
+    release("unit/main.tf", counted(NAMES, REPLACING));
+    unit.tf(&["apply", "-auto-approve"]);
+    release("unit/main.tf", keyed(NAMES, REPLACING));
+    unit.write("moved.tf", blocks(&RIGHT))
+        .run("touch", &["-t", "209901010000", "moved.tf"])
+        .exits(0);
+    assert_eq!(codes(&unit.tfmoved(&["verify", "--format", "json"]).json()), ["generated-unit"]);
+    release("unit/moved.tf", blocks(&RIGHT));
+    unit.tfmoved(&["verify"]).exits(0);
+}
+
+#[test]
 fn an_engine_that_dies_or_says_nothing_is_an_error_with_a_reason() {
     let root = refactored("terraform");
     for (subcommand, death, reason) in [

@@ -41,7 +41,8 @@ pub(super) fn with_engine(settings: &Settings<'_>, request: &Request<'_>) -> Res
     }
     let (mut solutions, mut notes) = (Solutions::new(), Vec::new());
     solve_new(&mut environments, (request, &others), &mut solutions, &mut notes)?;
-    let Reached { to_plan, served, edited } = reach::find(&environments, &solutions, request)?;
+    let Reached { to_plan, served, edited } =
+        reach::find(&environments, &solutions, (request, &others))?;
     notes.extend(repository.note_on_stateless(&edited));
     if environments.blocked.is_empty() && environments.open(&to_plan.iter().collect::<Vec<_>>())? {
         solve_new(&mut environments, (request, &others), &mut solutions, &mut notes)?;

@@ -15,6 +15,7 @@ use crate::plan::Change;
 use crate::project::{Project, Root, Succession};
 use crate::refactor;
 use crate::run::environments::{Environments, OpenRoot};
+use crate::run::other_roots::OtherRoot;
 use crate::run::repository::Repository;
 use crate::run::solution::Solution;
 use crate::semantic::{Config, Module};
@@ -34,14 +35,17 @@ pub(super) struct Reached {
 pub(super) fn find(
     environments: &Environments<'_>,
     solutions: &BTreeMap<PathBuf, Vec<Solution>>,
-    request: &Request<'_>,
+    (request, others): (&Request<'_>, &[OtherRoot<'_>]),
 ) -> Result<Reached> {
     let (repository, mut reached) = (environments.repository, Reached::default());
     let project = &repository.project;
-    for open in environments.roots.iter().filter(|_| request.also.is_empty()) {
+    for open in &environments.roots {
         let (Some(own), root) = (solutions.get(open.dir()), &open.session.root) else { continue };
-        let is_unread =
-            |other: &&Root| other.dir() != root.dir() && !environments.is_whole(other.dir());
+        let is_unread = |other: &&Root| {
+            other.dir() != root.dir()
+                && !environments.is_whole(other.dir())
+                && others.iter().all(|it| it.session.root.dir() != other.dir())
+        };
         let has_other_states = !environments.is_whole(root.dir()) && open.has_other_states();
         let has_other_readers = project.roots().iter().any(|other| is_unread(&other))
             || project.stateless().next().is_some();
