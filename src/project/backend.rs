@@ -131,6 +131,9 @@ impl Backend {
 
     /// What tells its state from any other. `None` if that does not show.
     pub(crate) fn identity(&self, project: &Project) -> Option<Vec<String>> {
+        if STATE_SETTINGS.iter().filter_map(|name| self.get(name)).any(|it| it.text.is_none()) {
+            return None;
+        }
         if let Some([default, _]) = self.local_places(project) {
             return Some(vec![display_path(&default)]);
         }

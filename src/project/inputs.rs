@@ -2,10 +2,12 @@
 
 use super::settings_files::is_automatic;
 use super::{Environment, Project, Tree, Unit};
+use crate::edit::{Edit, FileChange, splice};
 use crate::error::Result;
 use crate::semantic::Reference;
 use crate::semantic::eval::Inputs;
 use crate::syntax::expr::Form;
+use crate::syntax::{File, FileKind};
 
 impl Project {
     pub(crate) fn inputs(&self, environment: &Environment) -> Result<Inputs> {
@@ -29,6 +31,32 @@ impl Project {
         }
         inputs.set_workspace(&environment.state.workspace);
         Ok(inputs)
+    }
+
+    /// A change as a diff may show it: in a file of variables, without the sensitive values.
+    pub(crate) fn without_secrets(&self, change: FileChange) -> FileChange {
+        if FileKind::of(&change.path) != FileKind::Variables {
+            return change;
+        }
+        let [before, after] = [change.before, change.after].map(|text| {
+            text.map(|text| File::parse_as(FileKind::Variables, change.path.clone(), text).ok())
+        });
+        let is_secret =
+            |name: &str| self.views().iter().any(|it| it.config.module.is_sensitive(name));
+        // By their text, since the change may rename their variable.
+        let files = [&before, &after].into_iter().flatten().flatten();
+        let entries = files.flat_map(|file| file.body.attributes.iter().map(move |it| (file, it)));
+        let secrets = entries.filter(|(_, it)| is_secret(&it.name));
+        let secrets: Vec<_> = secrets.map(|(file, it)| file.source(&it.value.span)).collect();
+        let masked = |file: &File| {
+            let values = file.body.attributes.iter().map(|it| it.value.span.clone());
+            let hidden = values.filter(|span| secrets.contains(&file.source(span)));
+            let edits: Vec<_> = hidden.map(|span| Edit::new(span, "(sensitive)")).collect();
+            splice(&file.text, 0..file.text.len(), edits).ok()
+        };
+        let [before, after] = [&before, &after]
+            .map(|file| Some(file.as_ref()?.as_ref().and_then(masked).unwrap_or_default()));
+        FileChange { before, after, ..change }
     }
 }
 

@@ -40,7 +40,7 @@ pub(crate) use self::manifest::{Entry, MANIFEST, Manifest};
 pub(crate) use self::mentions::{Spelling, words_in};
 pub(crate) use self::origin::Origin;
 pub(crate) use self::prediction::Prediction;
-pub(crate) use self::remote_state::Reads;
+pub(crate) use self::remote_state::{OutputRead, Reads};
 pub(crate) use self::root::{LOCK_FILE, Root};
 pub(crate) use self::settings_files::is_automatic;
 pub(crate) use self::terragrunt::{Unit, UnitSource};

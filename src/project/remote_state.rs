@@ -1,10 +1,15 @@
 //! Which root's state a `terraform_remote_state` block reads.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
-use super::{Backend, DEFAULT_WORKSPACE, Environment, Project, Root, STATE_SETTINGS, Setting};
+use super::{
+    Backend, DEFAULT_WORKSPACE, Environment, Project, Root, STATE_SETTINGS, Setting, View,
+};
 use crate::semantic::eval::{Evaluator, Inputs};
-use crate::semantic::{Config, Declaration};
+use crate::semantic::flow::{self, Layer, Sink};
+use crate::semantic::{Config, Declaration, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reads {
@@ -14,7 +19,40 @@ pub(crate) enum Reads {
     Yes,
 }
 
+/// A place in another folder that may read an output of a root.
+pub(crate) struct OutputRead<'p> {
+    pub view: &'p View,
+    pub data: Declaration<'p>,
+    pub usage: Usage<'p>,
+    /// The access or key that names it. `None` where all the outputs are passed on.
+    pub name: Option<Range<usize>>,
+}
+
 impl Project {
+    pub(crate) fn output_reads(&self, root: &Root, output: &str) -> Vec<OutputRead<'_>> {
+        let mut found = Vec::new();
+        for view @ View { config, .. } in self.views() {
+            let blocks = config.module.declarations();
+            for data in blocks.filter(|data| self.reads_state(config, *data, root) != Reads::No) {
+                let sinks =
+                    ["outputs", "values", "nonsensitive_values"].into_iter().flat_map(|all| {
+                        flow::follow(
+                            &config.module,
+                            data,
+                            &[all, output].map(|it| Layer::Member(it.into())),
+                        )
+                    });
+                found.extend(sinks.map(|sink| match sink {
+                    Sink::Read(usage, name) => OutputRead { view, data, usage, name: Some(name) },
+                    Sink::Lost(usage) | Sink::Output(usage, _) => {
+                        OutputRead { view, data, usage, name: None }
+                    }
+                }));
+            }
+        }
+        found
+    }
+
     /// `data` is a block of the module of `reader`. Only what holds for any input is a no, while
     /// the inputs of each of its environments can make it a yes.
     pub(crate) fn reads_state(&self, reader: &Config, data: Declaration<'_>, root: &Root) -> Reads {

@@ -11,6 +11,7 @@ use super::stand_in::Outputs;
 use super::states::Reading;
 use super::workspaces::Workspace;
 use crate::address::Kind;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::engine::{flag, split_flag};
 use crate::error::{Error, Result};
 use crate::plan::{Action, Plan};
@@ -190,12 +191,35 @@ impl<'g> Group<'g> {
         order
     }
 
-    /// Has those that read a member plan with the outputs of its `plan`, and gives their positions.
-    /// Its state serves if it has them already.
-    pub(crate) fn lend_outputs(&self, read: usize, plan: &Plan) -> Result<Vec<usize>> {
+    /// The links to a member whose state does not have the outputs of its `plan` yet.
+    fn lacking_outputs(&self, read: usize, plan: &Plan) -> impl Iterator<Item = &Link> {
         let is_applied = self.members[read].workspace.state.is_some()
             && plan.outputs.iter().all(|output| output.action == Action::Keep);
-        let links = self.links.iter().filter(|link| link.read == read && !is_applied);
+        self.links.iter().filter(move |link| link.read == read && !is_applied)
+    }
+
+    /// A root that gives objects up is applied last, but its new outputs are needed first. `plans`
+    /// are those of the members.
+    pub(crate) fn first_steps<'p>(
+        &self,
+        plans: impl IntoIterator<Item = &'p Plan>,
+    ) -> Vec<Diagnostic> {
+        let step = |(at, plan): (usize, &Plan)| {
+            let gives_up = plan.live().any(|change| change.action.loses_object());
+            let reader = self.lacking_outputs(at, plan).next().filter(|_| gives_up)?.reader;
+            let [own, reader] =
+                [at, reader].map(|it| if it == 0 { "this root" } else { self.members[it].dir });
+            let message = format!(
+                "before any apply, run `apply -refresh-only` in {own}, for the new outputs that {reader} reads"
+            );
+            Some(Diagnostic::new(Code::ApplyOrder, message))
+        };
+        plans.into_iter().enumerate().filter_map(step).collect()
+    }
+
+    /// Has those that read a member plan with the outputs of its `plan`, and gives their positions.
+    pub(crate) fn lend_outputs(&self, read: usize, plan: &Plan) -> Result<Vec<usize>> {
+        let links = self.lacking_outputs(read, plan);
         let lend = |Link { reader, label, .. }: &Link| {
             let Member { session, workspace, .. } = &self.members[*reader];
             session

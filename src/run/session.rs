@@ -86,6 +86,11 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Leaves the lock file to the caller, who is going to put it back.
+    pub(super) fn leave_lock_file(&mut self) {
+        self.initialisation.iter_mut().for_each(Initialisation::keep_lock_file);
+    }
+
     /// Whether the folder is initialised for this run alone.
     pub(super) fn is_passing_through(&self) -> bool {
         !self.engine.is_terragrunt()

@@ -10,7 +10,7 @@ use super::session::Session;
 use super::settings::{Purpose, WorkspaceChoice, name_of};
 use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, listed};
-use crate::engine::{StateAccess, WorkspaceList, backend_config, split_flag};
+use crate::engine::{StateAccess, WorkspaceList, backend_config, flag, split_flag};
 use crate::error::{Error, Result};
 use crate::project::{BackendConfig, DEFAULT_WORKSPACE, Environment, StateName, VarFiles};
 use crate::state::State;
@@ -75,7 +75,7 @@ impl Session<'_> {
         if !backend.is_in_use || self.settings.skips(&environment) {
             return Ok(backend.is_in_use.then_some(Reading::Skipped(environment)));
         }
-        let access = StateAccess { workspace: None, ..access };
+        let access = StateAccess { workspace: None, ..self.for_reading(&environment, access) };
         let early = thread::scope(|scope| {
             let early =
                 (!self.engine.is_terragrunt()).then(|| scope.spawn(|| self.engine.state(&access)));
@@ -104,6 +104,7 @@ impl Session<'_> {
         for backend in self.backends.iter().filter(|backend| backend.is_in_use) {
             let first = self.root.declared_workspaces().next().unwrap_or(DEFAULT_WORKSPACE);
             let (environment, access) = self.reach(backend, first, Choosing::Besides(chosen));
+            let access = self.for_reading(&environment, access);
             let is_passed_over = backend.config.is_some()
                 && (self.settings.skips(&environment) || !wanted(&environment));
             let listed = if is_passed_over {
@@ -160,7 +161,8 @@ impl Session<'_> {
             if is_skipped {
                 return Some(Reading::Skipped(environment));
             }
-            match self.initialise(backend, &access).and_then(|()| self.engine.state(&access)) {
+            let reading = self.for_reading(&environment, access.clone());
+            match self.initialise(backend, &reading).and_then(|()| self.engine.state(&reading)) {
                 Ok(None) if is_spare => {
                     let _ = backend.is_default_empty.set(true);
                     None
@@ -198,6 +200,7 @@ impl Session<'_> {
         }
         let (vars, files): (Vec<_>, Vec<_>) =
             given.into_iter().partition(|it| name_of(it).is_some());
+        let files = files.into_iter().filter(|it| !access.variables.contains(it)).collect();
         access.variables = [files, access.variables, vars].concat();
         let name = environment.state.label();
         Some(Workspace {
@@ -257,7 +260,9 @@ impl Session<'_> {
         let is_spare = |state: &StateName| {
             let own = &self.backends[0];
             state.workspace == DEFAULT_WORKSPACE && state.backend == own.config && {
-                let (_, access) = self.reach(own, DEFAULT_WORKSPACE, Choosing::Named(None));
+                let (environment, access) =
+                    self.reach(own, DEFAULT_WORKSPACE, Choosing::Named(None));
+                let access = self.for_reading(&environment, access);
                 *own.is_default_empty
                     .get_or_init(|| !matches!(self.engine.state(&access), Ok(Some(_))))
             }
@@ -267,7 +272,8 @@ impl Session<'_> {
             let names = listed(others.iter().map(StateName::label));
             let message =
                 format!("other workspaces share these blocks and were not checked: {names}");
-            Diagnostic::new(Code::UncheckedWorkspaces, message).help("--recursive checks them all")
+            Diagnostic::new(Code::UncheckedWorkspaces, message)
+                .help("name them with --workspace, or check all with --recursive")
         })
     }
 
@@ -353,6 +359,16 @@ impl Session<'_> {
             copy: None,
         };
         (environment, access)
+    }
+
+    /// `{name}.tfvars` names a file for the default workspace too, which it lacks if it is not in use.
+    fn for_reading(&self, environment: &Environment, mut access: StateAccess) -> StateAccess {
+        let files = environment.var_files.candidates().iter().map(|file| self.workdir.locate(file));
+        let missing =
+            files.filter(|file| environment.state.workspace == DEFAULT_WORKSPACE && !file.exists());
+        let missing: Vec<_> = missing.map(|file| flag("var-file", file)).collect();
+        access.variables.retain(|word| !missing.contains(word));
+        access
     }
 
     fn initialise(&self, backend: &RootBackend, access: &StateAccess) -> Result<()> {

@@ -44,6 +44,10 @@ impl Initialisation {
     pub(crate) fn is_needed(&self) -> bool {
         !self.0.is_empty()
     }
+
+    pub(crate) fn keep_lock_file(&mut self) {
+        self.0.retain(|path| !path.ends_with(LOCK_FILE));
+    }
 }
 
 impl Drop for Initialisation {

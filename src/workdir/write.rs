@@ -9,6 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::{TEMPORARY_PREFIX, Workdir, io_error};
 use crate::edit::{FileChange, origins};
 use crate::error::{Error, Result};
+use crate::syntax::FileKind;
 use crate::text;
 
 pub(super) fn edited_meanwhile(path: &Path) -> Error {
@@ -65,7 +66,13 @@ impl Ready {
             return Ok(Self { target: path.to_owned(), content: Content::Absent });
         };
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let file = staged(folder_of(&target), text, Readers::Everyone)?;
+        // Variables may be secrets.
+        let readers = if FileKind::of(path) == FileKind::Variables {
+            Readers::Owner
+        } else {
+            Readers::Everyone
+        };
+        let file = staged(folder_of(&target), text, readers)?;
         let content = match fs::metadata(&target) {
             Ok(old) if old.permissions().readonly() => {
                 return Err(io::ErrorKind::PermissionDenied.into());

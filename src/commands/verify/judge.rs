@@ -124,6 +124,7 @@ impl<'a> Judge<'a> {
             None => return Err(session.engine.failure("plan", &errors)),
         };
         judged.verdict.findings.extend(session.findings(&errors));
+        judged.verdict.notes.splice(0..0, group.first_steps(plan.iter().chain(&others)));
         Ok((judged, evidence))
     }
 

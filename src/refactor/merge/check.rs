@@ -126,7 +126,7 @@ fn beside(module: &Module, sibling: &Sibling<'_>, first: &Sibling<'_>) -> Option
     } else {
         return None;
     };
-    let why = format!("its {setting} differs from that of {}, and cannot vary by key", first.path);
+    let why = format!("it differs from {} in `{setting}`, which cannot vary by key", first.path);
     Some((Reason::CannotVary, why, Some("make them the same first, or leave it out of the merge")))
 }
 

@@ -7,7 +7,7 @@ use super::Rename;
 use super::sites::Sites;
 use crate::address::Step;
 use crate::diagnostic::{Diagnostic, Reason};
-use crate::project::{Reads, Root, Spelling, words_in};
+use crate::project::{OutputRead, Root, Spelling, words_in};
 use crate::refactor::boundary::check_known;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::flow::{self, Layer, Sink};
@@ -103,28 +103,10 @@ fn check_no_reader(rename: Rename<'_>, root: &Root) -> Result<(), Refusal> {
             .help(help)
             .into())
     };
-    for config in project.views().iter().map(|view| &view.config) {
-        let is_spelled = || {
-            let mut files = config.modules().into_iter().flat_map(|(_, module)| &module.files);
-            files.any(|file| words_in(&file.text, old).next().is_some())
-        };
-        let module = &config.module;
-        for data in module
-            .declarations()
-            .filter(|data| project.reads_state(config, *data, root) != Reads::No)
-        {
-            for outputs in ["outputs", "values", "nonsensitive_values"] {
-                let way = [Layer::Member(outputs.into()), Layer::Member(old.into())];
-                for reached in flow::follow(module, data, &way) {
-                    match reached {
-                        Sink::Read(usage, span) => return refusal(usage.file, span),
-                        Sink::Lost(usage) | Sink::Output(usage, _) if is_spelled() => {
-                            return refusal(usage.file, usage.reference.span());
-                        }
-                        Sink::Lost(_) | Sink::Output(..) => {}
-                    }
-                }
-            }
+    for OutputRead { view, usage, name, .. } in project.output_reads(root, old) {
+        let mut files = view.config.modules().into_iter().flat_map(|(_, module)| &module.files);
+        if name.is_some() || files.any(|file| words_in(&file.text, old).next().is_some()) {
+            return refusal(usage.file, name.unwrap_or(usage.reference.span()));
         }
     }
     for (dir, unit) in project.units().iter().filter(|_| root.is_unit) {

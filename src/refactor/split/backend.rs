@@ -83,7 +83,8 @@ fn config(
     has_workspaces: bool,
 ) -> Result<Fragment, Refusal> {
     let mut entries: IndexMap<&str, Fragment> = IndexMap::new();
-    if let Some(places) = backend.local_places(project) {
+    let is_known = backend.identity(project).is_some();
+    if let Some(places) = backend.local_places(project).filter(|_| is_known) {
         for ((name, _), place) in
             LOCAL_PLACES.iter().zip(places).take(1 + usize::from(has_workspaces))
         {
@@ -92,7 +93,7 @@ fn config(
                 make::string(&display_path(&project.origin().seen_from(reader, &place))),
             );
         }
-    } else if backend.is_whole() && backend.identity(project).is_some() {
+    } else if is_known && backend.is_whole() {
         // Locking and the choice of a project are no concern of a reader.
         let is_for_writers =
             |name: &str| matches!(name, "use_lockfile" | "dynamodb_table" | "project");

@@ -5,22 +5,27 @@ use std::ops::Range;
 use super::Edits;
 use super::cut::{Cut, Side};
 use crate::diagnostic::{Diagnostic, Reason};
-use crate::edit::Edit;
 use crate::project::LOCK_FILE;
 use crate::refactor::Refusal;
-use crate::refactor::boundary::{Requirements, check_supported, native_only, paths};
+use crate::refactor::boundary::{Requirements, check_supported, native_only};
 use crate::refactor::text::with_comments;
-use crate::semantic::{Definition, FileRead, Module, ProviderName, Subject, Unsupported};
-use crate::syntax::make::{self, SourceText, TemplatePart};
-use crate::syntax::{Attribute, Block, File, display_path};
+use crate::semantic::{Definition, Module, ProviderName, Unsupported};
+use crate::syntax::expr::Expr;
+use crate::syntax::{Attribute, Block, File};
 
 pub(super) fn all(cut: &Cut<'_>, edits: &mut Edits) -> Result<(), Refusal> {
     let empty = Module::new(cut.into.clone(), Vec::new());
     let mut carrier =
         Carrier { cut, to: cut.existing.map_or(&empty, |root| &root.view.config.module), edits };
-    carrier.keep_paths();
     for file in cut.module.files.iter().filter(|file| file.kind.is_planned()) {
         file.body.blocks.iter().try_for_each(|block| carrier.block(file, block))?;
+    }
+    // The blocks come back, so what once sent them away has to go.
+    for (file, block) in carrier.to.blocks("removed") {
+        let from = block.body.value("from").and_then(Expr::as_path);
+        if from.is_some_and(|from| from.first().is_some_and(|it| cut.leaving.contains(&it.name))) {
+            carrier.edits.change.remove(file, with_comments(file, block.span.clone()));
+        }
     }
     carrier.requirements()
 }
@@ -32,48 +37,6 @@ struct Carrier<'a, 'c> {
 }
 
 impl Carrier<'_, '_> {
-    /// The files stay where they are, so paths to them get longer.
-    fn keep_paths(&mut self) {
-        let (cut, excerpts) = (self.cut, &mut self.edits.excerpts);
-        let origin = cut.project.origin();
-        let from_there =
-            |path: &str| origin.seen_from(&cut.into, &origin.join(cut.old.dir(), path.as_ref()));
-        for block in cut.leaving.iter().filter_map(|name| cut.module.declaration(name)) {
-            let Some(((file, written), source)) =
-                block.body.attribute("source").zip(block.local_source())
-            else {
-                continue;
-            };
-            let source = paths::source("".as_ref(), &from_there(source)).unwrap_or_default();
-            excerpts
-                .edit(file, [Edit::new(written.value.span.clone(), make::string(&source).text())]);
-        }
-        let way = display_path(&from_there(""));
-        for usage in
-            cut.usages(Side::New).filter(|it| matches!(it.reference.subject, Subject::Path(_)))
-        {
-            let (source, folder) = (SourceText::of(usage.file), usage.reference.expr);
-            let edit = if let Some((rest, path)) = usage.path_after() {
-                let end = if path.ends_with('/') { "/" } else { "" };
-                source.characters(rest, &format!("/{}{end}", display_path(&from_there(path))))
-            } else {
-                let (start, rest) = (source.fragment(folder), format!("/{way}"));
-                let new = make::template([TemplatePart::Value(&start), TemplatePart::Text(&rest)]);
-                source.replace(folder, usage.scope.ancestors.last().copied(), &new)
-            };
-            excerpts.edit(usage.file, [edit]);
-        }
-        for file in cut.module.files.iter().filter(|file| !file.is_json()) {
-            let is_relative = |read: &FileRead<'_>| {
-                read.start().is_some_and(|(_, text)| !text.starts_with(['/', '~']))
-            };
-            let starts = FileRead::all_in(&file.body)
-                .filter(is_relative)
-                .map(|read| read.path.span.start + 1);
-            excerpts.edit(file, starts.map(|at| Edit::new(at..at, format!("{way}/"))));
-        }
-    }
-
     /// Whether the other root needs a copy. One that it has already, word for word, will do.
     fn goes(
         &self,
@@ -81,7 +44,7 @@ impl Carrier<'_, '_> {
         file: &File,
         span: &Range<usize>,
     ) -> Result<bool, Refusal> {
-        let is_joined = matches!(definition, Definition::Output(name) if self.cut.joined.iter().any(|(_, own)| own == name));
+        let is_joined = matches!(definition, Definition::Output(name) if self.cut.joined.iter().any(|it| it.output == name));
         if !self.cut.has(Side::New, definition) || is_joined {
             return Ok(false);
         }

@@ -9,12 +9,12 @@ use indexmap::IndexSet;
 
 use super::Request;
 use crate::address::{Kind, Name, Step};
-use crate::diagnostic::{Diagnostic, Reason, listed};
-use crate::project::{Project, Reads, Root};
+use crate::diagnostic::{Diagnostic, Reason};
+use crate::project::{Project, Root};
 use crate::refactor::boundary::{holds_objects, providers};
 use crate::refactor::extract::check_movable;
 use crate::refactor::{Refusal, target};
-use crate::semantic::{Declaration, Definition, Module, ProviderName, Role, Usage, name_of};
+use crate::semantic::{Declaration, Definition, Module, ProviderName, Usage, name_of};
 use crate::syntax::expr::Expr;
 use crate::syntax::{Block, File};
 
@@ -22,6 +22,14 @@ use crate::syntax::{Block, File};
 pub(crate) enum Side {
     Old,
     New,
+}
+
+/// A read of an output through remote state, which becomes a plain reference.
+pub(super) struct Joined<'c> {
+    pub usage: Usage<'c>,
+    pub output: &'c str,
+    /// The position of the access that names the output.
+    pub at: usize,
 }
 
 pub(super) struct Cut<'c> {
@@ -33,7 +41,9 @@ pub(super) struct Cut<'c> {
     /// The blocks that were named.
     pub leaving: IndexSet<Arc<Name>>,
     /// Where the other root reads an output whose value is now its own.
-    pub joined: Vec<(Usage<'c>, &'c str)>,
+    pub joined: Vec<Joined<'c>>,
+    /// Where what leaves reads an output of the root that it goes to.
+    pub arriving: Vec<Joined<'c>>,
     /// What each side has.
     sides: [IndexSet<Definition>; 2],
     /// By what they stand in. Checks, tests and settings are `None`, and stay.
@@ -49,8 +59,9 @@ impl<'c> Cut<'c> {
         into: PathBuf,
     ) -> Result<Self, Refusal> {
         let (config, module) = (project.config(), &project.config().module);
-        let (leaving, joined, sides, usages) = Default::default();
-        let mut cut = Self { project, module, old, existing, into, leaving, joined, sides, usages };
+        let (leaving, joined, arriving, sides, usages) = Default::default();
+        let mut cut =
+            Self { project, module, old, existing, into, leaving, joined, arriving, sides, usages };
         for pattern in &request.blocks {
             for path in pattern.blocks(config)? {
                 let block = target::find(config, &path)?.block;
@@ -68,6 +79,7 @@ impl<'c> Cut<'c> {
             cut.usages.entry(owner).or_default().push(usage);
         }
         cut.divide(request)?;
+        cut.arrive()?;
         cut.check_one_way()?;
         Ok(cut)
     }
@@ -198,12 +210,17 @@ impl<'c> Cut<'c> {
         names
     }
 
-    fn add(&mut self, side: Side, starts: impl IntoIterator<Item = Option<Definition>>) {
+    pub(super) fn add(&mut self, side: Side, starts: impl IntoIterator<Item = Option<Definition>>) {
         let all = self.with_needs(starts);
         self.sides[side as usize].extend(all.into_iter().flatten());
     }
 
-    fn reads_leaving(&self, definition: &Definition) -> bool {
+    /// For what the other root has no more use for.
+    pub(super) fn leave_behind(&mut self, definition: &Definition) {
+        self.sides[Side::New as usize].shift_remove(definition);
+    }
+
+    pub(super) fn reads_leaving(&self, definition: &Definition) -> bool {
         let owners = self.with_needs([Some(definition.clone())]).into_iter();
         let owners = owners.filter(|owner| !matches!(owner, Some(Definition::Provider(_))));
         let mut usages = owners.filter_map(|owner| self.usages.get(&owner)).flatten();
@@ -221,6 +238,15 @@ impl<'c> Cut<'c> {
         let providers = module.providers().map(|(name, _)| Definition::Provider(name.clone()));
         let given = request.given.iter().map(|name| Definition::Variable(name.into()));
         self.add(Side::Old, providers.chain(given).map(Some).chain([None]));
+        // OpenTofu lets the backend, of which a new root gets a copy, read variables and locals.
+        let settings =
+            self.usages.get(&None).into_iter().flatten().filter(|it| it.top.keyword == "terraform");
+        let read: Vec<_> =
+            settings.filter_map(|it| it.reference.definition().cloned()).map(Some).collect();
+        self.add(
+            Side::New,
+            read.into_iter().filter(|_| self.existing.is_none()).collect::<Vec<_>>(),
+        );
         self.divide_outputs()?;
 
         let locals = module.local_names().map(|name| Definition::Local(name.into()));
@@ -234,130 +260,6 @@ impl<'c> Cut<'c> {
         Ok(())
     }
 
-    /// An output of what leaves stays if the old root can read it, so that its readers need no edit.
-    fn divide_outputs(&mut self) -> Result<(), Refusal> {
-        let output = |name: &str| Definition::Output(name.into());
-        let (affected, others): (Vec<_>, Vec<_>) =
-            self.module.output_names().partition(|name| self.reads_leaving(&output(name)));
-        self.add(Side::Old, others.into_iter().map(|name| Some(output(name))));
-        let read = |usage: Usage<'c>| {
-            let [outputs, name, ..] = usage.reference.rest else { return None };
-            let name = affected.iter().find(|own| name.fixed_name() == Some(own))?;
-            (outputs.attribute() == Some("outputs")).then_some((usage, *name))
-        };
-        self.joined = self.existing_reads(Side::New).into_iter().filter_map(read).collect();
-        let joined: Vec<_> = self.joined.iter().map(|(_, name)| Some(output(name))).collect();
-        self.add(Side::New, joined);
-
-        let is_read_by_new = self.crossing(Side::New).next().is_some() || self.keeps_reading();
-        for name in affected {
-            let reader = self.other_reader(name);
-            let stays = !is_read_by_new && (self.existing.is_none() || reader.is_some());
-            if let (false, Some(reader)) = (stays, reader) {
-                let message =
-                    format!("output.{name} would have to go along, but {reader} reads it");
-                let help = "move the blocks that those which leave depend on too";
-                return Err(Diagnostic::refusal(Reason::NamedElsewhere, message).help(help).into());
-            }
-            self.add(if stays { Side::Old } else { Side::New }, [Some(output(name))]);
-        }
-        Ok(())
-    }
-
-    /// A third root or unit that may read an output of the old root.
-    fn other_reader(&self, output: &str) -> Option<String> {
-        let project = self.project;
-        let views = project.views().iter().filter(|view| view.dir != self.into);
-        let mut readers = views.filter(|view| {
-            let module = &view.config.module;
-            let mut states = module
-                .declarations()
-                .filter(|it| project.reads_state(&view.config, *it, self.old) != Reads::No);
-            states.any(|data| {
-                let usages = module.usages(&Definition::Block(data.name.clone()));
-                usages.iter().any(|it| {
-                    it.reference
-                        .rest
-                        .get(1)
-                        .and_then(|by| by.fixed_name())
-                        .is_none_or(|name| name == output)
-                })
-            })
-        });
-        readers.next().map(|view| project.origin().name(&view.dir))
-    }
-
-    /// The block by which a side reads the state of the other already.
-    pub(super) fn existing_link(&self, reader: Side) -> Option<(&'c Module, Declaration<'c>)> {
-        let [old, new] = [self.old, self.existing?];
-        let (own, other) = if reader == Side::Old { (old, new) } else { (new, old) };
-        let module = &own.view.config.module;
-        let reads_it = |data: &Declaration<'_>| {
-            data.repetition().is_none()
-                && self.project.reads_state(&own.view.config, *data, other) == Reads::Yes
-        };
-        module.declarations().find(reads_it).map(|data| (module, data))
-    }
-
-    /// A `depends_on` reads nothing.
-    fn existing_reads(&self, reader: Side) -> Vec<Usage<'c>> {
-        let Some((module, data)) = self.existing_link(reader) else { return Vec::new() };
-        let usages = module.usages(&Definition::Block(data.name.clone())).into_iter();
-        usages.filter(|usage| usage.role == Role::Value).collect()
-    }
-
-    /// Whether the root that exists reads outputs that stay in the old one.
-    pub(super) fn keeps_reading(&self) -> bool {
-        self.existing_reads(Side::New).len() > self.joined.len()
-    }
-
-    fn check_one_way(&self) -> Result<(), Refusal> {
-        if let Some((_, data)) = self.existing_link(Side::Old)
-            && self.has(Side::New, &Definition::Block(data.name.clone()))
-        {
-            let message = format!(
-                "these blocks read {}, which is the state that they would be in",
-                data.name
-            );
-            let help = "run `tfmoved split` in that root, to bring the blocks that they read here";
-            return Err(Diagnostic::refusal(Reason::Cycle, message).help(help).into());
-        }
-        let ties = |side: Side| {
-            let tie = |usage: &Usage<'_>| {
-                let owner = self.owner(usage.file, usage.top, &usage.attribute.name);
-                let owner = owner.map_or_else(
-                    || format!("a {} block", usage.top.keyword),
-                    |own| own.to_string(),
-                );
-                format!("{owner} reads {}", usage.file.source(&usage.reference.span()))
-            };
-            let reads = if side == Side::New {
-                self.keeps_reading()
-            } else {
-                !self.existing_reads(side).is_empty()
-            };
-            let link = self
-                .existing_link(side)
-                .filter(|_| reads)
-                .map(|(_, data)| format!("{} reads its state", data.name));
-            self.crossing(side).map(tie).chain(link).collect::<IndexSet<_>>()
-        };
-        let [forth, back] = [Side::Old, Side::New].map(ties);
-        if forth.is_empty() || back.is_empty() {
-            return Ok(());
-        }
-        let message = format!(
-            "each root would wait for the other: here {}, and there {}",
-            listed(&forth),
-            listed(&back)
-        );
-        Err(Diagnostic::refusal(Reason::Cycle, message)
-            .help("move the blocks of one of those sides too")
-            .into())
-    }
-}
-
-impl Cut<'_> {
     /// The configurations that the other root needs, whether a block declares them or not.
     pub(super) fn providers(&self) -> impl Iterator<Item = &ProviderName> {
         self.sides[Side::New as usize].iter().filter_map(|own| match own {

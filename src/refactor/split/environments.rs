@@ -71,7 +71,7 @@ impl BackendVariable {
         }
         let root = origin.name(dir);
         edits.change.done.push(format!(
-            "{root} learns its backend from var.{}, which each backend's variable file sets",
+            "{root} learns its backend from var.{}, so plan it with the -var-file of that backend",
             self.name
         ));
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::backend::{Backends, folder_name};
-use super::cut::{Cut, Side};
+use super::cut::{Cut, Joined, Side};
 use super::{Edits, Request};
 use crate::address::{Kind, Name};
 use crate::diagnostic::counted;
@@ -12,9 +12,10 @@ use crate::refactor::Refusal;
 use crate::refactor::boundary::names::{Names, joined};
 use crate::refactor::extract::{Port, Ports};
 use crate::refactor::text::{file_for, with_comments};
-use crate::semantic::{Definition, Module, Role, Schemas, Sensitivity, Usage};
+use crate::semantic::{Definition, Module, Reference, Role, Schemas, Sensitivity, Usage};
+use crate::syntax::File;
 use crate::syntax::expr::{Access, Expr, Form};
-use crate::syntax::make::{self, Fragment, Precedence, SourceText};
+use crate::syntax::make::{self, For, Fragment, Precedence, SourceText};
 
 const REMOTE_STATE: &str = "terraform_remote_state";
 
@@ -92,7 +93,7 @@ fn cross(
     let (mut names, mut values) =
         (Names::new(cut.module.output_names().chain(other.output_names())), Vec::new());
     for port in ports.sorted() {
-        let mut text = data.to_string();
+        let (mut text, mut is_sensitive) = (make::name(&data), false);
         if let Some(crossing) = crossing(cut, request, &port, &mut names) {
             let description = make::string(&port.description(cut.module, port.definition.as_ref()));
             let lines = [
@@ -104,18 +105,17 @@ fn cross(
             let block =
                 make::block("output", &[&crossing.output], [lines.collect::<Vec<_>>().join("\n")]);
             edits.change.append(file_for(read, "output", "outputs.tf"), block);
-            text = format!("{data}.outputs.{}", crossing.output);
+            text = text.attribute("outputs").attribute(&crossing.output);
             // A state leaves out the outputs that are null.
-            text = if request.null.contains(&crossing.output) {
-                format!("try({text}, null)")
-            } else {
-                text
-            };
-            // An output arrives without its mark.
-            text = if crossing.is_sensitive { format!("sensitive({text})") } else { text };
+            if let Some(null) = request.null.get(&crossing.output) {
+                text = make::call("try", [&text, null]);
+            }
+            is_sensitive = crossing.is_sensitive;
             values.push(crossing);
         }
         for usage in &port.usages {
+            let text =
+                if is_sensitive { marked(&text, &port, usage) } else { text.clone() }.to_string();
             match reader {
                 Side::Old => edits.change.edit(usage.file, port.edits(usage, &text)),
                 Side::New => edits.excerpts.edit(usage.file, port.edits(usage, &text)),
@@ -129,6 +129,19 @@ fn cross(
         .done
         .push(format!("{own} reads {count} of {read}, and so needs access to that state"));
     Ok(Link { reader, label, values })
+}
+
+/// An output arrives without its mark. `count` and `for_each` take only the instances of a block
+/// with one, and not the collection.
+fn marked(value: &Fragment, port: &Port<'_>, usage: &Usage<'_>) -> Fragment {
+    let instance = make::call("sensitive", [&make::name("instance")]);
+    match port.block.filter(|_| usage.is_in_repetition()) {
+        Some(block) if block.for_each().is_some() => {
+            For::new("key, instance", value).object(&make::name("key"), &instance)
+        }
+        Some(block) if block.count().is_some() => For::new("instance", value).list(&instance),
+        _ => make::call("sensitive", [value]),
+    }
 }
 
 /// `None` for `depends_on`, which can name the state itself.
@@ -155,14 +168,21 @@ fn crossing(
 
 /// What the root that exists read through the state becomes a plain reference again.
 fn join(cut: &Cut<'_>, has_crossing: bool, edits: &mut Edits) -> Result<(), Refusal> {
-    for (usage, name) in &cut.joined {
+    for joined in &cut.joined {
+        let Some((file, value)) = value_of(cut.module, joined) else { continue };
+        edits
+            .change
+            .edit(joined.usage.file, [in_place_of(joined, &edits.excerpts.value(file, value)?)]);
+    }
+    for joined in &cut.arriving {
         let Some((file, value)) =
-            cut.module.output_block(name).and_then(|it| it.attribute("value"))
+            cut.existing.and_then(|it| value_of(&it.view.config.module, joined))
         else {
             continue;
         };
-        let new = edits.excerpts.value(file, &value.value)?;
-        edits.change.edit(usage.file, [in_place_of(usage, &new)]);
+        edits
+            .excerpts
+            .edit(joined.usage.file, [in_place_of(joined, &SourceText::of(file).fragment(value))]);
     }
     if let Some((module, data)) = cut.existing_link(Side::New)
         && !(cut.keeps_reading() || has_crossing)
@@ -179,18 +199,23 @@ fn join(cut: &Cut<'_>, has_crossing: bool, edits: &mut Edits) -> Result<(), Refu
     Ok(())
 }
 
+fn value_of<'m>(module: &'m Module, joined: &Joined<'_>) -> Option<(&'m File, &'m Expr)> {
+    let (file, attribute) = module.output_block(joined.output)?.attribute("value")?;
+    Some((file, &attribute.value))
+}
+
 /// For `data.terraform_remote_state.a.outputs.b`, and whatever is taken from it.
-fn in_place_of(usage: &Usage<'_>, value: &Fragment) -> Edit {
+fn in_place_of(Joined { usage, at, .. }: &Joined<'_>, value: &Fragment) -> Edit {
     let (source, whole) = (SourceText::of(usage.file), usage.reference.expr);
     let up_to = |access: &Access| whole.span.start..access.span.end;
-    match usage.reference.rest {
-        [_, _, key, ..]
+    match &usage.reference.rest[*at..] {
+        [_, key, ..]
             if let Some(one) =
                 key.as_index().and_then(|key| of_one(value, &source.fragment(key))) =>
         {
             Edit::new(up_to(key), one.text())
         }
-        [_, name, _, ..] => Edit::new(up_to(name), value.at(Precedence::Term).text()),
+        [name, _, ..] => Edit::new(up_to(name), value.at(Precedence::Term).text()),
         _ => source.replace(whole, usage.scope.ancestors.last().copied(), value),
     }
 }
@@ -208,7 +233,7 @@ fn of_one(value: &Fragment, key: &Fragment) -> Option<Fragment> {
         }
         _ => {
             let (list, [each]) = expr.without_splat() else { return None };
-            crate::semantic::Reference::whole_block(&list)?;
+            Reference::whole_block(&list)?;
             (source.fragment(&list), each.attribute()?)
         }
     };

@@ -6,6 +6,8 @@ mod carry;
 mod cut;
 mod environments;
 mod link;
+mod paths;
+mod readers;
 #[cfg(test)]
 mod tests;
 mod var_files;
@@ -14,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use self::cut::Cut;
 pub(crate) use self::cut::Side;
@@ -29,6 +31,7 @@ use crate::emitter::Removal;
 use crate::moves::Guesses;
 use crate::project::{Caller, Project, Root, Setting};
 use crate::syntax::File;
+use crate::syntax::make::Fragment;
 
 #[derive(Clone, Default)]
 pub(crate) struct Request {
@@ -47,8 +50,8 @@ pub(crate) struct Request {
     pub has_workspaces: bool,
     /// The crossing values that a plan has shown to be sensitive, by their outputs.
     pub sensitive: HashSet<String>,
-    /// The same for those that are null in some environment.
-    pub null: HashSet<String>,
+    /// Those that are null in some environment, each with a null of its type.
+    pub null: HashMap<String, Fragment>,
 }
 
 /// What the objects and the proof need to know of a split.
@@ -61,6 +64,8 @@ pub(crate) struct Split {
     /// Those of them that take their own `import` blocks along.
     pub imported: Vec<Arc<Name>>,
     pub link: Option<Link>,
+    /// The label of the `terraform_remote_state` by which the other root goes on reading the old one.
+    pub kept_link: Option<String>,
     pub var_files: Vec<VarFileCopy>,
     pub backend_variable: Option<BackendVariable>,
 }
@@ -99,6 +104,7 @@ impl Request {
         let mut backend_variable = BackendVariable::new(&cut);
         let selector = backend_variable.as_ref().map(BackendVariable::reference);
         let link = link::connect(&cut, self, (backend.as_ref(), selector.as_ref()), &mut edits)?;
+        paths::keep(&cut, &mut edits.excerpts);
         carry::all(&cut, &mut edits)?;
         let var_files = var_files::divide(&cut, &mut edits)?;
         let leaving: Vec<_> =
@@ -130,7 +136,21 @@ impl Request {
             change.notes.push(Diagnostic::new(Code::OtherState, message));
         }
         let imported = cut.imported();
-        Ok((change, Split { into, existing, leaving, imported, link, var_files, backend_variable }))
+        let kept_link = cut.existing_link(Side::New).filter(|_| cut.keeps_reading());
+        let kept_link = kept_link.map(|(_, data)| data.name.label.to_string());
+        Ok((
+            change,
+            Split {
+                into,
+                existing,
+                leaving,
+                imported,
+                link,
+                kept_link,
+                var_files,
+                backend_variable,
+            },
+        ))
     }
 }
 
@@ -156,7 +176,7 @@ fn check_roots(
             |file: &File| project.real(&file.path) != file.path || project.is_linked_to(&file.path);
         if root.is_unit {
             let help = "move the blocks to the other unit's source, pass values with `dependency` and `inputs`, \
-                        then run `tfmoved generate --also`";
+                        give that dependency today's values as `mock_outputs`, then run `tfmoved generate --also`";
             return refusal(
                 format!("{name} is a Terragrunt unit, which has no backend in its code"),
                 help,

@@ -73,7 +73,8 @@ pub(crate) fn solve(
     ImportRule::check_all(request.import_ids, &baselines)?;
 
     let dirs = roots.iter().map(|root| root.dir.to_owned()).collect();
-    let mut crossing = CrossRootMoves { dirs, ..CrossRootMoves::default() };
+    let notes = group.first_steps(baselines);
+    let mut crossing = CrossRootMoves { dirs, notes, ..CrossRootMoves::default() };
     settle_handed_over(&mut roots, &mut crossing);
     crossing.transfers = transfers(&roots, request)?;
     for at in group.in_reading_order() {

@@ -108,7 +108,7 @@ fn gives_the_same(was: &Diff, is: &Diff, clock: Clock) -> bool {
         && was.after_unknown().same_as(is.after_unknown())
 }
 
-fn effect(change: &Change, edits: &Edits<'_>) -> String {
+pub(in crate::run) fn effect(change: &Change, edits: &Edits<'_>) -> String {
     match (change.action, edits.in_place(change).paths) {
         (Action::Keep, _) => "would no longer change as it was going to".into(),
         (Action::Create, _) => "would be created".into(),

@@ -11,6 +11,7 @@ mod unplanned;
 
 use self::baselines::{Knowledge, ValueSource};
 use self::blocks::Expectation;
+pub(super) use self::compare::effect;
 use self::proof::EarlierProof;
 pub(super) use self::proof::{take_back, try_out};
 pub(super) use self::report::old_names;

@@ -59,12 +59,16 @@ pub(super) fn accepted(
     reached: &[&Root],
 ) -> Rewrite {
     let Change { account, files, blocks, script, is_written } = change;
+    let project = &knowledge.environments.repository.project;
     let Account { done, notes, counts, .. } = account;
     let mut report = Migration {
         blocks,
         script,
         proved: is_written && expectations.iter().any(|own| own.proof.is_some()),
-        files: files.into_iter().map(|file| ChangedFile::new(file, is_written)).collect(),
+        files: files
+            .into_iter()
+            .map(|file| ChangedFile::new(project.without_secrets(file), is_written))
+            .collect(),
         findings: counts.refusals.into_iter().map(Scoped::from).collect(),
         environments: knowledge.environments.coverage_with(reached),
         ..basis(knowledge)

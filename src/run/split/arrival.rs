@@ -22,13 +22,14 @@ use crate::run::other_roots::carried;
 use crate::run::planner::Planner;
 use crate::run::script_proof::ScriptMoves;
 use crate::run::session::Session;
+use crate::run::stand_in::Outputs;
 use crate::run::workspaces::Workspace;
 use crate::semantic::Config;
 use crate::syntax::{display_path, make};
 
 #[derive(Default)]
 pub(super) struct Arrivals {
-    /// The imports or the script, and the lock file.
+    /// The imports or the script.
     pub files: Vec<FileChange>,
     pub script: Option<String>,
     /// What a person has to do, although the change stands.
@@ -37,10 +38,8 @@ pub(super) struct Arrivals {
     pub plans: usize,
 }
 
-/// `lock` is the other root's copy of the lock file.
 pub(super) fn prove(
     (old, existing): (&OpenRoot<'_>, Option<&OpenRoot<'_>>),
-    lock: Option<FileChange>,
     split: &Split,
     pairs: &[Pair<'_>],
     (rules, destination): (&[ImportRule], &Destination),
@@ -50,16 +49,15 @@ pub(super) fn prove(
     let (origin, dialect) = (repository.project.origin(), repository.project.subject().dialect);
     let project = repository.workdir.project(origin.clone(), dialect)?;
     let root = &project.root(&project.view_of(&split.into));
-    let opened;
+    let mut opened;
     let session = if let Some(existing) = existing {
         &existing.session
     } else {
         let settings = repository.settings.for_root(root, &repository.workdir, false);
         opened = Session::open(repository, root.clone(), settings)?;
+        opened.leave_lock_file();
         &opened
     };
-    // The session removes it again, as it does all that `init` leaves.
-    repository.apply(lock.as_slice())?;
 
     let (mut workspaces, mut imports) = (Vec::new(), Vec::new());
     for pair in pairs {
@@ -68,13 +66,10 @@ pub(super) fn prove(
             Err(refusal) => return Ok(Err(refusal)),
         };
         let own = with_backend_name(pair.old, &old.session, split);
-        if let Some(link) = &split.link {
-            let (reader, name) = if link.reader == Side::Old {
-                (&old.session, &own.name)
-            } else {
-                (session, &workspace.name)
-            };
-            reader.stand_ins.lend(name, &link.label, &pair.outputs)?;
+        let label = |side| split.link.as_ref().filter(|it| it.reader == side).map(|it| &it.label);
+        if let Some(label) = label(Side::Old) {
+            let outputs = pair.outputs_with(pair.new.as_ref().map(|(_, plan)| plan));
+            old.session.stand_ins.lend(&own.name, label, &outputs)?;
         }
         let departure =
             clean(&old.session, old.session.plan(&own, &[], Refresh::No, "to prove the split")?);
@@ -84,6 +79,9 @@ pub(super) fn prove(
             Ok(plan) => plan,
             Err(reasons) => return Ok(Err(Refusal(reasons))),
         };
+        if let Some(label) = label(Side::New).or(split.kept_link.as_ref()) {
+            session.stand_ins.lend(&workspace.name, label, &pair.outputs_with(Some(&departure)))?;
+        }
         let arrived = match destination.script {
             Some(_) => by_script(session, &workspace, pair)?,
             None => by_import(session, &workspace, pair, split, rules, &mut imports)?,
@@ -132,10 +130,6 @@ pub(super) fn prove(
         let message =
             "the environments have different objects, so no `import` block suits them all";
         return Ok(Err(Diagnostic::new(Code::WorkspacesDisagree, message).help(ADD_SCRIPT).into()));
-    }
-    if let Some(FileChange { path, .. }) = lock {
-        let after = repository.workdir.current(&path)?;
-        arrivals.files.extend(after.is_some().then_some(FileChange { path, before: None, after }));
     }
     arrivals.findings.dedup_by(|a, b| a.message == b.message);
     arrivals.plans = if existing.is_some() { 0 } else { session.engine.plans_made() };
@@ -201,6 +195,14 @@ fn with_backend_name(workspace: &Workspace, session: &Session<'_>, split: &Split
     workspace
 }
 
+impl Pair<'_> {
+    /// The outputs of a plan, with the values that cross. A state leaves out those that are null.
+    fn outputs_with(&self, plan: Option<&Plan>) -> Outputs {
+        let crossing = self.values.clone().into_iter().filter(|(_, it)| !it["value"].is_null());
+        Outputs(Some(plan.into_iter().flat_map(Outputs::known_in).chain(crossing).collect()))
+    }
+}
+
 fn checked(plan: Arrived, findings: impl FnOnce(&Plan) -> Vec<Diagnostic>) -> Arrived {
     let plan = plan?;
     let findings = findings(&plan);
@@ -210,7 +212,10 @@ fn checked(plan: Arrived, findings: impl FnOnce(&Plan) -> Vec<Diagnostic>) -> Ar
 type Arrived = Result<Plan, Vec<Diagnostic>>;
 
 fn clean(session: &Session<'_>, Planned { plan, errors }: Planned) -> Arrived {
-    plan.filter(|_| errors.is_empty()).ok_or_else(|| session.findings(&errors))
+    plan.filter(|_| errors.is_empty()).ok_or_else(|| {
+        let findings = session.findings(&errors).into_iter();
+        findings.map(|it| it.in_workspace(Some(&session.root.name))).collect()
+    })
 }
 
 fn by_import(
@@ -229,7 +234,8 @@ fn by_import(
     moves.retain(|it| !split.imported.contains(&it.to.path()[0].name));
     let found = search_imports(&moves, &pair.before, rules, &session.engine, &plan_with)?;
     if !found.refused.is_empty() {
-        return Ok(Err(not_importable(&found.refused)));
+        // Code that cannot be planned at all is no fault of an import.
+        return Ok(clean(session, plan_with(&[])?).and(Err(not_importable(&found.refused))));
     }
     all.push(found.imports);
     Ok(clean(session, found.proof.map_or_else(|| plan_with(&[]), Ok)?))
@@ -249,7 +255,10 @@ fn by_script(session: &Session<'_>, workspace: &Workspace, pair: &Pair<'_>) -> R
             &[],
         )? {
             Ok(planned) => clean(session, planned),
-            Err(obstacle) => Err(vec![Diagnostic { help: None, ..obstacle.note() }]),
+            Err(obstacle) => {
+                let as_is = session.plan(workspace, &[], Refresh::No, "to see why")?;
+                clean(session, as_is).and(Err(vec![Diagnostic { help: None, ..obstacle.note() }]))
+            }
         },
     )
 }

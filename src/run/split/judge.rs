@@ -6,8 +6,10 @@ use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::matcher::Options;
 use crate::moves::Move;
 use crate::plan::{Action, Change, OutputChange, Plan};
+use crate::run::refactoring::effect;
 use crate::run::workspaces::Workspace;
-use crate::verifier::{self, IfEmpty, OtherRoot, Policy, Surroundings};
+use crate::semantic::Module;
+use crate::verifier::{self, Edits, IfEmpty, OtherRoot, Policy, Surroundings};
 
 pub(super) fn pending(workspace: &Workspace, plan: &Plan) -> Option<Diagnostic> {
     let is_pending =
@@ -25,18 +27,21 @@ pub(super) fn pending(workspace: &Workspace, plan: &Plan) -> Option<Diagnostic> 
     })
 }
 
-fn finding(root: &str, change: &Change, effect: &str) -> Diagnostic {
-    let message = format!("after the split, {} would {effect} in {root}", change.address);
-    Diagnostic::new(Code::NotProved, message).about(&change.address)
+/// Until that is applied, the root may read a state that does not exist.
+pub(super) fn unapplied_removal(workspace: &Workspace, root: &Module) -> Option<Diagnostic> {
+    let mut gone =
+        root.blocks("removed").filter_map(|(_, block)| block.body.value("from")?.as_path());
+    let state = workspace.state.as_ref()?;
+    let pending =
+        gone.find(|from| state.live().any(|it| from.covers(&it.address.path().without_keys())))?;
+    let message =
+        format!("{} has not applied the `removed` block for {pending}", workspace.title());
+    Some(Diagnostic::new(Code::Pending, message).help("apply what is pending, then run this again"))
 }
 
-fn effect(action: Action) -> &'static str {
-    match action {
-        Action::Create => "be created",
-        Action::Replace => "be replaced",
-        action if action.loses_object() => "be destroyed",
-        _ => "change",
-    }
+fn finding(root: &str, change: &Change, effect: &str) -> Diagnostic {
+    let message = format!("after the split, in {root}, {} {effect}", change.address);
+    Diagnostic::new(Code::NotProved, message).about(&change.address)
 }
 
 /// The old root forgets what leaves, and does nothing else.
@@ -53,7 +58,7 @@ pub(super) fn departure(
     let objects = after
         .live()
         .filter(|change| !is_meant(change))
-        .map(|it| finding(root, it, effect(it.action)));
+        .map(|it| finding(root, it, &effect(it, &Edits::of(after))));
     objects.chain(outputs(root, before, after)).collect()
 }
 
@@ -76,10 +81,18 @@ pub(super) fn arrival(
                     !change.after_unknown().get(name).marks_anything()
                         && !was.after().get(name).same_as(change.after().get(name))
                 });
-                (!names.is_empty())
-                    .then(|| finding(root, change, &format!("get another {}", listed(names))))
+                (!names.is_empty()).then(|| {
+                    finding(
+                        root,
+                        change,
+                        &format!(
+                            "would get another {}, as if a variable or a provider differed there",
+                            listed(names)
+                        ),
+                    )
+                })
             }
-            (action, _) => Some(finding(root, change, effect(action))),
+            _ => Some(finding(root, change, &effect(change, &Edits::of(after)))),
         }
     };
     let missing = moves.iter().filter(|pair| after.change(pair.to.path()).is_none()).map(|pair| {

@@ -4,9 +4,12 @@
 mod arrival;
 mod judge;
 mod probes;
+mod side_files;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
 
 use self::arrival::Arrivals;
 use super::deliver::{Destination, Mode};
@@ -15,7 +18,6 @@ use super::refactoring::{old_names, take_back, try_out};
 use super::repository::Repository;
 use super::settings::{EmptyState, Settings};
 use super::snapshot_policy;
-use super::stand_in::Outputs;
 use super::workspaces::Workspace;
 use crate::diagnostic::{Code, Diagnostic, Reason, listed};
 use crate::engine::Refresh;
@@ -23,7 +25,7 @@ use crate::error::Result;
 use crate::importer::ImportRule;
 use crate::moves::{self, Evidence, Move};
 use crate::plan::{Change, Plan};
-use crate::project::{DEFAULT_WORKSPACE, LOCK_FILE};
+use crate::project::{DEFAULT_WORKSPACE, Ignored, LOCK_FILE, Project, Tree};
 use crate::refactor::split::{Request, Side, Split};
 use crate::refactor::{Batch, BatchResult, Refusal, Step};
 use crate::report::{ChangedFile, Migration, Rewrite, Scope, Scoped, Standing};
@@ -37,8 +39,8 @@ struct Pair<'e> {
     before: Plan,
     /// With its plan, if the other root has that workspace already.
     new: Option<(&'e Workspace, Plan)>,
-    /// What the root that is read is going to have as its outputs.
-    outputs: Outputs,
+    /// The values that cross, by the names of their outputs.
+    values: Map<String, Value>,
     moves: Vec<Move>,
 }
 
@@ -62,7 +64,7 @@ pub(crate) fn run(
     let initialised = dirs.into_iter().filter_map(record).collect();
     let request = Request { initialised, has_workspaces, ..request };
     let outcome = match work_out(repository, &request) {
-        Ok((outcome, _)) if !writes => Ok(preview(outcome)),
+        Ok((outcome, _)) if !writes => Ok(preview(&repository.project, outcome)),
         Ok((_, split)) => {
             settings.check_plan_is_whole()?;
             environments.open_own()?;
@@ -96,11 +98,14 @@ fn work_out(
     Ok((Batch(vec![step]).apply(&repository.project, &[])?, split))
 }
 
-fn preview(BatchResult { files, account, .. }: BatchResult) -> Rewrite {
+fn preview(project: &Project, BatchResult { files, account, .. }: BatchResult) -> Rewrite {
     let message = "a dry run reads no state, so it has no `import` blocks, and proves nothing";
     let notes =
         account.notes.into_iter().chain([Diagnostic::new(Code::NotProved, message)]).collect();
-    let files = files.into_iter().map(|file| ChangedFile::new(file, false)).collect();
+    let files = files
+        .into_iter()
+        .map(|file| ChangedFile::new(project.without_secrets(file), false))
+        .collect();
     Rewrite {
         done: account.done,
         migration: Migration { notes, files, ..Migration::default() },
@@ -133,12 +138,14 @@ fn make(
     };
     request.has_workspaces = pairs.iter().any(|pair| pair.old.engine_name() != DEFAULT_WORKSPACE);
     for crossing in split.link.iter().flat_map(|link| &link.values) {
-        let is_sensitive = pairs.iter().any(|pair| probes::is_sensitive(crossing, &pair.before));
-        request.sensitive.extend(is_sensitive.then(|| crossing.output.clone()));
-        let is_null = pairs
-            .iter()
-            .any(|it| it.outputs.0.as_ref().is_some_and(|all| !all.contains_key(&crossing.output)));
-        request.null.extend(is_null.then(|| crossing.output.clone()));
+        for (pair, value) in
+            pairs.iter().filter_map(|it| Some((it, it.values.get(&crossing.output)?)))
+        {
+            let (name, is_sensitive) =
+                (&crossing.output, probes::is_sensitive(crossing, value, &pair.before));
+            request.sensitive.extend(is_sensitive.then(|| name.clone()));
+            request.null.extend(probes::null_for(value).map(|null| (name.clone(), null)));
+        }
     }
     let (BatchResult { mut files, mut account, .. }, split) = match work_out(repository, &request) {
         Ok(both) => both,
@@ -148,20 +155,23 @@ fn make(
         account.notes.extend(snapshot_policy::ensure(&old.session, pair.old, &old.existing)?);
     }
 
-    // `init` takes the providers that the new root does not need out of the lock file.
     let lock = files.extract_if(.., |file| file.path.ends_with(LOCK_FILE)).next();
     let after = repository.project.with(&files);
     let root = after.root(&after.view_of(&split.into));
     let reached = [&old.session.root, &root];
+    let tracked = repository.workdir.files_under("".as_ref(), Ignored::Left);
     let trial = try_out(environments, &files, &reached)?;
-    let proof = arrival::prove((old, new), lock, &split, &pairs, (rules, destination));
+    let prove = || arrival::prove((old, new), &split, &pairs, (rules, destination));
+    let proof = side_files::with_lock_file(repository, &split.into, lock, prove);
+    let ignore_file = side_files::ignore_file(repository, &split, &tracked);
     let proof = proof.and_then(|proof| trial.check_intact().map(|()| proof));
     take_back(environments, trial)?;
-    let Arrivals { files: more, script, findings, plans } = match proof? {
+    let (proof, lock) = proof?;
+    let Arrivals { files: more, script, findings, plans } = match proof {
         Ok(arrivals) => arrivals,
         Err(refusal) => return Ok(Err(refusal)),
     };
-    files.extend(more);
+    files.extend(more.into_iter().chain(lock).chain(ignore_file?));
     try_out(environments, &files, &reached)?.keep()?;
 
     let [from, to] = ["".as_ref(), &*split.into].map(|dir| repository.project.origin().name(dir));
@@ -172,7 +182,10 @@ fn make(
         blocks: split.leaving.len(),
         findings: findings.into_iter().map(Scoped::from).collect(),
         notes: snapshot_policy::summed_up(account.notes),
-        files: files.into_iter().map(|file| ChangedFile::new(file, true)).collect(),
+        files: files
+            .into_iter()
+            .map(|file| ChangedFile::new(repository.project.without_secrets(file), true))
+            .collect(),
         environments: environments.coverage(),
         script,
         plans,
@@ -217,7 +230,11 @@ fn pair_up<'e>(
         let plan = |root: &OpenRoot<'_>, own| {
             root.session.clean_plan(own, &[], Refresh::No, "to read the objects")
         };
+        if let Some(reason) = judge::unapplied_removal(workspace, &old.config.module) {
+            return Ok(Err(reason.into()));
+        }
         let mut before = plan(old, workspace)?;
+        let values = probes::take(&mut before);
         let namesake = new.and_then(|root| {
             Some((
                 root,
@@ -246,8 +263,7 @@ fn pair_up<'e>(
             }
         };
         let moves = before.live().filter(leaves).map(stay_put).collect();
-        let outputs = probes::take(split, &mut before, new.as_ref().map(|(_, plan)| plan));
-        pairs.push(Pair { old: workspace, before, new, outputs, moves });
+        pairs.push(Pair { old: workspace, before, new, values, moves });
     }
     drop(probes);
     Ok(Ok(pairs))
