@@ -21,7 +21,7 @@ pub(crate) use self::file::{append, append_blocks, remove, render};
 pub(crate) use self::handoff::{Removal, import_block, import_blocks};
 pub(crate) use self::merge::{Merged, WorkspaceMoves, merge, once_each};
 pub(crate) use self::parking::Parking;
-pub(crate) use self::relative::{LocalModule, PlacedBlocks, Placement, has_fixed_keys};
+pub(crate) use self::relative::{LocalModule, PlacedBlocks, Placement};
 use crate::address::{Address, Key, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::importer::{Adoption, Import, ImportId, ImportRefusal};

@@ -33,6 +33,17 @@ impl Placement {
         self.0.is_empty()
     }
 
+    /// Each module with the objects in it, relative to it.
+    pub(crate) fn objects<'o>(
+        &self,
+        all: impl Iterator<Item = &'o Path> + Clone,
+    ) -> impl Iterator<Item = (&LocalModule, Vec<Path>)> {
+        self.0.iter().map(move |module| {
+            let inside = |path: &Path| Some(Path::from(&path[module.depth_in(path)?..]));
+            (module, all.clone().filter_map(inside).collect())
+        })
+    }
+
     pub(crate) fn place(&self, blocks: &[Statement]) -> PlacedBlocks<'_> {
         let mut placed = PlacedBlocks { in_modules: Vec::new(), in_root: blocks.to_vec() };
         for module in &self.0 {
@@ -84,10 +95,15 @@ impl LocalModule {
 
     /// Whether an address from the root lies inside it.
     pub(crate) fn holds(&self, path: &Path) -> bool {
-        let is_inside = |calls: &Path| {
+        self.depth_in(path).is_some()
+    }
+
+    /// How many steps of an address lead to it.
+    fn depth_in(&self, path: &Path) -> Option<usize> {
+        let is_inside = |calls: &&Path| {
             path.len() > calls.len() && calls.iter().zip(path.iter()).all(|(a, b)| a.name == b.name)
         };
-        self.calls.iter().any(is_inside)
+        self.calls.iter().find(is_inside).map(|calls| calls.len())
     }
 
     /// Sorts blocks for the root into those that the module can ship and those that it cannot.
@@ -118,12 +134,9 @@ impl LocalModule {
 
     /// The block as the module would say it, if it holds whatever a caller's inputs are.
     fn for_any_caller(&self, block: &Statement) -> Option<Statement> {
-        let depth = self.calls.iter().find_map(|calls| {
-            let depth = calls.len();
-            let instance = block.from.get(..depth).filter(|_| block.from.len() > depth)?;
-            let is_inside = block.to.len() > depth && block.to.starts_with(instance);
-            (is_inside && Path::from(instance).without_keys() == *calls).then_some(depth)
-        })?;
+        let stays_inside =
+            |&depth: &usize| block.to.len() > depth && block.to.starts_with(&block.from[..depth]);
+        let depth = self.depth_in(&block.from).filter(stays_inside)?;
         let (mut from, mut to) = (Path::from(&block.from[depth..]), Path::from(&block.to[depth..]));
         if from.key() == to.key() && self.config.declaration(&from).is_none() {
             (from, to) = (from.with_key(None), to.with_key(None));
@@ -131,30 +144,35 @@ impl LocalModule {
         // Nothing shows where an old name came from, unless it gives way to a fixed name.
         let has_name = |path: &Path| path.iter().any(|step| matches!(step.key, Some(Key::Name(_))));
         let is_parking = to.iter().any(|step| step.name.is_temporary());
-        let is_fixed =
-            !is_parking && has_fixed_keys(&self.config, &to) && (!has_name(&from) || has_name(&to));
+        let is_by_position = from.iter().any(|step| matches!(step.key, Some(Key::Index(_))));
+        let is_fixed = !is_parking
+            && has_fixed_keys(&self.config, &to, is_by_position)
+            && (!has_name(&from) || has_name(&to));
         is_fixed.then(|| Statement { from, to, ..block.clone() })
     }
 }
 
 /// Whether the code of a module decides every key of a path in it, and no input does.
-pub(crate) fn has_fixed_keys(config: &Config, path: &[Step]) -> bool {
+fn has_fixed_keys(config: &Config, path: &[Step], is_by_position: bool) -> bool {
     path.iter().enumerate().all(|(at, step)| {
         let Some(key) = &step.key else { return true };
         let inside = config.descend(&path[..at]).map(|inside| &inside.module);
         inside.is_some_and(|module| {
-            module.declaration(&step.name).is_some_and(|block| is_fixed(module, block, key))
+            module
+                .declaration(&step.name)
+                .is_some_and(|block| is_fixed(module, block, key, is_by_position))
         })
     })
 }
 
-/// Whether the module itself decides what the instance with this key is.
-fn is_fixed(module: &Module, block: Declaration<'_>, key: &Key) -> bool {
+/// Whether the module itself decides what the instance with this key is. Its position may depend on
+/// an input even so, as in `concat(var.more, ["a"])`.
+fn is_fixed(module: &Module, block: Declaration<'_>, key: &Key, is_by_position: bool) -> bool {
     let Some(repetition) = block.repetition() else { return false };
     module.sources(repetition).is_empty()
         || match key {
             Key::Index(_) => module.is_switch(block),
-            Key::Name(name) => spells(module, repetition, name),
+            Key::Name(name) => !is_by_position && spells(module, repetition, name),
         }
 }
 

@@ -86,7 +86,13 @@ impl MoveSet {
         for (position, statement) in self.statements.iter().enumerate() {
             for end in [End::From, End::To] {
                 let path = statement.absolute(end);
-                let is_other = |&at: &usize| !self.statements[at].repeats(statement);
+                // In `a -> b` with `b[0] -> b`, only the second `b` is an instance.
+                let is_resource = statement.is_whole() && !path.is_module();
+                let is_other = |&at: &usize| {
+                    let other = &self.statements[at];
+                    !other.repeats(statement)
+                        && (!is_resource || other.is_whole() || other.from.is_module())
+                };
                 // A block runs after those that fill its addresses, before those that empty them.
                 for filler in self.covering(&path, End::To).into_iter().filter(is_other) {
                     order.add_edge(nodes[filler], nodes[position], ());

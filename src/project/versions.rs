@@ -15,16 +15,13 @@ pub(crate) struct Succession<'c> {
     new: &'c Config,
     /// Addresses without keys.
     pairs: Vec<(Path, Option<Path>)>,
-    /// The `moved` blocks that spell keys out.
-    keyed: Vec<Statement>,
 }
 
 impl<'c> Succession<'c> {
     pub(crate) fn new(old: &'c Config, new: &'c Config, moves: &MoveSet) -> Self {
-        let (mut by_name, mut keyed) = (MoveSet::default(), Vec::new());
+        let mut by_name = MoveSet::default();
         for block in moves.statements() {
             let (from, to) = (block.from.without_keys(), block.to.without_keys());
-            keyed.extend((!block.is_whole()).then(|| block.clone()));
             by_name.extend((from != to).then(|| Statement { from, to, ..block.clone() }));
         }
         let successor = |path: &Path| {
@@ -36,7 +33,7 @@ impl<'c> Succession<'c> {
             route.find(|at| new.declaration(at).is_some())
         };
         let pairs = stored_blocks(old).into_iter().map(|path| (path.clone(), successor(&path)));
-        Self { old, new, pairs: pairs.collect(), keyed }
+        Self { old, new, pairs: pairs.collect() }
     }
 
     /// The resources, and the calls of modules from elsewhere, whose objects would be destroyed.
@@ -53,18 +50,9 @@ impl<'c> Succession<'c> {
         blocks
     }
 
-    /// The old blocks whose instances some input may now lose, or find under other keys. A new
-    /// `moved` block with keys settles that for its target, if it `suits_any_input`.
-    pub(crate) fn doubtful(
-        &self,
-        suits_any_input: &dyn Fn(&Statement) -> bool,
-    ) -> impl Iterator<Item = &Path> {
-        let earlier = MoveSet::of(self.old);
-        let is_new =
-            |block: &&Statement| earlier.statements().iter().all(|own| own.ends() != block.ends());
-        let settling = self.keyed.iter().filter(is_new).filter(|block| suits_any_input(block));
-        let settled: HashSet<_> =
-            settling.map(|block| block.absolute(End::To).without_keys()).collect();
+    /// The old blocks whose instances some input may now lose, or find under other keys. No `moved`
+    /// block settles that: only a state says which item an index holds.
+    pub(crate) fn doubtful(&self) -> impl Iterator<Item = &Path> {
         let successors: HashMap<_, _> = self.pairs.iter().map(|(old, new)| (old, new)).collect();
         let followed =
             move |path: Path| successors.get(&path).map_or(Some(path), |&new| new.clone());
@@ -74,7 +62,7 @@ impl<'c> Succession<'c> {
                 let part = if old == new { Part::Instances } else { Part::Whole };
                 let (then, now) =
                     (shape(self.old, old, part, &followed), shape(self.new, new, part, &Some));
-                !settled.contains(new) && then != now
+                then != now
             })
         };
         self.lost().chain(self.pairs.iter().filter(is_reshaped).map(|(old, _)| old))

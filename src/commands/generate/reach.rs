@@ -197,18 +197,8 @@ impl<'a> Edit<'a> {
             blocks.extend(own.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
         }
         let was_there = !old.module.files.is_empty();
-        was_there
-            && Succession::new(&old, new, &blocks)
-                .doubtful(&|block| is_fixed(new, block))
-                .next()
-                .is_none()
+        was_there && Succession::new(&old, new, &blocks).doubtful().next().is_none()
     }
-}
-
-/// Whether a block with keys, such as `t.n[0] -> t.n["a"]`, is right for any input.
-fn is_fixed(config: &Config, block: &Statement) -> bool {
-    let module = config.shared(&block.scope);
-    emitter::has_fixed_keys(module.as_deref().unwrap_or(config), &block.to)
 }
 
 /// The repository before the edit: at `--base`, or else in the first commit, from where the branch

@@ -84,9 +84,7 @@ fn plan(old: &Project, predicted: &Predicted) -> Result<Result<Plan, String>> {
             before.unknown.iter().chain(&after.unknown).map(crate::address::Path::without_keys);
         unknown.any(|path| block.starts_with(&path))
     };
-    if let unknown @ [_, ..] =
-        &succession.doubtful(&|_| false).filter(is_unknown).collect::<Vec<_>>()[..]
-    {
+    if let unknown @ [_, ..] = &succession.doubtful().filter(is_unknown).collect::<Vec<_>>()[..] {
         return Ok(Err(format!(
             "its code and variable files do not give the keys of {}",
             listed(unknown)

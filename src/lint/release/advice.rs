@@ -42,13 +42,14 @@ impl Advisor<'_> {
                 (format!("{name} has other keys now"), fix_for_keys(inside, &steps, step))
             }
             (LossCause::SwitchedOff, Some(_)) => (
-                format!("{name} is now switched off for callers that had it"),
+                format!("{name} may now be switched off for some callers that had it"),
                 "keep it on for the same inputs, or make this a major release".into(),
             ),
         };
         let folder = Some(display_path(&inside.module.dir)).filter(|dir| !dir.is_empty());
         let place = folder.map(|dir| format!("in {dir}, ")).unwrap_or_default();
-        let message = format!("{place}{what}, so upgrading from {base} destroys what was there");
+        let effect = if first.cause == LossCause::SwitchedOff { "can destroy" } else { "destroys" };
+        let message = format!("{place}{what}, so upgrading from {base} {effect} what was there");
         let successor = || self.current.declaration(self.successors.of(first)?);
         let location = declared.or_else(successor).map(Declaration::locate_repetition);
         Some(Diagnostic::new(Code::AddressLost, message).at(location).help(fix))

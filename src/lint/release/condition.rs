@@ -64,6 +64,11 @@ impl Condition {
         true
     }
 
+    /// This condition, where a fact is known not to be so.
+    pub(super) fn ruling_out(&self, about: impl Hash) -> Self {
+        self.given(digest(about), false)
+    }
+
     fn not_both(a: Self, b: Self) -> Self {
         match (a, b) {
             (Self::Always(false), _) | (_, Self::Always(false)) => Self::Always(true),

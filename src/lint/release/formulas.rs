@@ -5,11 +5,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::condition::Condition;
-use super::operations::{called, chosen, nested, operated};
+use super::declared::{Declared, FieldNames};
+use super::operations::{called, chosen, nested, operated, or_else};
 use super::symbol::{Entry, Symbol, is_callers};
 use crate::address::{Key, Kind, Name, Path, Step};
 use crate::semantic::eval::{Evaluator, Inputs, Type, Value};
@@ -33,15 +35,33 @@ impl KeyFormulas {
     pub(super) fn covers(&self, earlier: &Self) -> bool {
         earlier.0.iter().filter(|old| old.key.as_text().is_none()).all(|old| {
             let mut same = self.0.iter().filter(|new| new.key.id() == old.key.id());
-            same.any(|new| new.filters.iter().all(|filter| old.filters.contains(filter)))
+            same.any(|new| old.filter.implies(&new.filter))
         })
     }
 }
 
-pub(super) struct Formulas<'c> {
-    config: &'c Config,
-    /// The other version. A variable that only one version has may have been renamed.
+/// One version of a module, as it is compared with another.
+#[derive(Clone)]
+pub(super) struct Side<'c> {
+    pub config: &'c Config,
+    /// A variable that only one version has may have been renamed.
     other: &'c Config,
+    /// If the other version is the earlier one.
+    earlier_reads: Option<Rc<FieldNames>>,
+}
+
+impl<'c> Side<'c> {
+    pub(super) fn both(earlier: &'c Config, current: &'c Config) -> [Self; 2] {
+        let earlier_reads = Some(FieldNames::of(earlier).into());
+        [
+            Self { config: earlier, other: current, earlier_reads: None },
+            Self { config: current, other: earlier, earlier_reads },
+        ]
+    }
+}
+
+pub(super) struct Formulas<'c> {
+    side: Side<'c>,
     /// The variables that take their defaults. `None` if nothing is assumed of any.
     left_out: Option<BTreeSet<&'c str>>,
     /// For what those and the constants decide.
@@ -61,18 +81,15 @@ struct Context<'s> {
 }
 
 impl<'c> Formulas<'c> {
-    pub(super) fn new(config: &'c Config, other: &'c Config) -> Self {
-        let evaluator = Evaluator::new(config).with_inputs(Inputs::unknown());
+    pub(super) fn new(side: Side<'c>) -> Self {
+        let evaluator = Evaluator::new(side.config).with_inputs(Inputs::unknown());
         let (left_out, known, depth, steps) = Default::default();
-        Self { config, other, left_out, evaluator, known, depth, steps }
+        Self { side, left_out, evaluator, known, depth, steps }
     }
 
     /// For a caller who leaves out some variables, and all that the other version lacks.
-    pub(super) fn for_caller(
-        config: &'c Config,
-        other: &'c Config,
-        left_out: &BTreeSet<&'c str>,
-    ) -> Self {
+    pub(super) fn for_caller(side: Side<'c>, left_out: &BTreeSet<&'c str>) -> Self {
+        let Side { config, other, .. } = side;
         let names = config.module.variables().map(|(name, _)| name);
         let (left_out, given): (BTreeSet<_>, BTreeSet<_>) = names
             .partition(|name| left_out.contains(name) || other.module.variable(name).is_none());
@@ -81,13 +98,13 @@ impl<'c> Formulas<'c> {
             inputs.add_unknown(name);
         }
         let evaluator = Evaluator::new(config).with_inputs(inputs);
-        Self { left_out: Some(left_out), evaluator, ..Self::new(config, other) }
+        Self { left_out: Some(left_out), evaluator, ..Self::new(side) }
     }
 
     /// When the block at the end of `path` makes that instance. For a key of `for_each`, when it
     /// makes any that could be it: whether it has the same keys is for [`Self::keys`] to say.
     pub(super) fn presence(&self, path: &[Step]) -> Condition {
-        let (bare, block) = (Path::from(path).without_keys(), self.config.declaration(path));
+        let (bare, block) = (Path::from(path).without_keys(), self.side.config.declaration(path));
         let Some(((step, calls), block)) = path.split_last().zip(block) else {
             return Condition::default();
         };
@@ -118,7 +135,7 @@ impl<'c> Formulas<'c> {
     pub(super) fn keys(&self, path: &[Step]) -> Option<KeyFormulas> {
         let path = Path::from(path).without_keys();
         let ((last, calls), _) =
-            path.split_last().zip(self.config.declaration(&path)?.for_each())?;
+            path.split_last().zip(self.side.config.declaration(&path)?.for_each())?;
         self.steps.set(0);
         Some(KeyFormulas(self.defined(calls, &Definition::Block(last.name.clone())).entries()))
     }
@@ -161,22 +178,8 @@ impl<'c> Formulas<'c> {
             Form::Number(number) => Symbol::text(number.digits()),
             Form::Text(text) => Symbol::text(text),
             Form::Template(_) => Symbol::joined(&parts()),
-            Form::List(_) => {
-                let items = parts();
-                let list = Symbol::formula("list", &items);
-                list.with_items(
-                    items.into_iter().map(|item| Entry::single(Symbol::default(), item)).collect(),
-                )
-            }
-            Form::Object(_) => {
-                let parts = parts();
-                let entries = parts
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|[key, value]| Entry::single(key.clone(), value.clone()));
-                Symbol::formula("object", &parts).with_entries(entries.collect())
-            }
+            Form::List(_) => Symbol::list(parts()),
+            Form::Object(_) => Symbol::object(parts().as_chunks().0),
             Form::Conditional(all) => {
                 let [test, then, otherwise] = all.each_ref().map(|part| self.value(part, context));
                 let truth = self.decided(&all[0], context).as_ref().unwrap_or(&test).truth();
@@ -189,8 +192,7 @@ impl<'c> Formulas<'c> {
                     let spread = values.pop().map(|list| list.entries()).unwrap_or_default();
                     values.extend(spread.iter().map(nested));
                 }
-                let value = called(function, &values);
-                if is_on_unless_set(expr) { value.true_if(Condition::default()) } else { value }
+                called(function, &values)
             }
             Form::Variable(_) | Form::Traversal(..) => self.traversed(expr, context),
             Form::Spread(inner) | Form::Parenthesized(inner) => self.value(inner, context),
@@ -199,10 +201,15 @@ impl<'c> Formulas<'c> {
                 Symbol::formula("!", [&inner]).true_if(!inner.truth())
             }
             Form::Unary(operator, _) => Symbol::formula(operator.as_str(), &parts()),
-            Form::Binary(operator, sides) => operated(
-                *operator,
-                sides.each_ref().map(|side| self.value(side, context)).each_ref(),
-            ),
+            Form::Binary(operator, sides) => {
+                let [a, b] = sides.each_ref().map(|side| self.value(side, context));
+                let differ = has_other_type(&a, &sides[1]) || has_other_type(&b, &sides[0]);
+                match operator {
+                    BinaryOperator::Eq if differ => Symbol::text("false"),
+                    BinaryOperator::NotEq if differ => Symbol::text("true"),
+                    _ => operated(*operator, [&a, &b]),
+                }
+            }
             Form::Derived(_) => Symbol::formula("derived", &parts()),
         }
     }
@@ -216,11 +223,16 @@ impl<'c> Formulas<'c> {
             bound.push((&parts.value_name, item.value.clone()));
             let inside = Context { bound: &bound, ..context };
             parts.filter.iter().for_each(|filter| self.add_filters(filter, inside, &mut item));
+            let reads_value =
+                |key: &Expr| free_names(key).iter().any(|it| it.root() == Some(&parts.value_name));
+            if parts.new_key.as_ref().is_some_and(reads_value) {
+                item = item.keyed_by_value();
+            }
             let key = parts.new_key.as_ref().map(|key| self.value(key, inside)).unwrap_or_default();
             entries.push(Entry::single(key, self.value(&parts.body, inside)).within(&item));
         }
         let operands = entries.iter().flat_map(|entry| [&entry.key, &entry.value]);
-        let filters: Vec<_> = entries.iter().map(|entry| &entry.filters).collect();
+        let filters: Vec<_> = entries.iter().map(|entry| &entry.filter).collect();
         let whole = Symbol::formula(("for", filters), operands).varying(collection.varies);
         if parts.new_key.is_some() {
             whole.with_entries(entries)
@@ -229,17 +241,13 @@ impl<'c> Formulas<'c> {
         }
     }
 
-    /// A null item had no object, so to leave it out loses none.
     fn add_filters(&self, filter: &Expr, context: Context<'_>, item: &mut Entry) {
         match &filter.bare().form {
             Form::Binary(BinaryOperator::And, both) => {
                 both.iter().for_each(|part| self.add_filters(part, context, item));
             }
-            Form::Binary(BinaryOperator::NotEq, both)
-                if matches!((&both[0].form, &both[1].form), (Form::Variable(_), Form::Null)) => {}
-            _ if is_on_unless_set(filter) => {}
             _ => match self.value(filter, context) {
-                own if own.varies => item.filters.push(own.id()),
+                own if own.varies => item.filter = item.filter.clone() & own.truth(),
                 _ => item.guard = item.guard.clone() & self.truth(filter, context),
             },
         }
@@ -302,36 +310,48 @@ impl<'c> Formulas<'c> {
     }
 
     fn read(&self, calls: &[Step], definition: &Definition) -> Option<Symbol> {
-        let (module, here) = (&self.config.descend(calls)?.module, Context { calls, bound: &[] });
-        match (definition, calls.split_last()) {
-            (Definition::Local(name), _) => Some(self.value(module.local(name)?, here)),
-            (Definition::Output(name), _) => Some(self.value(module.output(name)?, here)),
-            (Definition::Variable(name), None) => {
-                let (declared, is_in_both) =
-                    (module.variable(name)?, self.other.module.variable(name).is_some());
-                let is_left_out = self.left_out.as_ref().is_some_and(|all| all.contains(&**name));
-                let open = Symbol::formula(("var", is_in_both.then_some(name)), [])
-                    .typed(declared.declared_type());
-                Some(match declared.value("default") {
-                    Some(default) if is_left_out => {
-                        as_declared(self.value(default, here), declared)
-                    }
-                    // Every caller has to edit the call, and so chooses anew.
-                    None if is_left_out => open.true_if(Condition::default()),
-                    _ => open,
-                })
-            }
-            (Definition::Variable(name), Some((_, caller))) => {
-                let declared = module.variable(name)?;
-                let value = match self.config.declaration(calls)?.body.value(name) {
-                    Some(argument) => self.value(argument, Context { calls: caller, bound: &[] }),
-                    None => self.value(declared.value("default")?, here),
-                };
-                Some(as_declared(value, declared))
-            }
-            (Definition::Block(name), _) => Some(self.instances(module.declaration(name)?, here)),
-            (Definition::Provider(_), _) => None,
+        let (module, here) =
+            (&self.side.config.descend(calls)?.module, Context { calls, bound: &[] });
+        match definition {
+            Definition::Local(name) => Some(self.value(module.local(name)?, here)),
+            Definition::Output(name) => Some(self.value(module.output(name)?, here)),
+            Definition::Variable(name) => self.variable(name, here),
+            Definition::Block(name) => Some(self.instances(module.declaration(name)?, here)),
+            Definition::Provider(_) => None,
         }
+    }
+
+    fn variable(&self, name: &str, here: Context<'_>) -> Option<Symbol> {
+        let (calls, call) = (here.calls, here.calls.split_last());
+        let declared = self.side.config.descend(calls)?.module.variable(name)?;
+        let other = self.side.other.descend(calls).and_then(|it| it.module.variable(name));
+        let default = || Some(self.value(declared.value("default")?, here));
+        let given = match call {
+            Some((_, caller)) => match self.side.config.declaration(calls)?.body.value(name) {
+                Some(argument) => self.value(argument, Context { calls: caller, bound: &[] }),
+                None => default()?,
+            },
+            None => {
+                let open = Symbol::formula(("var", other.map(|_| name)), []);
+                if self.left_out.as_ref().is_some_and(|all| all.contains(name)) {
+                    // Without a default, every caller has to edit the call and chooses anew.
+                    default().unwrap_or_else(|| open.true_if(Condition::default()))
+                } else {
+                    open
+                }
+            }
+        };
+        let is_filled = !declared.is_nullable() && other.is_some_and(Merged::is_nullable);
+        let value = match is_filled.then(default).flatten() {
+            Some(default) => or_else(given.clone(), default).named_as(&given),
+            None => given,
+        };
+        let type_of =
+            |it: Option<Merged<'_>>| it.and_then(Merged::declared_type).unwrap_or(Type::Any);
+        let is_callers = call.is_none() && other.is_some();
+        let earlier_reads = self.side.earlier_reads.clone().filter(|_| is_callers);
+        let (own, other) = (type_of(Some(declared)), type_of(other));
+        Some(as_declared(value, Declared { own, other, earlier_reads }))
     }
 
     /// A block stands for its type and, if it only reads, its arguments. Its label may change.
@@ -352,7 +372,7 @@ impl<'c> Formulas<'c> {
             return instance.with_sizes(self.value(count, here).sizes());
         }
         let inside = Path::join(here.calls, &[Step { name: block.name.clone(), key: None }]);
-        let Some(called) = self.config.descend(&inside) else {
+        let Some(called) = self.side.config.descend(&inside) else {
             return instance;
         };
         let output = |name: &str| {
@@ -365,16 +385,19 @@ impl<'c> Formulas<'c> {
     }
 }
 
-fn as_declared(value: Symbol, variable: Merged<'_>) -> Symbol {
-    match variable.declared_type() {
-        Some(Type::Set(_)) => value.clone().with_members(value.entries()),
-        _ => value,
-    }
+fn as_declared(value: Symbol, declared: Declared) -> Symbol {
+    let is_set = matches!(declared.own, Type::Set(_));
+    let value = value.typed(declared);
+    if is_set { value.clone().with_members(value.entries()) } else { value }
 }
 
-/// `try(item.create, true)` reads a field that a caller sets only to do without the object.
-fn is_on_unless_set(expr: &Expr) -> bool {
-    matches!(&expr.bare().form, Form::Call(function, arguments)
-        if matches!(&**function, "try" | "lookup" | "coalesce")
-            && arguments.last().and_then(Expr::as_bool) == Some(true))
+/// `==` converts nothing, so a `bool` is never `"true"`.
+fn has_other_type(value: &Symbol, literal: &Expr) -> bool {
+    let spelled = match literal.bare().form {
+        Form::Text(_) => Type::String,
+        Form::Bool(_) => Type::Bool,
+        Form::Number(_) => Type::Number,
+        _ => return false,
+    };
+    value.declared_type().is_some_and(|own| own.is_primitive() && *own != spelled)
 }

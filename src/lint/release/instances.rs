@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::formulas::{Formulas, KeyFormulas};
+use super::formulas::{Formulas, KeyFormulas, Side};
+use super::switches::Switches;
 use super::symbol::{ANY_INDEX, ANY_NAME, is_callers};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
 use crate::semantic::eval::{Evaluator, Inputs};
@@ -21,18 +22,18 @@ pub(super) struct Version<'c> {
 }
 
 impl<'c> Version<'c> {
-    /// `other` is the version that this one is compared with.
-    pub(super) fn new(config: &'c Config, other: &'c Config) -> Self {
+    pub(super) fn new(side: Side<'c>) -> Self {
+        let config = side.config;
         Self {
             config,
             for_any_caller: Evaluator::new(config).with_inputs(Inputs::unknown()),
             with_defaults: Evaluator::new(config),
-            formulas: Formulas::new(config, other),
+            formulas: Formulas::new(side),
         }
     }
 
     /// A module that is not at hand has one temporary resource for all that is in it.
-    pub(super) fn addresses(&self) -> Vec<Address> {
+    pub(super) fn addresses(&self, switches: &Switches<'_>) -> Vec<Address> {
         let (mut addresses, mut open) = (Vec::new(), VecDeque::from([Path::default()]));
         while let Some(calls) = open.pop_front() {
             let Some(inside) = self.config.descend(&calls) else {
@@ -41,7 +42,8 @@ impl<'c> Version<'c> {
             };
             for block in inside.module.declarations() {
                 let room = if addresses.len() + open.len() < MAX_ADDRESSES { MAX_KEYS } else { 1 };
-                let keys = self.keys(&calls, &inside.module, block).into_iter().rev().take(room);
+                let keys =
+                    self.keys(&calls, &inside.module, block, switches).into_iter().rev().take(room);
                 for key in keys.rev() {
                     let step = Step { name: block.name.clone(), key };
                     match block.name.kind {
@@ -57,7 +59,13 @@ impl<'c> Version<'c> {
 
     /// Where callers decide the keys: those of the defaults, those that the code spells out, and last
     /// a key that no block can name.
-    fn keys(&self, calls: &[Step], module: &Module, block: Declaration<'_>) -> Vec<Option<Key>> {
+    fn keys(
+        &self,
+        calls: &[Step],
+        module: &Module,
+        block: Declaration<'_>,
+        switches: &Switches<'_>,
+    ) -> Vec<Option<Key>> {
         if block.repetition().is_none() {
             return vec![None];
         }
@@ -68,6 +76,7 @@ impl<'c> Version<'c> {
             let mut keys = self.with_defaults.keys(calls, block.name).unwrap_or_default();
             let path = Path::join(calls, &[Step { name: block.name.clone(), key: None }]);
             keys.extend(self.formulas.keys(&path).iter().flat_map(KeyFormulas::literals));
+            keys.extend(switches.keys_of_earlier_defaults(&path));
             keys.sort_unstable();
             keys.dedup();
             keys.push(if block.count().is_some() { ANY_INDEX } else { Key::name(ANY_NAME) });

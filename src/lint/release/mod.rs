@@ -5,6 +5,7 @@
 
 mod advice;
 mod condition;
+mod declared;
 mod formulas;
 mod instances;
 mod operations;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
+use self::formulas::Side;
 use self::instances::Version;
 use self::successors::Successors;
 use self::switches::Switches;
@@ -118,13 +120,14 @@ fn once_each(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
 }
 
 fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
-    let (old, new) = (Version::new(earlier, current), Version::new(current, earlier));
-    let (blocks, switches) = (MoveSet::of(current), Switches::new(earlier, current));
+    let sides = Side::both(earlier, current);
+    let [old, new] = sides.clone().map(Version::new);
+    let (blocks, switches) = (MoveSet::of(current), Switches::new(sides));
     let removed = removed(current);
     // A module that is called twice loses its address for one reason.
     let mut losses = IndexMap::<(PathBuf, Arc<Name>), Vec<Loss>>::new();
     let mut kept = HashSet::default();
-    for from in old.addresses() {
+    for from in old.addresses(&switches) {
         let at = destination(&from, &blocks, current);
         if removed.iter().any(|gone| gone.covers(&at.path().without_keys())) {
             continue;

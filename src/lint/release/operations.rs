@@ -1,7 +1,7 @@
 //! What operators and functions make of formulas.
 
 use super::condition::Condition;
-use super::symbol::{Amount, Entry, Size, Symbol};
+use super::symbol::{Amount, Entry, Flaw, Size, Symbol};
 use crate::semantic::{Content, Returns, Signature};
 use crate::syntax::expr::BinaryOperator;
 use crate::values::digest;
@@ -47,12 +47,11 @@ fn amount(
 
 fn equal(a: &Symbol, b: &Symbol) -> Condition {
     let is_null = |value: &Symbol| matches!(value.is_null(), Condition::Always(true));
-    let is_nothing = |value: &Symbol| matches!(value.truth(), Condition::Always(false));
     match [a, b] {
         _ if let Some((a, b)) = a.as_text().zip(b.as_text()) => Condition::Always(a == b),
         [null, other] | [other, null] if is_null(null) => other.is_null(),
         [flag, other] | [other, flag] if flag.as_text() == Some("true") => other.truth(),
-        [nothing, other] | [other, nothing] if is_nothing(nothing) => {
+        [nothing, other] | [other, nothing] if nothing.is_nothing() => {
             !other.truth() & !other.is_null()
         }
         _ => Condition::fact(("equal", a.id().min(b.id()), a.id().max(b.id()))),
@@ -68,8 +67,47 @@ pub(super) fn chosen(
     if let Condition::Always(holds) = *condition {
         return if holds { then } else { otherwise };
     }
-    let choices = [then.only_if(condition), otherwise.only_if(&!condition.clone())];
-    either(whole, &choices).with_sizes(choices.iter().flat_map(Symbol::sizes).collect())
+    let null = (condition.clone() & then.is_null()) | (!condition.clone() & otherwise.is_null());
+    one_of(whole, &[then.only_if(condition), otherwise.only_if(&!condition.clone())]).null_if(null)
+}
+
+/// `try(value, default)`, `lookup` and `optional(type, default)`.
+pub(super) fn or_else(value: Symbol, default: Symbol) -> Symbol {
+    // A template is never null, but it can fail.
+    let is_template = value.as_text().is_none() && !value.has_entries();
+    let is_missing = match value.is_null() {
+        Condition::Always(false) if is_template => value.has(Flaw::Null),
+        when => when,
+    };
+    replaced(value, &is_missing, default)
+}
+
+/// A value that gives way to a default where it is missing, and so is nothing by itself.
+fn replaced(value: Symbol, is_missing: &Condition, default: Symbol) -> Symbol {
+    let null = is_missing.clone() & default.is_null();
+    match *is_missing {
+        Condition::Always(true) => default,
+        Condition::Always(false) => value,
+        _ if default.is_nothing() => value.null_if(null),
+        _ => {
+            let whole = Symbol::formula(("or", is_missing), [&value, &default]);
+            one_of(whole, &[value, default.only_if(is_missing)]).null_if(null)
+        }
+    }
+}
+
+fn coalesced(value: Symbol, default: Symbol) -> Symbol {
+    let is_empty = match value.as_text() {
+        Some(text) => Condition::Always(text.is_empty()),
+        None if value.has_entries() => Condition::Always(false),
+        None => value.has(Flaw::Empty) & !value.truth(),
+    };
+    replaced(value.clone(), &(value.is_null() | is_empty), default)
+}
+
+/// Of choices that are each nothing while another is taken.
+fn one_of(whole: Symbol, choices: &[Symbol]) -> Symbol {
+    either(whole, choices).with_sizes(choices.iter().flat_map(Symbol::sizes).collect())
 }
 
 /// A value that is one of the `choices`, and so may have the entries of each.
@@ -98,21 +136,38 @@ fn leaves(list: &Symbol) -> Vec<Entry> {
 
 pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
     let (whole, signature) = (Symbol::formula(function, arguments), Signature::of(function));
+    let is_spelled = |list: &Symbol| list.entries().iter().all(|own| own.domain == 0);
+    let first_of = |choose: fn(Symbol, Symbol) -> Symbol| {
+        arguments.iter().cloned().rev().reduce(|default, value| choose(value, default))
+    };
     let entries = match (function, signature.content, arguments) {
         ("tostring" | "tobool" | "tonumber" | "nonsensitive", _, [value]) => return value.clone(),
         ("length" | "max", ..) => {
             return whole.with_sizes(arguments.iter().flat_map(Symbol::sizes).collect());
         }
         ("min", _, [a, b]) => return amount(whole, a.truth() & b.truth(), [a, b], |_| false),
-        ("contains", _, [list, item]) if list.entries().iter().all(|own| own.domain == 0) => {
-            let is_it = |own: Entry| equal(&own.value, item) & own.guard;
+        ("contains", _, [list, item]) if is_spelled(list) => {
+            let is_it = |own: Entry| equal(&own.value, item) & own.presence();
             return whole.true_if(Condition::any(list.entries().into_iter().map(is_it)));
+        }
+        ("alltrue", _, [list]) if is_spelled(list) => {
+            let is_met = |own: Entry| !own.presence() | own.value.truth();
+            return whole.true_if(Condition::all(list.entries().into_iter().map(is_met)));
+        }
+        ("anytrue", _, [list]) if is_spelled(list) => {
+            let is_met = |own: Entry| own.presence() & own.value.truth();
+            return whole.true_if(Condition::any(list.entries().into_iter().map(is_met)));
+        }
+        ("try", ..) => return first_of(or_else).unwrap_or(whole),
+        ("coalesce", ..) => return first_of(coalesced).unwrap_or(whole),
+        ("can", _, [value]) if matches!(value.is_null(), Condition::Always(true)) => {
+            return Symbol::text("false");
         }
         ("format", _, [pattern, values @ ..]) => {
             return formatted(pattern, values).unwrap_or(whole);
         }
         ("lookup", _, [map, key, default @ ..]) => {
-            return either(whole, &[&[map.get(key)], default].concat());
+            return default.iter().cloned().fold(map.get(key), or_else);
         }
         ("zipmap", _, [keys, _]) => {
             let value = whole.clone().varying(true);
@@ -123,11 +178,20 @@ pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
         ("setintersection", ..) => return whole,
         (_, Content::ItemsOfAll, _) => arguments.iter().flat_map(Symbol::entries).collect(),
         (_, Content::ItemsOfFirst, [first, limits @ ..]) => {
-            let mut entries = first.entries();
-            for entry in &mut entries {
-                entry.filters.extend(limits.iter().map(Symbol::id));
-            }
-            entries
+            let limits: Vec<_> =
+                limits.iter().filter(|it| !it.has_entries() || !it.is_nothing()).collect();
+            let kept = |entry: Entry| {
+                let is_dropped = match (function, entry.value.as_text()) {
+                    ("compact", Some(text)) => Condition::Always(text.is_empty()),
+                    ("compact", None) => entry.value.is_null() | entry.value.has(Flaw::Empty),
+                    ("distinct", _) => entry.value.has(Flaw::Repeated),
+                    _ if limits.is_empty() => Condition::Always(false),
+                    _ => Symbol::formula(function, limits.iter().copied().chain([&entry.value]))
+                        .truth(),
+                };
+                entry.unless(is_dropped)
+            };
+            first.entries().into_iter().map(kept).collect()
         }
         (_, Content::Leaves, [list]) => leaves(list),
         (_, Content::Values, [map]) => map.entries(),

@@ -10,9 +10,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::condition::Condition;
-use super::formulas::Formulas;
+use super::formulas::{Formulas, KeyFormulas, Side};
 use super::symbol::is_callers;
-use crate::address::Step;
+use crate::address::{Key, Step};
 use crate::semantic::Config;
 use crate::values::digest;
 
@@ -23,20 +23,35 @@ const MAX_DEFAULTS: usize = 8;
 type LeftOut<'c> = BTreeSet<&'c str>;
 
 pub(super) struct Switches<'c> {
-    versions: [&'c Config; 2],
+    sides: [Side<'c>; 2],
     changed_defaults: Vec<&'c str>,
     callers: RefCell<HashMap<LeftOut<'c>, Rc<[Formulas<'c>; 2]>>>,
 }
 
 impl<'c> Switches<'c> {
-    pub(super) fn new(earlier: &'c Config, current: &'c Config) -> Self {
+    pub(super) fn new(sides: [Side<'c>; 2]) -> Self {
+        let [earlier, current] = sides.each_ref().map(|side| side.config);
         let default = |version: &'c Config, name| version.module.variable(name)?.value("default");
         let is_changed = |name: &&'c str| {
             default(earlier, name).zip(default(current, name)).is_some_and(|(a, b)| !a.same_as(b))
         };
         let names = current.module.variables().map(|(name, _)| name);
         let changed_defaults = names.filter(is_changed).collect();
-        Self { versions: [earlier, current], changed_defaults, callers: RefCell::default() }
+        Self { sides, changed_defaults, callers: RefCell::default() }
+    }
+
+    /// The keys that a block had from a default that has changed, while other inputs switch it on.
+    pub(super) fn keys_of_earlier_defaults(&self, block: &[Step]) -> Vec<Key> {
+        let keys = |&name| self.caller([name].into())[0].keys(block);
+        let keys: Vec<_> = self.changed_defaults.iter().filter_map(keys).collect();
+        keys.iter().flat_map(KeyFormulas::literals).collect()
+    }
+
+    fn caller(&self, left_out: LeftOut<'c>) -> Rc<[Formulas<'c>; 2]> {
+        let read = |left_out: &LeftOut<'c>| {
+            Rc::new(self.sides.clone().map(|side| Formulas::for_caller(side, left_out)))
+        };
+        self.callers.borrow_mut().entry(left_out).or_insert_with_key(read).clone()
     }
 
     /// The step of `path` whose block makes nothing for some caller who had the object at `from`.
@@ -51,24 +66,20 @@ impl<'c> Switches<'c> {
         (0..1_usize << defaults.len()).find_map(|choice| {
             let chosen = defaults.iter().enumerate().filter(|(at, _)| choice >> at & 1 == 1);
             let (had, steps) = conditions(chosen.map(|(_, name)| *name).collect());
-            steps.iter().position(|has| !had.implies(has))
+            let whole = Condition::all(had.iter().cloned());
+            // Step by step is quicker, and decides where the whole is too large.
+            steps.iter().position(|has| !had.iter().chain([&whole]).any(|it| it.implies(has)))
         })
     }
 
-    /// When the object was there, and when each step of its new address is.
+    /// When each step of the old address was there, and when each of the new one is.
     fn conditions(
         &self,
         left_out: LeftOut<'c>,
         from: &[Step],
         path: &[Step],
-    ) -> (Condition, Vec<Condition>) {
-        let [earlier, current] = self.versions;
-        let read = |left_out: &LeftOut<'c>| {
-            let sides = [(earlier, current), (current, earlier)];
-            Rc::new(sides.map(|(own, other)| Formulas::for_caller(own, other, left_out)))
-        };
-        let [old, new] =
-            &*self.callers.borrow_mut().entry(left_out).or_insert_with_key(read).clone();
+    ) -> (Vec<Condition>, Vec<Condition>) {
+        let [old, new] = &*self.caller(left_out);
         let has = |end: usize| {
             // A key that only a `moved` block spells is the author's word for what callers have.
             let is_stated = path[end].key.as_ref().is_some_and(|key| {
@@ -77,7 +88,7 @@ impl<'c> Switches<'c> {
             let is_new = from.iter().all(|step| step.key != path[end].key);
             if is_stated && is_new { Condition::default() } else { new.presence(&path[..=end]) }
         };
-        let had = Condition::all((0..from.len()).map(|end| old.presence(&from[..=end])));
+        let had = (0..from.len()).map(|end| old.presence(&from[..=end])).collect();
         (had, (0..path.len()).map(has).collect())
     }
 }

@@ -5,8 +5,9 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use super::condition::Condition;
+use super::declared::Declared;
 use crate::address::Key;
-use crate::semantic::eval::Type;
+use crate::semantic::eval::{Type, Value};
 use crate::values::digest;
 
 /// A collection with more entries is kept as a formula.
@@ -31,7 +32,10 @@ pub(super) struct Symbol {
     /// As a number, it is the largest of these that holds, or 0. True is 1, and a collection its
     /// length. `None` if that follows from its text or its entries.
     sizes: Option<Rc<[Size]>>,
-    declared: Option<Rc<Type>>,
+    /// `None` if that follows from its pieces.
+    null: Option<Condition>,
+    /// The types that it has been converted to, in order.
+    declared: Rc<[Declared]>,
     /// Whether the value differs from one item of an input to the next.
     pub varies: bool,
 }
@@ -55,6 +59,15 @@ pub(super) enum Amount {
     Formula(u64),
 }
 
+/// What may be wrong with a value.
+#[derive(Clone, Copy, Hash)]
+pub(super) enum Flaw {
+    /// Or an error, to `try`.
+    Null,
+    Empty,
+    Repeated,
+}
+
 /// One element of a collection, or one for each item of an input.
 #[derive(Clone)]
 pub(super) struct Entry {
@@ -62,21 +75,30 @@ pub(super) struct Entry {
     pub value: Symbol,
     /// The inputs that the entry is repeated over.
     pub domain: u64,
-    /// The conditions that an item must meet.
-    pub filters: Vec<u64>,
+    /// What an item must meet.
+    pub filter: Condition,
     /// The conditions that are the same for all items.
     pub guard: Condition,
 }
 
 impl Entry {
     pub(super) fn single(key: Symbol, value: Symbol) -> Self {
-        Self { key, value, domain: 0, filters: Vec::new(), guard: Condition::default() }
+        Self { key, value, domain: 0, filter: Condition::default(), guard: Condition::default() }
     }
 
     /// When there is such an element.
-    fn presence(&self) -> Condition {
-        let filters = self.filters.iter().map(|filter| Condition::fact(("met", filter)));
-        self.guard.clone() & Condition::all(filters)
+    pub(super) fn presence(&self) -> Condition {
+        self.guard.clone() & self.filter.clone()
+    }
+
+    pub(super) fn unless(self, condition: Condition) -> Self {
+        Self { filter: self.filter & !condition, ..self }
+    }
+
+    /// An item that is null, empty or repeated makes no key, so to leave it out loses none.
+    pub(super) fn keyed_by_value(self) -> Self {
+        let unfit = [Flaw::Null, Flaw::Empty, Flaw::Repeated].map(|flaw| (flaw, self.value.id()));
+        Self { filter: unfit.iter().fold(self.filter, |it, fact| it.ruling_out(fact)), ..self }
     }
 
     /// This entry, for each of the items that `outer` stands for.
@@ -85,8 +107,8 @@ impl Entry {
             self.domain =
                 if self.domain == 0 { outer.domain } else { digest((outer.domain, self.domain)) };
         }
-        self.filters.extend(&outer.filters);
-        Self { guard: outer.guard.clone() & self.guard, ..self }
+        let filter = outer.filter.clone() & self.filter;
+        Self { filter, guard: outer.guard.clone() & self.guard, ..self }
     }
 }
 
@@ -96,7 +118,31 @@ impl Symbol {
     }
 
     pub(super) fn null() -> Self {
-        Self::formula("null", []).with_entries(Vec::new())
+        Self::formula("null", []).null_if(Condition::default()).with_entries(Vec::new())
+    }
+
+    pub(super) fn of_value(value: &Value) -> Self {
+        match value {
+            Value::Null(_) => Self::null(),
+            Value::List(items) => Self::list(items.iter().map(Self::of_value).collect()),
+            Value::Map(map) => {
+                let pairs =
+                    map.entries.iter().map(|(key, it)| [Self::text(key), Self::of_value(it)]);
+                Self::object(&pairs.collect::<Vec<_>>())
+            }
+            _ => value.text().map_or_else(|| Self::formula("constant", []), |it| Self::text(&it)),
+        }
+    }
+
+    pub(super) fn list(items: Vec<Self>) -> Self {
+        let list = Self::formula("list", &items).null_if(Condition::Always(false));
+        list.with_items(items.into_iter().map(|it| Entry::single(Self::default(), it)).collect())
+    }
+
+    pub(super) fn object(pairs: &[[Self; 2]]) -> Self {
+        let entries = pairs.iter().map(|[key, value]| Entry::single(key.clone(), value.clone()));
+        let object = Self::formula("object", pairs.as_flattened());
+        object.null_if(Condition::Always(false)).with_entries(entries.collect())
     }
 
     pub(super) fn formula<'s>(
@@ -133,13 +179,27 @@ impl Symbol {
         Self { varies, ..self }
     }
 
-    pub(super) fn typed(self, declared: Option<Type>) -> Self {
-        Self { declared: declared.map(Rc::new), ..self }
+    pub(super) fn typed(self, declared: Declared) -> Self {
+        Self { declared: self.declared.iter().cloned().chain([declared]).collect(), ..self }
+    }
+
+    pub(super) fn declared_type(&self) -> Option<&Type> {
+        self.declared.iter().map(|it| &it.own).rfind(|it| **it != Type::Any)
+    }
+
+    /// This value, which makes the same keys as another wherever that makes any.
+    pub(super) fn named_as(self, other: &Self) -> Self {
+        let is_default = matches!(other.is_null(), Condition::Always(true));
+        if is_default { self } else { Self { pieces: other.pieces.clone(), ..self } }
+    }
+
+    pub(super) fn null_if(self, when: Condition) -> Self {
+        Self { null: Some(when), ..self }
     }
 
     pub(super) fn with_entries(self, entries: Vec<Entry>) -> Self {
         let entries = (entries.len() <= MAX_ENTRIES).then(|| entries.into());
-        Self { entries, guard: Condition::default(), sizes: None, ..self }
+        Self { entries, guard: Condition::default(), sizes: None, declared: [].into(), ..self }
     }
 
     pub(super) fn with_sizes(self, sizes: Vec<Size>) -> Self {
@@ -162,7 +222,7 @@ impl Symbol {
     pub(super) fn with_items(self, mut items: Vec<Entry>) -> Self {
         let mut before = Vec::new();
         for (position, item) in items.iter_mut().enumerate().take(MAX_ENTRIES) {
-            before.push((item.domain, item.filters.clone()));
+            before.push((item.domain, item.filter.clone()));
             let is_fixed = before.iter().all(|(domain, _)| *domain == 0);
             item.key = if is_fixed {
                 Self::text(&position.to_string())
@@ -176,7 +236,10 @@ impl Symbol {
     /// A set, whose keys are its values.
     pub(super) fn with_members(self, members: Vec<Entry>) -> Self {
         self.with_entries(
-            members.into_iter().map(|own| Entry { key: own.value.clone(), ..own }).collect(),
+            members
+                .into_iter()
+                .map(|own| Entry { key: own.value.clone(), ..own }.keyed_by_value())
+                .collect(),
         )
     }
 
@@ -197,16 +260,25 @@ impl Symbol {
 
     /// Whether the value is surely a collection.
     pub(super) fn has_entries(&self) -> bool {
-        self.entries.is_some()
-            || matches!(self.declared.as_deref(), Some(Type::List(_) | Type::Set(_)))
+        self.entries.is_some() || matches!(self.declared_type(), Some(Type::List(_) | Type::Set(_)))
     }
 
     pub(super) fn is_null(&self) -> Condition {
-        if self.id() == Self::null().id() {
-            return Condition::Always(true);
-        }
         let is_spelled = self.pieces.iter().any(|piece| matches!(piece, Piece::Text(_)));
-        if is_spelled { Condition::Always(false) } else { Condition::fact(("null", self.id())) }
+        match &self.null {
+            Some(when) => when.clone(),
+            None if is_spelled => Condition::Always(false),
+            None => self.has(Flaw::Null),
+        }
+    }
+
+    pub(super) fn has(&self, flaw: Flaw) -> Condition {
+        Condition::fact((flaw, self.id()))
+    }
+
+    /// Whether it is null, false, 0 or empty for any input.
+    pub(super) fn is_nothing(&self) -> bool {
+        matches!(self.truth(), Condition::Always(false))
     }
 
     /// When it is true, more than 0, or not empty.
@@ -230,7 +302,7 @@ impl Symbol {
                 if entries.iter().all(is_fixed) {
                     return exactly(entries.len() as u64);
                 }
-                let keys: Vec<_> = entries.iter().map(|it| (it.key.id(), &it.filters)).collect();
+                let keys: Vec<_> = entries.iter().map(|it| (it.key.id(), &it.filter)).collect();
                 let when = Condition::any(entries.iter().map(Entry::presence));
                 vec![Size { when, amount: Amount::Formula(digest(keys)) }]
             }
@@ -254,39 +326,46 @@ impl Symbol {
     }
 
     pub(super) fn entries(&self) -> Vec<Entry> {
+        let converted = |entry: Entry| {
+            let value = self.declared.iter().fold(entry.value, |it, ty| it.typed(ty.element()));
+            Entry { value, ..entry }
+        };
+        self.given_entries().into_iter().map(converted).collect()
+    }
+
+    /// As they are before any type is applied.
+    fn given_entries(&self) -> Vec<Entry> {
         let guarded = |entry: Entry| Entry { guard: self.guard.clone() & entry.guard, ..entry };
         if let Some(entries) = &self.entries {
             return entries.iter().cloned().map(guarded).collect();
         }
-        let element = match self.declared.as_deref() {
-            Some(Type::List(element) | Type::Set(element) | Type::Map(element)) => {
-                Some((**element).clone())
-            }
-            _ => None,
+        let (domain, filter) = (self.id(), Condition::default());
+        let value = Self::of_item("value", domain);
+        let key = match self.declared_type() {
+            Some(Type::Set(_)) => value.clone(),
+            _ => Self::of_item("key", vec![(domain, &filter)]),
         };
-        let (domain, filters) = (self.id(), Vec::new());
-        let value = Self::of_item("value", domain).typed(element);
-        let is_set = matches!(self.declared.as_deref(), Some(Type::Set(_)));
-        let key =
-            if is_set { value.clone() } else { Self::of_item("key", vec![(domain, &filters)]) };
-        let guard = Condition::fact(("something", domain)) & !self.is_null();
-        vec![guarded(Entry { key, value, domain, filters, guard })]
+        let guard = Condition::fact(("something", domain)) & !self.has(Flaw::Null);
+        vec![guarded(Entry { key, value, domain, filter, guard })]
     }
 
-    /// `self[key]`, or `self.key`.
+    /// `self[key]`, or `self.key`. What is surely not there is null.
     pub(super) fn get(&self, key: &Self) -> Self {
-        let entries = self.entries();
-        let mut found = entries.iter().filter(|entry| entry.key.id() == key.id());
-        if let (Some(entry), None) = (found.next(), found.next()) {
-            return entry.value.clone();
-        }
-        let declared = match (self.declared.as_deref(), key.as_text()) {
-            (Some(Type::Object(fields)), Some(name)) => {
-                fields.get(name).map(|field| field.ty.clone())
-            }
-            (Some(Type::List(element) | Type::Map(element)), _) => Some((**element).clone()),
-            _ => None,
+        let mut candidates = self.given_entries();
+        candidates
+            .retain(|it| it.key.id() == key.id() || it.key.as_text().and(key.as_text()).is_none());
+        let is_sure = |last: &Entry| {
+            last.key.id() == key.id()
+                && (candidates.len() == 1 || matches!(last.presence(), Condition::Always(true)))
         };
-        Self::formula("index", [self, key]).typed(declared)
+        let given = match candidates.last() {
+            None => Self::null(),
+            Some(last) if is_sure(last) => last.value.clone(),
+            Some(_) => Self::formula("index", [self, key]),
+        };
+        self.declared.iter().fold(given, |value, declared| match key.as_text() {
+            Some(name) if name.parse::<u64>().is_err() => declared.field(name, value),
+            _ => value.typed(declared.element()),
+        })
     }
 }

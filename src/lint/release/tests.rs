@@ -93,9 +93,11 @@ fn a_switch_is_compared_for_every_caller() {
         ("var.a != var.b", "var.a || !var.b", true),
         ("var.mode != null", "var.mode == \"x\"", true),
         ("var.a", "var.a && length(var.list) > 0", true),
+        ("var.mode != null", "(var.a ? var.mode : null) != null", true),
         ("var.a", "var.a && var.unset != null", true),
         ("var.a && var.b", "var.b && var.a", false),
         ("var.a && var.b", "!(!var.a || !var.b)", false),
+        ("var.a && var.b", "alltrue([var.a, var.b])", false),
         ("var.a", "var.a == true || var.b", false),
         ("var.a", "var.a && var.yes && !contains(var.more, \"a\")", false),
         ("var.a", "coalesce(var.unset, var.a)", false),
@@ -124,6 +126,64 @@ fn a_switch_is_compared_for_every_caller() {
     ] {
         assert_eq!(is_loss(old, new), expected, "{old} to {new}");
     }
+}
+
+#[test]
+fn types_and_their_defaults_count_for_every_caller() {
+    let is_loss = |types: [&str; 2], bodies: [&str; 2]| {
+        let [old, new] = [0, 1].map(|at| {
+            format!("variable \"p\" {{; type = {}; }}; {}", types[at], resource("a", bodies[at]))
+        });
+        !fixes(&old, &new).is_empty()
+    };
+    let (none, required) = ("object({ a = string })", "object({ a = string, on = bool })");
+    let [on, off] =
+        [true, false].map(|it| format!("object({{ a = string, on = optional(bool, {it}) }})"));
+    let (always, switch) = ("count = 1", "count = var.p.on ? 1 : 0");
+    let (tried, looked_up) =
+        ("count = try(var.p.on, true) ? 1 : 0", "count = lookup(var.p, \"on\", true) ? 1 : 0");
+    let filtered = |by: &str| format!("for_each = {{ for k, v in var.p : k => v if {by} }}");
+    let [many, many_on, many_off] = [none, &on, &off].map(|it| format!("map({it})"));
+    let (each, if_on, if_set) = ("for_each = var.p", &*filtered("v.on"), &*filtered("v != null"));
+    let (list, length) = (["list(string)"; 2], "count = length(var.p)");
+    let (is_true, is_null) = ("count = var.p == \"true\" ? 1 : 0", "count = var.p == null ? 1 : 0");
+    let (text, never_null) =
+        ("string; default = \"x\"", "string; default = \"x\"; nullable = false");
+    for (types, bodies, expected) in [
+        ([&*on, &off], [switch; 2], true),
+        ([&off, &on], [switch; 2], false),
+        ([none, &on], [always, switch], false),
+        ([none, &off], [always, tried], true),
+        ([required; 2], [always, tried], true),
+        (["any"; 2], [always, tried], false),
+        (["any"; 2], ["count = 1; a = var.p.on", tried], true),
+        (["any"; 2], [looked_up, tried], false),
+        (["any", &on], [tried, switch], false),
+        ([&many_on, &many_off], [if_on; 2], true),
+        ([&many_off, &many_on], [if_on; 2], false),
+        ([&many, &many_on], [each, if_on], false),
+        (["map(string)"; 2], [each, if_set], true),
+        (list, [length, "count = length(compact(var.p))"], true),
+        (list, [length, "count = length(distinct(var.p))"], true),
+        (list, [length, "count = try(length(var.p), 0)"], false),
+        (list, ["for_each = toset(var.p)", "for_each = toset(compact(var.p))"], false),
+        (list, ["for_each = toset(var.p)", "for_each = setsubtract(var.p, [])"], false),
+        (["string", "bool"], [is_true; 2], true),
+        ([text, never_null], [is_null; 2], true),
+        ([text, never_null], ["for_each = toset([var.p])"; 2], false),
+    ] {
+        assert_eq!(is_loss(types, bodies), expected, "{types:?}, {bodies:?}");
+    }
+}
+
+#[test]
+fn a_default_that_shrinks_is_a_loss_also_behind_a_switch() {
+    let code = |default: &str| {
+        format!("variable \"p\" {{ default = {default} }}; variable \"a\" {{ default = false }}; ")
+            + &resource("a", "for_each = var.a ? toset(var.p) : []")
+    };
+    let (one, two) = (code("[\"x\"]"), code("[\"x\", \"y\"]"));
+    assert_eq!([fixes(&two, &one).len(), fixes(&one, &two).len()], [1, 0]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn moved(from: &str, to: &str) -> String {
 fn doubtful(old: &[&str], new: &[&str]) -> Vec<String> {
     let [old, new] = [old, new].map(|parts| at_top(&[("main.tf", &parts.concat())]));
     let succession = Succession::new(old.config(), new.config(), &MoveSet::of(new.config()));
-    succession.doubtful(&|_| false).map(ToString::to_string).collect()
+    succession.doubtful().map(ToString::to_string).collect()
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn whatever_decides_the_instances_is_part_of_a_block() {
 }
 
 #[test]
-fn blocks_with_keys_settle_nothing_unless_they_suit_any_input() {
+fn blocks_with_keys_settle_nothing() {
     let old = resource("a", "count = length(var.names)");
     let new = resource("a", "for_each = toset(var.names)");
     assert_eq!(doubtful(&[&old], &[&new, &moved("a[0]", "a[\"x\"]")]), ["terraform_data.a"]);

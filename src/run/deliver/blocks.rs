@@ -4,7 +4,7 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::{Delivery, ModuleBlocks, OutFile};
+use super::{Delivery, ModuleShare, OutFile};
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::emitter::{self, LocalModule, Merged, PlacedBlocks};
@@ -22,11 +22,12 @@ impl Delivery<'_> {
     /// The root's own file, and the blocks for the files of modules, which other roots add to.
     pub(super) fn block_files(
         &self,
+        solutions: &[Solution],
         blocks: &[Statement],
         handoff: &[String],
         unmarked: &[FileChange],
         report: &mut Migration,
-    ) -> Result<(Option<FileChange>, ModuleBlocks)> {
+    ) -> Result<(Option<FileChange>, Vec<ModuleShare>)> {
         let Some(out) = &self.out else {
             report.printed = with_handoff(Some(emitter::render(blocks, "\n")), "", handoff);
             return Ok((None, Vec::new()));
@@ -46,8 +47,14 @@ impl Delivery<'_> {
                 .as_deref()
                 .and_then(|named| stays_in_root(&in_root, &out.0, named)),
         );
-        let shipped =
-            in_modules.into_iter().map(|(module, blocks)| (file(module), blocks)).collect();
+        let changes = solutions.iter().flat_map(|own| own.baseline.live());
+        let stored: Vec<_> = changes.filter(|it| it.exists()).map(|it| it.address.path()).collect();
+        let share = |(module, objects): (&LocalModule, _)| {
+            let own = in_modules.iter().find(|(own, _)| own.dir() == module.dir());
+            let blocks = own.map(|(_, blocks)| blocks.clone()).unwrap_or_default();
+            ModuleShare { file: file(module), blocks, objects }
+        };
+        let shipped = self.placement.objects(stored.iter().copied()).map(share).collect();
         Ok((self.append(out, &in_root, handoff, unmarked, report)?, shipped))
     }
 

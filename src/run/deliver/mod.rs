@@ -18,6 +18,7 @@ use super::repository::Repository;
 use super::session::Session;
 use super::solution::Solution;
 use super::workspaces::Workspace;
+use crate::address;
 use crate::edit::FileChange;
 use crate::emitter::script::{Site, Transfer};
 use crate::emitter::{self, Placement, WorkspaceMoves};
@@ -40,14 +41,19 @@ pub(crate) fn no_shared_block(way_to_script: &str) -> String {
 /// A file, and its text when the run began.
 type OutFile = (PathBuf, Option<String>);
 
-/// Blocks relative to a module, by the file that gets them.
-type ModuleBlocks = Vec<(PathBuf, Vec<Statement>)>;
+/// What one root brings to a module that others share, relative to that module.
+struct ModuleShare {
+    file: PathBuf,
+    blocks: Vec<Statement>,
+    /// The blocks of other roots have to leave these alone, unless its own move them too.
+    objects: Vec<address::Path>,
+}
 
 /// What one root needs, with paths as the project spells them.
 pub(crate) struct Prepared {
     report: Migration,
     changes: Vec<FileChange>,
-    in_modules: ModuleBlocks,
+    in_modules: Vec<ModuleShare>,
     sites: Vec<Site>,
     transfers: Vec<Transfer>,
 }
@@ -137,7 +143,7 @@ impl<'a> Delivery<'a> {
         let unmarked =
             if edits_files { self.unmark(&solutions, policy.guesses)? } else { Vec::new() };
         let (appended, in_modules) =
-            self.block_files(&merged.blocks, handoff_blocks, &unmarked, &mut report)?;
+            self.block_files(&solutions, &merged.blocks, handoff_blocks, &unmarked, &mut report)?;
         drop(merged.blocks);
         let mut changes = combined(unmarked, appended);
         let own_sites = self.sites(&solutions, &merged.disputed)?;

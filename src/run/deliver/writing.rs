@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::{Destination, Mode, Prepared, script};
+use super::{Destination, Mode, ModuleShare, Prepared, script};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::edit::FileChange;
 use crate::error::Result;
-use crate::moves::{Guesses, MoveSet, Statement};
+use crate::moves::{End, Guesses, MoveSet, Statement};
 use crate::refactor::add_blocks;
 use crate::report::{ChangedFile, Migration};
 use crate::run::repository::Repository;
@@ -23,23 +23,24 @@ pub(crate) fn write(
     let mut reports = Vec::new();
     let (mut changes, mut sites, mut transfers) =
         (Vec::<FileChange>::new(), Vec::new(), Vec::new());
-    let mut in_modules: IndexMap<PathBuf, Vec<Statement>> = IndexMap::new();
+    let mut in_modules: IndexMap<PathBuf, Vec<ModuleShare>> = IndexMap::new();
     for mut root in roots {
         reports.push(root.report);
         // Two roots may confirm the same guess in a module that they share.
         root.changes.retain(|change| changes.iter().all(|other| other.path != change.path));
         changes.extend(root.changes);
-        for (file, own) in root.in_modules {
-            in_modules.entry(file).or_default().extend(own);
+        for share in root.in_modules {
+            in_modules.entry(share.file.clone()).or_default().push(share);
         }
         transfers.extend(root.transfers.into_iter().map(|it| it.counted_from(sites.len())));
         sites.extend(root.sites);
     }
     let mut report = reports.into_iter().reduce(Migration::joined).unwrap_or_default();
     let mut obstacles = Vec::new();
-    for (file, blocks) in in_modules {
-        let blocks = crate::emitter::once_each(blocks);
-        obstacles.extend(disagreement(&file, &blocks));
+    for (file, shares) in in_modules {
+        let blocks = shares.iter().flat_map(|share| share.blocks.clone());
+        let blocks = crate::emitter::once_each(blocks.collect());
+        obstacles.extend(disagreement(&file, &blocks, &shares));
         report.blocks += blocks.len();
         add_blocks(&repository.project, &mut changes, &file, &blocks)?;
     }
@@ -73,15 +74,27 @@ pub(crate) fn write(
 }
 
 /// Each root has proved its own blocks for a module, and the module gets those of all.
-fn disagreement(file: &Path, blocks: &[Statement]) -> Option<Diagnostic> {
-    let mut all = MoveSet::default();
-    all.extend(blocks.iter().cloned());
-    let clashing = all.flaws().first()?.statements().into_iter().map(|at| &blocks[at]);
+fn disagreement(file: &Path, blocks: &[Statement], shares: &[ModuleShare]) -> Option<Diagnostic> {
+    let set_of = |blocks: &[Statement]| {
+        let mut set = MoveSet::default();
+        set.extend(blocks.iter().cloned());
+        set
+    };
+    let all = set_of(blocks);
+    let unasked = |share: &ModuleShare| {
+        let own = set_of(&share.blocks);
+        let staying = share.objects.iter().filter(|it| own.covering(it, End::From).is_empty());
+        staying.map(|it| all.covering(it, End::From)).find(|taking| !taking.is_empty())
+    };
+    let flawed = all.flaws().first().map(|flaw| flaw.statements());
+    let clashing = flawed.or_else(|| shares.iter().find_map(unasked))?;
+    let clashing = clashing.into_iter().map(|at| &blocks[at]);
     let moves = listed(clashing.map(|block| format!("{} -> {}", block.from, block.to)));
     let message =
         format!("the roots disagree about the blocks for {}: {moves}", display_path(file));
     Some(
-        Diagnostic::new(Code::WorkspacesDisagree, message).help("state the right pair with --pair"),
+        Diagnostic::new(Code::WorkspacesDisagree, message)
+            .help("apply what is pending in each root first, or state the right pair with --pair"),
     )
 }
 

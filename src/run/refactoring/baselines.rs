@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
+use super::lag::Lag;
 use super::unplanned;
 use crate::address::{self, Address};
 use crate::diagnostic::{Code, Diagnostic, listed};
@@ -188,6 +189,7 @@ impl<'a> Knowledge<'a> {
     ) -> Result<Result<(BatchResult, Vec<Root>), Refusal>> {
         let (repository, project) =
             (self.environments.repository, &self.environments.repository.project);
+        let mut lag = Lag::new(repository);
         loop {
             if !self.environments.blocked.is_empty() {
                 return Ok(Err(Refusal(Vec::new())));
@@ -202,8 +204,13 @@ impl<'a> Knowledge<'a> {
                 project.roots_reached_by(&paths).into_iter().filter(|it| it.dir() != Path::new(""));
             let own = (repository.is_in_root() && !paths.is_empty()).then(|| repository.own_root());
             let reached: Vec<Root> = own.into_iter().chain(others.cloned()).collect();
-            let (dependent, served): (Vec<_>, Vec<_>) =
-                reached.iter().partition(|root| refactored.addresses.depends_on_inputs(&root.view));
+            let addresses = &refactored.addresses;
+            let (dependent, served): (Vec<_>, Vec<_>) = reached.iter().partition(|root| {
+                addresses.depends_on_inputs(&root.view)
+                    || (self.asks_engine
+                        && !self.environments.is_whole(root.dir())
+                        && lag.may_hold_back(root, addresses))
+            });
             if !(self.learn(&dependent)? | self.read_local_states(&served)) {
                 let unknown = self.unpredictable(&refactored);
                 return Ok(if unknown.is_empty() {

@@ -5,6 +5,7 @@ mod baselines;
 mod blocks;
 mod clock;
 mod compare;
+mod lag;
 mod proof;
 mod report;
 mod unplanned;
