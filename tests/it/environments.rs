@@ -245,3 +245,72 @@ fn envs_feeds_a_matrix() {
     assert_eq!(report["environments"][1], expected);
     assert!(top.files() == before && !top.has("app/.terraform"));
 }
+
+fn tokens(names: &str, repetition: &str) -> String {
+    format!(
+        "locals {{\n  names = {names}\n}}\n\nresource \"terraform_data\" \"token\" {{\n  {repetition}\n}}\n"
+    )
+}
+
+const BY_INDEX: &str = "count = length(local.names)\n  triggers_replace = local.names[count.index]";
+const BY_KEY: &str = "for_each = toset(local.names)\n  triggers_replace = each.key";
+
+#[test]
+fn keys_that_the_code_spells_are_proved_in_each_workspace() {
+    let (root, names) =
+        (Root::new("terraform"), r#"terraform.workspace == "live" ? ["a", "b"] : ["b", "a"]"#);
+    root.write("main.tf", tokens(names, BY_INDEX)).apply().tf(&["workspace", "new", "live"]);
+    root.apply().commit();
+    root.write("main.tf", tokens(names, BY_KEY));
+    root.tfmoved(&["generate"]).exits(2).never_says("needs no plan");
+    assert!(!root.has("moved.tf"));
+}
+
+#[test]
+fn blocks_for_a_fixed_list_are_not_forced_on_a_root_that_is_behind() {
+    for earlier in [r#"["a", "b"]"#, r#"["a"]"#] {
+        let repository = Repository::new("terraform");
+        repository.module.write("tokens.tf", tokens(earlier, BY_INDEX));
+        repository.prod.apply();
+        repository.module.write("tokens.tf", tokens(r#"["b"]"#, BY_INDEX));
+        repository.dev.apply();
+        repository.top.commit();
+        repository.module.write("tokens.tf", tokens(r#"["b"]"#, BY_KEY));
+        repository.dev.tfmoved(&["generate"]).exits(2).says("the roots disagree");
+        assert!(!repository.module.has("moved.tf"));
+    }
+}
+
+#[test]
+fn a_block_does_not_switch_off_an_implied_move_in_another_root() {
+    for is_state_at_hand in [true, false] {
+        let repository = Repository::new("terraform");
+        let Repository { module, dev, prod, top } = &repository;
+        if !is_state_at_hand {
+            prod.write("backend.tf", "terraform {\n  backend \"local\" {\n    path = \"../../../prod.tfstate\"\n  }\n}\n");
+            prod.tf(&["init", "-force-copy"]);
+        }
+        module.write("one.tf", "resource \"terraform_data\" \"one\" {\n  count = 1\n}\n");
+        prod.apply();
+        top.commit();
+        module.write("one.tf", "resource \"terraform_data\" \"one\" {}\n");
+        dev.apply();
+        top.commit();
+        module.tfmoved(&["extract", "terraform_data.one", "--into=module.inner"]).exits(2);
+        module.tfmoved(&["mv", "terraform_data.one", "terraform_data.single"]).exits(0);
+        repository.assert_nothing_changes();
+    }
+}
+
+#[test]
+fn prune_keeps_a_block_that_one_of_another_root_leads_into() {
+    let repository = Repository::new("terraform");
+    repository.module.tfmoved(&["convert", "--all"]).exits(0);
+    repository.module.tfmoved(&["mv", "terraform_data.web", "terraform_data.app"]).exits(0);
+    repository.dev.apply();
+    repository.prod.apply();
+    repository.dev.tfmoved(&["prune", "--modules"]).exits(0).says("a block of envs/prod");
+    repository.top.tfmoved(&["lint", "--recursive"]).exits(0);
+    repository.top.tfmoved(&["prune", "--recursive", "--modules"]).exits(0);
+    assert!(!repository.module.has("moved.tf"));
+}

@@ -214,3 +214,85 @@ fn a_root_on_s3_is_split_and_its_proof_writes_no_state() {
     assert_eq!(ids(&[&app, &network]), before);
     assert!(is_empty(&app.plan(&[])));
 }
+
+const NETWORK: &str = r#"resource "terraform_data" "vpc" {}
+
+output "vpc_id" {
+  value = terraform_data.vpc.id
+}
+"#;
+
+/// `app` reads the state of `network` by way of a local. Both are applied.
+fn reader_and_network() -> (Root, Root) {
+    let top = Root::new("terraform");
+    let (app, network) = (top.beside("root/app"), top.beside("root/network"));
+    network.write("main.tf", NETWORK).apply();
+    let reader = r#"data "terraform_remote_state" "network" {
+  backend = "local"
+  config  = { path = "../network/terraform.tfstate" }
+}
+
+resource "terraform_data" "server" {
+  input = data.terraform_remote_state.network.outputs.vpc_id
+}
+"#;
+    app.write("main.tf", reader).apply();
+    top.commit();
+    (app, network)
+}
+
+#[test]
+fn a_reader_joins_the_root_that_it_reads() {
+    let (app, network) = reader_and_network();
+    let before = ids(&[&app, &network]);
+    app.tfmoved(&["split", "terraform_data.server", "--into=../network"]).exits(0);
+    apply_in_order(&[&network, &app]);
+    assert_eq!(ids(&[&network]), before);
+    assert!(!network.read("main.tf").contains("terraform_remote_state"));
+}
+
+#[test]
+fn a_join_leaves_no_read_of_an_output_that_is_gone() {
+    let (app, network) = reader_and_network();
+    let all = "data.terraform_remote_state.network.outputs";
+    let code = app.read("main.tf").replace(all, "local.net");
+    app.write("main.tf", format!("{code}\nlocals {{\n  net = {all}\n}}\n"));
+    let join = network.tfmoved(&["split", "terraform_data.vpc", "--into=../app"]);
+    join.exits(2).says("vpc_id");
+    assert!(is_empty(&app.plan(&[])));
+}
+
+#[test]
+fn a_secret_in_a_variable_file_is_neither_shown_nor_left_for_git() {
+    let (app, network) = app_and_network("terraform");
+    let code = "variable \"pw\" {\n  sensitive = true\n}\n\nresource \"terraform_data\" \"db\" {\n  input = var.pw\n}\n";
+    app.write("db.tf", code).write("terraform.tfvars", "pw = \"HUNTER2\"\n");
+    app.write(".gitignore", "terraform.tfvars\n").apply();
+    let split = ["split", "terraform_data.db", "--into=../network"];
+    app.tfmoved(&[&split[..], &["--dry-run"]].concat()).exits(0).never_says("HUNTER2");
+    app.tfmoved(&split).exits(0).never_says("HUNTER2");
+    assert!(network.read("terraform.tfvars").contains("HUNTER2"));
+    network.run("git", &["check-ignore", "terraform.tfvars"]).exits(0);
+}
+
+#[test]
+fn paths_keep_their_meaning_however_they_are_built() {
+    let (app, network) = app_and_network("terraform");
+    let code = r#"variable "name" {
+  default = "x"
+}
+
+resource "terraform_data" "script" {
+  input = [file("${path.module}/${var.name}"), file(var.name)]
+
+  provisioner "local-exec" {
+    when    = destroy
+    command = "cat x"
+  }
+}
+"#;
+    app.write("x", "text").write("script.tf", code).apply();
+    app.tfmoved(&["split", "terraform_data.script", "--into=../network"]).exits(0);
+    apply_in_order(&[&network, &app]);
+    assert!(network.tf(&["destroy", "-auto-approve", "-no-color"]).contains("(local-exec): text"));
+}

@@ -91,9 +91,9 @@ fn run(settings: &Settings<'_>, request: &Request) -> Result<Pruning> {
         return Err(Error::new(
             "no workspace has a state, so nothing shows that any block was applied",
         )
-        .next("check the folder and the backend"));
+        .next("check the folder and the backend; --recursive reads the roots under a folder"));
     }
-    let pending = Pending::of(&environments, request.kinds)?;
+    let pending = Pending::of(&environments, &asked, request.kinds)?;
     report.workspaces = environments.workspaces().map(|(_, own)| pending.name_of(own)).collect();
     report.notes.extend(environments.roots.iter().flat_map(|root| root.config.skipped_files()));
     let mut changes = Vec::new();

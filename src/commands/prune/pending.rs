@@ -36,7 +36,12 @@ struct Call<'c> {
 }
 
 impl Pending {
-    pub(super) fn of(environments: &Environments<'_>, kinds: &[BlockKind]) -> Result<Self> {
+    /// The blocks of the `asked` roots go too, and those of other roots stay.
+    pub(super) fn of(
+        environments: &Environments<'_>,
+        asked: &[Root],
+        kinds: &[BlockKind],
+    ) -> Result<Self> {
         let project = &environments.repository.project;
         let spans_roots = environments.roots.iter().any(|root| !root.dir().as_os_str().is_empty());
         let mut pending = Self { needed_by: HashMap::default(), spans_roots };
@@ -49,6 +54,21 @@ impl Pending {
             for call in calls(project, &root.session.root.view.config, kinds) {
                 if progress.needs(&call)? {
                     pending.needed_by.entry(call.id).or_default().insert(name.clone());
+                }
+            }
+        }
+        for root in
+            environments.roots.iter().filter(|it| asked.iter().all(|own| own.dir() != it.dir()))
+        {
+            let (continued, name) = (continued(&root.existing), &root.session.root.name);
+            for call in calls(project, &root.session.root.view.config, &[BlockKind::Moved]) {
+                let moved = Statement::read(&call.scope, call.file, call.block);
+                if moved.is_some_and(|it| continued.contains(&(it.scope, it.from))) {
+                    pending
+                        .needed_by
+                        .entry(call.id)
+                        .or_default()
+                        .insert(format!("a block of {name}"));
                 }
             }
         }
@@ -79,6 +99,17 @@ impl Pending {
             .cloned()
             .collect()
     }
+}
+
+/// The scope and the source of each block that goes on from where one of the root's ends.
+fn continued(blocks: &MoveSet) -> HashSet<(Path, Path)> {
+    let own = blocks.statements().iter().filter(|block| block.scope.is_empty());
+    let onwards =
+        own.filter_map(|it| it.to.clone().into_address()).flat_map(|it| blocks.route(&it).via);
+    onwards
+        .map(|at| &blocks.statements()[at])
+        .map(|it| (it.scope.clone(), it.from.clone()))
+        .collect()
 }
 
 fn calls<'c>(project: &Project, config: &'c Config, kinds: &[BlockKind]) -> Vec<Call<'c>> {

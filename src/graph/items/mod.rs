@@ -9,7 +9,7 @@ mod seal;
 #[cfg(test)]
 mod tests;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::read::ItemReader;
@@ -57,6 +57,16 @@ impl ItemList {
     pub(crate) fn read(evaluator: &Evaluator<'_>, block: &[Step]) -> Self {
         let keys = block.split_last().and_then(|(last, module)| evaluator.keys(module, &last.name));
         keys.map_or(Self::Unknown, |keys| ItemReader::new(evaluator).collection(block, &keys))
+    }
+
+    /// Whether an index now stands for an item that had another index before.
+    pub(crate) fn is_shifted_from(&self, old: &Self) -> bool {
+        let before: HashMap<_, _> = old.items().iter().map(|it| (&it.key, &it.fields)).collect();
+        let known: HashSet<_> = before.values().copied().collect();
+        self.items().iter().any(|it| {
+            let is_other = before.get(&it.key).is_some_and(|old| **old != it.fields);
+            it.key.position().is_some() && is_other && known.contains(&it.fields)
+        })
     }
 
     pub(crate) fn items(&self) -> &[Item] {

@@ -217,7 +217,7 @@ impl<'c> NewDefinitions<'c> {
                 blocks.join("\n\n"),
             );
             change.done.push(format!(
-                "Kept {} as variables with defaults, where a literal would not do the same",
+                "Kept {} with the value as a default, since a literal would not do the same",
                 listed(names)
             ));
         }

@@ -116,7 +116,7 @@ pub(super) fn objection(
             "put every loop variable into the items that it makes, then run this again".into(),
         ),
         KeyProblem::NoKey(example) => (
-            format!("no field that lasts, and no two, tell the items of {list} apart"),
+            format!("the items of {list} have no lasting field, or pair of fields, that tells them apart"),
             with_key(example),
         ),
         KeyProblem::OnlyOptional(example) => (

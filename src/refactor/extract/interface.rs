@@ -236,7 +236,7 @@ impl Interface {
                 make::block("module", &[&boundary.name.label], paragraphs),
             );
         }
-        if transfer.direction == Direction::In || variables.len() + outputs.len() > 0 {
+        if variables.len() + outputs.len() > 0 {
             let (variables, outputs) =
                 (counted(variables.len(), "variable"), counted(outputs.len(), "output"));
             change

@@ -198,7 +198,7 @@ pub(super) fn rewrite(report: &Rewrite, mut page: Page) -> Page {
 
 fn unchanged(report: &Migration, mut page: Page) -> Page {
     let (title, no_work) = match page.command {
-        "convert" => ("Not converted", "no count over a list is left to convert."),
+        "convert" => ("Not converted", "no block is left to convert."),
         _ => ("Not done", "the code is like that already."),
     };
     page.remarks(title, Tone::Bad, &report.findings);

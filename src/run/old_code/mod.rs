@@ -127,10 +127,30 @@ impl<'a> OldCodeFinder<'a> {
 
     /// `plan` is the one without new blocks.
     pub(crate) fn evidence(&self, workspace: &Workspace, plan: &Plan) -> Result<OldCodeEvidence> {
+        self.evidence_on(workspace, plan, in_question)
+    }
+
+    /// The same for every list, since an edit of one need not show in a plan.
+    pub(crate) fn all_evidence(
+        &self,
+        workspace: &Workspace,
+        plan: &Plan,
+    ) -> Result<OldCodeEvidence> {
+        self.evidence_on(workspace, plan, |_, applied| {
+            applied.addresses().map(|address| address.path().without_keys()).collect()
+        })
+    }
+
+    fn evidence_on(
+        &self,
+        workspace: &Workspace,
+        plan: &Plan,
+        resources: fn(&Plan, &Applied<'_>) -> HashSet<Path>,
+    ) -> Result<OldCodeEvidence> {
         let files = Some(Arc::new(self.sources.clone()) as Arc<_>);
         let applied =
             workspace.state.as_ref().map_or_else(|| Applied::of_plan(plan), Applied::of_state);
-        let mut wanted = in_question(plan, &applied);
+        let mut wanted = resources(plan, &applied);
         wanted.extend(importer::holders(plan, Some(self.config)));
         if wanted.is_empty() {
             let origins = Origins { files, ..Origins::default() };

@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::edit::FileChange;
 use crate::engine::Refresh;
 use crate::error::Result;
+use crate::graph::items::{ItemList, OldItems};
 use crate::matcher;
 use crate::moves::MoveSet;
 use crate::plan::Plan;
@@ -383,16 +384,22 @@ impl BaselinePlan {
     fn of(root: &OpenRoot<'_>, workspace: &Workspace) -> Result<Self> {
         let OpenRoot { session, config, .. } = root;
         let plan = session.clean_plan(workspace, &[], Refresh::No, "to read the lists")?;
-        let evidence =
-            OldCodeFinder::of_session(session, config, root.base())?.evidence(workspace, &plan)?;
+        let evidence = OldCodeFinder::of_session(session, config, root.base())?
+            .all_evidence(workspace, &plan)?;
         let options = matcher::Options {
             files: Some(config),
             origins: Some(&evidence.origins),
             ..matcher::Options::default()
         };
-        let shifted =
+        let mut shifted: Vec<_> =
             matcher::review(&plan, &options).shifted.keys().filter_map(repeated_block).collect();
         let (sources, secrets) = (session.sources()?, Secrets::of(&plan));
+        let evaluator = Evaluator::of_plan(&plan, Some(config), &|_| true).with_files(&sources);
+        for (block, old) in evidence.origins.old_items.iter().flat_map(OldItems::iter) {
+            let is_shifted = ItemList::read(&evaluator, block).is_shifted_from(old);
+            shifted.extend(is_shifted.then(|| block.without_keys()));
+        }
+        drop(evaluator);
         Ok(Self { plan, sources, secrets, shifted, is_forecast: false })
     }
 

@@ -51,12 +51,10 @@ pub(super) fn seems_applied(repository: &Repository<'_>, predicted: &Predicted) 
     }
     let old_code = || {
         let objects = prediction.instances.iter().filter(|it| it.is_managed());
-        let mut plan = Plan::of_addresses(objects.map(|at| (Some(at), Some(at))))?;
-        // It says nothing of values, so every list is in question.
-        plan.incomplete = true;
+        let plan = Plan::of_addresses(objects.map(|at| (Some(at), Some(at))))?;
         let workspace = Workspace { state, ..Workspace::unread(environment.clone()) };
         OldCodeFinder::new(sources, config, root.view.dialect, repository.settings.base.as_ref())?
-            .evidence(&workspace, &plan)
+            .all_evidence(&workspace, &plan)
     };
     old_code().is_ok_and(|evidence| {
         let mut lists = evidence.origins.old_items.iter().flat_map(OldItems::iter);
