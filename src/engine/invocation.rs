@@ -243,7 +243,7 @@ fn needed_set_up<T: Stdout>(output: &Output<T>) -> &'static [Subcommand] {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     if says(&STALE_MODULES) {
         &[Subcommand::Get, Subcommand::Init]
-    } else if says(&["terraform init", "tofu init"]) {
+    } else if says(&["terraform init", "tofu init", "Required plugins are not installed"]) {
         &[Subcommand::Init]
     } else {
         &[]

@@ -205,7 +205,9 @@ impl<'g> Group<'g> {
         plans: impl IntoIterator<Item = &'p Plan>,
     ) -> Vec<Diagnostic> {
         let step = |(at, plan): (usize, &Plan)| {
-            let gives_up = plan.live().any(|change| change.action.loses_object());
+            let has_new =
+                plan.outputs.iter().any(|it| matches!(it.action, Action::Create | Action::Update));
+            let gives_up = has_new && plan.live().any(|change| change.action.loses_object());
             let reader = self.lacking_outputs(at, plan).next().filter(|_| gives_up)?.reader;
             let [own, reader] =
                 [at, reader].map(|it| if it == 0 { "this root" } else { self.members[it].dir });

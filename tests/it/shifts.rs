@@ -71,3 +71,18 @@ fn versions_that_rise_are_no_shift_but_names_that_do_are() {
     assert_eq!(statuses(&image, r#"["v1", "v2"]"#, r#"["v2", "v3"]"#), [0, 0]);
     assert_eq!(statuses(&image, r#"["web-1", "web-2"]"#, r#"["web-2", "web-3"]"#), [2, 2]);
 }
+
+#[test]
+fn a_dry_run_of_convert_sees_an_edit_that_no_plan_shows() {
+    let code = |list: &str| {
+        format!(
+            "locals {{\n  list = {list}\n}}\nresource \"terraform_data\" \"db\" {{\n  count = length(local.list)\n}}\n"
+        )
+    };
+    let root = Root::applied("terraform", &code(r#"["a", "b"]"#));
+    root.commit();
+    root.write("main.tf", code(r#"["b", "a"]"#));
+    for flags in [&["convert", "--all", "--dry-run"][..], &["convert", "--all"]] {
+        root.tfmoved(flags).exits(2).says("has been edited since the last apply");
+    }
+}

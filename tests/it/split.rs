@@ -222,7 +222,7 @@ output "vpc_id" {
 }
 "#;
 
-/// `app` reads the state of `network` by way of a local. Both are applied.
+/// `app` reads the state of `network`. Both are applied.
 fn reader_and_network() -> (Root, Root) {
     let top = Root::new("terraform");
     let (app, network) = (top.beside("root/app"), top.beside("root/network"));
@@ -257,9 +257,17 @@ fn a_join_leaves_no_read_of_an_output_that_is_gone() {
     let all = "data.terraform_remote_state.network.outputs";
     let code = app.read("main.tf").replace(all, "local.net");
     app.write("main.tf", format!("{code}\nlocals {{\n  net = {all}\n}}\n"));
-    let join = network.tfmoved(&["split", "terraform_data.vpc", "--into=../app"]);
-    join.exits(2).says("vpc_id");
-    assert!(is_empty(&app.plan(&[])));
+    network.tfmoved(&["split", "terraform_data.vpc", "--into=../app"]).exits(0);
+    apply_in_order(&[&app, &network]);
+    assert!(is_empty(&app.plan(&[])) && !app.read("main.tf").contains("local.net.vpc_id"));
+}
+
+#[test]
+fn a_counted_reader_is_not_left_to_wait_for_itself() {
+    let (app, network) = reader_and_network();
+    let code = app.read("main.tf").replace("network.outputs", "network[0].outputs");
+    app.write("main.tf", code.replace("  backend", "  count = 1\n  backend")).apply();
+    network.tfmoved(&["split", "terraform_data.vpc", "--into=../app"]).exits(2).says("vpc_id");
 }
 
 #[test]

@@ -83,14 +83,17 @@ impl<'c> Cut<'c> {
 
     /// The block by which a side reads the state of the other already.
     pub(super) fn existing_link(&self, reader: Side) -> Option<(&'c Module, Declaration<'c>)> {
-        let [old, new] = [self.old, self.existing?];
-        let (own, other) = if reader == Side::Old { (old, new) } else { (new, old) };
+        self.links(reader).into_iter().find(|(_, data)| data.repetition().is_none())
+    }
+
+    /// All such blocks, also those with `count` or `for_each`, whose reads are not rewritten.
+    fn links(&self, reader: Side) -> Vec<(&'c Module, Declaration<'c>)> {
+        let Some(new) = self.existing else { return Vec::new() };
+        let (own, other) = if reader == Side::Old { (self.old, new) } else { (new, self.old) };
         let config = &own.view.config;
-        let reads_it = |data: &Declaration<'_>| {
-            data.repetition().is_none()
-                && self.project.reads_state(config, *data, other) == Reads::Yes
-        };
-        config.module.declarations().find(reads_it).map(|data| (&config.module, data))
+        let reads_it =
+            |data: &Declaration<'_>| self.project.reads_state(config, *data, other) == Reads::Yes;
+        config.module.declarations().filter(reads_it).map(|data| (&config.module, data)).collect()
     }
 
     /// Whether the root that exists goes on reading the old one. A `depends_on` reads nothing.
@@ -101,7 +104,7 @@ impl<'c> Cut<'c> {
                     && it.usage.reference.span() == usage.reference.span()
             })
         };
-        self.existing_link(Side::New).is_some_and(|(module, data)| {
+        self.links(Side::New).into_iter().any(|(module, data)| {
             let usages = module.usages(&Definition::Block(data.name.clone()));
             usages.iter().any(|usage| usage.role == Role::Value && !is_joined(usage))
         })
@@ -165,7 +168,7 @@ impl<'c> Cut<'c> {
                 .usages(side)
                 .any(|it| it.role == Role::Value && it.reference.block() == Some(data.name)),
         };
-        let link = self.existing_link(side).filter(|(_, data)| is_read(data));
+        let link = self.links(side).into_iter().find(|(_, data)| is_read(data));
         let link = link.map(|(_, data)| format!("{} reads its state", data.name));
         let detour =
             self.detour(side).map(|root| format!("its state is read by way of {}", root.name));
