@@ -108,7 +108,7 @@ impl SnapshotDraft<'_> {
         self,
         name: String,
         now: jiff::Timestamp,
-        is_secret: &dyn Fn(&str) -> bool,
+        is_secret: &dyn Fn(&StateObject, &str) -> bool,
     ) -> Result<(Manifest, Vec<(&'static str, String)>)> {
         let unwritable = |_| Error::new("the snapshot cannot be written as JSON");
         let mut files = vec![(LIST, self.list)];
@@ -118,6 +118,7 @@ impl SnapshotDraft<'_> {
             StateStorage::Encrypted(original) => {
                 files.extend(original.map(|text| (ENCRYPTED_STATE, text)));
                 let row = |object: &StateObject| {
+                    let is_secret = |text: &str| is_secret(object, text);
                     (
                         object.address.clone(),
                         Identity::without_secrets(object.attributes.node(), is_secret),

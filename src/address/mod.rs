@@ -124,6 +124,12 @@ impl Step {
 pub struct Address(Path);
 
 impl Address {
+    /// The innermost block that has a key, in its module instance and without that key.
+    pub(crate) fn repeated_block(&self) -> Option<Path> {
+        let depth = self.path().iter().rposition(|step| step.key.is_some())?;
+        Some(Path::from(&self.path()[..=depth]).with_key(None))
+    }
+
     pub(crate) fn new(module: &[Step], resource: Step) -> Self {
         debug_assert_ne!(resource.name.kind, Kind::Module);
         Self(Path::join(module, &[resource]))

@@ -68,7 +68,8 @@ fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
             _ => revision.configs()?,
         };
         let earlier: Vec<&Config> = earlier.iter().map(|config| &**config).collect();
-        let release = Release { base, earlier: &earlier, current: &configs };
+        let release =
+            Release { base, earlier: &earlier, current: &configs, files: [&revision, &workdir] };
         findings.extend(release.findings());
         notes.extend(release.notes());
     } else {

@@ -4,17 +4,21 @@ use crate::diagnostic::Diagnostic;
 use crate::semantic::Config;
 use crate::syntax::{File, display_path};
 
-/// `# tfmoved:ignore RULE` on the line, among the comments right above it, or above its block.
 pub(super) fn is_ignored(config: &Config, finding: &Diagnostic) -> bool {
-    let Some(at) = &finding.location else { return false };
+    !ignoring(config, finding).is_empty()
+}
+
+/// `# tfmoved:ignore RULE` on the line, among the comments right above it, or above its block.
+pub(super) fn ignoring<'c>(config: &'c Config, finding: &Diagnostic) -> Vec<&'c str> {
+    let Some(at) = &finding.location else { return Vec::new() };
     let is_named = |file: &&File| display_path(&file.path) == at.file;
     let in_children =
         || config.modules().into_iter().flat_map(|(_, child)| &child.files).find(is_named);
     let Some(file) = config.module.files.iter().find(is_named).or_else(in_children) else {
-        return false;
+        return Vec::new();
     };
     if !file.text.contains("tfmoved") {
-        return false;
+        return Vec::new();
     }
     let starts =
         file.body.blocks.partition_point(|block| file.locate(block.span.clone()).line <= at.line);
@@ -23,7 +27,9 @@ pub(super) fn is_ignored(config: &Config, finding: &Diagnostic) -> bool {
     [Some(at.line), header]
         .into_iter()
         .flatten()
-        .any(|line| comments_at(file, line).any(|text| ignores(text, finding.code.as_str())))
+        .flat_map(|line| comments_at(file, line))
+        .filter(|text| ignores(text, finding.code.as_str()))
+        .collect()
 }
 
 fn comments_at(file: &File, line: usize) -> impl Iterator<Item = &str> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
+use ignore::gitignore::GitignoreBuilder;
 
 use super::{Ignored, Project, Tree};
 use crate::diagnostic::Location;
@@ -56,12 +57,32 @@ impl Spelling {
 }
 
 impl Project {
-    /// The files that git would track, and that are no code.
-    pub(crate) fn other_files(&self) -> impl Iterator<Item = PathBuf> {
+    /// The files that git would track.
+    pub(super) fn tracked_files(&self) -> impl Iterator<Item = PathBuf> {
         let paths =
             self.files.files_under(&self.origin().relative(&self.origin().top), Ignored::Left);
-        let paths = paths.into_iter().map(|path| self.origin().join("".as_ref(), &path));
-        paths.filter(|path| is_other_text(path))
+        paths.into_iter().map(|path| self.origin().join("".as_ref(), &path))
+    }
+
+    /// Those of them that are no code.
+    pub(crate) fn other_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.tracked_files().filter(|path| is_other_text(path))
+    }
+
+    /// Whether the `.gitignore` files above a file keep it out of git. It need not exist.
+    pub(crate) fn is_ignored(&self, file: &Path) -> bool {
+        let (origin, file) = (self.origin(), self.origin().absolute(file));
+        let verdict = |dir: &Path| {
+            let text = self.files.text(&origin.relative(&dir.join(".gitignore"))).ok()?;
+            let mut rules = GitignoreBuilder::new(dir);
+            text.lines().for_each(|line| drop(rules.add_line(None, line)));
+            let rules = rules.build().ok()?;
+            let found = rules.matched_path_or_any_parents(&file, false);
+            (!found.is_none()).then(|| found.is_ignore())
+        };
+        let mut dirs = file.ancestors().skip(1).take_while(|dir| dir.starts_with(&origin.top));
+        origin.relative(&file).iter().any(|part| part == ".git")
+            || dirs.find_map(verdict).unwrap_or_default()
     }
 
     /// The first place in each file that has one of the spellings, among those that git would track.

@@ -14,6 +14,7 @@ mod prediction;
 mod reach;
 mod remote_state;
 mod root;
+mod scripts;
 mod settings_files;
 mod terragrunt;
 #[cfg(test)]

@@ -167,15 +167,42 @@ impl Project {
         })
     }
 
+    /// Every file that is named like one of variables, also in hidden folders.
+    pub(crate) fn all_var_files(&self) -> Vec<PathBuf> {
+        let all = self.listing.files.iter().cloned().chain(self.tracked_files());
+        let all: BTreeSet<_> =
+            all.filter(|path| FileKind::of(path) == FileKind::Variables).collect();
+        all.into_iter().collect()
+    }
+
+    /// The nearest folder above a file that has code.
+    pub(crate) fn owner_of(&self, file: &Path) -> Option<PathBuf> {
+        settings_files::owner(self, file)
+    }
+
     /// The files of variables that some environment of a root reads, or may. Links are resolved.
     pub(crate) fn var_files_of(&self, root: &Root) -> BTreeSet<PathBuf> {
+        self.var_files_among(root, &self.listing.files)
+    }
+
+    pub(crate) fn var_files_among<'p>(
+        &self,
+        root: &Root,
+        candidates: impl IntoIterator<Item = &'p PathBuf>,
+    ) -> BTreeSet<PathBuf> {
         let unit = self.units().get(root.dir());
         let is_read = |path: &&PathBuf| {
             let is_named = || {
                 root.may_read(&self.origin().seen_from(root.dir(), path))
                     || unit.is_some_and(|unit| unit.reads.contains(*path))
             };
-            let is_its_own = || settings_files::owner(self, path).as_deref() == Some(root.dir());
+            let is_its_own = || {
+                let owner = settings_files::owner(self, path);
+                // Terragrunt copies a unit's files beside its source.
+                path.parent() == Some(root.dir())
+                    || owner.as_deref() == Some(root.dir())
+                    || (owner.is_none() && !self.listing.files.contains(*path))
+            };
             FileKind::of(path) == FileKind::Variables && (is_named() || is_its_own())
         };
         let backends: Vec<_> = root
@@ -183,8 +210,7 @@ impl Project {
             .iter()
             .map(|it| self.origin().join(root.dir(), it.config.as_ref()))
             .collect();
-        let files =
-            self.listing.files.iter().filter(is_read).filter(|path| !backends.contains(path));
+        let files = candidates.into_iter().filter(is_read).filter(|path| !backends.contains(path));
         files.map(|path| self.real(path).to_owned()).collect()
     }
 

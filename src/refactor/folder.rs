@@ -55,7 +55,7 @@ impl Refactoring for Request {
         for view in project.views() {
             work.follow_code(&view.config.module, project.has_state(view))?;
         }
-        project.units().values().try_for_each(|unit| work.follow_unit(unit))?;
+        project.units().iter().try_for_each(|(dir, unit)| work.follow_unit(dir, unit))?;
         for path in &paths {
             let text = project.files().text(path).map_err(|error| refusal(error.to_string()))?;
             work.change.relocate(path, text, work.moved(path));
@@ -126,6 +126,12 @@ impl Move<'_> {
             refusal(format!("{} is a link, or a link leads to it", origin.name(link))).help(
                 "move the folder and mend the links by hand, then run `tfmoved verify --recursive`",
             )
+        } else if let Some(file) =
+            paths.iter().find(|it| project.is_ignored(it) != project.is_ignored(&self.moved(it)))
+        {
+            let change = if project.is_ignored(file) { "no longer" } else { "now" };
+            refusal(format!("git would {change} ignore {}", origin.name(&self.moved(file))))
+                .help("make .gitignore say the same of both folders first")
         } else {
             return Ok(());
         };
@@ -170,8 +176,40 @@ impl Move<'_> {
                 _ => {}
             }
         }
+        self.check_nothing_is_left(module, is_root)?;
         if module.files.iter().any(|file| self.may_hide_path(file)) {
             self.change.depends_on_inputs(module);
+        }
+        Ok(())
+    }
+
+    /// Refuses a path that is put together in another way, as with `format` or `dirname`, and that
+    /// leads into the folder or out of it.
+    fn check_nothing_is_left(&self, module: &Module, is_root: bool) -> Result<(), Refusal> {
+        let is_start = |usage: &Usage<'_>| match usage.reference.subject {
+            Subject::Path(name) => (name == "module" || is_root) && usage.path_after().is_none(),
+            _ => false,
+        };
+        for usage in module.all_usages().filter(is_start) {
+            let calls = usage.enclosing().map(|(outer, _)| outer);
+            let outermost = calls
+                .take_while(|it| {
+                    matches!(it.form, Form::Call(..) | Form::Template(_) | Form::List(_))
+                })
+                .last();
+            let leads_elsewhere = |expr: &Expr| {
+                let up = expr.call("dirname").map(|_| "..");
+                let path = up
+                    .or(expr.as_text())
+                    .map(|it| it.trim_start_matches("%s").trim_start_matches('/'));
+                path.is_some_and(|path| self.respelled(&module.dir, path).is_some())
+            };
+            if outermost.is_some_and(|it| it.descendants().any(leads_elsewhere)) {
+                let reason =
+                    refusal("this path is computed, and leads into the folder or out of it".into());
+                let help = "write it as \"${path.module}/…\" first";
+                return Err(reason.at(usage.file.locate(usage.reference.span())).help(help).into());
+            }
         }
         Ok(())
     }
@@ -238,15 +276,16 @@ impl Move<'_> {
         }
     }
 
-    fn follow_unit(&mut self, unit: &Unit) -> Result<(), Refusal> {
-        let Some(source) = unit.local_source().filter(|dir| self.is_inside(dir)) else {
-            return Ok(());
-        };
+    fn follow_unit(&mut self, dir: &Path, unit: &Unit) -> Result<(), Refusal> {
+        let Some(source) = unit.local_source() else { return Ok(()) };
         let files = unit.files(self.project.files());
         let written = files.iter().find_map(|file| {
             Some((file, file.body.blocks("terraform").find_map(|it| it.body.value("source"))?))
         });
         let Some((file, value)) = written else { return Ok(()) };
+        if !self.is_inside(source) {
+            return self.check_still_copied(dir, source, file, value);
+        }
         let rewritten = |(file, value): (_, _)| self.rewritten_source(file, value, source);
         // `source = include.common.locals.source`
         let locals = files
@@ -265,6 +304,39 @@ impl Move<'_> {
         };
         self.replace(file, end, &new);
         Ok(())
+    }
+
+    /// A unit reaches only the modules in the folder before the `//` of its source.
+    fn check_still_copied(
+        &mut self,
+        dir: &Path,
+        source: &Path,
+        file: &File,
+        value: &Expr,
+    ) -> Result<(), Refusal> {
+        let (origin, modules) =
+            (self.project.origin(), self.project.view(dir).map(|it| it.config.modules()));
+        let Some((_, called)) =
+            modules.into_iter().flatten().find(|(_, it)| self.is_inside(&it.dir))
+        else {
+            return Ok(());
+        };
+        let written = file.source(&value.span).trim_end_matches(['"', '/']);
+        let Some((_, inside)) = written.rsplit_once("//") else {
+            self.change.depends_on_inputs(called);
+            return Ok(());
+        };
+        let source = origin.absolute(source);
+        let copied = source.ancestors().nth(inside.split('/').count());
+        if copied.is_some_and(|copied| origin.absolute(&self.to).starts_with(copied)) {
+            return Ok(());
+        }
+        let reason =
+            refusal(format!("Terragrunt would not copy {} for this unit", origin.name(&self.to)));
+        Err(reason
+            .at(file.locate(value.span.clone()))
+            .help("move the `//` of this source up first")
+            .into())
     }
 
     fn rewritten_source<'f>(
@@ -382,6 +454,29 @@ mod tests {
         {
             let after = moved(&files, "./modules/db", to).unwrap();
             assert!(after.text("unit/terragrunt.hcl").contains(source), "{after}");
+        }
+    }
+
+    #[test]
+    fn what_cannot_follow_the_folder_is_refused() {
+        let read = |path: &str| format!("locals {{\n  a = {path}\n}}\n");
+        let unit = "terraform {\n  source = \"../modules//app\"\n}\n";
+        for (path, text) in [
+            ("modules/db/a.tf", read("file(format(\"%s/../app/a\", path.module))")),
+            ("modules/db/a.tf", read("file(join(\"/\", [path.module, \"..\", \"a\"]))")),
+            ("modules/db/a.tf", read("file(\"${dirname(path.module)}/a\")")),
+            ("main.tf", read("fileset(path.module, \"modules/db/*.sql\")")),
+            (".gitignore", "modules/db/main.tf\n".into()),
+            (".gitignore", "lib/\n".into()),
+            ("unit/terragrunt.hcl", unit.into()),
+        ] {
+            let files = Files::new(&[
+                ("modules/db/main.tf", &read("fileset(path.module, \"*.sql\")")),
+                ("modules/app/main.tf", "module \"db\" {\n  source = \"../db\"\n}\n"),
+                (path, &text),
+            ]);
+            let Refusal(reasons) = moved(&files, "./modules/db", "./lib/db").unwrap_err();
+            assert_eq!(reasons[0].reason, Some(Reason::NotEditable), "{text}");
         }
     }
 

@@ -8,6 +8,7 @@ pub(crate) mod environments;
 pub(crate) mod first_proof;
 mod forecast;
 mod inputs;
+pub(crate) mod lag;
 pub(crate) mod listing;
 pub(crate) mod new_root;
 pub(crate) mod old_code;

@@ -2,10 +2,11 @@
 
 use foldhash::HashSet;
 
+use super::text::is_hash;
 use crate::address::Quoted;
 use crate::json::{Json, MAX_DEPTH, Node, Shape};
 use crate::plan::Plan;
-use crate::state::{State, unwrapped};
+use crate::state::{State, StateObject, unwrapped};
 
 const HIDDEN: &str = "(sensitive)";
 /// Shorter secrets are hidden as whole values only, or they would blot out ordinary words.
@@ -103,6 +104,16 @@ impl Secrets {
     pub(crate) fn hides_value(&self, text: &str) -> bool {
         let is_held = |secret: &String| secret.len() >= SHORTEST_IN_TEXT && text.contains(secret);
         self.values.contains(text) || self.values.iter().any(is_held)
+    }
+
+    /// The same for a value of an object. The id of a file with a secret in it is the hash of that.
+    pub(crate) fn shows_in(&self, object: &StateObject, text: &str) -> bool {
+        self.hides_value(text) || (is_hash(text) && object.sensitive.node().item(0).is_some())
+    }
+
+    /// Whether a value is some of a secret, as `"483920"` is of `"pin=483920"`.
+    pub(crate) fn hold(&self, text: &str) -> bool {
+        text.len() >= SHORTEST_IN_TEXT && self.values.iter().any(|secret| secret.contains(text))
     }
 
     /// Whether a key in an attribute path is a secret, or a key of a sensitive map.

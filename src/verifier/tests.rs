@@ -33,7 +33,7 @@ fn snapshot_of(state: &State, automatic: bool, copy: StateStorage) -> Snapshot {
     let (workspace, list) = ("default", String::new());
     let draft = SnapshotDraft { workspace, engine: None, automatic, list, state, copy, code: None };
     let (manifest, files) =
-        draft.finish("s".into(), jiff::Timestamp::UNIX_EPOCH, &|_| false).unwrap();
+        draft.finish("s".into(), jiff::Timestamp::UNIX_EPOCH, &|_, _| false).unwrap();
     let (_, content) =
         files.into_iter().find(|(name, _)| *name == manifest.objects_file()).unwrap();
     Snapshot::open(manifest, content.into_bytes()).unwrap()

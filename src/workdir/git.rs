@@ -71,6 +71,22 @@ impl Repository {
             .is_ok_and(|answer| answer.trim() == "true")
     }
 
+    /// Whether it was cloned with `--single-branch`.
+    pub(super) fn lacks_branches(&self) -> bool {
+        let refspecs = text_of(&self.top, &["config", "--get-regexp", r"^remote\..*\.fetch$"]);
+        refspecs.is_ok_and(|all| !all.is_empty() && !all.contains('*'))
+    }
+
+    /// Whether a commit brought the files of the root module from another folder.
+    pub(super) fn is_moved_at(&self, commit: &Commit) -> Result<bool> {
+        let flags =
+            ["diff-tree", "-r", "-M", "-z", "--diff-filter=R", "--name-only", "--no-commit-id"];
+        let renamed = text_of(&self.top, &[&flags[..], &[&commit.0]].concat())?;
+        Ok(renamed
+            .split('\0')
+            .any(|name| !name.is_empty() && Path::new(name).parent() == Some(&self.prefix)))
+    }
+
     pub(super) fn commit(&self, reference: &str) -> Option<Commit> {
         let peeled = format!("{reference}^{{commit}}");
         let id =
@@ -93,7 +109,7 @@ impl Repository {
         let mut arguments = vec!["rev-list", "--full-history", "--date-order", &limit];
         arguments.extend(match branches {
             Branches::Current => &["HEAD", "--"][..],
-            Branches::Others => &["--branches", "--remotes", "^HEAD", "--"],
+            Branches::Others => &["--branches", "--remotes", "--tags", "--reflog", "^HEAD", "--"],
         });
         arguments.extend(watched.iter().map(String::as_str));
         Ok(text_of(&self.top, &arguments)?.lines().map(|id| Commit(id.to_owned())).collect())

@@ -116,6 +116,10 @@ impl History {
         self.log(Branches::Others, limit)
     }
 
+    pub(crate) fn lacks_branches(&self) -> bool {
+        self.repository.lacks_branches()
+    }
+
     fn log(&self, branches: Branches, limit: usize) -> Result<Vec<Revision>> {
         Ok(self.repository.log(branches, limit)?.into_iter().map(|id| self.revision(id)).collect())
     }
@@ -208,6 +212,14 @@ impl Revision {
     pub(crate) fn is_cut_off(&self) -> Result<bool> {
         match &self.kind {
             RevisionKind::Commit(repository, commit) => repository.is_cut_off_at(commit),
+            RevisionKind::Folder { .. } => Ok(false),
+        }
+    }
+
+    /// Whether the root module came from another folder in this commit.
+    pub(crate) fn is_moved(&self) -> Result<bool> {
+        match &self.kind {
+            RevisionKind::Commit(repository, commit) => repository.is_moved_at(commit),
             RevisionKind::Folder { .. } => Ok(false),
         }
     }

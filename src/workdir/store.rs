@@ -163,7 +163,8 @@ impl Workdir {
         self.check_snapshot_name(&name)?;
         let target = self.snapshot_dir(&name);
         let secrets = Secrets::of_state(draft.state);
-        let (manifest, files) = draft.finish(name, now, &|text| secrets.hides_value(text))?;
+        let (manifest, files) =
+            draft.finish(name, now, &|object, text| secrets.shows_in(object, text))?;
 
         let (owner, parent) = self.store(NEVER_UPLOADED);
         owner.own_dir()?;

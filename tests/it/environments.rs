@@ -314,3 +314,25 @@ fn prune_keeps_a_block_that_one_of_another_root_leads_into() {
     repository.top.tfmoved(&["prune", "--recursive", "--modules"]).exits(0);
     assert!(!repository.module.has("moved.tf"));
 }
+
+#[test]
+fn a_rename_by_hand_is_planned_where_a_state_is_behind() {
+    let block = |name: &str, body: &str| {
+        format!("resource \"terraform_data\" \"{name}\" {{\n  {body}\n}}\n")
+    };
+    let (own, counted) = ("input = \"db\"", "input = \"db\"\n  count = 1");
+    for [in_prod, in_dev, renamed] in [
+        [block("a", own), block("a", counted), block("b", counted)],
+        [block("a", own) + &block("b", "input = 0"), block("a", own), block("b", own)],
+    ] {
+        let repository = Repository::new("terraform");
+        let Repository { module, dev, prod, top } = &repository;
+        for (code, root) in [(in_prod, prod), (in_dev, dev)] {
+            module.write("more.tf", code);
+            root.apply();
+            top.commit();
+        }
+        module.write("more.tf", renamed);
+        dev.tfmoved(&["generate"]).exits(2).never_says("needs no plan");
+    }
+}

@@ -332,7 +332,9 @@ fn each_command_calls_the_engine_no_more_than_it_must() {
     assert_eq!(calls(&["convert", "--all"]), one_plan);
     root.write("moved.tf", "");
     assert_eq!(calls(&["explain", "terraform_data.web[0]"]), two_plans);
-    assert_eq!(calls(&["generate"]), two_plans);
+    assert_eq!(calls(&["generate"]), one_plan);
+    root.write("moved.tf", "");
+    assert_eq!(calls(&["generate", "--base=none"]), two_plans);
     assert_eq!(calls(&["verify"]), one_plan);
     root.apply().plan(&[]);
     assert_eq!(calls(&["verify", "--plan", "plan.json"]), "");

@@ -74,15 +74,48 @@ fn versions_that_rise_are_no_shift_but_names_that_do_are() {
 
 #[test]
 fn a_dry_run_of_convert_sees_an_edit_that_no_plan_shows() {
-    let code = |list: &str| {
-        format!(
-            "locals {{\n  list = {list}\n}}\nresource \"terraform_data\" \"db\" {{\n  count = length(local.list)\n}}\n"
-        )
-    };
-    let root = Root::applied("terraform", &code(r#"["a", "b"]"#));
+    let root = Root::applied("terraform", &passwords(IN_ORDER, "count = length"));
     root.commit();
-    root.write("main.tf", code(r#"["b", "a"]"#));
+    root.write("main.tf", passwords(REVERSED, "count = length"));
     for flags in [&["convert", "--all", "--dry-run"][..], &["convert", "--all"]] {
         root.tfmoved(flags).exits(2).says("has been edited since the last apply");
+    }
+}
+
+fn passwords(list: &str, repetition: &str) -> String {
+    format!(
+        "locals {{\n  list = {list}\n}}\nresource \"terraform_data\" \"db\" {{\n  {repetition}(local.list)\n}}\n"
+    )
+}
+
+const IN_ORDER: &str = r#"["a", "b"]"#;
+const REVERSED: &str = r#"["b", "a"]"#;
+
+#[test]
+fn convert_does_not_take_a_new_item_for_the_last_one() {
+    let root = Root::applied("terraform", &passwords(IN_ORDER, "count = length"));
+    root.write("main.tf", passwords(r#"["new", "a", "b"]"#, "count = length"));
+    root.tfmoved(&["convert", "--all"]).exits(2).says("another length");
+    root.tfmoved(&["convert", "--all", "--base=none"]).exits(0);
+}
+
+#[test]
+fn a_version_that_no_branch_of_the_clone_has_still_counts() {
+    for hide in [
+        "git commit -qa --amend -m other",
+        "git tag applied && git commit -qa --amend -m other && git reflog expire --expire=all --all",
+        "git commit -qam other && git mv app moved && git commit -qm moved && ln -s moved app",
+        "git commit -qa --amend -m other && git reflog expire --expire=all --all \
+         && git remote add -t main origin ../elsewhere",
+    ] {
+        let top = Root::new("terraform");
+        let app = top.beside("root/app");
+        app.write("main.tf", passwords(IN_ORDER, "count = length")).apply();
+        top.commit();
+        app.write("main.tf", passwords(REVERSED, "count = length"));
+        let identity = "git config user.name a && git config user.email a@example.com";
+        top.run("sh", &["-c", &format!("{identity} && {hide}")]).exits(0);
+        app.write("main.tf", passwords(REVERSED, "for_each = toset"));
+        app.tfmoved(&["generate"]).exits(2).says("guess");
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::request::Request;
-use crate::address::Address;
+use crate::address::{Address, Path};
 use crate::diagnostic::{Code, Diagnostic, listed};
 use crate::emitter::{self, LocalModule, Placement};
 use crate::error::Result;
@@ -15,6 +15,7 @@ use crate::plan::Change;
 use crate::project::{Project, Root, Succession};
 use crate::refactor;
 use crate::run::environments::{Environments, OpenRoot};
+use crate::run::lag::Lag;
 use crate::run::other_roots::OtherRoot;
 use crate::run::repository::Repository;
 use crate::run::solution::Solution;
@@ -38,7 +39,7 @@ pub(super) fn find(
     (request, others): (&Request<'_>, &[OtherRoot<'_>]),
 ) -> Result<Reached> {
     let (repository, mut reached) = (environments.repository, Reached::default());
-    let project = &repository.project;
+    let (project, mut lag) = (&repository.project, Lag::new(repository));
     for open in &environments.roots {
         let (Some(own), root) = (solutions.get(open.dir()), &open.session.root) else { continue };
         let is_unread = |other: &&Root| {
@@ -54,8 +55,12 @@ pub(super) fn find(
         }
         let edit = Edit::new(repository, open, own, request)?;
         if has_other_states {
-            if edit.serves_other_states() { &mut reached.served } else { &mut reached.to_plan }
-                .push(root.clone());
+            if edit.serves_other_states() && edit.serves(root, &edit.in_root, &mut lag) {
+                &mut reached.served
+            } else {
+                &mut reached.to_plan
+            }
+            .push(root.clone());
         }
         let config = &root.view.config;
         let dirs: BTreeSet<_> =
@@ -71,7 +76,12 @@ pub(super) fn find(
             for reader in readers {
                 // One that only links to a file of the module does not get its blocks.
                 let calls_it = LocalModule::find(&reader.view.config, module.dir()).is_some();
-                if is_served && calls_it && refactor::loads(project, &reader.view.config) {
+                if is_served
+                    && calls_it
+                    && refactor::loads(project, &reader.view.config)
+                    && edit.keeps_module_in(reader, &module)
+                    && edit.serves(reader, &[], &mut lag)
+                {
                     &mut reached.served
                 } else {
                     &mut reached.to_plan
@@ -181,6 +191,41 @@ impl<'a> Edit<'a> {
             && self.keeps_every_instance(self.root.dir(), config, &self.in_root)
     }
 
+    /// Those that a configuration has, its share of the new ones, and `more`.
+    fn all_blocks(&self, config: &Config, more: &[Statement]) -> MoveSet {
+        let mut blocks = MoveSet::of(config);
+        blocks.extend(more.iter().cloned());
+        for (scope, module) in config.modules() {
+            let own = self.in_modules.get(&module.dir).into_iter().flatten();
+            blocks.extend(own.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
+        }
+        blocks
+    }
+
+    /// Whether another root still has a place for each object of the module. It may be edited too.
+    fn keeps_module_in(&self, reader: &Root, module: &LocalModule) -> bool {
+        let Some(old) = self.old.as_ref().map(|old| old.view_of(reader.dir()).config) else {
+            return false;
+        };
+        let (new, then) = (&reader.view.config, LocalModule::find(&old, module.dir()));
+        let succession = Succession::new(&old, new, &self.all_blocks(new, &[]));
+        then.is_none_or(|then| !succession.lost().any(|path| then.holds(path)))
+    }
+
+    /// Whether the blocks suit the states of a root, however far behind those are.
+    fn serves(&self, root: &Root, more: &[Statement], lag: &mut Lag<'_>) -> bool {
+        let Some(old) = self.old.as_ref().map(|old| old.view_of(root.dir()).config) else {
+            return false;
+        };
+        let blocks = self.all_blocks(&root.view.config, more);
+        let moved = |path: &Path| {
+            path.clone()
+                .into_address()
+                .map_or(path.clone(), |at| blocks.route(&at).end.path().clone())
+        };
+        !lag.may_hold_back(root, &old, &moved)
+    }
+
     /// Whether the blocks in and under a module take every old instance to a new one, whatever the
     /// inputs are.
     fn keeps_every_instance(
@@ -190,12 +235,7 @@ impl<'a> Edit<'a> {
         more: &[Statement],
     ) -> bool {
         let Some(old) = self.old.as_ref().map(|old| old.view_of(dir).config) else { return false };
-        let mut blocks = MoveSet::of(new);
-        blocks.extend(more.iter().cloned());
-        for (scope, module) in new.modules() {
-            let own = self.in_modules.get(&module.dir).into_iter().flatten();
-            blocks.extend(own.map(|block| Statement { scope: scope.clone(), ..block.clone() }));
-        }
+        let blocks = self.all_blocks(new, more);
         let was_there = !old.module.files.is_empty();
         was_there && Succession::new(&old, new, &blocks).doubtful().next().is_none()
     }

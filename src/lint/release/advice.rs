@@ -41,6 +41,13 @@ impl Advisor<'_> {
             (LossCause::OtherKeys, Some(_)) => {
                 (format!("{name} has other keys now"), fix_for_keys(inside, &steps, step))
             }
+            (LossCause::Occupied, Some(_)) => (
+                format!(
+                    "{name} has objects already, and {} cannot move there",
+                    first.from.path().without_keys()
+                ),
+                "give the block that moves another name".into(),
+            ),
             (LossCause::SwitchedOff, Some(_)) => (
                 format!("{name} may now be switched off for some callers that had it"),
                 "keep it on for the same inputs, or make this a major release".into(),

@@ -13,7 +13,7 @@ const MAX_PARTS: usize = 2000;
 const MAX_CASES: usize = 5000;
 
 #[derive(Clone)]
-pub(super) enum Condition {
+pub(crate) enum Condition {
     Always(bool),
     /// Something about the inputs that may or may not be so, whatever else is.
     Fact(u64),
@@ -21,7 +21,7 @@ pub(super) enum Condition {
     NotBoth(Rc<Pair>),
 }
 
-pub(super) struct Pair {
+pub(crate) struct Pair {
     sides: [Condition; 2],
     parts: usize,
     id: u64,

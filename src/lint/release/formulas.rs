@@ -10,12 +10,16 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::condition::Condition;
-use super::declared::{Declared, FieldNames};
-use super::operations::{called, chosen, nested, operated, or_else};
-use super::symbol::{Entry, Symbol, is_callers};
+use super::operations::{called, nested, operated};
+use super::symbol::choice::{chosen, or_else};
+use super::symbol::{Declared, Entry, FieldNames, Symbol, is_callers};
+use crate::address::Glob;
 use crate::address::{Key, Kind, Name, Path, Step};
-use crate::semantic::eval::{Evaluator, Inputs, Type, Value};
+use crate::project::Tree;
+use crate::semantic::eval::{Evaluator, Files, Inputs, Type, Value};
 use crate::semantic::{Config, Declaration, Definition, Merged, Reference, Subject, free_names};
+use crate::semantic::{normalised, reads_a_file};
+use crate::syntax::display_path;
 use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop, UnaryOperator};
 
 /// Ends definitions that refer to each other in a circle, and loops that multiply.
@@ -40,10 +44,16 @@ impl KeyFormulas {
     }
 }
 
+/// The files of a version, from which keys may come.
+pub(crate) trait Sources: Tree + Files {}
+
+impl<T: Tree + Files> Sources for T {}
+
 /// One version of a module, as it is compared with another.
 #[derive(Clone)]
 pub(super) struct Side<'c> {
     pub config: &'c Config,
+    pub files: &'c dyn Sources,
     /// A variable that only one version has may have been renamed.
     other: &'c Config,
     /// If the other version is the earlier one.
@@ -51,12 +61,19 @@ pub(super) struct Side<'c> {
 }
 
 impl<'c> Side<'c> {
-    pub(super) fn both(earlier: &'c Config, current: &'c Config) -> [Self; 2] {
+    pub(super) fn both(
+        [earlier, current]: [&'c Config; 2],
+        files: [&'c dyn Sources; 2],
+    ) -> [Self; 2] {
         let earlier_reads = Some(FieldNames::of(earlier).into());
         [
-            Self { config: earlier, other: current, earlier_reads: None },
-            Self { config: current, other: earlier, earlier_reads },
+            Self { config: earlier, files: files[0], other: current, earlier_reads: None },
+            Self { config: current, files: files[1], other: earlier, earlier_reads },
         ]
+    }
+
+    pub(super) fn evaluator(&self) -> Evaluator<'c> {
+        Evaluator::new(self.config).with_files(self.files)
     }
 }
 
@@ -82,7 +99,7 @@ struct Context<'s> {
 
 impl<'c> Formulas<'c> {
     pub(super) fn new(side: Side<'c>) -> Self {
-        let evaluator = Evaluator::new(side.config).with_inputs(Inputs::unknown());
+        let evaluator = side.evaluator().with_inputs(Inputs::unknown());
         let (left_out, known, depth, steps) = Default::default();
         Self { side, left_out, evaluator, known, depth, steps }
     }
@@ -97,7 +114,7 @@ impl<'c> Formulas<'c> {
         for name in given {
             inputs.add_unknown(name);
         }
-        let evaluator = Evaluator::new(config).with_inputs(inputs);
+        let evaluator = side.evaluator().with_inputs(inputs);
         Self { left_out: Some(left_out), evaluator, ..Self::new(side) }
     }
 
@@ -125,6 +142,12 @@ impl<'c> Formulas<'c> {
                 Condition::any(entries.into_iter().map(|entry| entry.guard))
             }
         }
+    }
+
+    /// Whether all of these callers get the same keys for the block at the end of `path`.
+    pub(super) fn has_fixed_keys(&self, path: &[Step]) -> bool {
+        path.split_last()
+            .is_some_and(|(last, calls)| self.evaluator.keys(calls, &last.name).is_some())
     }
 
     pub(super) fn spells(&self, path: &[Step], key: &Key) -> bool {
@@ -192,7 +215,27 @@ impl<'c> Formulas<'c> {
                     let spread = values.pop().map(|list| list.entries()).unwrap_or_default();
                     values.extend(spread.iter().map(nested));
                 }
-                called(function, &values)
+                match &values[..] {
+                    [path, ..]
+                        if reads_a_file(function)
+                            && let Some(path) = path.as_text() =>
+                    {
+                        self.read_file(function, &normalised(path.as_ref()), &values[1..])
+                    }
+                    [text]
+                        if function.ends_with("decode")
+                            && let Some(text) = text.as_text() =>
+                    {
+                        let call = Form::Call(
+                            function.clone(),
+                            [Expr::synthetic(Form::Text(text.into()))].into(),
+                        );
+                        Some(Evaluator::constant(&Expr::synthetic(call)))
+                            .filter(Value::is_known)
+                            .map_or_else(|| called(function, &values), |it| Symbol::of_value(&it))
+                    }
+                    _ => called(function, &values),
+                }
             }
             Form::Variable(_) | Form::Traversal(..) => self.traversed(expr, context),
             Form::Spread(inner) | Form::Parenthesized(inner) => self.value(inner, context),
@@ -212,6 +255,35 @@ impl<'c> Formulas<'c> {
             }
             Form::Derived(_) => Symbol::formula("derived", &parts()),
         }
+    }
+
+    /// A file stands for what is in it, since that is part of the release.
+    fn read_file(&self, function: &str, path: &std::path::Path, more: &[Symbol]) -> Symbol {
+        let files = self.side.files;
+        let ("fileset", [pattern]) = (function, more) else {
+            return match files.text(path).map(|text| text.replace('\r', "")) {
+                Ok(text) if function == "file" => Symbol::text(&text),
+                text => Symbol::formula((function, text.ok()), more),
+            };
+        };
+        let (dir, name) =
+            pattern.as_text().map_or(("", ""), |it| it.rsplit_once('/').unwrap_or(("", it)));
+        let mut names = files.file_names(&path.join(dir)).unwrap_or_default();
+        names.sort();
+        let whole = Symbol::formula((function, &names), more);
+        if name.is_empty()
+            || dir.contains('*')
+            || name.contains(['?', '[', '{'])
+            || name.contains("**")
+        {
+            return whole;
+        }
+        let (glob, dir) = (Glob::new(name), std::path::Path::new(dir));
+        let found = names
+            .iter()
+            .filter(|it| glob.matches(it))
+            .map(|it| Symbol::text(&display_path(&dir.join(it))));
+        whole.with_members(found.map(|it| Entry::single(Symbol::default(), it)).collect())
     }
 
     fn looped(&self, parts: &Loop, context: Context<'_>) -> Symbol {
@@ -295,6 +367,9 @@ impl<'c> Formulas<'c> {
     fn named(&self, reference: &Reference<'_>, calls: &[Step]) -> Symbol {
         match &reference.subject {
             Subject::Definition(definition) => self.defined(calls, definition),
+            Subject::Path("module") if let Some(inside) = self.side.config.descend(calls) => {
+                Symbol::text(&format!("./{}", display_path(&inside.module.dir)))
+            }
             other => Symbol::formula(other, []),
         }
     }

@@ -1,6 +1,6 @@
 //! The addresses that a version of a module can make, whoever calls it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::formulas::{Formulas, KeyFormulas, Side};
 use super::switches::Switches;
@@ -19,6 +19,8 @@ pub(super) struct Version<'c> {
     for_any_caller: Evaluator<'c>,
     with_defaults: Evaluator<'c>,
     formulas: Formulas<'c>,
+    /// For callers who leave out the variables that only one version has.
+    unedited: Formulas<'c>,
 }
 
 impl<'c> Version<'c> {
@@ -26,8 +28,9 @@ impl<'c> Version<'c> {
         let config = side.config;
         Self {
             config,
-            for_any_caller: Evaluator::new(config).with_inputs(Inputs::unknown()),
-            with_defaults: Evaluator::new(config),
+            for_any_caller: side.evaluator().with_inputs(Inputs::unknown()),
+            with_defaults: side.evaluator(),
+            unedited: Formulas::for_caller(side.clone(), &BTreeSet::new()),
             formulas: Formulas::new(side),
         }
     }
@@ -102,7 +105,10 @@ impl<'c> Version<'c> {
         let Some(was) = same_key.nth(calls.iter().filter(has_key).count()) else { return false };
         let formulas = self.formulas.keys(path).zip(earlier.formulas.keys(&from[..=was]));
         if is_callers(key) {
-            return formulas.is_some_and(|(new, old)| !new.covers(&old));
+            let unedited = self.unedited.keys(path).zip(earlier.formulas.keys(&from[..=was]));
+            return [formulas, unedited]
+                .iter()
+                .all(|it| it.as_ref().is_some_and(|(new, old)| !new.covers(old)));
         }
         let by_default = self.with_defaults.keys(calls, name).unwrap_or_default();
         let spells = |formulas: &KeyFormulas| formulas.literals().any(|own| own == *key);

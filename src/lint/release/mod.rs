@@ -5,7 +5,6 @@
 
 mod advice;
 mod condition;
-mod declared;
 mod formulas;
 mod instances;
 mod operations;
@@ -23,12 +22,13 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-use self::formulas::Side;
+use self::formulas::{Side, Sources};
 use self::instances::Version;
 use self::successors::Successors;
 use self::switches::Switches;
 use super::address::Misfit;
-use super::{blocks, is_ignored};
+use super::blocks;
+use super::ignore::{ignoring, is_ignored};
 use crate::address::{Address, Name, Path};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::moves::{MoveSet, implied_target};
@@ -54,6 +54,8 @@ enum LossCause {
     OtherKeys,
     /// The block makes nothing for a caller who had the object.
     SwitchedOff,
+    /// A block takes it to an address that has another object.
+    Occupied,
 }
 
 /// Two versions of some modules.
@@ -62,6 +64,8 @@ pub(crate) struct Release<'a> {
     pub base: &'a str,
     pub earlier: &'a [&'a Config],
     pub current: &'a [&'a Config],
+    /// Of the earlier version, and of the current one.
+    pub files: [&'a dyn Sources; 2],
 }
 
 impl Release<'_> {
@@ -73,14 +77,24 @@ impl Release<'_> {
             let mut own = blocks::check(current, &continued);
             // That rule guesses at what the earlier version had, which is known here.
             own.retain(|finding| finding.code != Code::MovedDisablesImplied);
-            if let Some(earlier) =
-                in_folder_of(current, self.earlier).filter(|_| !is_example(&current.module))
-            {
+            let earlier =
+                in_folder_of(current, self.earlier).filter(|_| !is_example(&current.module));
+            own.retain(|finding| !is_ignored(current, finding));
+            findings.append(&mut own);
+            if let Some(earlier) = earlier {
                 own.extend(uncompared::unreadable(earlier, self.base));
                 own.extend(uncompared::calls(earlier, current, self.base));
-                own.extend(losses(earlier, current, self.base));
+                own.extend(losses([earlier, current], self.files, self.base));
             }
-            findings.extend(own.into_iter().filter(|finding| !is_ignored(current, finding)));
+            // A comment that the earlier version has too was about an earlier release.
+            let is_new = |comment: &str| {
+                let mut files =
+                    earlier.into_iter().flat_map(Config::modules).flat_map(|(_, it)| &it.files);
+                !files.any(|file| file.text.contains(comment.trim()))
+            };
+            findings.extend(
+                own.into_iter().filter(|it| !ignoring(current, it).into_iter().any(is_new)),
+            );
         }
         once_each(findings)
     }
@@ -119,20 +133,28 @@ fn once_each(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
-    let sides = Side::both(earlier, current);
+fn losses(versions: [&Config; 2], files: [&dyn Sources; 2], base: &str) -> Vec<Diagnostic> {
+    let ([earlier, current], sides) = (versions, Side::both(versions, files));
     let [old, new] = sides.clone().map(Version::new);
     let (blocks, switches) = (MoveSet::of(current), Switches::new(sides));
     let removed = removed(current);
     // A module that is called twice loses its address for one reason.
     let mut losses = IndexMap::<(PathBuf, Arc<Name>), Vec<Loss>>::new();
     let mut kept = HashSet::default();
-    for from in old.addresses(&switches) {
+    let addresses = old.addresses(&switches);
+    let staying: HashSet<_> =
+        addresses.iter().filter(|it| blocks.route(it).via.is_empty()).cloned().collect();
+    for from in addresses {
         let at = destination(&from, &blocks, current);
         if removed.iter().any(|gone| gone.covers(&at.path().without_keys())) {
             continue;
         }
-        let Some((step, cause)) = obstacle([&old, &new], &switches, &from, &at) else {
+        let is_occupied =
+            at != from && staying.contains(&at) && switches.had_both([from.path(), at.path()]);
+        let occupied = is_occupied.then(|| (at.path().len() - 1, LossCause::Occupied));
+        let Some((step, cause)) =
+            occupied.or_else(|| obstacle([&old, &new], &switches, &from, &at))
+        else {
             let path = at.path().without_keys();
             kept.extend((1..=path.len()).map(|end| Path::from(&path[..end])));
             continue;

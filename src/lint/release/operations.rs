@@ -1,6 +1,7 @@
 //! What operators and functions make of formulas.
 
 use super::condition::Condition;
+use super::symbol::choice::{coalesced, either, or_else};
 use super::symbol::{Amount, Entry, Flaw, Size, Symbol};
 use crate::semantic::{Content, Returns, Signature};
 use crate::syntax::expr::BinaryOperator;
@@ -58,69 +59,6 @@ fn equal(a: &Symbol, b: &Symbol) -> Condition {
     }
 }
 
-/// `condition ? then : otherwise`.
-pub(super) fn chosen(
-    whole: Symbol,
-    condition: &Condition,
-    [then, otherwise]: [Symbol; 2],
-) -> Symbol {
-    if let Condition::Always(holds) = *condition {
-        return if holds { then } else { otherwise };
-    }
-    let null = (condition.clone() & then.is_null()) | (!condition.clone() & otherwise.is_null());
-    one_of(whole, &[then.only_if(condition), otherwise.only_if(&!condition.clone())]).null_if(null)
-}
-
-/// `try(value, default)`, `lookup` and `optional(type, default)`.
-pub(super) fn or_else(value: Symbol, default: Symbol) -> Symbol {
-    // A template is never null, but it can fail.
-    let is_template = value.as_text().is_none() && !value.has_entries();
-    let is_missing = match value.is_null() {
-        Condition::Always(false) if is_template => value.has(Flaw::Null),
-        when => when,
-    };
-    replaced(value, &is_missing, default)
-}
-
-/// A value that gives way to a default where it is missing, and so is nothing by itself.
-fn replaced(value: Symbol, is_missing: &Condition, default: Symbol) -> Symbol {
-    let null = is_missing.clone() & default.is_null();
-    match *is_missing {
-        Condition::Always(true) => default,
-        Condition::Always(false) => value,
-        _ if default.is_nothing() => value.null_if(null),
-        _ => {
-            let whole = Symbol::formula(("or", is_missing), [&value, &default]);
-            one_of(whole, &[value, default.only_if(is_missing)]).null_if(null)
-        }
-    }
-}
-
-fn coalesced(value: Symbol, default: Symbol) -> Symbol {
-    let is_empty = match value.as_text() {
-        Some(text) => Condition::Always(text.is_empty()),
-        None if value.has_entries() => Condition::Always(false),
-        None => value.has(Flaw::Empty) & !value.truth(),
-    };
-    replaced(value.clone(), &(value.is_null() | is_empty), default)
-}
-
-/// Of choices that are each nothing while another is taken.
-fn one_of(whole: Symbol, choices: &[Symbol]) -> Symbol {
-    either(whole, choices).with_sizes(choices.iter().flat_map(Symbol::sizes).collect())
-}
-
-/// A value that is one of the `choices`, and so may have the entries of each.
-fn either(whole: Symbol, choices: &[Symbol]) -> Symbol {
-    let is_empty = |choice: &&Symbol| choice.has_entries() && choice.entries().is_empty();
-    if let [only] = choices.iter().filter(|choice| !is_empty(choice)).collect::<Vec<_>>()[..] {
-        return only.clone();
-    }
-    // Nothing shows which it is, so only the same choice is sure to be as large.
-    let sizes = whole.sizes();
-    whole.with_entries(choices.iter().flat_map(Symbol::entries).collect()).with_sizes(sizes)
-}
-
 /// The collection in an entry, once for each item that the entry stands for.
 pub(super) fn nested(outer: &Entry) -> Symbol {
     let entries = outer.value.entries().into_iter().map(|inner| inner.within(outer));
@@ -157,6 +95,13 @@ pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
         ("anytrue", _, [list]) if is_spelled(list) => {
             let is_met = |own: Entry| own.presence() & own.value.truth();
             return whole.true_if(Condition::any(list.entries().into_iter().map(is_met)));
+        }
+        ("join", _, [separator, list])
+            if is_spelled(list) && list.entries().iter().all(Entry::is_sure) =>
+        {
+            let parts: Vec<_> =
+                list.entries().into_iter().flat_map(|it| [separator.clone(), it.value]).collect();
+            return Symbol::joined(parts.get(1..).unwrap_or_default());
         }
         ("try", ..) => return first_of(or_else).unwrap_or(whole),
         ("coalesce", ..) => return first_of(coalesced).unwrap_or(whole),

@@ -47,6 +47,14 @@ impl<'c> Switches<'c> {
         keys.iter().flat_map(KeyFormulas::literals).collect()
     }
 
+    /// Whether some caller had both objects.
+    pub(super) fn had_both(&self, objects: [&[Step]; 2]) -> bool {
+        let [old, _] = &*self.caller(LeftOut::new());
+        let steps =
+            objects.into_iter().flat_map(|it| (0..it.len()).map(|end| old.presence(&it[..=end])));
+        !Condition::all(steps).implies(&Condition::Always(false))
+    }
+
     fn caller(&self, left_out: LeftOut<'c>) -> Rc<[Formulas<'c>; 2]> {
         let read = |left_out: &LeftOut<'c>| {
             Rc::new(self.sides.clone().map(|side| Formulas::for_caller(side, left_out)))
@@ -86,7 +94,11 @@ impl<'c> Switches<'c> {
                 !is_callers(key) && key.index().is_none() && !new.spells(&path[..=end], key)
             });
             let is_new = from.iter().all(|step| step.key != path[end].key);
-            if is_stated && is_new { Condition::default() } else { new.presence(&path[..=end]) }
+            if is_stated && is_new && !new.has_fixed_keys(&path[..=end]) {
+                Condition::default()
+            } else {
+                new.presence(&path[..=end])
+            }
         };
         let had = (0..from.len()).map(|end| old.presence(&from[..=end])).collect();
         (had, (0..path.len()).map(has).collect())

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
 use super::*;
+use crate::edit::FileChange;
+use crate::project::Overlay;
 use crate::syntax::File;
 
 const VARIABLES: &str = "variable \"on\" { default = true }\nvariable \"names\" {}\n";
@@ -9,6 +11,10 @@ fn version(dir: &str, text: &str, children: Vec<(&str, Arc<Config>)>) -> Config 
     let file = File::parse("main.tf".into(), VARIABLES.to_owned() + &text.replace("; ", "\n"));
     let children = children.into_iter().map(|(name, child)| (Name::module(name), child));
     Config::new(Module::new(dir.into(), vec![file.unwrap()]), children.collect())
+}
+
+fn losses(earlier: &Config, current: &Config, base: &str) -> Vec<Diagnostic> {
+    super::losses([earlier, current], [&Overlay::default(), &Overlay::default()], base)
 }
 
 fn fixes(old: &str, new: &str) -> Vec<String> {
@@ -224,6 +230,11 @@ fn keys_that_callers_decide_are_compared_however_they_are_written() {
         ("toset(var.zones)", "toset([for zone in var.zones : \"${zone}\" if var.new])"),
         ("var.set", "{ for s in var.set : s => s }"),
         (
+            "toset([for z in var.zones : \"a-${z}\"])",
+            "toset([for z in var.zones : join(\"-\", [\"a\", z])])",
+        ),
+        ("toset(var.zones)", "toset([for z in var.zones : \"${var.new ? \"\" : \"x\"}${z}\"])"),
+        (
             "var.rules",
             "{ for k, v in var.rules : k => merge(v, { a = 1 }) if try(v.create, true) }",
         ),
@@ -282,8 +293,13 @@ fn other_inputs_are_the_callers_loss_and_no_loss_in_an_example() {
         )
     };
     let messages = |dir| {
-        let release =
-            Release { base: "v1", earlier: &[&caller(dir, true)], current: &[&caller(dir, false)] };
+        let (earlier, current, none) = (caller(dir, true), caller(dir, false), Overlay::default());
+        let release = Release {
+            base: "v1",
+            earlier: &[&earlier],
+            current: &[&current],
+            files: [&none, &none],
+        };
         release.findings().into_iter().map(|finding| finding.message).collect::<Vec<_>>()
     };
     assert!(matches!(&messages("wrapper")[..], [only] if only.starts_with("module.m has inputs")));
@@ -337,4 +353,39 @@ fn one_new_block_is_not_suggested_for_two_that_are_gone() {
     let old = resource("a", "a = 1") + &resource("b", "a = 1");
     let fixes = fixes(&old, &resource("c", "a = 1"));
     assert!(fixes.len() == 2 && fixes.iter().all(|fix| !fix.contains("t.c")), "{fixes:?}");
+}
+
+#[test]
+fn keys_from_a_file_change_with_the_file() {
+    let is_loss = |keys: &str, files: [(&str, &str); 2]| {
+        let code = version("", &resource("a", &format!("for_each = {keys}")), Vec::new());
+        let [old, new] = files.map(|(path, text)| {
+            let file = FileChange { path: path.into(), before: None, after: Some(text.into()) };
+            Overlay::default().with(&[file])
+        });
+        !super::losses([&code; 2], [&old, &new], "v1").is_empty()
+    };
+    let decoded = "jsondecode(file(\"${path.module}/k\"))";
+    assert!(is_loss(decoded, [("k", r#"{"a": 1}"#), ("k", r#"{"b": 1}"#)]));
+    assert!(!is_loss(decoded, [("k", r#"{"a": 1}"#), ("k", r#"{"a": 2, "b": 1}"#)]));
+    let listed = "fileset(\"${path.module}/p\", \"*.json\")";
+    assert!(is_loss(listed, [("p/a.json", ""), ("p/b.json", "")]));
+    assert!(!is_loss(listed, [("p/a.json", "1"), ("p/a.json", "2")]));
+    let rendered = "toset([for x in var.names : templatefile(\"${path.module}/k\", { x = x })])";
+    assert!(is_loss(rendered, [("k", "a${x}"), ("k", "b${x}")]));
+    assert!(!is_loss(rendered, [("k", "a${x}"), ("k", "a${x}")]));
+}
+
+#[test]
+fn a_target_has_to_be_free_and_to_exist() {
+    let merged = resource("b", "a = 1") + &moved("t.a", "t.b");
+    assert_eq!(fixes(&(resource("a", "a = 1") + &resource("b", "a = 1")), &merged).len(), 1);
+    let either = resource("a", "count = var.on ? 1 : 0") + &resource("b", "count = var.on ? 0 : 1");
+    assert_eq!(fixes(&either, &(resource("b", "count = 1") + &moved("t.a", "t.b"))), [""; 0]);
+    let keyed = "variable \"k\" { default = \"y\" }; ".to_owned()
+        + &resource("a", "for_each = toset([var.k])");
+    for (key, losses) in [("x", 1), ("y", 0)] {
+        let new = keyed.clone() + &moved("t.a", &format!("t.a[\"{key}\"]"));
+        assert_eq!(fixes(&resource("a", "a = 1"), &new).len(), losses);
+    }
 }

@@ -201,6 +201,9 @@ impl<'c> Switch<'c> {
             for (label_end, usage) in
                 own.chain(outside.map(|found| (found.label_span.end, found.usage)))
             {
+                if usage.role == Role::ImportTarget {
+                    self.switch_import(block, &usage, change)?;
+                }
                 match self.reading(block, &usage)? {
                     Some(_) if usage.role != Role::Value => {
                         change.replace(usage.file, label_end..label_end, "[0]");
@@ -232,6 +235,31 @@ impl<'c> Switch<'c> {
             );
         }
         change.depends_on_inputs(self.module);
+        Ok(())
+    }
+
+    /// An import into a block that is off fails, so it gets the switch too.
+    fn switch_import(
+        &self,
+        block: Declaration<'_>,
+        usage: &Usage<'_>,
+        change: &mut SourceChange,
+    ) -> Result<(), Refusal> {
+        let Usage { file, top, .. } = *usage;
+        let is_in_scope = self.module.files.iter().any(|own| own.path == file.path);
+        if !is_in_scope || file.is_json() || top.body.attribute("for_each").is_some() {
+            let reason = self.own.refusal(
+                block,
+                Reason::NoEquivalent,
+                "this import would fail while it is off",
+            );
+            let help = "apply it, and remove it with `tfmoved prune --imports` first";
+            return Err(reason.at(file.locate(usage.reference.span())).help(help).into());
+        }
+        let once =
+            make::conditional(&self.condition.code, &make::list([&make::name(1)]), &make::list([]));
+        let first = vec![make::argument("for_each", &once)];
+        change.edit(file, Additions { first, ..Additions::default() }.edits(file, top));
         Ok(())
     }
 

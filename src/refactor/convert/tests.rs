@@ -67,7 +67,7 @@ fn each_refusal_has_its_own_reason_and_next_step() {
         ),
         (
             over_variable("default = [{ a = \"x\", size = 1 }, { a = \"x\", size = 2 }]", ITEM),
-            "no two",
+            "pair of fields",
             "=item.size",
         ),
         (over_local("[x.other.id]"), "the id of x.other", "known before"),
@@ -498,6 +498,7 @@ fn a_switch_is_added_once_and_also_in_json() {
         r#"{"resource": {"x": {"j": {"count": "${var.zones[0] == \"c\" ? 1 : 0}", "a": "1"}}}, "output": {"o": {"value": "${one(x.j[*].tags[\"k\"])}"}}}"#
     );
     assert!(files.text("main.tf").contains("to = x.j[0]"));
+    assert!(files.text("main.tf").contains("for_each = var.zones[0] == \"c\" ? [1] : []"));
     assert_eq!(files.moved(), ["x.j -> x.j[0]"]);
     assert!(run(&files.project(), &options).change.is_empty());
 }

@@ -1,6 +1,7 @@
 //! In a set, a key is its own value. As a map, it can get another key and keep the value:
 //! `toset(["a"])` and `each.key` become `{ a = "a" }` and `each.value`.
 
+use crate::edit::{Edit, splice};
 use crate::refactor::SourceChange;
 use crate::refactor::target::Target;
 use crate::semantic::{Definition, Module, Subject, Usage};
@@ -26,22 +27,34 @@ pub(super) fn rewrite(
     let has_comment = file.comments.iter().any(|comment| list.span.contains(&comment.start));
     // A provisioner that runs on destroy cannot read `each.value`.
     if [home, set_file, file].iter().any(|it| it.is_json())
-        || has_comment
         || keys.iter().any(Usage::runs_on_destroy)
     {
         return None;
     }
-    let map = make::tall_object(entries.iter().map(|(key, value)| (*key, value)));
+    let map = if has_comment {
+        in_place(file, list, items)?
+    } else {
+        make::tall_object(entries.iter().map(|(key, value)| (*key, value))).text().to_owned()
+    };
     if let Some([local @ Expr { form: Form::Traversal(..), .. }]) = set.call("toset") {
         change.replace(set_file, set.span.clone(), set_file.source(&local.span));
-        change.replace(file, list.span.clone(), map.text());
+        change.replace(file, list.span.clone(), map);
     } else {
-        change.replace(set_file, set.span.clone(), map.text());
+        change.replace(set_file, set.span.clone(), map);
     }
     for usage in keys {
         change.replace(usage.file, usage.reference.label_span(), "value");
     }
     Some(())
+}
+
+/// The list with braces, and each item as its own key. Its comments stay where they are.
+fn in_place(file: &File, list: &Expr, items: &[Expr]) -> Option<String> {
+    let keys = items.iter().map(|item| {
+        Edit::new(item.span.start..item.span.start, format!("{} = ", file.source(&item.span)))
+    });
+    let inside = splice(&file.text, list.span.start + 1..list.span.end - 1, keys.collect()).ok()?;
+    Some(format!("{{{inside}}}"))
 }
 
 /// The value itself, or that of the local which it names, if nothing else reads that.

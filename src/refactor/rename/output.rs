@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::path::Path as FilePath;
 
-use super::Rename;
 use super::sites::Sites;
+use super::{OTHER_NAME, Rename};
 use crate::address::Step;
 use crate::diagnostic::{Diagnostic, Reason};
 use crate::project::{OutputRead, Root, Spelling, words_in};
 use crate::refactor::boundary::check_known;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::flow::{self, Layer, Sink};
-use crate::semantic::{Role, usages_in};
+use crate::semantic::{Role, Usage, usages_in};
 use crate::syntax::File;
 
 pub(super) fn add(
@@ -20,7 +20,24 @@ pub(super) fn add(
     change: &mut SourceChange,
 ) -> Result<(), Refusal> {
     let old = rename.old_name();
-    add_readers(rename, rename.dir, &[Layer::Member(old.into())], sites)?;
+    let readers_of = |name: &str| readers(rename, rename.dir, &[Layer::Member(name.into())]);
+    for (usage, span) in readers_of(old)? {
+        check_known(&usage)?;
+        sites.add(usage.file, &span);
+    }
+    // `try(module.db.new, "none")`
+    let in_roots = rename
+        .roots()
+        .into_iter()
+        .flat_map(|it| rename.project.output_reads(it, rename.new_name()));
+    let in_roots = in_roots.filter_map(|read| Some((read.usage, read.name?)));
+    if let Some((usage, span)) = readers_of(rename.new_name())?.into_iter().chain(in_roots).next() {
+        let message = format!("{} is read here already, and would get a value", rename.to);
+        return Err(Diagnostic::refusal(Reason::NameTaken, message)
+            .at(usage.file.locate(span))
+            .help(OTHER_NAME)
+            .into());
+    }
     add_overrides(rename, sites);
     for root in rename.roots() {
         check_no_reader(rename, root)?;
@@ -31,26 +48,23 @@ pub(super) fn add(
 }
 
 /// Follows the outputs of the module in `dir`, which hold the renamed one at the end of `way`.
-fn add_readers(
-    rename: Rename<'_>,
+fn readers<'p>(
+    rename: Rename<'p>,
     dir: &FilePath,
     way: &[Layer],
-    sites: &mut Sites<'_>,
-) -> Result<(), Refusal> {
+) -> Result<Vec<(Usage<'p>, Range<usize>)>, Refusal> {
+    let mut found = Vec::new();
     for (module, call) in rename.project.calls_of(dir) {
         for reached in flow::follow(module, call, way) {
             match reached {
-                Sink::Read(usage, span) => {
-                    check_known(&usage)?;
-                    sites.add(usage.file, &span);
-                }
+                Sink::Read(usage, span) => found.push((usage, span)),
                 Sink::Output(usage, way) => {
                     let is_root = |root: &Root| root.view.config.module.dir == module.dir;
                     if rename.project.roots().iter().any(is_root) {
                         let effect = "in an output of a root, whose value would change";
                         return Err(passed_on(rename, usage.file, usage.reference.span(), effect));
                     }
-                    add_readers(rename, &module.dir, &way, sites)?;
+                    found.extend(readers(rename, &module.dir, &way)?);
                 }
                 Sink::Lost(usage) => {
                     let effect = "so it may be read by its name where that cannot be followed";
@@ -59,7 +73,7 @@ fn add_readers(
             }
         }
     }
-    Ok(())
+    Ok(found)
 }
 
 fn passed_on(rename: Rename<'_>, file: &File, span: Range<usize>, effect: &str) -> Refusal {

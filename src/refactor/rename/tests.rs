@@ -295,3 +295,61 @@ fn a_rename_and_its_reverse_give_the_same_bytes() {
         }
     }
 }
+
+const ROOT: (&str, &str) =
+    ("main.tf", "terraform {\n  backend \"s3\" {}\n}\nvariable \"OLD\" {\n  default = 1\n}\n");
+
+#[test]
+fn only_the_files_that_the_engine_may_get_follow_a_variable() {
+    assert_follows(
+        "var",
+        &[
+            ROOT,
+            ("deploy.sh", "terraform apply -var-file=\"env/$1.vars\"\n# -var old=1\n"),
+            ("env/prod.vars", "OLD = 2\n"),
+            (".config/prod.tfvars", "OLD = 2\n"),
+            ("tests/a.auto.tfvars", "OLD = 2\n"),
+            ("app/settings.py", "old = 2\n"),
+            ("app/c.json", "{\"old\": 2}"),
+            ("README.md", "terraform apply -var old=1\n"),
+        ],
+    );
+    let unit = "terraform {\n  source = \"../db\"\n}\n";
+    let module = ("db/main.tf", "variable \"OLD\" {}\n");
+    let files = [
+        module,
+        ("live/terragrunt.hcl", unit),
+        ("live/terraform.tfvars", "OLD = 2\n"),
+        ("main.tf", &call("  OLD    = 1\n")),
+    ];
+    assert_follows("module.db.var", &files);
+}
+
+#[test]
+fn a_script_that_sets_a_variable_is_found_however_it_is_written() {
+    let root = ROOT.1.replace("OLD", "old");
+    for (name, text) in [
+        ("a.sh", "terraform apply -var \\\n  old=3\n"),
+        ("a.py", "run([\"terraform\",\"-var\",\"old=3\"])\n"),
+        ("a.yaml", "args:\n - -var\n - old=3\n"),
+        ("a.yaml", "uses: terraform-apply\nvariables: |\n  old = 3\n"),
+        ("a.sh", "echo \"old = 3\" >ci.auto.tfvars\n"),
+        ("prod.tfvars.tpl", "old = ${SIZE}\n"),
+    ] {
+        assert_refused("var", &[("main.tf", &root), (name, text)], Reason::NamedElsewhere, name);
+    }
+    let other = [
+        ("main.tf", &*root),
+        ("prod.tfvars", "old = 2\n"),
+        ("b/main.tf", &root),
+        ("b/a.sh", "terraform apply -var-file=../prod.tfvars\n"),
+    ];
+    assert_refused("var", &other, Reason::SharedModule, "prod.tfvars");
+}
+
+#[test]
+fn an_output_does_not_take_a_name_that_a_caller_tries() {
+    let caller = call("") + "locals {\n  a = try(module.db.new, 0)\n}\n";
+    let files = [("db/main.tf", "output \"old\" {\n  value = 1\n}\n"), ("main.tf", &*caller)];
+    assert_refused("module.db.output", &files, Reason::NameTaken, "main.tf");
+}

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use super::sites::{Sites, keys};
 use super::{OTHER_NAME, Rename};
 use crate::diagnostic::{Diagnostic, Reason};
-use crate::project::{Root, Spelling, Tree, Unit, UnitSource, words_in};
+use crate::project::{Root, Spelling, Tree, Unit, UnitSource, is_automatic, words_in};
 use crate::refactor::boundary::names::NOT_FOR_VARIABLES;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::Module;
 use crate::syntax::expr::{Expr, Form};
-use crate::syntax::{File, FileKind, display_path};
+use crate::syntax::{Block, File, FileKind, display_path};
 
 pub(super) fn add(
     rename: Rename<'_>,
@@ -32,7 +32,7 @@ pub(super) fn add(
     if roots.is_empty() && calls.is_empty() {
         roots.extend(project.view(dir).map(|view| project.root(view)));
     }
-    add_var_files(rename, &roots, sites)?;
+    let edited = add_var_files(rename, &roots, sites)?;
     for unit in roots.iter().filter_map(|root| project.units().get(root.dir())) {
         add_inputs(rename, unit, sites)?;
     }
@@ -41,7 +41,7 @@ pub(super) fn add(
     let has_default =
         |module: &Module| module.variable(old).is_some_and(|it| it.value("default").is_some());
     if !roots.is_empty() && rename.readings().any(has_default) {
-        check_not_set_by_name(rename, &by_name)?;
+        check_not_set_by_name(rename, &edited)?;
         // HCP Terraform keeps variables of its own, which only a plan shows.
         let is_remote = |module: &&Module| {
             let mut kinds = module.settings("backend").flat_map(|(_, block)| &block.labels);
@@ -54,14 +54,20 @@ pub(super) fn add(
     Ok(())
 }
 
-fn check_not_set_by_name(rename: Rename<'_>, spellings: &[Spelling]) -> Result<(), Refusal> {
+fn check_not_set_by_name(rename: Rename<'_>, edited: &BTreeSet<PathBuf>) -> Result<(), Refusal> {
     let refusal = |(_, place)| {
         let message =
             format!("{} is set by its name here, and would fall back on its default", rename.from);
         let help = format!("call it {} there first, then run this again", rename.new_name());
         Diagnostic::refusal(Reason::NamedElsewhere, message).at(place).help(help)
     };
-    let reasons: Vec<_> = rename.project.mentions(spellings).into_iter().map(refusal).collect();
+    let reasons: Vec<_> = rename
+        .project
+        .settings_of(rename.old_name())
+        .into_iter()
+        .filter(|(file, _)| !edited.contains(file))
+        .map(refusal)
+        .collect();
     if reasons.is_empty() { Ok(()) } else { Err(Refusal(reasons)) }
 }
 
@@ -84,9 +90,13 @@ fn check_not_shared(
     file: &File,
     span: &std::ops::Range<usize>,
 ) -> Result<(), Refusal> {
-    let project = rename.project;
+    let (project, flags) = (rename.project, rename.project.var_file_flags());
     let reads_it = |root: &&Root| {
-        project.var_files_of(root).contains(&file.path)
+        let is_its_script = |script: &Path| project.owner_of(script).as_deref() == Some(root.dir());
+        project.var_files_among(root, [&file.path]).contains(&file.path)
+            || flags.iter().any(|flag| {
+                is_its_script(&flag.script) && flag.names_from(project, root, &file.path)
+            })
             || project.units().get(root.dir()).is_some_and(|unit| unit.reads.contains(&file.path))
     };
     let mut others =
@@ -100,33 +110,45 @@ fn check_not_shared(
         .into())
 }
 
-fn add_var_files(rename: Rename<'_>, roots: &[Root], sites: &mut Sites<'_>) -> Result<(), Refusal> {
-    let project = rename.project;
-    let mut paths: BTreeSet<_> = roots.iter().flat_map(|root| project.var_files_of(root)).collect();
-    // `-var-file` takes any name, but only such a file has nothing but variables of the module.
+/// Gives the files that it has looked after.
+fn add_var_files(
+    rename: Rename<'_>,
+    roots: &[Root],
+    sites: &mut Sites<'_>,
+) -> Result<BTreeSet<PathBuf>, Refusal> {
+    let (project, all) = (rename.project, rename.project.all_var_files());
+    let mut paths: BTreeSet<_> =
+        roots.iter().flat_map(|root| project.var_files_among(root, &all)).collect();
+    // A test reads those of its module and of its own folder.
+    let dirs = [rename.dir.to_owned(), rename.dir.join("tests")];
+    paths.extend(
+        all.into_iter()
+            .filter(|it| is_automatic(it) && dirs.iter().any(|dir| it.parent() == Some(dir))),
+    );
+    // `-var-file` takes a file of any name.
+    let flags = if roots.is_empty() { Vec::new() } else { project.var_file_flags() };
     let is_var_file = |path: &PathBuf| {
-        let text = project.files().text(path).ok().filter(|text| text.contains(rename.old_name()));
-        let file =
-            text.and_then(|text| File::parse_as(FileKind::Variables, path.clone(), text).ok());
-        let is_variable =
-            |name: &str| rename.readings().any(|module| module.variable(name).is_some());
-        file.is_some_and(|file| {
-            file.body.blocks.is_empty()
-                && file.body.attributes.iter().all(|it| is_variable(&it.name))
-        })
+        let parse = |text| File::parse_as(FileKind::Variables, path.clone(), text).ok();
+        let is_variable = |name: &str| rename.readings().any(|it| it.variable(name).is_some());
+        flags.iter().any(|flag| flag.may_name(path))
+            && project.files().text(path).ok().and_then(parse).is_some_and(|file| {
+                file.body.blocks.is_empty()
+                    && file.body.attributes.iter().all(|it| is_variable(&it.name))
+            })
     };
-    let others = project.other_files().filter(|_| !roots.is_empty());
-    let others: Vec<_> = others.filter(is_var_file).collect();
-    if !others.is_empty() && !project.mentions(&[Spelling::new("-var-file", "")]).is_empty() {
-        paths.extend(others);
-    }
-    for path in paths {
-        let text = project.files().text(&path).map_err(|error| unreadable(&path, &error))?;
+    paths.extend(
+        (!flags.is_empty())
+            .then(|| project.other_files().filter(is_var_file))
+            .into_iter()
+            .flatten(),
+    );
+    for path in &paths {
+        let text = project.files().text(path).map_err(|error| unreadable(path, &error))?;
         if !text.contains(rename.old_name()) && !text.contains(rename.new_name()) {
             continue;
         }
         let file = File::parse_as(FileKind::Variables, path.clone(), text);
-        let file = file.map_err(|error| unreadable(&path, &error))?;
+        let file = file.map_err(|error| unreadable(path, &error))?;
         if let Some(stray) = file.body.attribute(rename.new_name()) {
             return Err(taken(rename, &file, &stray.name_span));
         }
@@ -135,7 +157,7 @@ fn add_var_files(rename: Rename<'_>, roots: &[Root], sites: &mut Sites<'_>) -> R
             sites.add(&file, &given.name_span);
         }
     }
-    Ok(())
+    Ok(paths)
 }
 
 fn unreadable(path: &Path, error: &crate::error::Error) -> Refusal {
@@ -175,13 +197,21 @@ fn add_inputs(rename: Rename<'_>, unit: &Unit, sites: &mut Sites<'_>) -> Result<
     // Generated code may read it, and inputs that are computed may come from any key of its name.
     for path in unit.reads.iter().filter(|path| FileKind::of(path) != FileKind::Variables) {
         let file = File::plain(path.clone(), rename.project.files().text(path).unwrap_or_default());
+        let generated = files.iter().filter(|own| own.path == *path).flat_map(|own| {
+            let is_var_file = |it: &&Block| {
+                it.body.value("path").is_some_and(|it| own.source(&it.span).contains("tfvars"))
+            };
+            own.body.blocks("generate").filter(is_var_file)
+        });
+        let generated: Vec<_> = generated.collect();
+        let is_generated = |at: usize| generated.iter().any(|block| block.span.contains(&at));
         let is_left = |&at: &usize| {
             let (before, after) = (&file.text[..at], &file.text[at + old.len()..]);
             let is_key = after.trim_start_matches(['"', ' ', '\t']).starts_with(['=', ':']);
             !sites.has(&file, at)
                 && (before.ends_with("var.")
                     || before.ends_with(".inputs.")
-                    || (is_key && !is_written_out))
+                    || (is_key && (!is_written_out || is_generated(at))))
         };
         if let Some(at) = words_in(&file.text, old).find(is_left) {
             let message = format!(

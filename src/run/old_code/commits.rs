@@ -61,7 +61,8 @@ impl<'a> Commits<'a> {
                 revisions.push(revision);
             }
             if history.breadth() == breadth {
-                versions.gap = gap;
+                versions.gap =
+                    gap.or_else(|| history.lacks_branches().then(|| ONE_BRANCH.to_owned()));
                 break revisions;
             }
         };
@@ -91,7 +92,7 @@ impl<'a> Commits<'a> {
     /// The commits to consider, and the reason if one before them may have been applied last.
     fn current_branch(&mut self, history: &History) -> Result<(Vec<Revision>, Option<String>)> {
         let (mut revisions, mut gap) = (Vec::new(), None);
-        let mut declared_later = HashSet::default();
+        let (mut declared_later, mut first) = (HashSet::default(), None);
         for revision in history.of_current_branch(MAX_CHANGES)? {
             let Glance { resources, .. } = self.glance(&revision)?;
             // The state has a resource that only later commits declare, so one of them was applied.
@@ -100,10 +101,18 @@ impl<'a> Commits<'a> {
             if !is_outgrown && revision.is_cut_off()? {
                 gap = Some(SHALLOW.to_owned());
             }
+            if !resources.is_empty() {
+                first = (!is_outgrown).then_some(revisions.len());
+            }
             revisions.push(revision);
             if is_outgrown && revisions.len() >= MIN_CHANGES {
                 return Ok((revisions, gap));
             }
+        }
+        if let Some(first) = first.map(|at| &revisions[at])
+            && first.is_moved()?
+        {
+            gap = Some(format!("this root had another folder before {first}"));
         }
         if revisions.len() == MAX_CHANGES {
             gap = Some(format!("it may be older than the last {MAX_CHANGES} changes"));
@@ -131,6 +140,8 @@ impl<'a> Commits<'a> {
 }
 
 const SHALLOW: &str = "this clone is shallow (`git fetch --unshallow` gets the rest)";
+const ONE_BRANCH: &str =
+    "this clone has one branch (`git remote set-branches origin '*'` and `git fetch` get the rest)";
 
 /// An override file that may change a list, and that is not committed. Git often ignores them.
 fn uncommitted_override<'c>(config: &'c Config, head: &Revision) -> Option<&'c FilePath> {

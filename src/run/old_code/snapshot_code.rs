@@ -49,7 +49,7 @@ impl SnapshotCode {
         let mut code = OldCode::read(config, &evaluator, &applied);
         if let StateStorage::Encrypted(_) = storage {
             let secrets = Secrets::of_state(state);
-            code.seal(&|text| secrets.hides_value(text));
+            code.seal(&|text| secrets.hides_value(text) || secrets.hold(text));
         }
         let valued = declared().filter(|name| evaluator.input(name).is_known());
         let valued: VariableNames = valued.map(str::to_owned).collect();

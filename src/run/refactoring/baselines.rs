@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::lag::Lag;
 use super::unplanned;
 use crate::address::{self, Address};
 use crate::diagnostic::{Code, Diagnostic, listed};
@@ -20,6 +19,7 @@ use crate::project::{Environment, Root};
 use crate::refactor::{Baseline, Batch, BatchResult, Refusal};
 use crate::run::environments::{Environments, OpenRoot};
 use crate::run::forecast::{Forecast, bears_out};
+use crate::run::lag::Lag;
 use crate::run::old_code::OldCodeFinder;
 use crate::run::prediction::Predicted;
 use crate::run::settings::inherited_inputs;
@@ -207,10 +207,11 @@ impl<'a> Knowledge<'a> {
             let reached: Vec<Root> = own.into_iter().chain(others.cloned()).collect();
             let addresses = &refactored.addresses;
             let (dependent, served): (Vec<_>, Vec<_>) = reached.iter().partition(|root| {
+                let route = addresses.in_environment(&root.view, 0);
                 addresses.depends_on_inputs(&root.view)
                     || (self.asks_engine
                         && !self.environments.is_whole(root.dir())
-                        && lag.may_hold_back(root, addresses))
+                        && lag.may_hold_back(root, &root.view.config, &|path| route.apply(path)))
             });
             if !(self.learn(&dependent)? | self.read_local_states(&served)) {
                 let unknown = self.unpredictable(&refactored);
@@ -391,8 +392,11 @@ impl BaselinePlan {
             origins: Some(&evidence.origins),
             ..matcher::Options::default()
         };
-        let mut shifted: Vec<_> =
-            matcher::review(&plan, &options).shifted.keys().filter_map(repeated_block).collect();
+        let mut shifted: Vec<_> = matcher::review(&plan, &options)
+            .shifted
+            .keys()
+            .filter_map(|it| Some(it.repeated_block()?.without_keys()))
+            .collect();
         let (sources, secrets) = (session.sources()?, Secrets::of(&plan));
         let evaluator = Evaluator::of_plan(&plan, Some(config), &|_| true).with_files(&sources);
         for (block, old) in evidence.origins.old_items.iter().flat_map(OldItems::iter) {
@@ -412,10 +416,4 @@ impl BaselinePlan {
         secrets.add_plan(&plan);
         Some(Self { plan, sources, secrets, shifted: Vec::new(), is_forecast: true })
     }
-}
-
-/// The innermost block of an address that has a key.
-fn repeated_block(address: &Address) -> Option<address::Path> {
-    let depth = address.path().iter().rposition(|step| step.key.is_some())?;
-    Some(address::Path::from(&address.path()[..=depth]).without_keys())
 }

@@ -5,7 +5,6 @@ mod baselines;
 mod blocks;
 mod clock;
 mod compare;
-mod lag;
 mod proof;
 mod report;
 mod unplanned;

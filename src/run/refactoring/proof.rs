@@ -10,20 +10,23 @@ use super::compare::{differences, is_empty, missing_moves};
 use crate::address::{Address, Pattern};
 use crate::diagnostic::Diagnostic;
 use crate::edit::FileChange;
-use crate::engine::{Planned, Refresh, StateAccess};
+use crate::engine::{Planned, Refresh, StateAccess, flag};
 use crate::error::Result;
+use crate::graph::Origins;
+use crate::graph::items::ItemList;
 use crate::matcher;
 use crate::moves::MoveSet;
-use crate::plan::Plan;
+use crate::plan::{Action, Plan};
 use crate::project::Root;
 use crate::report::Scoped;
 use crate::run::environments::{Environments, OpenRoot, unplannable};
 use crate::run::old_code::OldCodeFinder;
 use crate::run::recovery::{self, versions};
+use crate::run::workspaces::Workspace;
 use crate::semantic::Definition;
 use crate::syntax::{Block, File};
 use crate::verifier::{self, IfEmpty, Policy, Surroundings};
-use crate::workdir::{Trial, Watched};
+use crate::workdir::{Base, Trial, Watched};
 
 /// The plan of the files as they will be left, and what the engine and the verifier hold against it.
 struct Attempt {
@@ -228,7 +231,8 @@ fn plan_all(
 }
 
 fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt> {
-    let (Expectation { workspace, scripted, moves, .. }, session) = (expectation, &root.session);
+    let (Expectation { scripted, moves, .. }, session) = (expectation, &root.session);
+    let workspace = &with_renamed_flags(expectation);
     let Planned { plan, errors } =
         session.plan(workspace, scripted, Refresh::No, "to prove the change")?;
     let Some(mut plan) = plan.filter(|_| errors.is_empty()) else {
@@ -244,7 +248,10 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
         let config = session.config()?;
         let (blocks, finder) =
             (MoveSet::of(&config), OldCodeFinder::of_session(session, &config, root.base())?);
-        let evidence = finder.evidence(workspace, &plan)?;
+        let mut evidence = finder.evidence(workspace, &plan)?;
+        if !matches!(root.base(), Some(Base::None)) {
+            doubt_resized_lists(&plan, &mut evidence.origins);
+        }
         let (files, origins) = (Some(&config), Some(&evidence.origins));
         let options = matcher::Options {
             files,
@@ -264,6 +271,34 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
         findings = verifier::judge(&plan, &options, around, &policy).findings;
     }
     Ok(Attempt { plan: Some(plan), findings })
+}
+
+/// A list that has grown or shrunk since the last apply may have done so at its front.
+fn doubt_resized_lists(plan: &Plan, origins: &mut Origins) {
+    let resized = plan.live().filter(|it| matches!(it.action, Action::Create | Action::Delete));
+    for block in resized.filter_map(|it| it.origin().repeated_block()) {
+        if origins.old_items.as_ref().is_none_or(|old| *old.of(&block) == ItemList::Unknown) {
+            let doubt =
+                "its list has another length than at the last apply, and no old code has that list";
+            origins.doubts.lists.entry(block).or_insert_with(|| doubt.into());
+        }
+    }
+}
+
+/// The variables of the root that get new names keep the values that `--var` gives them.
+fn with_renamed_flags(Expectation { workspace, addresses, .. }: &Expectation<'_>) -> Workspace {
+    let mut workspace = workspace.clone();
+    for (old, new) in addresses.renamed() {
+        let Definition::Variable(old) = old else { continue };
+        for word in &mut workspace.access.variables {
+            if let Some(value) =
+                word.to_str().and_then(|it| it.strip_prefix(&format!("-var={old}=")))
+            {
+                *word = flag("var", format!("{new}={value}"));
+            }
+        }
+    }
+    workspace
 }
 
 /// If someone has applied the change meanwhile, the old code would destroy what they moved.

@@ -5,7 +5,7 @@
 
 use super::KeyExpr;
 use crate::address::{Key, Path, Step};
-use crate::refactor::convert::deployments::Deployment;
+use crate::refactor::convert::deployments::{Deployment, items};
 use crate::semantic::eval::Value;
 use crate::semantic::{Declaration, Sensitivity};
 use crate::syntax::Attribute;
@@ -38,7 +38,17 @@ pub(super) fn is_shown(
         Sensitivity::Released => parts.iter().any(is_secret),
         Sensitivity::Unmarked => is_secret(key),
     };
+    // It may get there by way of other lists, where no use of it shows.
+    let is_only_in_secret = |part: &KeyExpr| {
+        let is_plain = |used: &FieldUse<'_>| {
+            part.path().starts_with(&used.path) && used.is_hidden(deployment) == Some(false)
+        };
+        let is_held =
+            |it: &Value| it.text().is_some_and(|text| deployment.baseline.secrets.hold(&text));
+        items(&deployment.value(&all(part))).iter().any(is_held) && !uses.iter().any(is_plain)
+    };
     is_secret_today
+        || parts.iter().any(is_only_in_secret)
         || parts.iter().any(|part| is_only_used_in_secret(deployment, &part.path(), uses))
 }
 

@@ -36,6 +36,9 @@ impl Evaluator<'_> {
             ("try" | "can", _) if is_spread => Some(Value::opaque()),
             ("try", _) => Some(self.first_valid(arguments, scope)),
             ("can", [attempt]) => Some(self.is_valid(attempt, scope)),
+            ("convert", [value, ty]) => {
+                self.eval(value, scope).convert(&Type::of_constraint(ty)).ok()
+            }
             ("floor", [quotient]) => self.rounded_quotient(f64::floor, quotient, scope),
             ("ceil", [quotient]) => self.rounded_quotient(f64::ceil, quotient, scope),
             _ => None,

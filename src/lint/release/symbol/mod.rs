@@ -1,11 +1,14 @@
 //! Values for any caller. What the code leaves open is a formula, kept as its digest, so that two
 //! versions can be asked whether they make the same keys from the same inputs.
 
+pub(super) mod choice;
+mod declared;
+
 use std::hash::Hash;
 use std::rc::Rc;
 
+pub(super) use self::declared::{Declared, FieldNames};
 use super::condition::Condition;
-use super::declared::Declared;
 use crate::address::Key;
 use crate::semantic::eval::{Type, Value};
 use crate::values::digest;
@@ -22,7 +25,7 @@ pub(super) fn is_callers(key: &Key) -> bool {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Symbol {
+pub(crate) struct Symbol {
     /// As a string: `"a/${x}"` is a text and a formula. Any other value is one formula.
     pieces: Rc<[Piece]>,
     /// `None` unless the code spells the collection out, or builds it from others.
@@ -89,6 +92,10 @@ impl Entry {
     /// When there is such an element.
     pub(super) fn presence(&self) -> Condition {
         self.guard.clone() & self.filter.clone()
+    }
+
+    pub(super) fn is_sure(&self) -> bool {
+        matches!(self.presence(), Condition::Always(true))
     }
 
     pub(super) fn unless(self, condition: Condition) -> Self {
@@ -298,8 +305,7 @@ impl Symbol {
             }
             _ => {
                 let entries = self.entries();
-                let is_fixed = |it: &Entry| matches!(it.presence(), Condition::Always(true));
-                if entries.iter().all(is_fixed) {
+                if entries.iter().all(Entry::is_sure) {
                     return exactly(entries.len() as u64);
                 }
                 let keys: Vec<_> = entries.iter().map(|it| (it.key.id(), &it.filter)).collect();
@@ -354,10 +360,8 @@ impl Symbol {
         let mut candidates = self.given_entries();
         candidates
             .retain(|it| it.key.id() == key.id() || it.key.as_text().and(key.as_text()).is_none());
-        let is_sure = |last: &Entry| {
-            last.key.id() == key.id()
-                && (candidates.len() == 1 || matches!(last.presence(), Condition::Always(true)))
-        };
+        let is_sure =
+            |last: &Entry| last.key.id() == key.id() && (candidates.len() == 1 || last.is_sure());
         let given = match candidates.last() {
             None => Self::null(),
             Some(last) if is_sure(last) => last.value.clone(),

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
-use super::condition::Condition;
-use super::operations::or_else;
-use super::symbol::Symbol;
+use super::Symbol;
+use super::choice::or_else;
+use crate::lint::release::condition::Condition;
 use crate::semantic::Config;
 use crate::semantic::eval::{Field, Type};
 use crate::syntax::expr::Expr;
 
 #[derive(Clone)]
-pub(super) struct Declared {
+pub(crate) struct Declared {
     pub own: Type,
     /// What the other version has in its place.
     pub other: Type,
@@ -21,10 +21,10 @@ pub(super) struct Declared {
 }
 
 /// The fields that a version reads from any value.
-pub(super) struct FieldNames(HashSet<String>);
+pub(crate) struct FieldNames(HashSet<String>);
 
 impl FieldNames {
-    pub(super) fn of(config: &Config) -> Self {
+    pub(crate) fn of(config: &Config) -> Self {
         let mut names = HashSet::default();
         let files = config.modules().into_iter().flat_map(|(_, module)| &module.files);
         for expr in files.flat_map(|file| file.body.descendants()) {
