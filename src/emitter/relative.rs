@@ -33,15 +33,8 @@ impl Placement {
         self.0.is_empty()
     }
 
-    /// Each module with the objects in it, relative to it.
-    pub(crate) fn objects<'o>(
-        &self,
-        all: impl Iterator<Item = &'o Path> + Clone,
-    ) -> impl Iterator<Item = (&LocalModule, Vec<Path>)> {
-        self.0.iter().map(move |module| {
-            let inside = |path: &Path| Some(Path::from(&path[module.depth_in(path)?..]));
-            (module, all.clone().filter_map(inside).collect())
-        })
+    pub(crate) fn modules(&self) -> &[LocalModule] {
+        &self.0
     }
 
     pub(crate) fn place(&self, blocks: &[Statement]) -> PlacedBlocks<'_> {
@@ -96,6 +89,11 @@ impl LocalModule {
     /// Whether an address from the root lies inside it.
     pub(crate) fn holds(&self, path: &Path) -> bool {
         self.depth_in(path).is_some()
+    }
+
+    /// An address from the root, as the module would say it.
+    pub(crate) fn inside(&self, path: &Path) -> Option<Path> {
+        Some(Path::from(&path[self.depth_in(path)?..]))
     }
 
     /// How many steps of an address lead to it.

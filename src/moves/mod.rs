@@ -11,6 +11,7 @@ mod tests;
 
 use foldhash::HashMap;
 
+pub(crate) use self::check::Flaw;
 pub(crate) use self::evidence::Reason;
 pub use self::evidence::{Evidence, EvidenceKind};
 pub(crate) use self::guess::{Guess, Guesses};

@@ -71,8 +71,8 @@ impl Project {
     pub(crate) fn settings_of(&self, variable: &str) -> Vec<(PathBuf, Location)> {
         let after_flag = Regex::new(&format!("-var{BETWEEN}$")).ok();
         let setting = |script: File| {
-            let (text, name) = (&script.text, display_path(&script.path));
-            let may_write_variables = name.contains("tfvars")
+            let (text, name) = (&script.text, script.path.file_name()?.to_string_lossy());
+            let may_write_variables = name.contains("vars")
                 || text.replace("-var-file", "").contains("tfvars") && text.contains('>')
                 || text.contains("variables:")
                     && ["terraform", "tofu"].iter().any(|it| text.contains(it));

@@ -336,3 +336,13 @@ fn a_rename_by_hand_is_planned_where_a_state_is_behind() {
         dev.tfmoved(&["generate"]).exits(2).never_says("needs no plan");
     }
 }
+
+#[test]
+fn one_roots_block_in_a_module_does_not_clash_with_anothers_own() {
+    let repository = Repository::new("terraform");
+    let Repository { module, dev, prod, .. } = &repository;
+    module.write("main.tf", COUNTED.replace("\"web\"", "\"app\""));
+    prod.write("main.tf", prod.read("main.tf").replace("module \"db\"", "module \"data\""));
+    dev.tfmoved(&["generate"]).exits(2).says("the roots disagree");
+    assert!(!module.has("moved.tf") && !prod.has("moved.tf"));
+}

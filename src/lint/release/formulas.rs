@@ -5,19 +5,17 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use foldhash::HashMap;
 
 use super::condition::Condition;
 use super::operations::{called, nested, operated};
+use super::side::Side;
 use super::symbol::choice::{chosen, or_else};
-use super::symbol::{Declared, Entry, FieldNames, Symbol, is_callers};
-use crate::address::Glob;
+use super::symbol::{Declared, Entry, Symbol, is_callers};
 use crate::address::{Key, Kind, Name, Path, Step};
-use crate::project::Tree;
-use crate::semantic::eval::{Evaluator, Files, Inputs, Type, Value};
-use crate::semantic::{Config, Declaration, Definition, Merged, Reference, Subject, free_names};
+use crate::semantic::eval::{Evaluator, Inputs, Type, Value};
+use crate::semantic::{Declaration, Definition, Merged, Reference, Subject, free_names};
 use crate::semantic::{normalised, reads_a_file};
 use crate::syntax::display_path;
 use crate::syntax::expr::{Access, BinaryOperator, By, Expr, Form, Loop, UnaryOperator};
@@ -41,39 +39,6 @@ impl KeyFormulas {
             let mut same = self.0.iter().filter(|new| new.key.id() == old.key.id());
             same.any(|new| old.filter.implies(&new.filter))
         })
-    }
-}
-
-/// The files of a version, from which keys may come.
-pub(crate) trait Sources: Tree + Files {}
-
-impl<T: Tree + Files> Sources for T {}
-
-/// One version of a module, as it is compared with another.
-#[derive(Clone)]
-pub(super) struct Side<'c> {
-    pub config: &'c Config,
-    pub files: &'c dyn Sources,
-    /// A variable that only one version has may have been renamed.
-    other: &'c Config,
-    /// If the other version is the earlier one.
-    earlier_reads: Option<Rc<FieldNames>>,
-}
-
-impl<'c> Side<'c> {
-    pub(super) fn both(
-        [earlier, current]: [&'c Config; 2],
-        files: [&'c dyn Sources; 2],
-    ) -> [Self; 2] {
-        let earlier_reads = Some(FieldNames::of(earlier).into());
-        [
-            Self { config: earlier, files: files[0], other: current, earlier_reads: None },
-            Self { config: current, files: files[1], other: earlier, earlier_reads },
-        ]
-    }
-
-    pub(super) fn evaluator(&self) -> Evaluator<'c> {
-        Evaluator::new(self.config).with_files(self.files)
     }
 }
 
@@ -220,7 +185,7 @@ impl<'c> Formulas<'c> {
                         if reads_a_file(function)
                             && let Some(path) = path.as_text() =>
                     {
-                        self.read_file(function, &normalised(path.as_ref()), &values[1..])
+                        self.side.read_file(function, &normalised(path.as_ref()), &values[1..])
                     }
                     [text]
                         if function.ends_with("decode")
@@ -255,35 +220,6 @@ impl<'c> Formulas<'c> {
             }
             Form::Derived(_) => Symbol::formula("derived", &parts()),
         }
-    }
-
-    /// A file stands for what is in it, since that is part of the release.
-    fn read_file(&self, function: &str, path: &std::path::Path, more: &[Symbol]) -> Symbol {
-        let files = self.side.files;
-        let ("fileset", [pattern]) = (function, more) else {
-            return match files.text(path).map(|text| text.replace('\r', "")) {
-                Ok(text) if function == "file" => Symbol::text(&text),
-                text => Symbol::formula((function, text.ok()), more),
-            };
-        };
-        let (dir, name) =
-            pattern.as_text().map_or(("", ""), |it| it.rsplit_once('/').unwrap_or(("", it)));
-        let mut names = files.file_names(&path.join(dir)).unwrap_or_default();
-        names.sort();
-        let whole = Symbol::formula((function, &names), more);
-        if name.is_empty()
-            || dir.contains('*')
-            || name.contains(['?', '[', '{'])
-            || name.contains("**")
-        {
-            return whole;
-        }
-        let (glob, dir) = (Glob::new(name), std::path::Path::new(dir));
-        let found = names
-            .iter()
-            .filter(|it| glob.matches(it))
-            .map(|it| Symbol::text(&display_path(&dir.join(it))));
-        whole.with_members(found.map(|it| Entry::single(Symbol::default(), it)).collect())
     }
 
     fn looped(&self, parts: &Loop, context: Context<'_>) -> Symbol {
@@ -401,19 +337,17 @@ impl<'c> Formulas<'c> {
         let declared = self.side.config.descend(calls)?.module.variable(name)?;
         let other = self.side.other.descend(calls).and_then(|it| it.module.variable(name));
         let default = || Some(self.value(declared.value("default")?, here));
-        let given = match call {
-            Some((_, caller)) => match self.side.config.declaration(calls)?.body.value(name) {
-                Some(argument) => self.value(argument, Context { calls: caller, bound: &[] }),
-                None => default()?,
-            },
-            None => {
-                let open = Symbol::formula(("var", other.map(|_| name)), []);
-                if self.left_out.as_ref().is_some_and(|all| all.contains(name)) {
-                    // Without a default, every caller has to edit the call and chooses anew.
-                    default().unwrap_or_else(|| open.true_if(Condition::default()))
-                } else {
-                    open
-                }
+        let given = if let Some((_, caller)) = call {
+            let argument = self.side.config.declaration(calls)?.body.value(name);
+            let outside = Context { calls: caller, bound: &[] };
+            argument.map(|it| self.value(it, outside)).or_else(default)?
+        } else {
+            let open = Symbol::formula(("var", other.map(|_| name)), []);
+            if self.left_out.as_ref().is_some_and(|all| all.contains(name)) {
+                // Without a default, every caller has to edit the call and chooses anew.
+                default().unwrap_or_else(|| open.true_if(Condition::default()))
+            } else {
+                open
             }
         };
         let is_filled = !declared.is_nullable() && other.is_some_and(Merged::is_nullable);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::formulas::{Formulas, KeyFormulas, Side};
+use super::formulas::{Formulas, KeyFormulas};
+use super::side::Side;
 use super::switches::Switches;
 use super::symbol::{ANY_INDEX, ANY_NAME, is_callers};
 use crate::address::{Address, Key, Kind, Name, Path, Step};

@@ -8,6 +8,7 @@ mod condition;
 mod formulas;
 mod instances;
 mod operations;
+mod side;
 mod successors;
 mod switches;
 mod symbol;
@@ -22,8 +23,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-use self::formulas::{Side, Sources};
 use self::instances::Version;
+use self::side::{Side, Sources};
 use self::successors::Successors;
 use self::switches::Switches;
 use super::address::Misfit;

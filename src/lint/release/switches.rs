@@ -10,7 +10,8 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::condition::Condition;
-use super::formulas::{Formulas, KeyFormulas, Side};
+use super::formulas::{Formulas, KeyFormulas};
+use super::side::Side;
 use super::symbol::is_callers;
 use crate::address::{Key, Step};
 use crate::semantic::Config;

@@ -142,10 +142,10 @@ impl<'c> Cut<'c> {
         let goal = if side == Side::Old { &self.into } else { self.old.dir() };
         let (mut open, mut seen) = (self.read_by(side), IndexSet::new());
         while let Some(root) = open.pop() {
-            let read = seen
-                .insert(root.dir())
-                .then(|| self.roots_read_by(root, &|_| true))
-                .unwrap_or_default();
+            if !seen.insert(root.dir()) {
+                continue;
+            }
+            let read = self.roots_read_by(root, &|_| true);
             if read.iter().any(|it| it.dir() == goal) {
                 return Some(root);
             }

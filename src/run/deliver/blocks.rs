@@ -49,12 +49,14 @@ impl Delivery<'_> {
         );
         let changes = solutions.iter().flat_map(|own| own.baseline.live());
         let stored: Vec<_> = changes.filter(|it| it.exists()).map(|it| it.address.path()).collect();
-        let share = |(module, objects): (&LocalModule, _)| {
+        let share = |module: &LocalModule| {
             let own = in_modules.iter().find(|(own, _)| own.dir() == module.dir());
             let blocks = own.map(|(_, blocks)| blocks.clone()).unwrap_or_default();
-            ModuleShare { file: file(module), blocks, objects }
+            let objects = stored.iter().filter_map(|it| module.inside(it)).collect();
+            let targets = in_root.iter().filter_map(|it| module.inside(&it.to)).collect();
+            ModuleShare { file: file(module), blocks, objects, targets }
         };
-        let shipped = self.placement.objects(stored.iter().copied()).map(share).collect();
+        let shipped = self.placement.modules().iter().map(share).collect();
         Ok((self.append(out, &in_root, handoff, unmarked, report)?, shipped))
     }
 

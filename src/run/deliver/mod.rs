@@ -47,6 +47,8 @@ struct ModuleShare {
     blocks: Vec<Statement>,
     /// The blocks of other roots have to leave these alone, unless its own move them too.
     objects: Vec<address::Path>,
+    /// Where the blocks in the root end. A target has only one source.
+    targets: Vec<address::Path>,
 }
 
 /// What one root needs, with paths as the project spells them.

@@ -8,7 +8,7 @@ use super::{Destination, Mode, ModuleShare, Prepared, script};
 use crate::diagnostic::{Code, Diagnostic, counted, listed};
 use crate::edit::FileChange;
 use crate::error::Result;
-use crate::moves::{End, Guesses, MoveSet, Statement};
+use crate::moves::{End, Flaw, Guesses, MoveSet, Statement};
 use crate::refactor::add_blocks;
 use crate::report::{ChangedFile, Migration};
 use crate::run::repository::Repository;
@@ -83,10 +83,12 @@ fn disagreement(file: &Path, blocks: &[Statement], shares: &[ModuleShare]) -> Op
     let all = set_of(blocks);
     let unasked = |share: &ModuleShare| {
         let own = set_of(&share.blocks);
-        let staying = share.objects.iter().filter(|it| own.covering(it, End::From).is_empty());
-        staying.map(|it| all.covering(it, End::From)).find(|taking| !taking.is_empty())
+        let objects = share.objects.iter().map(|it| (it, End::From));
+        let ends = objects.chain(share.targets.iter().map(|it| (it, End::To)));
+        let unproved = ends.filter(|(it, end)| own.covering(it, *end).is_empty());
+        unproved.map(|(it, end)| all.covering(it, end)).find(|taking| !taking.is_empty())
     };
-    let flawed = all.flaws().first().map(|flaw| flaw.statements());
+    let flawed = all.flaws().first().map(Flaw::statements);
     let clashing = flawed.or_else(|| shares.iter().find_map(unasked))?;
     let clashing = clashing.into_iter().map(|at| &blocks[at]);
     let moves = listed(clashing.map(|block| format!("{} -> {}", block.from, block.to)));
@@ -94,7 +96,7 @@ fn disagreement(file: &Path, blocks: &[Statement], shares: &[ModuleShare]) -> Op
         format!("the roots disagree about the blocks for {}: {moves}", display_path(file));
     Some(
         Diagnostic::new(Code::WorkspacesDisagree, message)
-            .help("apply what is pending in each root first, or state the right pair with --pair"),
+            .help("apply what is pending in each root, and its own edits, first; or state the right pair with --pair"),
     )
 }
 

@@ -162,7 +162,7 @@ fn make(
     let tracked = repository.workdir.files_under("".as_ref(), Ignored::Left);
     let trial = try_out(environments, &files, &reached)?;
     let prove = || arrival::prove((old, new), &split, &pairs, (rules, destination));
-    let proof = side_files::with_lock_file(repository, &split.into, lock, prove);
+    let proof = side_files::with_lock_file(repository, &split.into, lock.as_slice(), prove);
     let ignore_file = side_files::ignore_file(repository, &split, &tracked);
     let proof = proof.and_then(|proof| trial.check_intact().map(|()| proof));
     take_back(environments, trial)?;

@@ -14,12 +14,12 @@ use crate::syntax::display_path;
 pub(super) fn with_lock_file<T>(
     repository: &Repository<'_>,
     dir: &Path,
-    copy: Option<FileChange>,
+    copy: &[FileChange],
     proof: impl FnOnce() -> Result<T>,
 ) -> Result<(T, Option<FileChange>)> {
     let path = dir.join(LOCK_FILE);
     let before = repository.workdir.current(&path)?;
-    repository.apply(copy.as_slice())?;
+    repository.apply(copy)?;
     let outcome = proof();
     let after = repository.workdir.current(&path)?;
     let change = Some(FileChange { path, before, after }).filter(|it| it.before != it.after);

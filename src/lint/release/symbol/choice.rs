@@ -47,7 +47,8 @@ pub(crate) fn coalesced(value: Symbol, default: Symbol) -> Symbol {
         None if value.has_entries() => Condition::Always(false),
         None => value.has(Flaw::Empty) & !value.truth(),
     };
-    replaced(value.clone(), &(value.is_null() | is_empty), default)
+    let is_missing = value.is_null() | is_empty;
+    replaced(value, &is_missing, default)
 }
 
 /// Of choices that are each nothing while another is taken.

@@ -1,13 +1,17 @@
 //! `mv` of a local module's folder. No address changes, but every relative path into it or out of
 //! it does.
 
+mod terragrunt;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Baseline, Refactoring, Refusal, SourceChange};
 use crate::diagnostic::{Code, Diagnostic, Reason, counted, listed};
 use crate::error::{Error, Result};
-use crate::project::{Ignored, Project, Spelling, Tree, Unit};
+use crate::project::{Ignored, Project, Spelling, Tree};
 use crate::semantic::{FileRead, Module, Subject, Usage, reads_a_file};
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::make::SourceText;
@@ -276,105 +280,6 @@ impl Move<'_> {
         }
     }
 
-    fn follow_unit(&mut self, dir: &Path, unit: &Unit) -> Result<(), Refusal> {
-        let Some(source) = unit.local_source() else { return Ok(()) };
-        let files = unit.files(self.project.files());
-        let written = files.iter().find_map(|file| {
-            Some((file, file.body.blocks("terraform").find_map(|it| it.body.value("source"))?))
-        });
-        let Some((file, value)) = written else { return Ok(()) };
-        if !self.is_inside(source) {
-            return self.check_still_copied(dir, source, file, value);
-        }
-        let rewritten = |(file, value): (_, _)| self.rewritten_source(file, value, source);
-        // `source = include.common.locals.source`
-        let locals = files
-            .iter()
-            .flat_map(|file| file.body.blocks("locals").map(move |block| (file, block)));
-        let locals = locals.flat_map(|(file, block)| {
-            block.body.attributes.iter().map(move |it| (file, &it.value))
-        });
-        let Some((file, end, new)) = [(file, value)].into_iter().chain(locals).find_map(rewritten)
-        else {
-            let reason = refusal("this source is computed, so it cannot follow the folder".into());
-            return Err(reason
-                .at(file.locate(value.span.clone()))
-                .help("write the folder's name out")
-                .into());
-        };
-        self.replace(file, end, &new);
-        Ok(())
-    }
-
-    /// A unit reaches only the modules in the folder before the `//` of its source.
-    fn check_still_copied(
-        &mut self,
-        dir: &Path,
-        source: &Path,
-        file: &File,
-        value: &Expr,
-    ) -> Result<(), Refusal> {
-        let (origin, modules) =
-            (self.project.origin(), self.project.view(dir).map(|it| it.config.modules()));
-        let Some((_, called)) =
-            modules.into_iter().flatten().find(|(_, it)| self.is_inside(&it.dir))
-        else {
-            return Ok(());
-        };
-        let written = file.source(&value.span).trim_end_matches(['"', '/']);
-        let Some((_, inside)) = written.rsplit_once("//") else {
-            self.change.depends_on_inputs(called);
-            return Ok(());
-        };
-        let source = origin.absolute(source);
-        let copied = source.ancestors().nth(inside.split('/').count());
-        if copied.is_some_and(|copied| origin.absolute(&self.to).starts_with(copied)) {
-            return Ok(());
-        }
-        let reason =
-            refusal(format!("Terragrunt would not copy {} for this unit", origin.name(&self.to)));
-        Err(reason
-            .at(file.locate(value.span.clone()))
-            .help("move the `//` of this source up first")
-            .into())
-    }
-
-    fn rewritten_source<'f>(
-        &self,
-        file: &'f File,
-        value: &'f Expr,
-        source: &Path,
-    ) -> Option<(&'f File, &'f Expr, String)> {
-        let end = if let Form::Template(parts) = &value.form { parts.last()? } else { value };
-        Some((
-            file,
-            end,
-            self.unit_source(end.as_text().filter(|text| text.contains('/'))?, source)?,
-        ))
-    }
-
-    /// The new end of a unit's source, from an `end` such as `/modules//db`. Terragrunt copies the
-    /// folder before `//`, so that has to go on holding all that it held.
-    fn unit_source(&self, end: &str, source: &Path) -> Option<String> {
-        let origin = self.project.origin();
-        let names = end.trim_start_matches(['.', '/']);
-        let is_name = |part: Component<'_>| matches!(part, Component::Normal(_));
-        let (source, goal) = (origin.absolute(source), origin.absolute(&self.moved(source)));
-        let above = |names: &str| source.ancestors().nth(Path::new(names).components().count());
-        (source.ends_with(names)
-            && !names.is_empty()
-            && Path::new(names).components().all(is_name))
-        .then_some(())?;
-        let way = |from: &Path, to: &Path| Some(display_path(&pathdiff::diff_paths(to, from)?));
-        let (start, lead) = (above(names)?, &end[..end.len() - names.len()]);
-        let Some((_, inside)) = names.split_once("//") else {
-            return Some(format!("{lead}{}", way(start, &goal)?));
-        };
-        let copied = above(inside)?.ancestors().find(|dir| goal.starts_with(dir))?;
-        let outside = format!("{lead}{}", way(start, copied)?);
-        Some(format!("{}//{}", outside.trim_end_matches('/'), way(copied, &goal)?))
-    }
-
     fn finish(mut self, files: usize) -> SourceChange {
         let (project, origin) = (self.project, self.project.origin());
         let [from, to] = [&self.from, &self.to].map(|dir| origin.name(dir));
@@ -394,107 +299,5 @@ impl Move<'_> {
         };
         self.change.notes.push(Diagnostic::new(Code::InterfaceChanged, message));
         self.change
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::refactor::testing::Files;
-
-    const ROOT: &str = "terraform {\n  backend \"s3\" {}\n}\n";
-
-    fn moved(files: &Files, from: &str, to: &str) -> Result<Files, Refusal> {
-        files.applied(Request::new(from, to).unwrap().unwrap())
-    }
-
-    /// `dir` is the module's folder, and `up` the way from there to the top.
-    fn repository(dir: &str, up: &str) -> Files {
-        let call = |source: &str| format!("module \"m\" {{\n  source = \"{source}\"\n}}\n");
-        let read = |path: &str| format!("locals {{\n  a = file(\"{path}\")\n}}\n");
-        let unit = |source: &str| format!("terraform {{\n  source = \"{source}\"\n}}\n");
-        let files = [
-            ("app/main.tf".into(), format!("{ROOT}{}", call(&format!("../{dir}")))),
-            ("app/read.tf".into(), read(&format!("../{dir}/init.sh"))),
-            (
-                "a.tftest.hcl".into(),
-                format!("run \"a\" {{\n  module {{\n    source = \"./{dir}\"\n  }}\n}}\n"),
-            ),
-            ("main.tf.json".into(), format!(r#"{{"module": {{"m": {{"source": "./{dir}"}}}}}}"#)),
-            ("shared/main.tf".into(), read(&format!("${{path.module}}/../{dir}/${{var.a}}"))),
-            ("unit/terragrunt.hcl".into(), unit(&format!("${{get_repo_root()}}//{dir}"))),
-            (
-                format!("{dir}/main.tf"),
-                call(&format!("{up}/shared")) + &read("${path.module}/init.sh"),
-            ),
-            (format!("{dir}/out.tf"), "variable  \"a\"  {}\n".into()),
-            (format!("{dir}/examples/a/main.tf"), call("../..")),
-            (format!("{dir}/init.sh"), "#!/bin/sh\n".into()),
-            (format!("{dir}/.keep"), String::new()),
-        ];
-        Files(files.into_iter().map(|(path, text): (String, _)| (path.into(), text)).collect())
-    }
-
-    #[test]
-    fn every_path_follows_the_folder_there_and_back() {
-        let [near, far] =
-            [repository("modules/db", "../.."), repository("lib/data/db", "../../..")];
-        assert_eq!(moved(&near, "./modules/db", "./lib/data/db").unwrap(), far);
-        assert_eq!(moved(&far, "./lib/data/db/", "./modules/db").unwrap(), near);
-    }
-
-    #[test]
-    fn terragrunt_goes_on_copying_what_it_copied() {
-        let files = Files::new(&[
-            ("unit/terragrunt.hcl", "terraform {\n  source = \"../modules//db\"\n}\n"),
-            ("modules/db/main.tf", "locals {}\n"),
-        ]);
-        for (to, source) in
-            [("./modules/a/b", "\"../modules//a/b\""), ("./lib/db", "\"..//lib/db\"")]
-        {
-            let after = moved(&files, "./modules/db", to).unwrap();
-            assert!(after.text("unit/terragrunt.hcl").contains(source), "{after}");
-        }
-    }
-
-    #[test]
-    fn what_cannot_follow_the_folder_is_refused() {
-        let read = |path: &str| format!("locals {{\n  a = {path}\n}}\n");
-        let unit = "terraform {\n  source = \"../modules//app\"\n}\n";
-        for (path, text) in [
-            ("modules/db/a.tf", read("file(format(\"%s/../app/a\", path.module))")),
-            ("modules/db/a.tf", read("file(join(\"/\", [path.module, \"..\", \"a\"]))")),
-            ("modules/db/a.tf", read("file(\"${dirname(path.module)}/a\")")),
-            ("main.tf", read("fileset(path.module, \"modules/db/*.sql\")")),
-            (".gitignore", "modules/db/main.tf\n".into()),
-            (".gitignore", "lib/\n".into()),
-            ("unit/terragrunt.hcl", unit.into()),
-        ] {
-            let files = Files::new(&[
-                ("modules/db/main.tf", &read("fileset(path.module, \"*.sql\")")),
-                ("modules/app/main.tf", "module \"db\" {\n  source = \"../db\"\n}\n"),
-                (path, &text),
-            ]);
-            let Refusal(reasons) = moved(&files, "./modules/db", "./lib/db").unwrap_err();
-            assert_eq!(reasons[0].reason, Some(Reason::NotEditable), "{text}");
-        }
-    }
-
-    #[test]
-    fn only_a_module_moves_and_only_to_a_free_place() {
-        let files = repository("modules/db", "../..");
-        for (from, to, reason) in [
-            ("./modules/dv", "./a", Reason::NotFound),
-            ("./app", "./a", Reason::BadRequest),
-            ("./modules/db", "./modules/db/inner", Reason::BadRequest),
-            ("./modules/db", "../outside", Reason::BadRequest),
-            ("./modules/db", "./shared", Reason::NameTaken),
-        ] {
-            assert_eq!(
-                moved(&files, from, to).unwrap_err().0[0].reason,
-                Some(reason),
-                "{from} {to}"
-            );
-        }
     }
 }
