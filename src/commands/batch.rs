@@ -72,8 +72,9 @@ const USAGE: &str = "write one refactoring a line, such as `mv FROM TO`; flags s
 
 /// `None` for a line with no words.
 fn parse(line: &str) -> Result<Option<RefactoringCommand>> {
-    let words =
-        shlex::split(line).ok_or_else(|| Error::new("a quote is not closed").next(USAGE))?;
+    let words = shlex::split(line).ok_or_else(|| {
+        Error::new("a quote is not closed, or the line ends with a backslash").next(USAGE)
+    })?;
     let words = words.strip_prefix(&["tfmoved".to_owned()]).unwrap_or(&words);
     let invalid = |error: clap::Error| {
         let text = error.render().to_string();

@@ -66,8 +66,8 @@ impl OlderMoves {
         let left = &older[first];
         if !later_names.contains(&&new.from) || older.iter().any(moves_a_part) {
             let message = format!("{} is not free: an older block moves it to {}", new.to, left.to);
-            let help = "choose another name, or remove that block with `tfmoved prune` once \
-                        every state has been through it";
+            let help = "choose another name, or take two steps: once every state has been through \
+                        that move, `tfmoved prune` frees the name";
             return Err(Diagnostic::refusal(Reason::NameTaken, message)
                 .at(left.location.clone())
                 .help(help)

@@ -4,16 +4,27 @@ use super::{CollectionKind, Content, Declaration, Module, Returns, Signature};
 use crate::syntax::File;
 use crate::syntax::expr::{Expr, Form, Loop};
 
+type IsList<'f> = &'f dyn Fn(&File, &Expr) -> bool;
+
 impl Module {
     /// The expression that makes the keys of a block from positions, if one does.
     pub(crate) fn positional_key<'m>(
         &'m self,
         block: Declaration<'m>,
     ) -> Option<(&'m File, &'m Expr)> {
+        self.positional_key_with(block, &|_, _| false)
+    }
+
+    /// The same where more is known of the collections that have no type.
+    pub(crate) fn positional_key_with<'m>(
+        &'m self,
+        block: Declaration<'m>,
+        is_list: IsList<'_>,
+    ) -> Option<(&'m File, &'m Expr)> {
         // Locals can refer to each other in a circle.
         const MAX_DEPTH: usize = 8;
         let (file, for_each) = block.body.attribute("for_each")?;
-        self.positional_key_in(file, &for_each.value, MAX_DEPTH)
+        self.positional_key_in(file, &for_each.value, is_list, MAX_DEPTH)
     }
 
     /// `LIST`, for `range(length(LIST))`.
@@ -25,16 +36,17 @@ impl Module {
         &'m self,
         file: &'m File,
         expr: &'m Expr,
+        is_list: IsList<'_>,
         depth: usize,
     ) -> Option<(&'m File, &'m Expr)> {
         let ((file, expr), depth) = (self.resolve(file, expr), depth.checked_sub(1)?);
         let inside = |parts: &'m [Expr]| {
-            parts.iter().find_map(|part| self.positional_key_in(file, part, depth))
+            parts.iter().find_map(|part| self.positional_key_in(file, part, is_list, depth))
         };
         match &expr.form {
             Form::Loop(parts) => {
                 let key = parts.new_key.as_ref().unwrap_or(&parts.body);
-                shows(key, self.position_in(parts)?).then_some((file, key))
+                shows(key, self.position_in(file, parts, is_list)?).then_some((file, key))
             }
             Form::Conditional(parts) => inside(&parts[1..]),
             Form::Call(function, arguments) if function == "zipmap" => {
@@ -51,11 +63,18 @@ impl Module {
     }
 
     /// The variable of a loop that holds a position in a list.
-    fn position_in<'e>(&self, parts: &'e Loop) -> Option<&'e str> {
+    fn position_in<'e>(
+        &self,
+        file: &File,
+        parts: &'e Loop,
+        is_list: IsList<'_>,
+    ) -> Option<&'e str> {
         if self.indexed_by_range(&parts.collection).is_some() {
             return Some(&parts.value_name);
         }
-        let is_list = self.collection_kind(&parts.collection) == Some(CollectionKind::List);
+        let kind = self.collection_kind(&parts.collection);
+        let is_list =
+            kind.map_or_else(|| is_list(file, &parts.collection), |it| it == CollectionKind::List);
         parts.key_name.as_deref().filter(|_| is_list)
     }
 }

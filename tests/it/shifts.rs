@@ -119,3 +119,16 @@ fn a_version_that_no_branch_of_the_clone_has_still_counts() {
         app.tfmoved(&["generate"]).exits(2).says("guess");
     }
 }
+
+#[test]
+fn positions_in_a_variable_without_a_type_are_mended() {
+    let root = Root::new("terraform");
+    let block = |name: &str| {
+        format!(
+            "variable \"{name}\" {{}}\nresource \"terraform_data\" \"{name}\" {{\n  for_each = {{ for i, x in var.{name} : i => x }}\n  input = each.value\n}}\n"
+        )
+    };
+    root.write("main.tf", block("listed") + &block("mapped"));
+    root.write("terraform.tfvars", "listed = [\"b\", \"a\"]\nmapped = { k = \"v\" }\n").apply();
+    root.tfmoved(&["convert", "--all"]).exits(0).says("listed[\"b\"]").says("2 moved");
+}

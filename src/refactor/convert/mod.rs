@@ -110,8 +110,10 @@ impl Refactoring for Options {
         let has_work = |own @ OwnModule { config, .. }: &OwnModule<'_>| {
             let mut blocks = config.module.declarations();
             blocks.any(|block| {
+                let may_have_positions =
+                    config.module.positional_key_with(block, &|_, _| true).is_some();
                 (block.count().is_some() && !config.module.is_switch(block))
-                    || self.rekeys(own, block)
+                    || self.rekeys(own, block, may_have_positions)
             })
         };
         report::misdirected(config, self).is_empty()

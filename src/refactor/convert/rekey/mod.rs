@@ -24,6 +24,7 @@ use crate::semantic::{
     CollectionKind, Declaration, Module, ModuleText, Reference, Snippet, Subject, free_names,
     type_of,
 };
+use crate::syntax::File;
 use crate::syntax::expr::{Expr, Form};
 use crate::syntax::make::{self, Fragment};
 
@@ -70,15 +71,19 @@ pub(super) struct Rekeyer<'a, 'c, 'p> {
 
 impl Options {
     /// Whether a block is to get other keys for its own sake.
-    pub(super) fn rekeys(&self, own: &OwnModule<'_>, block: Declaration<'_>) -> bool {
-        let has_positions = || own.config.module.positional_key(block).is_some();
+    pub(super) fn rekeys(
+        &self,
+        own: &OwnModule<'_>,
+        block: Declaration<'_>,
+        has_positions: bool,
+    ) -> bool {
         let is_named = self.blocks.iter().any(|address| own.is_named(block, address));
         let is_for_all =
             self.blocks.is_empty() && matches!(block.name.kind, Kind::Managed | Kind::Module);
         block.for_each().is_some()
             && (self.own_key(own, block).is_some() && (is_named || self.blocks.is_empty())
                 || is_named && self.common_key().is_some()
-                || (is_named || is_for_all) && has_positions())
+                || (is_named || is_for_all) && has_positions)
     }
 }
 
@@ -88,7 +93,9 @@ impl<'c> Rekeyer<'_, 'c, '_> {
     }
 
     pub(super) fn decide(&self) -> Rekeying<'c> {
-        let is_wanted = |block: &Declaration<'_>| self.options.rekeys(self.own, *block);
+        let is_wanted = |block: &Declaration<'c>| {
+            self.options.rekeys(self.own, *block, self.has_positions(*block))
+        };
         let is_named = |name: Arc<Name>| {
             let leader = self.module().declaration(&name);
             leader.is_some_and(|leader| {
@@ -105,6 +112,16 @@ impl<'c> Rekeyer<'_, 'c, '_> {
             }
         }
         result
+    }
+
+    /// A variable without a type is a list if that is what it is given today.
+    fn has_positions(&self, block: Declaration<'c>) -> bool {
+        let module = self.module();
+        let is_list = |file: &File, collection: &Expr| {
+            let collection = ModuleText::of_file(module, file).snippet(collection);
+            self.deployments.kind_of(module, &collection) == Some(CollectionKind::List)
+        };
+        module.positional_key_with(block, &is_list).is_some()
     }
 
     fn has_own_key(&self, block: Declaration<'_>) -> bool {
@@ -209,7 +226,7 @@ impl<'c> Rekeyer<'_, 'c, '_> {
         old: &Snippet,
         members: &[(Declaration<'c>, bool)],
     ) -> Result<Option<KeyFamily<'c>>, KeyProblem> {
-        let had_positions = self.module().positional_key(leader).is_some();
+        let had_positions = self.has_positions(leader);
         let (entries, origin) =
             self.entry_loop(old, had_positions).ok_or(KeyProblem::NotWorkedOut)?;
         let origin = origin.as_ref().unwrap_or(&entries);
