@@ -23,6 +23,7 @@ mod pair;
 mod pin;
 mod proof;
 mod resemblance;
+mod resized;
 mod review;
 mod shifts;
 mod stated;
@@ -42,6 +43,7 @@ use self::pair::{Basis, Pair};
 pub(crate) use self::pin::Pin;
 use self::pin::Pins;
 pub(crate) use self::proof::ProofFeedback;
+pub(crate) use self::resized::resized_blocks;
 pub(crate) use self::review::{Contradiction, Review, WrongMove};
 pub(crate) use self::shifts::{Shift, shifts};
 pub(crate) use self::stated::StatedPair;
@@ -109,9 +111,14 @@ pub(crate) fn pair(
 
 /// What the evidence says of the moves that a plan makes, and of the objects that it leaves in place.
 pub(crate) fn review(plan: &Plan, options: &Options<'_>) -> Review {
-    decide(plan, options, &ProofFeedback::default(), ExistingMoves::Checked, |matching| {
-        matching.review()
-    })
+    let mut review =
+        decide(plan, options, &ProofFeedback::default(), ExistingMoves::Checked, |matching| {
+            matching.review()
+        });
+    if let Some((config, origins)) = options.files.zip(options.origins) {
+        review.unchecked.extend(resized::unchecked(plan, config, origins));
+    }
+    review
 }
 
 fn decide<T>(

@@ -20,7 +20,7 @@ pub(crate) struct Review {
     pub likely: HashMap<Address, Address>,
     /// The objects that keep their address, and are known to belong at another.
     pub shifted: HashMap<Address, Address>,
-    /// The moved objects that only the old code could check, and why it does not.
+    /// The objects whose place only the old code could check, and why it does not.
     pub unchecked: HashMap<Address, String>,
 }
 

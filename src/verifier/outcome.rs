@@ -295,11 +295,16 @@ impl<'a> Judge<'a> {
     }
 
     fn doubt(&self, change: &'a Change) -> Option<Problem<'a>> {
-        if self.policy.guesses == Guesses::Accept || change.deposed || change.previous.is_none() {
+        if self.policy.guesses == Guesses::Accept || change.deposed {
             return None;
         }
         let unchecked = || self.input.review.unchecked.get(change.origin());
-        let guessed = self.marked.get(change.origin()).copied().map(Problem::Guessed);
+        let guessed = self
+            .marked
+            .get(change.origin())
+            .filter(|_| change.previous.is_some())
+            .copied()
+            .map(Problem::Guessed);
         guessed.or_else(|| Some(Problem::Unchecked(change, unchecked()?)))
     }
 }

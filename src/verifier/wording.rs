@@ -124,7 +124,12 @@ fn shifted(Change { address, .. }: &Change, effect: &str) -> Diagnostic {
 
 fn unchecked(input: VerifyInput<'_>, change: &Change, doubt: &str) -> Diagnostic {
     let (from, to) = (change.origin(), &change.address);
-    let message = format!("only the old code could show that {from} is {to}, but {doubt}");
+    let claim = if from == to {
+        "keeps its item in a list of another length".into()
+    } else {
+        format!("is {to}")
+    };
+    let message = format!("only the old code could show that {from} {claim}, but {doubt}");
     Diagnostic::new(Code::UncheckedMove, message)
         .about(from)
         .at(input.blocks.last_block(from).and_then(|block| block.location.clone()))

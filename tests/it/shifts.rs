@@ -132,3 +132,17 @@ fn positions_in_a_variable_without_a_type_are_mended() {
     root.write("terraform.tfvars", "listed = [\"b\", \"a\"]\nmapped = { k = \"v\" }\n").apply();
     root.tfmoved(&["convert", "--all"]).exits(0).says("listed[\"b\"]").says("2 moved");
 }
+
+#[test]
+fn a_longer_list_of_nameless_objects_is_no_pass_in_a_shallow_clone() {
+    let root = Root::applied("terraform", &passwords(IN_ORDER, "count = length"));
+    root.commit();
+    root.write("main.tf", passwords(r#"["a", "b", "last"]"#, "count = length")).commit();
+    root.tfmoved(&["verify"]).exits(0);
+    let clone =
+        "git clone -q --depth 1 \"file://$PWD\" ../shallow && cp terraform.tfstate ../shallow";
+    root.run("sh", &["-c", clone]).exits(0);
+    let shallow = root.beside("shallow");
+    shallow.tfmoved(&["verify"]).exits(2).says("a list of another length");
+    shallow.tfmoved(&["verify", "--base=none"]).exits(0);
+}

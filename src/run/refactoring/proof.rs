@@ -4,6 +4,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use foldhash::HashSet;
+
 use super::blocks::Expectation;
 use super::clock::Clock;
 use super::compare::{differences, is_empty, missing_moves};
@@ -15,8 +17,8 @@ use crate::error::Result;
 use crate::graph::Origins;
 use crate::graph::items::ItemList;
 use crate::matcher;
-use crate::moves::MoveSet;
-use crate::plan::{Action, Plan};
+use crate::moves::{Move, MoveSet};
+use crate::plan::Plan;
 use crate::project::Root;
 use crate::report::Scoped;
 use crate::run::environments::{Environments, OpenRoot, unplannable};
@@ -250,7 +252,7 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
             (MoveSet::of(&config), OldCodeFinder::of_session(session, &config, root.base())?);
         let mut evidence = finder.evidence(workspace, &plan)?;
         if !matches!(root.base(), Some(Base::None)) {
-            doubt_resized_lists(&plan, &mut evidence.origins);
+            doubt_resized_lists(&plan, moves, &mut evidence.origins);
         }
         let (files, origins) = (Some(&config), Some(&evidence.origins));
         let options = matcher::Options {
@@ -274,9 +276,9 @@ fn attempt(expectation: &Expectation<'_>, root: &OpenRoot<'_>) -> Result<Attempt
 }
 
 /// A list that has grown or shrunk since the last apply may have done so at its front.
-fn doubt_resized_lists(plan: &Plan, origins: &mut Origins) {
-    let resized = plan.live().filter(|it| matches!(it.action, Action::Create | Action::Delete));
-    for block in resized.filter_map(|it| it.origin().repeated_block()) {
+fn doubt_resized_lists(plan: &Plan, moves: &[Move], origins: &mut Origins) {
+    let left: HashSet<_> = moves.iter().filter_map(|it| it.from.repeated_block()).collect();
+    for block in &matcher::resized_blocks(plan) & &left {
         if origins.old_items.as_ref().is_none_or(|old| *old.of(&block) == ItemList::Unknown) {
             let doubt =
                 "its list has another length than at the last apply, and no old code has that list";
