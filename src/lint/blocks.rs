@@ -159,8 +159,7 @@ fn disables_implied(block: &Statement, from: &Path, to: &Path) -> Diagnostic {
 
 /// Such a module puts a switch on nearly everything, so a renamed switch has had `count` all along.
 fn is_reusable(module: &Module) -> bool {
-    let is_root = module.blocks("provider").next().is_some()
-        || ["backend", "cloud"].iter().any(|name| module.has_setting(name));
+    let is_root = module.blocks("provider").next().is_some() || module.has_own_state();
     module.has_setting("required_providers") && !is_root
 }
 

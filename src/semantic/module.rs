@@ -207,6 +207,11 @@ impl Module {
         self.settings(keyword).next().is_some()
     }
 
+    /// Whether it says where its state is, as only a root does.
+    pub(crate) fn has_own_state(&self) -> bool {
+        self.has_setting("backend") || self.has_setting("cloud")
+    }
+
     /// Every reference to a definition, also where an override hides it, and in the module's tests.
     pub(crate) fn usages(&self, definition: &Definition) -> Vec<Usage<'_>> {
         let users = self.users.get_or_init(|| self.index_users());

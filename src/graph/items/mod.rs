@@ -17,6 +17,7 @@ pub(crate) use self::seal::Vocabulary;
 use self::seal::sealed;
 use crate::address::{Key, Path, Step};
 use crate::semantic::eval::Evaluator;
+use crate::values::text::is_later_version;
 
 /// A path in an item, and the scalar there as text.
 pub(crate) type ItemField = (Box<str>, Box<str>);
@@ -34,6 +35,12 @@ pub(crate) struct Item {
 impl Item {
     pub(crate) fn field(&self, path: &str) -> Option<&str> {
         self.fields.iter().find(|(own, _)| **own == *path).map(|(_, text)| &**text)
+    }
+
+    /// Whether it differs from `old` in nothing but higher versions.
+    pub(crate) fn is_upgrade_of(&self, old: &Self) -> bool {
+        let follows = |was: &str, now: &str| was == now || is_later_version(was, now);
+        self.fields.iter().all(|(path, now)| old.field(path).is_some_and(|was| follows(was, now)))
     }
 
     fn has(&self, text: &str) -> bool {
@@ -61,12 +68,23 @@ impl ItemList {
 
     /// Whether an index now stands for an item that had another index before.
     pub(crate) fn is_shifted_from(&self, old: &Self) -> bool {
-        let before: HashMap<_, _> = old.items().iter().map(|it| (&it.key, &it.fields)).collect();
-        let known: HashSet<_> = before.values().copied().collect();
-        self.items().iter().any(|it| {
-            let is_other = before.get(&it.key).is_some_and(|old| **old != it.fields);
-            it.key.position().is_some() && is_other && known.contains(&it.fields)
-        })
+        self.mixed_up(old, self.items().iter().map(|it| [&it.key; 2])).next().is_some()
+    }
+
+    /// Of `moves` from an index of `old` to a key of this list, those that end at an item which had
+    /// another index: the item that the object had, and the one that it gets.
+    pub(crate) fn mixed_up<'l>(
+        &'l self,
+        old: &'l Self,
+        moves: impl Iterator<Item = [&'l Key; 2]>,
+    ) -> impl Iterator<Item = [&'l Item; 2]> {
+        let [before, now] = [old, self]
+            .map(|list| list.items().iter().map(|it| (&it.key, it)).collect::<HashMap<_, _>>());
+        let known: HashSet<_> = old.items().iter().map(|it| &it.fields).collect();
+        moves
+            .filter(|[from, _]| from.position().is_some())
+            .filter_map(move |[from, to]| Some([*before.get(from)?, *now.get(to)?]))
+            .filter(move |[had, gets]| had.fields != gets.fields && known.contains(&gets.fields))
     }
 
     pub(crate) fn items(&self) -> &[Item] {

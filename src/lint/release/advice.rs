@@ -29,7 +29,8 @@ impl Advisor<'_> {
         let (name, base) = (&step.name, self.base);
         let mut steps: Vec<&Step> = losses.iter().map(|loss| &loss.at.path()[loss.step]).collect();
         steps.dedup();
-        let declared = inside.module.declaration(name);
+        let (declared, instance) =
+            (inside.module.declaration(name), Path::from(vec![step.clone()]));
 
         let (what, fix) = match (first.cause, declared) {
             (LossCause::Undeclared, _) | (_, None) => {
@@ -48,6 +49,15 @@ impl Advisor<'_> {
                 ),
                 "give the block that moves another name".into(),
             ),
+            (LossCause::CallersKey, Some(_)) => (
+                format!("{instance} is there only for callers whose inputs make that key"),
+                "spell the key out in the module, or make this a major release".into(),
+            ),
+            (LossCause::OtherItem, Some(_)) => (
+                format!("{instance} stands for another item than its object did"),
+                "add new items at the end of a list, and move each index to the key of its own item"
+                    .into(),
+            ),
             (LossCause::SwitchedOff, Some(_)) => (
                 format!("{name} may now be switched off for some callers that had it"),
                 "keep it on for the same inputs, or make this a major release".into(),
@@ -55,7 +65,10 @@ impl Advisor<'_> {
         };
         let folder = Some(display_path(&inside.module.dir)).filter(|dir| !dir.is_empty());
         let place = folder.map(|dir| format!("in {dir}, ")).unwrap_or_default();
-        let effect = if first.cause == LossCause::SwitchedOff { "can destroy" } else { "destroys" };
+        let effect = match first.cause {
+            LossCause::SwitchedOff | LossCause::CallersKey | LossCause::OtherItem => "can destroy",
+            _ => "destroys",
+        };
         let message = format!("{place}{what}, so upgrading from {base} {effect} what was there");
         let successor = || self.current.declaration(self.successors.of(first)?);
         let location = declared.or_else(successor).map(Declaration::locate_repetition);
@@ -97,7 +110,7 @@ impl Advisor<'_> {
                 digest(inside.module.files.iter().map(|file| &file.text).collect::<Vec<_>>())
             })
         };
-        loss.cause == LossCause::OtherKeys
+        matches!(loss.cause, LossCause::OtherKeys | LossCause::OtherItem)
             && !calls.is_empty()
             && texts(self.earlier) == texts(self.current)
     }

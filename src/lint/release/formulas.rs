@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::condition::Condition;
-use super::operations::{called, nested, operated};
+use super::operations::{called, nested, operated, positions};
 use super::side::Side;
 use super::symbol::choice::{chosen, or_else};
 use super::symbol::{Declared, Entry, Symbol, is_callers};
@@ -174,6 +174,11 @@ impl<'c> Formulas<'c> {
                 chosen(Symbol::formula("if", [&test, &then, &otherwise]), &truth, [then, otherwise])
             }
             Form::Loop(parts) => self.looped(parts, context),
+            _ if let Some([length]) = expr.call("range")
+                && let Some([list]) = length.call("length") =>
+            {
+                positions(&self.value(list, context))
+            }
             Form::Call(function, arguments) => {
                 let mut values = parts();
                 if let Some(Expr { form: Form::Spread(_), .. }) = arguments.last() {
@@ -198,6 +203,9 @@ impl<'c> Formulas<'c> {
                         Some(Evaluator::constant(&Expr::synthetic(call)))
                             .filter(Value::is_known)
                             .map_or_else(|| called(function, &values), |it| Symbol::of_value(&it))
+                    }
+                    [map, key, default @ ..] if &**function == "lookup" => {
+                        default.iter().cloned().fold(self.element(map, key), or_else)
                     }
                     _ => called(function, &values),
                 }
@@ -242,11 +250,7 @@ impl<'c> Formulas<'c> {
         let operands = entries.iter().flat_map(|entry| [&entry.key, &entry.value]);
         let filters: Vec<_> = entries.iter().map(|entry| &entry.filter).collect();
         let whole = Symbol::formula(("for", filters), operands).varying(collection.varies);
-        if parts.new_key.is_some() {
-            whole.with_entries(entries)
-        } else {
-            whole.with_items(entries)
-        }
+        if parts.new_key.is_some() { whole.with_pairs(entries) } else { whole.with_items(entries) }
     }
 
     fn add_filters(&self, filter: &Expr, context: Context<'_>, item: &mut Entry) {
@@ -289,15 +293,38 @@ impl<'c> Formulas<'c> {
                 Symbol::formula("splat", items.iter().map(|own| &own.value)).varying(value.varies);
             return self.accessed(list.with_items(items), rest, context);
         }
-        match accesses.split_first().map(|(first, rest)| (&first.by, rest)) {
-            Some((By::Attribute(name), rest)) => {
-                self.accessed(value.get(&Symbol::text(name)), rest, context)
-            }
-            Some((By::Index(index), rest)) => {
-                self.accessed(value.get(&self.value(index, context)), rest, context)
-            }
-            _ => value,
-        }
+        let Some((first, rest)) = accesses.split_first() else { return value };
+        let key = match &first.by {
+            By::Attribute(name) => Symbol::text(name),
+            By::Index(index) => self.value(index, context),
+            _ => return value,
+        };
+        self.accessed(self.element(&value, &key), rest, context)
+    }
+
+    /// `value[key]`. So `subnet.name` changes with the `name` that the subnet's block sets.
+    fn element(&self, value: &Symbol, key: &Symbol) -> Symbol {
+        let attribute = value.get(key);
+        let name = key.as_text().filter(|_| !attribute.has_entries());
+        let arguments = attribute.resources.iter().filter_map(|it| self.argument(it, name?));
+        let arguments: Vec<_> = arguments.flatten().collect();
+        if arguments.is_empty() { attribute } else { attribute.set_by(&arguments) }
+    }
+
+    /// What a resource sets an argument to, for each entry of its `for_each`.
+    fn argument(&self, resource: &[Step], name: &str) -> Option<Vec<Symbol>> {
+        let block = self.side.config.declaration(resource)?;
+        let here = Context { calls: resource.split_last()?.1, bound: &[] };
+        let argument = block.body.value(name)?;
+        let Some(for_each) = block.for_each() else {
+            return Some(vec![self.value(argument, here)]);
+        };
+        let in_instance = |Entry { key, value, .. }| {
+            let each =
+                Symbol::object(&[[Symbol::text("key"), key], [Symbol::text("value"), value]]);
+            self.value(argument, Context { bound: &[("each", each)], ..here })
+        };
+        Some(self.value(for_each, here).entries().into_iter().map(in_instance).collect())
     }
 
     fn named(&self, reference: &Reference<'_>, calls: &[Step]) -> Symbol {
@@ -368,29 +395,29 @@ impl<'c> Formulas<'c> {
         let Name { kind, type_name, .. } = &**block.name;
         let arguments = block.body.attributes().filter(|_| *kind == Kind::Data);
         let arguments: Vec<_> = arguments.map(|(_, own)| self.value(&own.value, here)).collect();
-        let instance = Symbol::formula((kind, type_name), &arguments);
+        let path = Path::join(here.calls, &[Step { name: block.name.clone(), key: None }]);
+        let mut instance = Symbol::formula((kind, type_name), &arguments);
+        if *kind == Kind::Managed {
+            instance = instance.of_resource(path.clone());
+        }
         if let Some(for_each) = block.for_each() {
             let keyed = |entry: Entry| Entry {
                 value: Symbol::formula("instance", [&instance, &entry.key]),
                 ..entry
             };
             let entries = self.value(for_each, here).entries().into_iter().map(keyed).collect();
-            return Symbol::formula("instances", [&instance]).with_entries(entries);
+            return Symbol::formula("instances", [&instance]).with_pairs(entries);
         }
         if let Some(count) = block.count() {
             return instance.with_sizes(self.value(count, here).sizes());
         }
-        let inside = Path::join(here.calls, &[Step { name: block.name.clone(), key: None }]);
-        let Some(called) = self.side.config.descend(&inside) else {
+        let Some(called) = self.side.config.descend(&path) else {
             return instance;
         };
         let output = |name: &str| {
-            Entry::single(
-                Symbol::text(name),
-                self.defined(&inside, &Definition::Output(name.into())),
-            )
+            Entry::single(Symbol::text(name), self.defined(&path, &Definition::Output(name.into())))
         };
-        instance.with_entries(called.module.output_names().map(output).collect())
+        instance.with_pairs(called.module.output_names().map(output).collect())
     }
 }
 

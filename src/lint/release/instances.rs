@@ -1,12 +1,18 @@
 //! The addresses that a version of a module can make, whoever calls it.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
+use std::iter::once;
+use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::formulas::{Formulas, KeyFormulas};
 use super::side::Side;
 use super::switches::Switches;
 use super::symbol::{ANY_INDEX, ANY_NAME, is_callers};
 use crate::address::{Address, Key, Kind, Name, Path, Step};
+use crate::graph::items::ItemList;
 use crate::semantic::eval::{Evaluator, Inputs};
 use crate::semantic::{Config, Declaration, Module};
 
@@ -22,6 +28,7 @@ pub(super) struct Version<'c> {
     formulas: Formulas<'c>,
     /// For callers who leave out the variables that only one version has.
     unedited: Formulas<'c>,
+    default_items: RefCell<HashMap<Path, Rc<ItemList>>>,
 }
 
 impl<'c> Version<'c> {
@@ -33,6 +40,7 @@ impl<'c> Version<'c> {
             with_defaults: side.evaluator(),
             unedited: Formulas::for_caller(side.clone(), &BTreeSet::new()),
             formulas: Formulas::new(side),
+            default_items: RefCell::default(),
         }
     }
 
@@ -87,6 +95,26 @@ impl<'c> Version<'c> {
             keys
         });
         keys.into_iter().map(Some).collect()
+    }
+
+    /// The step of `path` whose key stands for another object's item. The object was at `from` in
+    /// the `earlier` version.
+    pub(super) fn other_item(&self, path: &[Step], earlier: &Self, from: &[Step]) -> Option<usize> {
+        let mut steps = (0..path.len()).rev().zip((0..from.len()).rev());
+        let is_shifted = |&(step, was): &(usize, usize)| {
+            let keys = from[was].key.as_ref().zip(path[step].key.as_ref());
+            keys.is_some_and(|(old, new)| {
+                let (before, now) = (earlier.items(&from[..=was]), self.items(&path[..=step]));
+                now.mixed_up(&before, once([old, new])).any(|[had, gets]| !gets.is_upgrade_of(had))
+            })
+        };
+        steps.find(is_shifted).map(|(step, _)| step)
+    }
+
+    fn items(&self, block: &[Step]) -> Rc<ItemList> {
+        let read = |block: &Path| ItemList::read(&self.with_defaults, block).into();
+        let mut known = self.default_items.borrow_mut();
+        known.entry(Path::from(block).with_key(None)).or_insert_with_key(read).clone()
     }
 
     /// Whether the last step of `path` has a key that its block no longer makes. The object was

@@ -53,6 +53,10 @@ enum LossCause {
     OtherRepetition,
     /// The block has other keys than it had.
     OtherKeys,
+    /// Only some callers' inputs make the key that a block takes the object to.
+    CallersKey,
+    /// The key stands for the item of another object.
+    OtherItem,
     /// The block makes nothing for a caller who had the object.
     SwitchedOff,
     /// A block takes it to an address that has another object.
@@ -117,8 +121,7 @@ fn is_example(module: &Module) -> bool {
     let is_named = |folder: &OsStr| {
         ["example", "examples", "fixtures", "tests"].iter().any(|name| folder == *name)
     };
-    let has_state = module.has_setting("backend") || module.has_setting("cloud");
-    !has_state && (module.dir.iter().any(is_named) || module.dir.starts_with("test"))
+    !module.has_own_state() && (module.dir.iter().any(is_named) || module.dir.starts_with("test"))
 }
 
 fn in_folder_of<'c>(config: &Config, others: &[&'c Config]) -> Option<&'c Config> {
@@ -203,11 +206,18 @@ fn obstacle<'c>(
     match Misfit::of(new.config, &path[..steps]) {
         Some(Misfit::Undeclared(step)) => Some((step, LossCause::Undeclared)),
         Some(Misfit::WrongKey(step, _)) => Some((step, LossCause::OtherRepetition)),
-        None => (0..steps)
-            .find(|&step| new.lacks_key(&path[..=step], old, from.path()))
-            .map(|step| (step, LossCause::OtherKeys))
-            .or_else(|| {
-                Some((switches.switched_off(from.path(), &path[..steps])?, LossCause::SwitchedOff))
-            }),
+        None => {
+            let (from, path) = (from.path(), &path[..steps]);
+            let with = |cause| move |step| (step, cause);
+            // The author of a root knows its inputs.
+            let has_callers = !new.config.module.has_own_state();
+            let callers_key = || switches.key_left_to_callers(from, path).filter(|_| has_callers);
+            (0..steps)
+                .find(|&step| new.lacks_key(&path[..=step], old, from))
+                .map(with(LossCause::OtherKeys))
+                .or_else(|| switches.switched_off(from, path).map(with(LossCause::SwitchedOff)))
+                .or_else(|| callers_key().map(with(LossCause::CallersKey)))
+                .or_else(|| new.other_item(at.path(), old, from).map(with(LossCause::OtherItem)))
+        }
     }
 }

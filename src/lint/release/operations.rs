@@ -2,7 +2,8 @@
 
 use super::condition::Condition;
 use super::symbol::choice::{coalesced, either, or_else};
-use super::symbol::{Amount, Entry, Flaw, Size, Symbol};
+use super::symbol::{Amount, Entry, Flaw, MAX_ENTRIES, Size, Symbol};
+use crate::address::Key;
 use crate::semantic::{Content, Returns, Signature};
 use crate::syntax::expr::BinaryOperator;
 use crate::values::digest;
@@ -10,20 +11,31 @@ use crate::values::digest;
 pub(super) fn operated(operator: BinaryOperator, [a, b]: [&Symbol; 2]) -> Symbol {
     use BinaryOperator::{And, Eq, Greater, GreaterEq, Less, LessEq, Mul, NotEq, Or, Plus};
     let whole = Symbol::formula(operator.as_str(), [a, b]);
-    let truth = match (operator, a.as_text(), b.as_text()) {
-        (And, ..) => a.truth() & b.truth(),
-        (Or, ..) => a.truth() | b.truth(),
-        (Eq, ..) => equal(a, b),
-        (NotEq, ..) => !equal(a, b),
-        (Greater, _, Some("0")) | (GreaterEq, _, Some("1")) => a.truth(),
-        (Less, Some("0"), _) | (LessEq, Some("1"), _) => b.truth(),
-        (Plus, ..) => {
+    let truth = match operator {
+        And => a.truth() & b.truth(),
+        Or => a.truth() | b.truth(),
+        Eq => equal(a, b),
+        NotEq => !equal(a, b),
+        Greater if let Some(holds) = exceeds(a, b) => holds,
+        Less if let Some(holds) = exceeds(b, a) => holds,
+        GreaterEq if let Some(holds) = exceeds(b, a) => !holds,
+        LessEq if let Some(holds) = exceeds(a, b) => !holds,
+        Plus => {
             return amount(whole, a.truth() | b.truth(), [a, b], |it| it.sizes().is_empty());
         }
-        (Mul, ..) => return amount(whole, a.truth() & b.truth(), [a, b], is_flag),
+        Mul => return amount(whole, a.truth() & b.truth(), [a, b], is_flag),
         _ => return whole,
     };
     whole.true_if(truth)
+}
+
+/// When `a > b`, if the code spells one of them out.
+fn exceeds(a: &Symbol, b: &Symbol) -> Option<Condition> {
+    let number = |it: &Symbol| it.as_text()?.parse::<u32>().ok().map(u64::from);
+    match number(b) {
+        Some(limit) => Some(a.has_index(&Key::Index(limit))),
+        None => Some(!b.has_index(&Key::Index(number(a)?.checked_sub(1)?))),
+    }
 }
 
 fn is_flag(value: &Symbol) -> bool {
@@ -67,9 +79,34 @@ pub(super) fn nested(outer: &Entry) -> Symbol {
 
 fn leaves(list: &Symbol) -> Vec<Entry> {
     let of_entry = |entry: Entry| {
-        if entry.value.has_entries() { leaves(&nested(&entry)) } else { vec![entry] }
+        let is_list = entry.value.has_entries() && !entry.value.is_map();
+        if is_list { leaves(&nested(&entry)) } else { vec![entry] }
     };
     list.entries().into_iter().flat_map(of_entry).collect()
+}
+
+/// `setproduct`, as the nested loops that it stands for.
+fn combinations(lists: &[Symbol]) -> Vec<Entry> {
+    let mut found = vec![(Entry::single(Symbol::default(), Symbol::default()), Vec::new())];
+    for items in lists.iter().map(Symbol::entries) {
+        let pairs = found.iter().flat_map(|outer| items.iter().map(move |item| (outer, item)));
+        let longer = pairs.map(|((outer, values), item)| {
+            (item.clone().within(outer), values.iter().chain([&item.value]).cloned().collect())
+        });
+        // One more than a collection keeps, so that it becomes a formula.
+        found = longer.take(MAX_ENTRIES + 1).collect();
+    }
+    found
+        .into_iter()
+        .map(|(entry, values)| Entry { value: Symbol::list(values), ..entry })
+        .collect()
+}
+
+/// `range(length(list))`.
+pub(super) fn positions(list: &Symbol) -> Symbol {
+    let whole = Symbol::formula("positions", [list]);
+    let items = whole.clone().with_items(list.entries()).entries().into_iter();
+    whole.with_items(items.map(|own| Entry { value: own.key.clone(), ..own }).collect())
 }
 
 pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
@@ -111,9 +148,6 @@ pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
         ("format", _, [pattern, values @ ..]) => {
             return formatted(pattern, values).unwrap_or(whole);
         }
-        ("lookup", _, [map, key, default @ ..]) => {
-            return default.iter().cloned().fold(map.get(key), or_else);
-        }
         ("zipmap", _, [keys, _]) => {
             let value = whole.clone().varying(true);
             let entry = |own: Entry| Entry { key: own.value.clone(), value: value.clone(), ..own };
@@ -121,6 +155,7 @@ pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
         }
         (_, Content::OneArgument, _) => return either(whole, arguments),
         ("setintersection", ..) => return whole,
+        ("setproduct", ..) => return whole.with_items(combinations(arguments)),
         (_, Content::ItemsOfAll, _) => arguments.iter().flat_map(Symbol::entries).collect(),
         (_, Content::ItemsOfFirst, [first, limits @ ..]) => {
             let limits: Vec<_> =
@@ -147,7 +182,7 @@ pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
     };
     match signature.returns {
         Returns::Set => whole.with_members(entries),
-        Returns::Map => whole.with_entries(entries),
+        Returns::Map => whole.with_pairs(entries),
         // Another order gives the items other positions.
         _ if matches!(function, "sort" | "reverse") => {
             let reordered = |own: Entry| Entry { domain: digest((function, own.domain)), ..own };

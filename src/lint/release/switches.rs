@@ -56,6 +56,12 @@ impl<'c> Switches<'c> {
         !Condition::all(steps).implies(&Condition::Always(false))
     }
 
+    /// The step of `path` whose key only a `moved` block spells, so that a caller may not have it.
+    pub(super) fn key_left_to_callers(&self, from: &[Step], path: &[Step]) -> Option<usize> {
+        let [_, new] = &*self.caller(LeftOut::new());
+        (0..path.len()).find(|&end| is_up_to_inputs(new, from, &path[..=end]))
+    }
+
     fn caller(&self, left_out: LeftOut<'c>) -> Rc<[Formulas<'c>; 2]> {
         let read = |left_out: &LeftOut<'c>| {
             Rc::new(self.sides.clone().map(|side| Formulas::for_caller(side, left_out)))
@@ -90,12 +96,7 @@ impl<'c> Switches<'c> {
     ) -> (Vec<Condition>, Vec<Condition>) {
         let [old, new] = &*self.caller(left_out);
         let has = |end: usize| {
-            // A key that only a `moved` block spells is the author's word for what callers have.
-            let is_stated = path[end].key.as_ref().is_some_and(|key| {
-                !is_callers(key) && key.index().is_none() && !new.spells(&path[..=end], key)
-            });
-            let is_new = from.iter().all(|step| step.key != path[end].key);
-            if is_stated && is_new && !new.has_fixed_keys(&path[..=end]) {
+            if is_up_to_inputs(new, from, &path[..=end]) {
                 Condition::default()
             } else {
                 new.presence(&path[..=end])
@@ -104,4 +105,13 @@ impl<'c> Switches<'c> {
         let had = (0..from.len()).map(|end| old.presence(&from[..=end])).collect();
         (had, (0..path.len()).map(has).collect())
     }
+}
+
+/// Whether an object gets a new key at the end of `path`, which only some inputs make.
+fn is_up_to_inputs(new: &Formulas<'_>, from: &[Step], path: &[Step]) -> bool {
+    path.last().and_then(|step| step.key.as_ref()).is_some_and(|key| {
+        let is_new = from.iter().all(|step| step.key.as_ref() != Some(key));
+        let is_name = !is_callers(key) && key.index().is_none();
+        is_new && is_name && !new.spells(path, key) && !new.has_fixed_keys(path)
+    })
 }

@@ -41,7 +41,7 @@ fn the_suggested_block_is_the_one_that_passes() {
         ("for_each = var.names", "b", "for_each = var.names", "t.a", "t.b"),
         ("a = 1", "b", SWITCH, "t.a", "t.b[0]"),
         (SWITCH, "b", "a = 1", "t.a[0]", "t.b"),
-        (SWITCH, "a", "for_each = var.names", "t.a[0]", "t.a[\"KEY\"]"),
+        (SWITCH, "a", "for_each = merge(var.names, { KEY = 1 })", "t.a[0]", "t.a[\"KEY\"]"),
     ] {
         let (old, new) = (resource("a", old), resource(name, new) + NEW_SWITCH);
         let [fix] = &fixes(&old, &new)[..] else { panic!("{old} to {new}") };
@@ -101,7 +101,12 @@ fn a_switch_is_compared_for_every_caller() {
         ("var.a", "var.a && length(var.list) > 0", true),
         ("var.mode != null", "(var.a ? var.mode : null) != null", true),
         ("var.a", "var.a && var.unset != null", true),
+        ("length(var.list) > 0", "length(var.list) > 1", true),
+        ("length(var.list) < 3", "length(var.list) < 2", true),
         ("var.a && var.b", "var.b && var.a", false),
+        ("length(var.list) > 1", "length(var.list) > 0", false),
+        ("length(var.list) > 2", "2 <= length(var.list)", false),
+        ("length(var.list) < 2", "length(var.list) <= 1", false),
         ("var.a && var.b", "!(!var.a || !var.b)", false),
         ("var.a && var.b", "alltrue([var.a, var.b])", false),
         ("var.a", "var.a == true || var.b", false),
@@ -174,6 +179,9 @@ fn types_and_their_defaults_count_for_every_caller() {
         (list, [length, "count = try(length(var.p), 0)"], false),
         (list, ["for_each = toset(var.p)", "for_each = toset(compact(var.p))"], false),
         (list, ["for_each = toset(var.p)", "for_each = setsubtract(var.p, [])"], false),
+        (["list(string)", "map(string)"], [&*filtered("true"); 2], true),
+        (["any", "map(string)"], [each; 2], false),
+        (["map(string)"; 2], [length, "count = length(keys(var.p))"], false),
         (["string", "bool"], [is_true; 2], true),
         ([text, never_null], [is_null; 2], true),
         ([text, never_null], ["for_each = toset([var.p])"; 2], false),
@@ -245,6 +253,15 @@ fn keys_that_callers_decide_are_compared_however_they_are_written() {
             "{ for i, z in var.zones : i => z }",
             "{ for n, z in tolist(var.zones) : tostring(n) => 1 }",
         ),
+        ("toset(var.zones)", "{ for i in range(length(var.zones)) : var.zones[i] => i }"),
+        (
+            "{ for p in setproduct(keys(var.rules), var.zones) : \"${p[0]}-${p[1]}\" => p }",
+            &pairs("\"${k}-${z}\"", ""),
+        ),
+        (
+            "merge([for k, r in var.rules : { for z in var.zones : \"${k}-${z}\" => r }]...)",
+            &pairs("\"${k}-${z}\"", ""),
+        ),
         ("toset(var.names[*].id)", "{ for n in var.names : n.id => n }"),
         (&pairs("\"${k}-${z}\"", ""), &pairs("format(\"%s-%s\", k, z)", ", size = r.size")),
     ] {
@@ -260,6 +277,9 @@ fn keys_that_callers_decide_are_compared_however_they_are_written() {
         ("var.rules", "{ for k, v in var.rules : v.name => v }"),
         ("var.rules", "{ for k, v in var.rules : k => v if v.public }"),
         ("{ for i, z in var.zones : i => z }", "{ for i, z in sort(var.zones) : i => z }"),
+        ("{ for i, v in values(var.rules) : i => v }", "var.rules"),
+        ("{ for i in range(length(var.zones)) : i => i }", "toset(var.zones)"),
+        (&pairs("k", ", other = z"), &pairs("z", ", other = k")),
         ("toset(data.d.all.names)", "toset([for z in data.d.all.names : \"x/${z}\"])"),
         ("var.names == null ? {} : { main = 1 }", "var.names == null ? {} : { this = 1 }"),
         (&pairs("\"${k}-${z}\"", ""), &pairs("\"${z}-${k}\"", "")),
@@ -387,5 +407,54 @@ fn a_target_has_to_be_free_and_to_exist() {
     for (key, losses) in [("x", 1), ("y", 0)] {
         let new = keyed.clone() + &moved("t.a", &format!("t.a[\"{key}\"]"));
         assert_eq!(fixes(&resource("a", "a = 1"), &new).len(), losses);
+    }
+}
+
+#[test]
+fn keys_from_a_resource_change_with_the_argument_that_gives_them() {
+    let is_loss = |repetition: &str, keys: &str, arguments: [&str; 2]| {
+        let [old, new] = arguments.map(|own| {
+            resource("a", &format!("{repetition}; {own}"))
+                + &resource("b", &format!("for_each = {keys}"))
+        });
+        !fixes(&old, &new).is_empty()
+    };
+    for (repetition, item, keys) in [
+        ("for_each = var.names", "each.key", "{ for k, v in t.a : v.name => k }"),
+        ("for_each = var.names", "each.value", "toset(values(t.a)[*].name)"),
+        ("for_each = var.names", "each.key", "toset([for v in t.a : lookup(v, \"name\", 1)])"),
+        ("count = length(var.names)", "var.names[count.index]", "toset(t.a[*].name)"),
+        ("a = 1", "var.names", "toset([t.a.name])"),
+    ] {
+        let (plain, prefixed) = (format!("name = {item}"), format!("name = \"p-${{{item}}}\""));
+        assert!(is_loss(repetition, keys, [&plain, &prefixed]), "{keys}");
+        assert!(!is_loss(repetition, keys, [&plain, &format!("{plain}; size = 2")]), "{keys}");
+    }
+}
+
+#[test]
+fn a_block_cannot_count_on_a_key_that_callers_decide() {
+    let new = resource("a", "for_each = var.names") + &moved("t.a", "t.a[\"x\"]");
+    assert_eq!(fixes(&resource("a", "a = 1"), &new).len(), 1);
+    let root = new + "terraform {; backend \"s3\" {}; }";
+    assert_eq!(fixes(&resource("a", "a = 1"), &root), [""; 0]);
+}
+
+#[test]
+fn an_object_keeps_its_item() {
+    let list = |items: &[&str]| format!("variable \"p\" {{ default = {items:?} }}; ");
+    let counted = |items: &[&str]| {
+        list(items) + &resource("a", "count = length(var.p); a = var.p[count.index]")
+    };
+    assert_eq!(fixes(&counted(&["a", "b"]), &counted(&["x", "a", "b"])).len(), 1);
+    assert_eq!(fixes(&counted(&["a", "b"]), &counted(&["b", "a"])).len(), 1);
+    assert_eq!(fixes(&counted(&["a", "b"]), &counted(&["a", "b", "x"])), [""; 0]);
+    assert_eq!(fixes(&counted(&["1.28", "1.29"]), &counted(&["1.29", "1.30"])), [""; 0]);
+
+    let old = resource("a", "count = 2; a = [\"x\", \"y\"][count.index]");
+    for (keys, losses) in [(["x", "y"], 0), (["y", "x"], 1)] {
+        let blocks = [0, 1].map(|at| moved(&format!("t.a[{at}]"), &format!("t.a[{:?}]", keys[at])));
+        let new = resource("a", "for_each = toset([\"x\", \"y\"])") + &blocks.concat();
+        assert_eq!(fixes(&old, &new).len(), losses, "{keys:?}");
     }
 }

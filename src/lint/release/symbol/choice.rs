@@ -64,5 +64,7 @@ pub(crate) fn either(whole: Symbol, choices: &[Symbol]) -> Symbol {
     }
     // Nothing shows which it is, so only the same choice is sure to be as large.
     let sizes = whole.sizes();
-    whole.with_entries(choices.iter().flat_map(Symbol::entries).collect()).with_sizes(sizes)
+    let entries = choices.iter().flat_map(Symbol::entries).collect();
+    let is_map = choices.iter().any(Symbol::is_map);
+    if is_map { whole.with_pairs(entries) } else { whole.with_entries(entries) }.with_sizes(sizes)
 }

@@ -46,6 +46,12 @@ impl Declared {
         Self { own: element(&self.own), other: element(&self.other), ..self.clone() }
     }
 
+    /// Where one version leaves the type open, its callers pass what the other one declares.
+    pub(super) fn is_map(&self) -> Option<bool> {
+        let declared = [&self.own, &self.other].into_iter().find(|ty| **ty != Type::Any)?;
+        Some(matches!(declared, Type::Map(_) | Type::Object(_)))
+    }
+
     /// A field, which has the `given` value before the conversion.
     pub(super) fn field(&self, name: &str, given: Symbol) -> Symbol {
         let [own, other] = [&self.own, &self.other].map(|ty| match ty {

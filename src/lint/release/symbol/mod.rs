@@ -7,14 +7,18 @@ mod declared;
 use std::hash::Hash;
 use std::rc::Rc;
 
+use indexmap::IndexSet;
+
 pub(super) use self::declared::{Declared, FieldNames};
 use super::condition::Condition;
-use crate::address::Key;
+use crate::address::{Key, Path};
 use crate::semantic::eval::{Type, Value};
 use crate::values::digest;
 
 /// A collection with more entries is kept as a formula.
-const MAX_ENTRIES: usize = 1024;
+pub(super) const MAX_ENTRIES: usize = 1024;
+/// A number that has an index has the lower ones too. That is known of so many of them.
+const MAX_ORDERED: u64 = 16;
 
 /// These stand for whichever key a caller's inputs make.
 pub(super) const ANY_INDEX: Key = Key::Index(u64::MAX);
@@ -39,6 +43,10 @@ pub(crate) struct Symbol {
     null: Option<Condition>,
     /// The types that it has been converted to, in order.
     declared: Rc<[Declared]>,
+    /// Whether the code builds it as a map or an object.
+    is_map: bool,
+    /// The resources that it may be an instance of, or hold some of.
+    pub resources: Rc<[Path]>,
     /// Whether the value differs from one item of an input to the next.
     pub varies: bool,
 }
@@ -98,6 +106,12 @@ impl Entry {
         matches!(self.presence(), Condition::Always(true))
     }
 
+    /// What tells its items apart. A map has as many keys as a list of its values has positions.
+    fn counted_by(&self) -> u64 {
+        let is_own_key = self.key.id() == Symbol::of_item("name", self.domain).id();
+        if is_own_key { Symbol::position_in(self.domain).id() } else { self.key.id() }
+    }
+
     pub(super) fn unless(self, condition: Condition) -> Self {
         Self { filter: self.filter & !condition, ..self }
     }
@@ -149,17 +163,22 @@ impl Symbol {
     pub(super) fn object(pairs: &[[Self; 2]]) -> Self {
         let entries = pairs.iter().map(|[key, value]| Entry::single(key.clone(), value.clone()));
         let object = Self::formula("object", pairs.as_flattened());
-        object.null_if(Condition::Always(false)).with_entries(entries.collect())
+        object.null_if(Condition::Always(false)).with_pairs(entries.collect())
     }
 
     pub(super) fn formula<'s>(
         operation: impl Hash,
         operands: impl IntoIterator<Item = &'s Self>,
     ) -> Self {
-        let (ids, varying): (Vec<_>, Vec<_>) =
-            operands.into_iter().map(|own| (own.id(), own.varies)).unzip();
-        let pieces = [Piece::Formula(digest((operation, ids)))].into();
-        Self { pieces, varies: varying.contains(&true), ..Self::default() }
+        let operands = Vec::from_iter(operands);
+        let ids: Vec<_> = operands.iter().map(|own| own.id()).collect();
+        let resources: IndexSet<_> = operands.iter().flat_map(|own| &*own.resources).collect();
+        Self {
+            pieces: [Piece::Formula(digest((operation, ids)))].into(),
+            resources: resources.into_iter().cloned().collect(),
+            varies: operands.iter().any(|own| own.varies),
+            ..Self::default()
+        }
     }
 
     pub(super) fn joined(parts: &[Self]) -> Self {
@@ -186,6 +205,16 @@ impl Symbol {
         Self { varies, ..self }
     }
 
+    pub(super) fn of_resource(self, resource: Path) -> Self {
+        Self { resources: [resource].into(), ..self }
+    }
+
+    /// An attribute of a resource, which is what its argument of that name makes it.
+    pub(super) fn set_by(self, arguments: &[Self]) -> Self {
+        let Self { pieces, .. } = Self::formula("argument", arguments.iter().chain([&self]));
+        Self { pieces, resources: [].into(), ..self }
+    }
+
     pub(super) fn typed(self, declared: Declared) -> Self {
         Self { declared: self.declared.iter().cloned().chain([declared]).collect(), ..self }
     }
@@ -207,6 +236,11 @@ impl Symbol {
     pub(super) fn with_entries(self, entries: Vec<Entry>) -> Self {
         let entries = (entries.len() <= MAX_ENTRIES).then(|| entries.into());
         Self { entries, guard: Condition::default(), sizes: None, declared: [].into(), ..self }
+    }
+
+    /// A map or an object.
+    pub(super) fn with_pairs(self, entries: Vec<Entry>) -> Self {
+        Self { is_map: true, ..self.with_entries(entries) }
     }
 
     pub(super) fn with_sizes(self, sizes: Vec<Size>) -> Self {
@@ -254,6 +288,10 @@ impl Symbol {
         Self { varies: true, ..Self::formula((part, domain), []) }
     }
 
+    fn position_in(domain: u64) -> Self {
+        Self::of_item("key", vec![(domain, Condition::default())])
+    }
+
     pub(super) fn id(&self) -> u64 {
         digest(&self.pieces)
     }
@@ -263,6 +301,11 @@ impl Symbol {
             [Piece::Text(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// Whether the value is surely a map or an object.
+    pub(super) fn is_map(&self) -> bool {
+        self.is_map || self.declared.iter().rev().find_map(Declared::is_map) == Some(true)
     }
 
     /// Whether the value is surely a collection.
@@ -308,7 +351,7 @@ impl Symbol {
                 if entries.iter().all(Entry::is_sure) {
                     return exactly(entries.len() as u64);
                 }
-                let keys: Vec<_> = entries.iter().map(|it| (it.key.id(), &it.filter)).collect();
+                let keys: Vec<_> = entries.iter().map(|it| (it.counted_by(), &it.filter)).collect();
                 let when = Condition::any(entries.iter().map(Entry::presence));
                 vec![Size { when, amount: Amount::Formula(digest(keys)) }]
             }
@@ -324,7 +367,9 @@ impl Symbol {
                     Condition::any(below.map(|own| Condition::fact(("is", own))))
                 }
                 (Amount::Exactly(amount), _) => Condition::Always(index.index() < Some(amount)),
-                (Amount::Formula(_), Key::Index(0)) => Condition::default(),
+                (Amount::Formula(id), &Key::Index(index)) if index <= MAX_ORDERED => {
+                    Condition::all((1..=index).map(|own| Condition::fact((id, own))))
+                }
                 (Amount::Formula(id), _) => Condition::fact((id, index)),
             }
         };
@@ -346,10 +391,11 @@ impl Symbol {
             return entries.iter().cloned().map(guarded).collect();
         }
         let (domain, filter) = (self.id(), Condition::default());
-        let value = Self::of_item("value", domain);
+        let value = Self { resources: self.resources.clone(), ..Self::of_item("value", domain) };
         let key = match self.declared_type() {
             Some(Type::Set(_)) => value.clone(),
-            _ => Self::of_item("key", vec![(domain, &filter)]),
+            _ if self.is_map() => Self::of_item("name", domain),
+            _ => Self::position_in(domain),
         };
         let guard = Condition::fact(("something", domain)) & !self.has(Flaw::Null);
         vec![guarded(Entry { key, value, domain, filter, guard })]
