@@ -174,9 +174,17 @@ pub(super) fn called(function: &str, arguments: &[Symbol]) -> Symbol {
             first.entries().into_iter().map(kept).collect()
         }
         (_, Content::Leaves, [list]) => leaves(list),
-        (_, Content::Values, [map]) => map.entries(),
-        (_, Content::Keys, [map]) => {
-            map.entries().into_iter().map(|own| Entry { value: own.key.clone(), ..own }).collect()
+        (_, Content::Values | Content::Keys, [map]) => {
+            let item = |own: Entry| {
+                let is_value = signature.content == Content::Values;
+                let value = if is_value { own.value.clone() } else { own.key.clone() };
+                // Where no type says so, only this call shows that its keys are no positions.
+                let is_open = own.domain != 0 && !map.is_map();
+                let domain = if is_open { digest(("map", own.domain)) } else { own.domain };
+                Entry { value, domain, ..own }
+            };
+            let items = map.entries().into_iter().map(item).collect();
+            return whole.with_items(items).with_sizes(map.sizes());
         }
         _ => return whole,
     };

@@ -181,6 +181,8 @@ fn types_and_their_defaults_count_for_every_caller() {
         (list, ["for_each = toset(var.p)", "for_each = setsubtract(var.p, [])"], false),
         (["list(string)", "map(string)"], [&*filtered("true"); 2], true),
         (["any", "map(string)"], [each; 2], false),
+        (["any"; 2], ["for_each = { for i, v in values(var.p) : i => v }", each], true),
+        (["any"; 2], [length, "count = length(keys(var.p))"], false),
         (["map(string)"; 2], [length, "count = length(keys(var.p))"], false),
         (["string", "bool"], [is_true; 2], true),
         ([text, never_null], [is_null; 2], true),
@@ -457,4 +459,13 @@ fn an_object_keeps_its_item() {
         let new = resource("a", "for_each = toset([\"x\", \"y\"])") + &blocks.concat();
         assert_eq!(fixes(&old, &new).len(), losses, "{keys:?}");
     }
+}
+
+#[test]
+fn a_variable_keeps_its_keys_with_another_name_and_a_type() {
+    let code = |name: &str, ty: &str| {
+        format!("variable \"{name}\" {{ type = {ty} }}; ")
+            + &resource("a", &format!("for_each = var.{name}"))
+    };
+    assert_eq!(fixes(&code("p", "any"), &code("q", "map(string)")), [""; 0]);
 }

@@ -46,10 +46,10 @@ impl Declared {
         Self { own: element(&self.own), other: element(&self.other), ..self.clone() }
     }
 
-    /// Where one version leaves the type open, its callers pass what the other one declares.
+    /// `None` unless both versions say, since a variable that only gains a type keeps its keys.
     pub(super) fn is_map(&self) -> Option<bool> {
-        let declared = [&self.own, &self.other].into_iter().find(|ty| **ty != Type::Any)?;
-        Some(matches!(declared, Type::Map(_) | Type::Object(_)))
+        let is_typed = self.own != Type::Any && self.other != Type::Any;
+        is_typed.then_some(matches!(self.own, Type::Map(_) | Type::Object(_)))
     }
 
     /// A field, which has the `given` value before the conversion.
