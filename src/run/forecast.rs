@@ -139,10 +139,7 @@ impl<'a> Forecast<'a> {
 pub(super) fn bears_out((real, given): (&Plan, Inputs), forecast: &Plan, config: &Config) -> bool {
     let [given, assumed] =
         [given, Inputs::of_plan(forecast)].map(|inputs| Evaluator::new(config).with_inputs(inputs));
-    let agrees = |(name, _)| {
-        let value = given.input(name);
-        value.is_known() && value.known_json() == assumed.input(name).known_json()
-    };
+    let agrees = |(name, _)| given.shares_input(&assumed, name);
     let [found, expected] = [real, forecast].map(|plan| -> HashSet<_> {
         plan.live().filter(|change| change.exists()).map(Change::origin).collect()
     });

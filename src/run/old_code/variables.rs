@@ -97,8 +97,7 @@ impl<'a> Variables<'a> {
         let here = Evaluator::new(config).with_inputs(self.current().unwrap_or_default());
         let given = names(&Inputs::of_plan(plan));
         let planned = Evaluator::new(config).with_inputs(Inputs::of_plan(plan));
-        let differs =
-            |name: &String| here.input(name).known_json() != planned.input(name).known_json();
+        let differs = |name: &String| !here.shares_input(&planned, name);
         let is_read =
             |name: &&str| !config.module.usages(&Definition::Variable((*name).into())).is_empty();
         let in_use = config.module.variables().map(|(name, _)| name).filter(is_read);
@@ -110,9 +109,7 @@ impl<'a> Variables<'a> {
             let mut explained = names(&inputs);
             set_elsewhere.extend(explained.iter().cloned());
             let as_written = Evaluator::new(config).with_inputs(inputs);
-            explained.retain(|name| {
-                as_written.input(name).known_json() == planned.input(name).known_json()
-            });
+            explained.retain(|name| as_written.shares_input(&planned, name));
             (unit, &explained - &self.set_by_caller())
         });
         Self { set_elsewhere, unit, in_use: in_use.map(str::to_owned).collect(), ..self }

@@ -141,6 +141,13 @@ impl<'a> Evaluator<'a> {
         self.variable(&self.module_instance(&[]), name)
     }
 
+    /// Whether a variable of the root module is known, and `other` gives it the same value. It can
+    /// be most of a large plan, so nothing is copied, and `other` is read only if it has to be.
+    pub(crate) fn shares_input(&self, other: &Self, name: &str) -> bool {
+        let own = self.input(name);
+        own.is_known() && own.has_content_of(&other.input(name)) == Ok(true)
+    }
+
     pub(crate) fn output(&self, module: &[Step], name: &str) -> Value {
         self.budget.renew();
         self.output_of(&self.module_instance(module), name)
