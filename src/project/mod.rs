@@ -43,6 +43,7 @@ pub(crate) use self::origin::Origin;
 pub(crate) use self::prediction::Prediction;
 pub(crate) use self::remote_state::{OutputRead, Reads};
 pub(crate) use self::root::{LOCK_FILE, Root};
+pub(crate) use self::scripts::VarFileFlag;
 pub(crate) use self::settings_files::is_automatic;
 pub(crate) use self::terragrunt::{Unit, UnitSource};
 pub(crate) use self::tree::{Ignored, Overlay, Tree};

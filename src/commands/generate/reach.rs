@@ -191,6 +191,10 @@ impl<'a> Edit<'a> {
             && self.keeps_every_instance(self.root.dir(), config, &self.in_root)
     }
 
+    fn old_config(&self, dir: &std::path::Path) -> Option<Arc<Config>> {
+        Some(self.old.as_ref()?.view_of(dir).config)
+    }
+
     /// Those that a configuration has, its share of the new ones, and `more`.
     fn all_blocks(&self, config: &Config, more: &[Statement]) -> MoveSet {
         let mut blocks = MoveSet::of(config);
@@ -204,7 +208,7 @@ impl<'a> Edit<'a> {
 
     /// Whether another root still has a place for each object of the module. It may be edited too.
     fn keeps_module_in(&self, reader: &Root, module: &LocalModule) -> bool {
-        let Some(old) = self.old.as_ref().map(|old| old.view_of(reader.dir()).config) else {
+        let Some(old) = self.old_config(reader.dir()) else {
             return false;
         };
         let (new, then) = (&reader.view.config, LocalModule::find(&old, module.dir()));
@@ -214,7 +218,7 @@ impl<'a> Edit<'a> {
 
     /// Whether the blocks suit the states of a root, however far behind those are.
     fn serves(&self, root: &Root, more: &[Statement], lag: &mut Lag<'_>) -> bool {
-        let Some(old) = self.old.as_ref().map(|old| old.view_of(root.dir()).config) else {
+        let Some(old) = self.old_config(root.dir()) else {
             return false;
         };
         let blocks = self.all_blocks(&root.view.config, more);
@@ -234,7 +238,7 @@ impl<'a> Edit<'a> {
         new: &Config,
         more: &[Statement],
     ) -> bool {
-        let Some(old) = self.old.as_ref().map(|old| old.view_of(dir).config) else { return false };
+        let Some(old) = self.old_config(dir) else { return false };
         let blocks = self.all_blocks(new, more);
         let was_there = !old.module.files.is_empty();
         was_there && Succession::new(&old, new, &blocks).doubtful().next().is_none()

@@ -1,7 +1,7 @@
 //! The addresses that a version of a module can make, whoever calls it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::iter::once;
 use std::rc::Rc;
 
@@ -26,8 +26,6 @@ pub(super) struct Version<'c> {
     for_any_caller: Evaluator<'c>,
     with_defaults: Evaluator<'c>,
     formulas: Formulas<'c>,
-    /// For callers who leave out the variables that only one version has.
-    unedited: Formulas<'c>,
     default_items: RefCell<HashMap<Path, Rc<ItemList>>>,
 }
 
@@ -38,7 +36,6 @@ impl<'c> Version<'c> {
             config,
             for_any_caller: side.evaluator().with_inputs(Inputs::unknown()),
             with_defaults: side.evaluator(),
-            unedited: Formulas::for_caller(side.clone(), &BTreeSet::new()),
             formulas: Formulas::new(side),
             default_items: RefCell::default(),
         }
@@ -119,7 +116,13 @@ impl<'c> Version<'c> {
 
     /// Whether the last step of `path` has a key that its block no longer makes. The object was
     /// at `from` in the `earlier` version.
-    pub(super) fn lacks_key(&self, path: &[Step], earlier: &Self, from: &[Step]) -> bool {
+    pub(super) fn lacks_key(
+        &self,
+        path: &[Step],
+        earlier: &Self,
+        from: &[Step],
+        switches: &Switches<'_>,
+    ) -> bool {
         let Some((Step { name, key: Some(key) }, calls)) = path.split_last() else { return false };
         if let Some(keys) = self.for_any_caller.keys(calls, name) {
             return !keys.contains(key);
@@ -134,10 +137,10 @@ impl<'c> Version<'c> {
         let Some(was) = same_key.nth(calls.iter().filter(has_key).count()) else { return false };
         let formulas = self.formulas.keys(path).zip(earlier.formulas.keys(&from[..=was]));
         if is_callers(key) {
-            let unedited = self.unedited.keys(path).zip(earlier.formulas.keys(&from[..=was]));
-            return [formulas, unedited]
-                .iter()
-                .all(|it| it.as_ref().is_some_and(|(new, old)| !new.covers(old)));
+            return formulas.is_some_and(|(new, old)| {
+                let falls_short = |new: KeyFormulas| !new.covers(&old);
+                falls_short(new) && switches.unedited_keys(path).is_some_and(falls_short)
+            });
         }
         let by_default = self.with_defaults.keys(calls, name).unwrap_or_default();
         let spells = |formulas: &KeyFormulas| formulas.literals().any(|own| own == *key);

@@ -82,26 +82,27 @@ impl Release<'_> {
             let mut own = blocks::check(current, &continued);
             // That rule guesses at what the earlier version had, which is known here.
             own.retain(|finding| finding.code != Code::MovedDisablesImplied);
-            let earlier =
-                in_folder_of(current, self.earlier).filter(|_| !is_example(&current.module));
-            own.retain(|finding| !is_ignored(current, finding));
-            findings.append(&mut own);
-            if let Some(earlier) = earlier {
-                own.extend(uncompared::unreadable(earlier, self.base));
-                own.extend(uncompared::calls(earlier, current, self.base));
-                own.extend(losses([earlier, current], self.files, self.base));
+            findings.extend(own.into_iter().filter(|finding| !is_ignored(current, finding)));
+            if let Some(earlier) = in_folder_of(current, self.earlier)
+                && !is_example(&current.module)
+            {
+                findings.extend(self.compare(earlier, current));
             }
-            // A comment that the earlier version has too was about an earlier release.
-            let is_new = |comment: &str| {
-                let mut files =
-                    earlier.into_iter().flat_map(Config::modules).flat_map(|(_, it)| &it.files);
-                !files.any(|file| file.text.contains(comment.trim()))
-            };
-            findings.extend(
-                own.into_iter().filter(|it| !ignoring(current, it).into_iter().any(is_new)),
-            );
         }
         once_each(findings)
+    }
+
+    fn compare(&self, earlier: &Config, current: &Config) -> Vec<Diagnostic> {
+        let mut findings = Vec::from_iter(uncompared::unreadable(earlier, self.base));
+        findings.extend(uncompared::calls(earlier, current, self.base));
+        findings.extend(losses([earlier, current], self.files, self.base));
+        // A comment that the earlier version has too was about an earlier release.
+        let is_new = |comment: &str| {
+            let mut files = earlier.modules().into_iter().flat_map(|(_, it)| &it.files);
+            !files.any(|file| file.text.contains(comment.trim()))
+        };
+        findings.retain(|it| !ignoring(current, it).into_iter().any(is_new));
+        findings
     }
 
     /// The modules that have no counterpart to be compared with.
@@ -213,7 +214,7 @@ fn obstacle<'c>(
             let has_callers = !new.config.module.has_own_state();
             let callers_key = || switches.key_left_to_callers(from, path).filter(|_| has_callers);
             (0..steps)
-                .find(|&step| new.lacks_key(&path[..=step], old, from))
+                .find(|&step| new.lacks_key(&path[..=step], old, from, switches))
                 .map(with(LossCause::OtherKeys))
                 .or_else(|| switches.switched_off(from, path).map(with(LossCause::SwitchedOff)))
                 .or_else(|| callers_key().map(with(LossCause::CallersKey)))

@@ -48,6 +48,11 @@ impl<'c> Switches<'c> {
         keys.iter().flat_map(KeyFormulas::literals).collect()
     }
 
+    /// The new keys of a block, for callers who leave out the variables that only one version has.
+    pub(super) fn unedited_keys(&self, block: &[Step]) -> Option<KeyFormulas> {
+        self.caller(LeftOut::new())[1].keys(block)
+    }
+
     /// Whether some caller had both objects.
     pub(super) fn had_both(&self, objects: [&[Step]; 2]) -> bool {
         let [old, _] = &*self.caller(LeftOut::new());

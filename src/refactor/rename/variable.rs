@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::sites::{Sites, keys};
 use super::{OTHER_NAME, Rename};
 use crate::diagnostic::{Diagnostic, Reason};
-use crate::project::{Root, Spelling, Tree, Unit, UnitSource, is_automatic, words_in};
+use crate::project::{Root, Spelling, Tree, Unit, UnitSource, VarFileFlag, is_automatic, words_in};
 use crate::refactor::boundary::names::NOT_FOR_VARIABLES;
 use crate::refactor::{Refusal, SourceChange};
 use crate::semantic::Module;
@@ -32,9 +32,10 @@ pub(super) fn add(
     if roots.is_empty() && calls.is_empty() {
         roots.extend(project.view(dir).map(|view| project.root(view)));
     }
-    let edited = add_var_files(rename, &roots, sites)?;
+    let flags = project.var_file_flags();
+    let edited = add_var_files(rename, &roots, &flags, sites)?;
     for unit in roots.iter().filter_map(|root| project.units().get(root.dir())) {
-        add_inputs(rename, unit, sites)?;
+        add_inputs(rename, unit, &flags, sites)?;
     }
 
     let by_name = Spelling::of_variable_given(old);
@@ -87,10 +88,11 @@ fn namesakes<'p>(rename: Rename<'p>, name: &'p str) -> impl Iterator<Item = &'p 
 /// Refuses an edit to a file that also sets the variable of another root, or would then.
 fn check_not_shared(
     rename: Rename<'_>,
+    flags: &[VarFileFlag],
     file: &File,
     span: &std::ops::Range<usize>,
 ) -> Result<(), Refusal> {
-    let (project, flags) = (rename.project, rename.project.var_file_flags());
+    let project = rename.project;
     let reads_it = |root: &&Root| {
         let is_its_script = |script: &Path| project.owner_of(script).as_deref() == Some(root.dir());
         project.var_files_among(root, [&file.path]).contains(&file.path)
@@ -114,6 +116,7 @@ fn check_not_shared(
 fn add_var_files(
     rename: Rename<'_>,
     roots: &[Root],
+    flags: &[VarFileFlag],
     sites: &mut Sites<'_>,
 ) -> Result<BTreeSet<PathBuf>, Refusal> {
     let (project, all) = (rename.project, rename.project.all_var_files());
@@ -126,7 +129,6 @@ fn add_var_files(
             .filter(|it| is_automatic(it) && dirs.iter().any(|dir| it.parent() == Some(dir))),
     );
     // `-var-file` takes a file of any name.
-    let flags = if roots.is_empty() { Vec::new() } else { project.var_file_flags() };
     let is_var_file = |path: &PathBuf| {
         let parse = |text| File::parse_as(FileKind::Variables, path.clone(), text).ok();
         let is_variable = |name: &str| rename.readings().any(|it| it.variable(name).is_some());
@@ -136,12 +138,9 @@ fn add_var_files(
                     && file.body.attributes.iter().all(|it| is_variable(&it.name))
             })
     };
-    paths.extend(
-        (!flags.is_empty())
-            .then(|| project.other_files().filter(is_var_file))
-            .into_iter()
-            .flatten(),
-    );
+    if !roots.is_empty() && !flags.is_empty() {
+        paths.extend(project.other_files().filter(is_var_file));
+    }
     for path in &paths {
         let text = project.files().text(path).map_err(|error| unreadable(path, &error))?;
         if !text.contains(rename.old_name()) && !text.contains(rename.new_name()) {
@@ -153,7 +152,7 @@ fn add_var_files(
             return Err(taken(rename, &file, &stray.name_span));
         }
         if let Some(given) = file.body.attribute(rename.old_name()) {
-            check_not_shared(rename, &file, &given.name_span)?;
+            check_not_shared(rename, flags, &file, &given.name_span)?;
             sites.add(&file, &given.name_span);
         }
     }
@@ -175,7 +174,12 @@ fn taken(rename: Rename<'_>, file: &File, span: &std::ops::Range<usize>) -> Refu
 }
 
 /// The `inputs` of a unit, and of the files that it includes.
-fn add_inputs(rename: Rename<'_>, unit: &Unit, sites: &mut Sites<'_>) -> Result<(), Refusal> {
+fn add_inputs(
+    rename: Rename<'_>,
+    unit: &Unit,
+    flags: &[VarFileFlag],
+    sites: &mut Sites<'_>,
+) -> Result<(), Refusal> {
     let (old, new) = (rename.old_name(), rename.new_name());
     let files = unit.files(rename.project.files());
     let mut is_written_out = true;
@@ -186,7 +190,7 @@ fn add_inputs(rename: Rename<'_>, unit: &Unit, sites: &mut Sites<'_>) -> Result<
                 match key.as_text() {
                     Some(name) if name == new => return Err(taken(rename, file, &key.span)),
                     Some(name) if name == old => {
-                        check_not_shared(rename, file, &key.span)?;
+                        check_not_shared(rename, flags, file, &key.span)?;
                         sites.add(file, &key.span);
                     }
                     name => is_written_out &= name.is_some(),
