@@ -72,6 +72,7 @@ fn run(settings: &Settings<'_>, request: &Request) -> Result<Lint> {
             Release { base, earlier: &earlier, current: &configs, files: [&revision, &workdir] };
         findings.extend(release.findings());
         notes.extend(release.notes());
+        revision.check_read()?;
     } else {
         findings.extend(lint::check(&configs));
     }

@@ -158,9 +158,14 @@ impl Repository {
         Ok(Some(names))
     }
 
-    /// Every file at or under the root module, with those of the submodules that are checked out.
-    pub(super) fn files(&self, commit: &Commit) -> Result<Vec<PathBuf>> {
-        let listing = text_of(&self.top.join(&self.prefix), &["ls-tree", "-r", "-z", &commit.0])
+    /// Every file under a folder, with those of the submodules that are checked out.
+    pub(super) fn files(&self, commit: &Commit, dir: &Path) -> Result<Vec<PathBuf>> {
+        if self.name_of(dir).is_none() {
+            return Ok(Vec::new());
+        }
+        let inside = format!("./{}", dir.display());
+        let arguments = ["ls-tree", "-r", "-z", &commit.0, "--", &inside];
+        let listing = text_of(&self.top.join(&self.prefix), &arguments)
             .map_err(|error| error.about(format!("commit {}", commit.abbreviated())).next(FETCH))?;
         let mut files = Vec::new();
         for (header, path) in listing.split('\0').filter_map(|entry| entry.split_once('\t')) {
@@ -171,7 +176,7 @@ impl Repository {
                 continue;
             };
             if let Some(name) = self.name_of(path).filter(|name| self.is_checked_out(name)) {
-                let inside = self.submodule(&name)?.files(&Commit(id.to_owned()))?;
+                let inside = self.submodule(&name)?.files(&Commit(id.to_owned()), "".as_ref())?;
                 files.extend(inside.into_iter().map(|file| path.join(file)));
             }
         }

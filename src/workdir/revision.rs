@@ -10,7 +10,7 @@ use super::Workdir;
 use super::git::{Branches, Commit, Repository};
 use crate::address::{self, Kind, Step};
 use crate::error::{Error, Result};
-use crate::project::{Download, Loader, Tree, every_module};
+use crate::project::{Download, Ignored, Loader, Tree, every_module};
 use crate::semantic::eval::Files;
 use crate::semantic::{Config, Declaration};
 use crate::syntax::Dialect;
@@ -196,7 +196,7 @@ impl Revision {
     /// The configuration of every folder, as [`Workdir::configs`] gives today's.
     pub(crate) fn configs(&self) -> Result<Vec<Arc<Config>>> {
         let files = match &self.kind {
-            RevisionKind::Commit(repository, commit) => repository.files(commit)?,
+            RevisionKind::Commit(repository, commit) => repository.files(commit, "".as_ref())?,
             RevisionKind::Folder { old, .. } => old.files(),
         };
         let configs = every_module(self, &files, &|_, _| None);
@@ -267,6 +267,15 @@ impl Tree for Revision {
         all.sort_unstable();
         all.dedup();
         Some(all)
+    }
+
+    fn files_under(&self, dir: &Path, ignored: Ignored) -> Vec<PathBuf> {
+        match &self.kind {
+            RevisionKind::Commit(repository, commit) => {
+                self.noting_failure(repository.files(commit, dir).map(Some)).unwrap_or_default()
+            }
+            RevisionKind::Folder { old, .. } => old.files_under(dir, ignored),
+        }
     }
 
     fn text(&self, path: &Path) -> Result<String> {

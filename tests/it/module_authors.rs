@@ -137,3 +137,21 @@ fn what_git_cannot_list_is_no_pass_and_a_submodule_is_compared() {
             .says("if this clone is partial");
     }
 }
+
+#[test]
+fn a_release_check_lists_the_folders_that_a_fileset_goes_through() {
+    let top = Root::new("terraform");
+    let module = top.beside("root/store");
+    let block = |name: &str, dir: &str| {
+        format!(
+            "resource \"terraform_data\" \"{name}\" {{\n  for_each = fileset(\"${{path.module}}{dir}\", \"**/*.json\")\n}}\n"
+        )
+    };
+    module.write("main.tf", block("own", "") + &block("beside", "/../data"));
+    top.write("store/p/q/a.json", "1").write("data/q/a.json", "1").commit();
+    top.write("store/p/q/more.json", "1");
+    module.tfmoved(&["lint", "--base", "HEAD"]).exits(0);
+    top.run("rm", &["store/p/q/a.json", "data/q/a.json"]).exits(0);
+    let report = module.tfmoved(&["lint", "--base", "HEAD"]);
+    report.exits(2).says("own has other keys").says("beside has other keys");
+}

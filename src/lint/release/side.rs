@@ -1,11 +1,12 @@
 //! One of the two versions of a module, with its files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use globset::GlobBuilder;
+
 use super::symbol::{Entry, FieldNames, Symbol};
-use crate::address::Glob;
-use crate::project::Tree;
+use crate::project::{Ignored, Tree};
 use crate::semantic::Config;
 use crate::semantic::eval::{Evaluator, Files};
 use crate::syntax::display_path;
@@ -51,23 +52,27 @@ impl<'c> Side<'c> {
                 text => Symbol::formula((function, text.ok()), more),
             };
         };
-        let (dir, name) =
-            pattern.as_text().map_or(("", ""), |it| it.rsplit_once('/').unwrap_or(("", it)));
-        let mut names = files.file_names(&path.join(dir)).unwrap_or_default();
+        let mut names = self.candidates(path, pattern.as_text());
         names.sort();
         let whole = Symbol::formula((function, &names), more);
-        if name.is_empty()
-            || dir.contains('*')
-            || name.contains(['?', '[', '{'])
-            || name.contains("**")
-        {
+        let glob = |text| GlobBuilder::new(text).literal_separator(true).build().ok();
+        let Some(glob) = pattern.as_text().and_then(glob).map(|it| it.compile_matcher()) else {
             return whole;
+        };
+        let found = names.iter().filter(|it| glob.is_match(it));
+        let member =
+            |it: &PathBuf| Entry::single(Symbol::default(), Symbol::text(&display_path(it)));
+        whole.with_members(found.map(member).collect())
+    }
+
+    /// The files that a pattern of `fileset` could match, from `base`.
+    fn candidates(&self, base: &Path, pattern: Option<&str>) -> Vec<PathBuf> {
+        let (dir, name) = pattern.map_or(("", "**"), |it| it.rsplit_once('/').unwrap_or(("", it)));
+        if dir.contains(['*', '?', '[', '{']) || name.contains("**") {
+            let all = self.files.files_under(base, Ignored::Left);
+            return all.iter().filter_map(|it| Some(it.strip_prefix(base).ok()?.into())).collect();
         }
-        let (glob, dir) = (Glob::new(name), Path::new(dir));
-        let found = names
-            .iter()
-            .filter(|it| glob.matches(it))
-            .map(|it| Symbol::text(&display_path(&dir.join(it))));
-        whole.with_members(found.map(|it| Entry::single(Symbol::default(), it)).collect())
+        let names = self.files.file_names(&base.join(dir)).unwrap_or_default();
+        names.iter().map(|name| Path::new(dir).join(name)).collect()
     }
 }

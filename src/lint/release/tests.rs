@@ -393,6 +393,11 @@ fn keys_from_a_file_change_with_the_file() {
     let listed = "fileset(\"${path.module}/p\", \"*.json\")";
     assert!(is_loss(listed, [("p/a.json", ""), ("p/b.json", "")]));
     assert!(!is_loss(listed, [("p/a.json", "1"), ("p/a.json", "2")]));
+    for pattern in ["p/**/*.json", "*/q/?.{json,yaml}", "**", "${var.names}/q/*"] {
+        let deep = format!("fileset(path.module, \"{pattern}\")");
+        assert!(is_loss(&deep, [("p/q/a.json", ""), ("p/q/b.json", "")]), "{pattern}");
+        assert!(!is_loss(&deep, [("p/q/a.json", "1"), ("p/q/a.json", "2")]), "{pattern}");
+    }
     let rendered = "toset([for x in var.names : templatefile(\"${path.module}/k\", { x = x })])";
     assert!(is_loss(rendered, [("k", "a${x}"), ("k", "b${x}")]));
     assert!(!is_loss(rendered, [("k", "a${x}"), ("k", "a${x}")]));
